@@ -1,0 +1,1 @@
+"""Records: their model, sources, store, encoder and search structures."""

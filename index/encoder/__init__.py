@@ -1,0 +1,24 @@
+"""Text to vectors. `load_encoder` picks the runtime; the rest of whyerr sees only `Encoder`."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-small-english-r2"
+MAX_TOKENS = {"query": 64, "document": 512}
+
+Vectors = NDArray[np.float32]
+Role = Literal["query", "document"]
+
+
+class Encoder(Protocol):
+    # The cosines that this model gives unrelated and related texts (see probes.py).
+    scale: tuple[float, float]
+
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+        """One unit vector a text."""
+
+    def cuts_off(self, document: str) -> bool:
+        """Whether the end of this document lies past the model's token limit."""

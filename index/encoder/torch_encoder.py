@@ -1,0 +1,55 @@
+"""A model run by sentence-transformers itself: on a GPU, or when it won't export."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+
+from index.encoder import MAX_TOKENS, Role, Vectors, probes
+from index.errors import WhyerrError
+
+
+class TorchEncoder:
+    def __init__(self, name: str, device: str | None = None) -> None:
+        try:
+            self.model = SentenceTransformer(
+                name, device=device, model_kwargs={"dtype": torch.float32}
+            )
+        except Exception as error:  # The hub and the loaders raise a dozen unrelated types.
+            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            raise WhyerrError(
+                f"Can't download or load the model {name} ({reason}). Check its name and your "
+                "connection to huggingface.co, or give --model a folder that holds it."
+            ) from error
+        self.max_tokens = min(self.model.max_seq_length or 512, MAX_TOKENS["document"])
+        self.model.max_seq_length = self.max_tokens
+        self.prompts = self._prompts(name)
+        self._lock = threading.Lock()  # The tokenizer's settings change with each call.
+        self.scale = probes.measure_scale(
+            self.encode(probes.QUESTIONS, "query"), self.encode(probes.DOCUMENTS, "document")
+        )
+
+    def _prompts(self, name: str) -> dict[str, str]:
+        given = self.model.prompts
+        query = given.get("query") or ""
+        document = given.get("document") or given.get("passage") or ""
+        # The E5 family is trained with these prefixes, but its configuration leaves them out.
+        if not query and "e5" in name.lower().replace("/", "-").split("-"):
+            query, document = "query: ", "passage: "
+        return {"query": query, "document": document}
+
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+        with self._lock:
+            vectors = self.model.encode(
+                list(texts),
+                prompt=self.prompts[role],
+                normalize_embeddings=True,
+                show_progress_bar=False,
+            )
+        return np.asarray(vectors, dtype=np.float32)
+
+    def cuts_off(self, document: str) -> bool:
+        with self._lock:
+            return len(self.model.tokenizer.encode(document, verbose=False)) > self.max_tokens

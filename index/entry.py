@@ -1,0 +1,85 @@
+"""What searches take and return."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from index.record import Record
+
+_LANGUAGES = {
+    **dict.fromkeys(["py", "pyx", "pyi"], "python"),
+    **dict.fromkeys(["java", "kt", "kts", "scala"], "jvm"),
+    **dict.fromkeys(["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts"], "javascript"),
+    "go": "go",
+    "rs": "rust",
+}
+
+_GENERIC_FOLDERS = frozenset("src lib libs core python main org com io net apache google".split())
+
+# Entry numbers with the retriever's own score, best first: what every search returns.
+Hits = dict[int, float]
+
+
+class Entry(NamedTuple):
+    """One searchable error. It stands for every record that differs only in its place."""
+
+    number: int
+    family: int  # Equal for the entries of one project that have one message.
+    repo: str
+    error_class: str
+    error_code: str
+    language: str
+    package: str  # The name that tracebacks know the project by: sklearn, for scikit-learn.
+    documented: bool
+    message: str
+
+
+class Place(NamedTuple):
+    """Where one of an entry's records is raised."""
+
+    entry: int
+    record_id: str
+    path: str
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Records in any of `repos`, with this class and severity, and with all of `tags`."""
+
+    repos: tuple[str, ...] = ()
+    error_class: str = ""
+    severity: str = ""
+    tags: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.repos or self.error_class or self.severity or self.tags)
+
+
+def language_of(path: str) -> str:
+    return _LANGUAGES.get(path.rpartition(".")[2], "")
+
+
+def package_of(path: str) -> str:
+    if language_of(path) not in ("python", "jvm"):
+        return ""
+    folders = path.lower().split("/")[:-1]
+    for root in ("java", "kotlin", "src"):  # What comes before a source root is a module's folder.
+        if root in folders[:-1] and language_of(path) == "jvm":
+            folders = folders[folders.index(root) + 1 :]
+    return next((folder for folder in folders if folder not in _GENERIC_FOLDERS), "")
+
+
+def project_name(repo: str) -> str:
+    return repo.rpartition("/")[2]
+
+
+def heading(record: Record) -> str:
+    """Project, class, code and message."""
+    message = record.error_message
+    labels = [x for x in (record.error_class, record.error_code) if x and x not in message]
+    return " ".join([f"{project_name(record.repo)}:", *labels, message])
+
+
+def full_text(record: Record) -> str:
+    """The text that is embedded and searched by keyword."""
+    return "\n".join([heading(record), *record.prose, *filter(None, [record.raises_doc])])

@@ -1,0 +1,181 @@
+"""The record: ErrLookup's fields under ErrLookup's names, plus any key that we don't know."""
+
+import hashlib
+
+import re
+from datetime import datetime
+from enum import IntEnum
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+ERRLOOKUP_SITE = "https://errors.standardbeagle.com"
+_LIST_MARK = re.compile(r"\s*(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+")
+
+
+class Origin(IntEnum):
+    """Where a record came from. Of two with one id, the higher origin wins."""
+
+    SCANNED = 0
+    SEED = 1
+    SYNCED = 2
+    ADDED = 3
+
+
+def list_items(text: str) -> list[str]:
+    """A list written as text: an item a line, or, where the items are marked, an item a mark."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if not lines or not _LIST_MARK.match(lines[0]):
+        return lines
+    items: list[list[str]] = []
+    for line in lines:
+        if mark := _LIST_MARK.match(line):
+            items.append([line[mark.end() :]])
+        else:
+            items[-1].append(line)
+    return [" ".join(item) for item in items]
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return list_items(value)
+    if isinstance(value, list) and value:
+        marks = [isinstance(item, str) and _LIST_MARK.match(item) for item in value]
+        if all(marks):
+            return _as_list([m.string[m.end() :] for m in marks if m])
+    return value
+
+
+def _as_tags(value: Any) -> Any:
+    return list_items(value.replace(",", "\n")) if isinstance(value, str) else value
+
+
+def _folded(value: Any) -> Any:
+    return (value.strip().lower() or None) if isinstance(value, str) else value
+
+
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _not_blank(value: str) -> str:
+    if not value.strip():
+        raise ValueError("must not be blank")
+    return value
+
+
+def _iso_time(value: str) -> str:
+    """Checked, but kept as text: parsing and printing a time would change its spelling."""
+    if value:
+        datetime.fromisoformat(value)
+    return value
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Time = Annotated[str, AfterValidator(_iso_time)]
+Line = Annotated[int, Field(ge=1, lt=2**31)]
+Items = Annotated[list[str] | None, BeforeValidator(_as_list)]
+Severity = Annotated[
+    Literal["critical", "error", "warning", "info"] | None, BeforeValidator(_folded)
+]
+ErrorType = Literal["exception", "error_code", "console", "http", "validation", "panic"]
+Strategy = Literal["try-catch", "type-guard", "validation", "retry", "fallback"]
+
+
+class Record(BaseModel):
+    """One error. Only `repo` and `errorMessage` are required."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="allow", serialize_by_alias=True)
+
+    id: Annotated[str, BeforeValidator(lambda v: "" if v is None else _number_as_text(v))] = ""
+    repo: Text
+    slug: str | None = None
+    error_code: Annotated[str | None, BeforeValidator(_number_as_text)] = None
+    error_message: Text
+    message_pattern: str | None = None
+    error_type: Annotated[ErrorType | None, BeforeValidator(_folded)] = None
+    error_class: str | None = None
+    http_status: Annotated[int, Field(ge=100, le=599)] | None = None
+    severity: Severity = None
+    file_path: str | None = None
+    line_number: Line | None = None
+    source_code: str | None = None
+    source_code_start: Line | None = None
+    source_code_end: Line | None = None
+    github_url: str | None = None
+    documentation: str | None = None
+    trigger_scenarios: str | None = None
+    common_situations: str | None = None
+    solutions: Items = None
+    example_fix: str | None = None
+    handling_strategy: Annotated[Strategy | None, BeforeValidator(_folded)] = None
+    validation_code: str | None = None
+    type_guard: str | None = None
+    try_catch_pattern: str | None = None
+    prevention_tips: Items = None
+    tags: Annotated[list[str] | None, BeforeValidator(_as_tags)] = None
+    background_tag: str | None = None
+    analyzed_sha: str | None = None
+    analyzed_at: Time | None = None
+    content_changed_at: Time | None = None
+    schema_version: int | None = None
+    # whyerr's own, written by `scan`.
+    function_name: str | None = None
+    guard_condition: str | None = None
+    raises_doc: str | None = None
+
+    @model_validator(mode="after")
+    def _derive_id(self) -> Self:
+        if not self.id.strip():
+            what = self.error_message if self.error_code is None else self.error_code
+            identity = "\x01".join([self.repo, what, self.file_path or ""])
+            self.id = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return self
+
+    @property
+    def prose(self) -> list[str]:
+        """What the record says about its error, the fix last."""
+        texts = [self.documentation, self.trigger_scenarios, self.common_situations]
+        return [text for text in [*texts, *(self.solutions or [])] if text and text.strip()]
+
+    @property
+    def documented(self) -> bool:
+        return bool(self.prose or self.example_fix or self.prevention_tips)
+
+    @property
+    def source_url(self) -> str | None:
+        """The source at its commit and line, as far as the record allows. Only ever http(s)."""
+        url = self.github_url or ""
+        if re.fullmatch(r"https?://[^\x00-\x1f\x7f-\x9f]+", url):
+            if self.line_number and "/blob/" in url:
+                return f"{url.partition('#')[0]}#L{self.line_number}"
+            return url
+        if self.analyzed_sha and self.file_path:
+            return github_url(self.repo, self.analyzed_sha, self.file_path, self.line_number)
+        return None
+
+    @property
+    def errlookup_url(self) -> str | None:
+        if self.slug and self.analyzed_at:
+            return f"{ERRLOOKUP_SITE}/{quote(self.repo)}/{quote(self.slug, safe='')}/"
+        return None
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_unset=True)
+
+
+def github_url(repo: str, ref: str, path: str, line: int | None) -> str:
+    url = "https://github.com/" + quote(f"{repo}/blob/{ref}/{path}")
+    return f"{url}#L{line}" if line else url

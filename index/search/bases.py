@@ -1,0 +1,161 @@
+"""The bases: search structures on disk, which never change once written.
+
+There are two, `words` and `vectors`, as embedding runs hours behind adding. The store names the
+current folder of each, with its files' hashes, so a base is either whole and the store's own, or
+it is built again. What changed since a base was built is the delta (snapshot.py).
+"""
+
+import logging
+import shutil
+import uuid
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import xxhash
+from filelock import FileLock
+
+from index.database import disk_error
+from index.embedding import load_vectors
+from index.lookup import Lookup
+from index.search.keywords import KeywordIndex
+from index.search.templates import TemplatePostings
+from index.search.vectors import VectorIndex
+from index.store import Store
+
+# Raise this when a structure's files or its way of reading text change: old bases are then rebuilt.
+LAYOUT_VERSION = 1
+# Every process builds the delta when it opens the index, so it is kept short.
+MAX_DELTA = 500
+Kind = Literal["words", "vectors"]
+VECTOR_PARTS = {True: "documented", False: "bare"}
+log = logging.getLogger("whyerr")
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    generation: int
+    last_entry: int
+    size: int
+    hashes: dict[str, str]
+    layout: int = LAYOUT_VERSION
+
+
+class Bases:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._root = store.db.path.parent / "search"
+        self._verified: dict[Kind, list[tuple[str, int, int]]] = {}
+
+    def folder(self, base: Base) -> Path:
+        return self._root / base.name
+
+    def current(self, kind: Kind) -> Base | None:
+        """The base that the store names, if its files are intact."""
+        setting = self._store.setting(f"base:{kind}")
+        if not setting or setting.get("layout") != LAYOUT_VERSION:
+            return None
+        base = Base(**setting)
+        try:
+            files = [self.folder(base) / name for name in base.hashes]
+            state = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+            if state != self._verified.get(kind) and _hashes(files) != base.hashes:
+                return None
+        except OSError:
+            return None
+        self._verified[kind] = state
+        return base
+
+    def removed_since(self, base: Base | None) -> list[int]:
+        if base is None:
+            return []
+        sql = "SELECT entry FROM tombstones WHERE generation > ?"
+        return [entry for (entry,) in self._store.db.execute(sql, [base.generation])]
+
+    def rebuild_if_due(self, kind: Kind, *, thorough: bool) -> None:
+        if not self._is_due(kind, thorough):
+            return
+        try:
+            with FileLock(self._root.with_name("build.lock")):
+                if self._is_due(kind, thorough):
+                    self._rebuild(kind)
+        except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
+            raise disk_error(self._root.parent, error) from error
+
+    def _is_due(self, kind: Kind, thorough: bool) -> bool:
+        base = self.current(kind)
+        if base is None and self._store.setting(f"base:{kind}"):
+            return True
+        limit = MAX_DELTA
+        if kind == "words":
+            column, since = "number", base.last_entry if base else 0
+        else:
+            column, since = "embedded", base.generation if base else 0
+            if not thorough:  # This base is rebuilt whole, so not for every few vectors.
+                limit = max(8 * MAX_DELTA, base.size // 25 if base else 0)
+        sql = f"SELECT count(*) FROM entries WHERE {column} > ?"
+        added: int = self._store.db.value(sql, [since])
+        return added + len(self.removed_since(base)) > limit
+
+    def _rebuild(self, kind: Kind) -> None:
+        store, old = self._store, self.current(kind)
+        if old is None and store.setting(f"base:{kind}"):
+            log.warning("The index's %s files are missing, damaged or old. Rebuilding them.", kind)
+        folder = self._root / f"{kind}-{uuid.uuid4().hex[:12]}"
+        folder.mkdir(parents=True)
+        try:
+            with store.db.transaction("DEFERRED"):
+                generation, model = store.generation, store.setting("model")
+                last_entry = store.db.value("SELECT max(number) FROM entries") or 0
+                size = self._words(folder, old) if kind == "words" else self._vectors(folder)
+            files = [file for file in folder.iterdir() if file.suffix != ".lock"]
+            base = Base(folder.name, generation, last_entry, size, _hashes(files))
+            with store.changing():
+                if kind == "words" or store.setting("model") == model:
+                    store.set_setting(f"base:{kind}", asdict(base))
+        finally:
+            # Other processes keep what they have mapped. This also clears what a crash left.
+            named = (store.setting(f"base:{kind}") or {}).get("name")
+            for other in self._root.glob(f"{kind}-*"):
+                if other.name != named:
+                    shutil.rmtree(other, ignore_errors=True)
+
+    def _words(self, folder: Path, old: Base | None) -> int:
+        """Start from a copy of the old base, so that the cost is mostly the delta's."""
+        after, removed = old.last_entry if old else 0, self.removed_since(old)
+        postings = TemplatePostings.build(messages_after(self._store, after))
+        if old:
+            postings = postings.merged(TemplatePostings.open(self.folder(old)), removed)
+            for name in old.hashes:
+                if not name.endswith(".npy"):
+                    shutil.copyfile(self.folder(old) / name, folder / name)
+        postings.save(folder)
+        records = Lookup(self._store.db).entries_with_records(after)
+        return KeywordIndex.build(records, folder, removed).size
+
+    def _vectors(self, folder: Path) -> int:
+        size = 0
+        for documented, name in VECTOR_PARTS.items():
+            entries, vectors = load_vectors(self._store, documented=documented, since=0)
+            if len(entries):
+                VectorIndex.build(entries, vectors, flat=False).save(folder, name)
+            size += len(entries)
+        return size
+
+
+def messages_after(store: Store, entry: int) -> Iterator[tuple[int, str]]:
+    return store.db.execute("SELECT number, message FROM entries WHERE number > ?", [entry])
+
+
+def _hashes(files: list[Path]) -> dict[str, str]:
+    hashes = {}
+    buffer = memoryview(bytearray(2**18))
+    for file in files:
+        digest = xxhash.xxh3_64()
+        with file.open("rb", buffering=0) as stream:
+            while size := stream.readinto(buffer):
+                digest.update(buffer[:size])
+        hashes[file.name] = digest.hexdigest()
+    return hashes

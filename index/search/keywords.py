@@ -1,0 +1,148 @@
+"""BM25 over the records' text, on tantivy."""
+
+import math
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import tantivy
+from tantivy import Occur, Query
+
+from index.entry import Filter, Hits, full_text
+from index.record import Record
+from index.template import short_class
+from index.words import STOP_WORDS, with_identifiers
+
+
+def _analyzer() -> tantivy.TextAnalyzer:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    for step in (
+        tantivy.Filter.remove_long(60),
+        tantivy.Filter.lowercase(),
+        tantivy.Filter.custom_stopword(sorted(STOP_WORDS)),
+        tantivy.Filter.stemmer("english"),
+    ):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_unsigned_field("entry", indexed=True, fast=True)
+    # Apart, so that a few documented records aren't lost among many bare ones.
+    for field in _TEXT_FIELDS.values():
+        builder.add_text_field(field, tokenizer_name="stems", index_option="freq")
+    builder.add_text_field("message", index_option="basic")  # Unstemmed, for counting words.
+    builder.add_text_field("facet", tokenizer_name="raw", index_option="basic")
+    return builder.build()
+
+
+_TEXT_FIELDS = {True: "documented", False: "bare"}
+_SCHEMA = _schema()
+_ANALYZER = _analyzer()
+
+
+def stems(text: str) -> list[str]:
+    return _ANALYZER.analyze(text)
+
+
+def _facets(only: Filter) -> list[list[str]]:
+    """For each condition, the facets of which a record must have one."""
+    groups = [
+        [f"repo:{repo}" for repo in only.repos],
+        [f"class:{short_class(only.error_class)}"] if only.error_class else [],
+        [f"severity:{only.severity}"] if only.severity else [],
+        *([f"tag:{tag}"] for tag in only.tags),
+    ]
+    return [[facet.lower()[:1000] for facet in group] for group in groups if group]
+
+
+def _document(entry: int, record: Record) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_unsigned("entry", entry)
+    tags = tuple(record.tags or ())
+    text = " ".join([with_identifiers(full_text(record)), *tags, record.function_name or ""])
+    document.add_text(_TEXT_FIELDS[record.documented], text)
+    document.add_text("message", record.error_message)
+    for (facet,) in _facets(
+        Filter((record.repo,), record.error_class or "", record.severity or "", tags)
+    ):
+        document.add_text("facet", facet)
+    return document
+
+
+class KeywordIndex:
+    def __init__(self, index: tantivy.Index) -> None:
+        index.config_reader("manual")
+        self._searcher = index.searcher()
+        self.size = self._searcher.num_docs
+
+    @classmethod
+    def build(
+        cls,
+        records: Iterable[tuple[int, Record]],
+        folder: Path | None = None,
+        removed: Iterable[int] = (),
+    ) -> Self:
+        """Index records in memory, or add them to the index that `folder` may already hold."""
+        index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
+        index.register_tokenizer("stems", _ANALYZER)
+        writer = index.writer(400_000_000 if folder else 15_000_000, num_threads=1)
+        for entry in removed:
+            writer.delete_documents_by_query(Query.term_query(_SCHEMA, "entry", entry))
+        for entry, record in records:
+            writer.add_document(_document(entry, record))
+        writer.commit()
+        writer.wait_merging_threads()
+        return cls(index)
+
+    @classmethod
+    def open(cls, folder: Path, *, read_only: bool) -> Self:
+        if not read_only:
+            return cls(tantivy.Index.open(str(folder)))
+        # tantivy writes a lock file even to read, so it gets a folder of links to write it in.
+        with tempfile.TemporaryDirectory() as links:
+            for file in folder.iterdir():
+                if file.suffix != ".lock":
+                    Path(links, file.name).symlink_to(file.absolute())
+            return cls(tantivy.Index.open(links))
+
+    def messages_with(self, word: str) -> int:
+        return self._searcher.doc_freq("message", word) if self.size else 0
+
+    def texts_with(self, stem: str, *, documented: bool) -> int:
+        return self._searcher.doc_freq(_TEXT_FIELDS[documented], stem) if self.size else 0
+
+    def search(
+        self,
+        weights: dict[str, float],
+        limit: int,
+        only: Filter,
+        removed: Collection[int],
+        *,
+        documented: bool,
+    ) -> Hits:
+        """BM25 with the caller's weights in the place of idf, so that all parts score alike."""
+        clauses = []
+        for stem, weight in weights.items():
+            if count := self.texts_with(stem, documented=documented):
+                own_idf = math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
+                term = Query.term_query(_SCHEMA, _TEXT_FIELDS[documented], stem, "freq")
+                clauses.append((Occur.Should, Query.boost_query(term, weight / own_idf)))
+        if not clauses:
+            return {}
+        query = Query.boolean_query(clauses)
+        for group in _facets(only):
+            one_of = Query.term_set_query(_SCHEMA, "facet", group)
+            query = query.and_must_match(Query.const_score_query(one_of, 0))
+        hits = self._top(query, limit)
+        if any(entry in removed for entry in hits):
+            hits = self._top(query, limit + len(removed))
+        return {entry: score for entry, score in hits.items() if entry not in removed}
+
+    def _top(self, query: Query, limit: int) -> Hits:
+        hits: Sequence[tuple[float, tantivy.DocAddress]]
+        hits = self._searcher.search(query, limit, count=False).hits
+        entries = self._searcher.fast_field_values("entry", [address for _, address in hits])
+        return {int(entry or 0): score for entry, (score, _) in zip(entries, hits, strict=True)}

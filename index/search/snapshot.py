@@ -1,0 +1,140 @@
+"""Every search over one state of the store: the bases, plus the delta, less the tombstones."""
+
+import heapq
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from index.embedding import load_vectors
+from index.encoder import Vectors
+from index.entry import Filter, Hits
+from index.lookup import Lookup
+from index.search.bases import VECTOR_PARTS, Base, Bases, messages_after
+from index.search.keywords import KeywordIndex, stems
+from index.search.templates import Mask, TemplatePostings, search_templates
+from index.search.vectors import VectorIndex
+from index.store import Store
+from index.words import rarity
+
+
+class Snapshot:
+    """Never changes, so any number of threads may search it while the next one is built."""
+
+    def __init__(self, store: Store, bases: Bases, previous: "Snapshot | None") -> None:
+        self._lookup = Lookup(store.db)
+        with store.db.transaction("DEFERRED"):
+            self.generation = store.generation
+            self.model: str | None = store.setting("model")
+            self.dataset_version: str | None = store.setting("dataset_version")
+            self.bases = words, vectors = bases.current("words"), bases.current("vectors")
+            self._last_entry: int = store.db.value("SELECT max(seq) FROM sqlite_sequence") or 0
+            self._removed = frozenset(bases.removed_since(words))
+            self._removed_vectors = bases.removed_since(vectors)
+            buried = store.db.value("SELECT max(generation) FROM tombstones")
+            self._words_state: object = (words, self._last_entry, buried)
+            if previous and previous._words_state == self._words_state:
+                self._templates: list[TemplatePostings] = previous._templates
+                self._keywords: list[KeywordIndex] = previous._keywords
+                self._rarities: dict[str, float] = previous._rarities
+            else:
+                self._open_words(store, bases, words)
+            self._vectors = {d: _open_vectors(store, bases, vectors, d) for d in VECTOR_PARTS}
+        self.size = sum(part.size for part in self._keywords) - len(self._removed)
+        self._allowed = lru_cache(maxsize=16)(self._mask)
+
+    def _open_words(self, store: Store, bases: Bases, base: Base | None) -> None:
+        after = base.last_entry if base else 0
+        self._templates, self._keywords, self._rarities = [], [], {}
+        if base:
+            folder = bases.folder(base)
+            self._templates.append(TemplatePostings.open(folder))
+            self._keywords.append(KeywordIndex.open(folder, read_only=store.db.read_only))
+        if self._last_entry > after:
+            self._templates.append(TemplatePostings.build(messages_after(store, after)))
+            self._keywords.append(KeywordIndex.build(self._lookup.entries_with_records(after)))
+
+    @property
+    def has_vectors(self) -> bool:
+        return any(self._vectors.values())
+
+    def by_template(self, words: Sequence[str], limit: int, only: Filter) -> Hits:
+        allowed = self._allowed(only) if only else None
+        spare = min(len(self._removed), 1000)
+        hits = search_templates(self._templates, words, limit + spare, allowed)
+        return _best([{n: s for n, s in hits.items() if n not in self._removed}], limit)
+
+    def by_keywords(
+        self, weights: dict[str, float], limit: int, only: Filter, *, documented: bool
+    ) -> Hits:
+        return _best(
+            (p.search(weights, limit, only, self._removed, documented=documented) for p in self._keywords),
+            limit,
+        )
+
+    def by_meaning(self, query: Vectors, limit: int, only: Filter, *, documented: bool) -> Hits:
+        allowed = self._allowed(only) if only or self._removed_vectors else None
+        return _best((p.search(query, limit, allowed) for p in self._vectors[documented]), limit)
+
+    def by_code(self, codes: Collection[str], only: Filter) -> Hits:
+        return dict.fromkeys(self._lookup.with_codes(codes, only), 1.0) if codes else {}
+
+    def by_file(self, path: str, only: Filter) -> Hits:
+        """The entries raised in this file, which is known by its name and, if it can be, folder."""
+        parts = path.split("/")
+        found = self._lookup.in_file(parts[-1], "/".join(parts[-2:]))
+        found = found or self._lookup.in_file(parts[-1], parts[-1])
+        if only:
+            allowed = self._allowed(only)
+            found = [n for n in found if n < len(allowed) and allowed[n]]
+        return dict.fromkeys(found, 1.0)
+
+    def cosines(self, query: Vectors, entries: Collection[int]) -> Hits:
+        """For those of these entries that are embedded."""
+        parts = (part for parts in self._vectors.values() for part in parts)
+        return {n: cosine for part in parts for n, cosine in part.cosines(query, entries).items()}
+
+    def messages_with(self, word: str) -> int:
+        return sum(part.messages_with(word) for part in self._keywords)
+
+    def rarity(self, word: str) -> float:
+        """How much finding this word in a message tells."""
+        value = self._rarities.get(word)
+        if value is None:
+            count = self.messages_with(word)
+            value = rarity(word, count, self.size)
+            if count > 1:  # So the cache is bounded, and holds no secret from a paste.
+                self._rarities[word] = value
+        return value
+
+    def keywords(self, words: Iterable[str]) -> dict[str, tuple[str, int]]:
+        """For each word worth searching for: its stem, and how many entries' texts have that."""
+        return {
+            word: (stem, sum(p.texts_with(stem, documented=d) for p in self._keywords for d in VECTOR_PARTS))
+            for word in words
+            for stem in stems(word)[:1]
+        }
+
+    def _mask(self, only: Filter) -> Mask:
+        mask = np.full(self._last_entry + 1, not only)
+        mask[[n for n in self._lookup.passing(only) if n < len(mask)] if only else []] = True
+        mask[self._removed_vectors] = False
+        return mask
+
+
+def _open_vectors(
+    store: Store, bases: Bases, base: Base | None, documented: bool
+) -> list[VectorIndex]:
+    parts, name = [], VECTOR_PARTS[documented]
+    if base and f"{name}.faiss" in base.hashes:
+        parts.append(VectorIndex.open(bases.folder(base), name))
+    since = base.generation if base else 0
+    entries, vectors = load_vectors(store, documented=documented, since=since)
+    if len(entries):
+        parts.append(VectorIndex.build(entries, vectors, flat=True))
+    return parts
+
+
+def _best(parts: Iterable[Hits], limit: int) -> Hits:
+    hits = [hit for part in parts for hit in part.items()]
+    return dict(heapq.nlargest(limit, hits, key=lambda hit: hit[1]))

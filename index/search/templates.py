@@ -1,0 +1,104 @@
+"""Find the templates that a text may have come from, by the word pairs that they share."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from index.entry import Hits
+from index.template import parse_template
+
+# A search reads the rarest grams' postings, up to this many, so its cost is the same at any size.
+_POSTINGS_PER_SEARCH = 4000
+_GRAMS_PER_TEMPLATE = 40
+_COLUMNS = ("grams", "entries", "sizes")
+
+Mask = NDArray[np.bool_]  # By entry number: whether a search may return it.
+
+
+def _template_grams(message: str) -> list[int]:
+    """Each pair of adjacent literal words, and each word that stands alone."""
+    grams: list[str] = []
+    for run in parse_template.__wrapped__(message).runs():
+        grams += run if len(run) == 1 else map(" ".join, pairwise(run))
+    return [crc32(gram.encode()) for gram in dict.fromkeys(grams)][:_GRAMS_PER_TEMPLATE]
+
+
+@dataclass(frozen=True)
+class TemplatePostings:
+    """One row for each gram of each template, sorted by gram."""
+
+    grams: NDArray[np.uint32]
+    entries: NDArray[np.uint32]
+    sizes: NDArray[np.uint8]  # How many grams the row's template has.
+
+    @classmethod
+    def build(cls, messages: Iterable[tuple[int, str]]) -> Self:
+        grams, entries, sizes = array("I"), array("I"), array("B")
+        for entry, message in messages:
+            found = _template_grams(message)
+            grams.extend(found)
+            entries.extend([entry] * len(found))
+            sizes.extend([len(found)] * len(found))
+        return cls._sorted(np.array(grams), np.array(entries), np.array(sizes))
+
+    @classmethod
+    def _sorted(
+        cls, grams: NDArray[np.uint32], entries: NDArray[np.uint32], sizes: NDArray[np.uint8]
+    ) -> Self:
+        order = np.argsort(grams, kind="stable")
+        return cls(grams[order], entries[order], sizes[order])
+
+    def merged(self, older: "TemplatePostings", removed: Sequence[int]) -> Self:
+        kept = ~np.isin(older.entries, removed)
+        return self._sorted(
+            *(np.concatenate([getattr(older, c)[kept], getattr(self, c)]) for c in _COLUMNS)
+        )
+
+    def save(self, folder: Path) -> None:
+        for column in _COLUMNS:
+            np.save(folder / f"{column}.npy", getattr(self, column))
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(*(np.asarray(np.load(folder / f"{c}.npy", mmap_mode="r")) for c in _COLUMNS))
+
+
+def search_templates(
+    parts: Sequence[TemplatePostings], words: Sequence[str], limit: int, allowed: Mask | None
+) -> Hits:
+    texts = {*words, *map(" ".join, pairwise(words))}
+    wanted = np.array(sorted(crc32(text.encode()) for text in texts), dtype=np.uint32)
+    parts = [part for part in parts if len(part.grams)]
+    if not parts or not texts:
+        return {}
+    starts = [part.grams.searchsorted(wanted) for part in parts]
+    lengths = [p.grams.searchsorted(wanted, "right") - s for p, s in zip(parts, starts, strict=True)]
+    counts = sum(lengths[1:], lengths[0])
+    order = counts.argsort(kind="stable")
+    if allowed is None:  # A filter may leave nothing but postings of common grams.
+        order = order[counts[order].cumsum() - counts[order] < _POSTINGS_PER_SEARCH]
+    rarity = np.log(2 + 20_000 / (counts[order] + 2))
+
+    columns = []
+    for part, start, length in zip(parts, starts, lengths, strict=True):
+        length = length[order]
+        rows = (start[order] - length.cumsum() + length).repeat(length) + np.arange(length.sum())
+        columns.append((part.entries[rows], part.sizes[rows], rarity.repeat(length)))
+    entries, sizes, weights = (np.concatenate(column) for column in zip(*columns, strict=True))
+    if allowed is not None:
+        kept = allowed[entries]
+        entries, sizes, weights = entries[kept], sizes[kept], weights[kept]
+
+    found, group = np.unique(entries, return_inverse=True)
+    weight, share = np.bincount(group, weights), np.bincount(group, 1 / sizes)
+    # A short template that is there in full must outrank a long one with a phrase in common.
+    scores = np.sqrt(weight) * (share + 0.25)
+    best = (-scores).argsort(kind="stable")[:limit]
+    return dict(zip(found[best].tolist(), scores[best].tolist(), strict=True))

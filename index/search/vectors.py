@@ -1,0 +1,96 @@
+"""Nearest vectors, on FAISS: search compressed codes, then rescore the best exactly."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from index.encoder import Vectors
+from index.entry import Hits
+from index.search.templates import Mask
+
+_COMPRESS_FROM = 4096  # Product quantisation needs training, and a flat search is quick below this.
+_TRAINING_SAMPLE = 4096
+_RESCORED = 160
+# A filter that passes no more rows than this is searched exactly, which is then quicker too.
+_EXACT_UP_TO = 1000
+
+
+def _faiss() -> Any:
+    import faiss  # A third of a second, which an index without vectors never pays.
+
+    faiss.omp_set_num_threads(1)  # Holds for the calling thread only.
+    return faiss
+
+
+@dataclass(frozen=True)
+class VectorIndex:
+    entries: NDArray[np.int64]  # Sorted. A long record has two rows.
+    vectors: NDArray[np.float16]
+    # All vectors of a model point much the same way. Without that shared part the codes spend their
+    # bits on what differs, and distances between unit vectors still rank as cosines do.
+    centre: Vectors
+    codes: Any
+
+    @classmethod
+    def build(cls, entries: NDArray[np.int64], vectors: NDArray[np.float16], *, flat: bool) -> Self:
+        count, width = vectors.shape
+        sample = vectors[:: max(1, count // _TRAINING_SAMPLE)].astype(np.float32)
+        centre = sample.mean(axis=0)
+        compress = not flat and count >= _COMPRESS_FROM and width % 2 == 0
+        codes = _faiss().index_factory(width, f"PQ{width // 2}x4fs" if compress else "SQfp16")
+        codes.train(sample - centre)
+        for start in range(0, count, 16384):
+            codes.add(vectors[start : start + 16384].astype(np.float32) - centre)
+        return cls(entries, vectors, centre, codes)
+
+    def save(self, folder: Path, name: str) -> None:
+        for part in ("entries", "vectors", "centre"):
+            np.save(folder / f"{name}.{part}.npy", getattr(self, part))
+        (folder / f"{name}.faiss").write_bytes(_faiss().serialize_index(self.codes))
+
+    @classmethod
+    def open(cls, folder: Path, name: str) -> Self:
+        entries, vectors, centre = (
+            np.asarray(np.load(folder / f"{name}.{part}.npy", mmap_mode="r"))
+            for part in ("entries", "vectors", "centre")
+        )
+        faiss = _faiss()
+        codes = faiss.read_index(str(folder / f"{name}.faiss"), faiss.IO_FLAG_MMAP_IFC)
+        return cls(entries, vectors, centre, codes)
+
+    def search(self, query: Vectors, limit: int, allowed: Mask | None) -> Hits:
+        faiss, parameters = _faiss(), None
+        if allowed is not None:
+            passing = allowed[self.entries]
+            if np.count_nonzero(passing) <= _EXACT_UP_TO:
+                return self._best(query, np.flatnonzero(passing), limit)
+            bitmap = np.packbits(passing, bitorder="little")
+            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+            parameters = faiss.SearchParameters(sel=selector)
+        exact_codes = len(self.entries) < _COMPRESS_FROM
+        wanted = 2 * limit if exact_codes else max(_RESCORED, 4 * limit)
+        _, rows = self.codes.search((query - self.centre)[None], wanted, params=parameters)
+        return self._best(query, rows[rows >= 0], limit)
+
+    def cosines(self, query: Vectors, entries: Collection[int]) -> Hits:
+        """The cosine for each of these entries that has a row here."""
+        wanted = np.fromiter(entries, dtype=np.int64)
+        first, end = self.entries.searchsorted(wanted), self.entries.searchsorted(wanted, "right")
+        rows = np.concatenate([first[end > first], end[end > first + 1] - 1])
+        return self._best(query, rows, len(rows))
+
+    def _best(self, query: Vectors, rows: NDArray[np.intp], limit: int) -> Hits:
+        # einsum, as BLAS would wake its threads for this.
+        cosines = np.einsum("ij,j->i", self.vectors[rows].astype(np.float32), query)
+        order = (-cosines).argsort()[: 2 * limit]
+        hits: Hits = {}
+        for entry, cosine in zip(
+            self.entries[rows[order]].tolist(), cosines[order].tolist(), strict=True
+        ):
+            if len(hits) < limit:
+                hits.setdefault(entry, cosine)
+        return hits

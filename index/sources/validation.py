@@ -1,0 +1,54 @@
+"""One parsed value to a `Record`, within the limits, or the reason why not."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from index.record import Record
+
+MAX_RECORD_CHARACTERS = 1_000_000
+MAX_NESTING = 32
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was not added. A `harmless` one doesn't make the command fail."""
+
+    where: str
+    reason: str
+    harmless: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"
+
+
+def to_record(value: Any, where: str) -> Record | Problem:
+    if not isinstance(value, dict):
+        return Problem(where, "a record must be a JSON object with repo and errorMessage")
+    if _nests_deeper(value, MAX_NESTING):
+        return Problem(where, f"the record is nested over {MAX_NESTING} levels deep; flatten it")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return Problem(where, "NaN and Infinity are not JSON; write null")
+    if len(text) > MAX_RECORD_CHARACTERS:
+        return Problem(where, "the record is over the limit of 1 MB; shorten it")
+    if not text.isascii() and _SURROGATE.search(text):
+        # Half a character, as JavaScript leaves when it cuts a string. UTF-8 can't hold it.
+        value = json.loads(_SURROGATE.sub("\ufffd", text))
+    try:
+        return Record.model_validate(value)
+    except ValidationError as error:
+        reasons = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        return Problem(where, "; ".join(reasons))
+
+
+def _nests_deeper(value: dict[str, Any] | list[Any], levels: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(
+        _nests_deeper(child, levels - 1) for child in children if isinstance(child, (dict, list))
+    )
