@@ -9,7 +9,11 @@ _LANGUAGES = {
     **dict.fromkeys(["py", "pyx", "pyi"], "python"),
     **dict.fromkeys(["java", "kt", "kts", "scala"], "jvm"),
     **dict.fromkeys(["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts"], "javascript"),
-    "go": "go",
+    **dict.fromkeys(["c", "h", "cc", "cpp", "hpp", "cu"], "c"),
+    **{suffix: suffix for suffix in ["go", "php", "swift", "dart", "lua", "zig"]},
+    "cs": "csharp",
+    "ex": "elixir",
+    "rb": "ruby",
     "rs": "rust",
 }
 

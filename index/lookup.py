@@ -34,6 +34,15 @@ class Lookup:
         )
         return self.record(id_) if id_ else None
 
+    def documented_copies(self, family: int, only: Filter) -> list[Record]:
+        condition, parameters = _condition(only)
+        rows = self.db.execute(
+            "SELECT json FROM entries INDEXED BY entries_by_family JOIN records ON number = entry "
+            f"WHERE family = ? AND documented AND {condition} ORDER BY id LIMIT 20",
+            [family, *parameters],
+        )
+        return [Record.model_validate_json(text) for (text,) in rows]
+
     def record_by_slug(self, repo: str, slug: str) -> Record | None:
         return self._record(
             "JOIN entries ON number = entry "

@@ -17,6 +17,7 @@ _PLACEHOLDER = re.compile(
       (?P<escape>\{\{|%%|\\[nt])
     | (?P<brace>[$\#]?\{)                                        # Python, Rust, JS, Ruby, SLF4J
     | %(?:\(\w+\)|\[\d\]|\d\$)?[-+\#0]*\d{0,3}(?:\.[\d*]{1,2})?l{0,2}[sdvwqrfgxXiTtepobcu](?![a-z]{2})
+    | (?P<url>https?://[\w./\#=?&~+-]*[\w/])                      # long, and moves between versions
     | \$[A-Za-z_]\w*                                             # Kotlin, PHP, shell
     | <[A-Za-z][\w-]{0,30}>                                      # the rest as documentation has it
     | (?<![\w-])(?:X{1,3}|[NMYZ])(?![\w-])
@@ -39,7 +40,7 @@ class Slot:
     """A placeholder, standing before `Template.words[position]`."""
 
     position: int
-    name: str
+    name: str  # Empty for a link, which is matched as loosely as a value but is none.
     before: str  # The literal text on either side, as far as the next placeholder.
     after: str
 
@@ -93,7 +94,7 @@ def _split(text: str) -> tuple[list[str], list[str]]:
         if found["escape"]:
             literals[-1] += " " if found[0][0] == "\\" else found[0][0]
             continue
-        name = found[0]
+        name = "" if found["url"] else found[0]
         if found["brace"]:
             end = _closing_brace(text, position)
             name = _brace_name(text[position:end])

@@ -1,0 +1,51 @@
+"""What passes from one stage of the ranking to the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from index.catalog import Lookup, Snapshot
+from index.encoder import Encoder
+from index.entry import Entry, Filter, Place
+from rag.alignment import Alignment
+from rag.paste import Message
+
+Features = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of the index that one question may see."""
+
+    search: Snapshot
+    lookup: Lookup
+    only: Filter
+    encoder: Callable[[], Encoder | None]  # Called only when meaning is needed: loading is slow.
+
+
+@dataclass(slots=True)
+class Topic:
+    """How close a record is to a text, apart from its template. Shares are weighted by rarity."""
+
+    similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
+    in_record: float  # The share of the text's words that the record has,
+    telling: float  # the same, with rarity counted among the candidates alone,
+    in_message: float  # that its message has,
+    phrases: float  # and of the text's word pairs that the record has.
+    of_message: float  # The share of the message's words that the text has.
+    weight: float  # The summed rarity of the shared words.
+    shared: list[str]
+
+
+@dataclass(slots=True)
+class Candidate:
+    entry: Entry
+    message: Message | None = None  # The part of a paste that this record may have printed.
+    alignment: Alignment | None = None
+    topic: Topic | None = None
+    code: str = ""  # The record's error code, if the text has it.
+    place: Place | None = None  # The record's file, if a frame is in it,
+    frame_depth: int = 0  # and how far from the innermost that frame is.
+    quoted: bool = False  # That frame's source line is the one that raises this message.
+    features: Features = field(default_factory=dict)
+    fit: float = 0.0  # The fused evidence, as log odds.
+    score: float = 0.0  # The calibrated probability of being the right record.

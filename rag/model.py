@@ -1,0 +1,109 @@
+"""A question, and the one answer that every front end renders."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from index.record import Severity
+from rag.decision import MAX_MATCHES, Role, Verdict
+
+MAX_QUESTION_CHARACTERS = 2**20
+MAX_TURNS = 200
+
+Intent = Literal["cause", "fix", "prevention", "place"]
+MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
+Name = Annotated[str, Field(max_length=300)]
+
+
+def _says_something(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty. Describe the error, or paste it")
+    return text
+
+
+def _short_enough(turns: list["Turn"]) -> list["Turn"]:
+    if sum(len(turn.content) for turn in turns) > 2 * MAX_QUESTION_CHARACTERS:
+        raise ValueError("it is over the limit of 2 MB. Send only the latest turns")
+    return turns
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Turn(_Json):
+    role: Name = Field(description="Only the turns of `user` are read.")
+    content: str = Field(max_length=MAX_QUESTION_CHARACTERS)
+
+
+class Question(_Json):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"question": "stale cache after I changed the keyframes"},
+                {"question": "RuntimeError: RPC error on worker-3: timed out", "limit": 3},
+            ]
+        }
+    )
+
+    question: Annotated[
+        str,
+        Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS),
+        AfterValidator(_says_something),
+    ] = Field(description="Plain words, or a paste of any length up to 1 MB.")
+    limit: int = Field(5, ge=1, le=MAX_MATCHES)
+    repo: Name | None = Field(None, description="Only this project's records, as owner/name.")
+    error_class: Name | None = None
+    severity: Severity = None
+    tags: list[Name] | None = Field(None, max_length=20, description="All of them must be present.")
+    history: Annotated[list[Turn], Field(max_length=MAX_TURNS), AfterValidator(_short_enough)] | None = Field(
+        None, description="The conversation so far, for follow-ups such as 'how do I prevent it?'."
+    )
+
+
+class Match(_Json):
+    id: str
+    repo: str
+    message: str
+    url: str | None
+    score: float = Field(description="The estimated probability that this is the right record.")
+    match_type: MatchType
+    role: Role
+    values: dict[str, str] = Field(description="What the paste has in each placeholder's place.")
+    why: str = Field(description="Why it matched, in a line.")
+    code: str | None = None
+    matched_text: str = Field("", description="The words of the paste that it matched.")
+    other_places: int = Field(0, description="How many other files of the project raise it.")
+    analyzed_at: str | None = None
+    errlookup_url: str | None = None
+
+
+class Citation(_Json):
+    n: int
+    record_id: str
+    field: str
+    quote: str = Field(description="Stands letter for letter in the record's field.")
+    url: str | None
+
+
+class Block(_Json):
+    """A piece of the answer. Its text is plain, but for `code spans` in backticks."""
+
+    kind: Literal["heading", "text", "step", "bullet", "code", "link", "note"]
+    text: str
+    citation: int | None = None
+    url: str | None = None  # Of a link.
+    language: str | None = None  # Of code.
+
+
+class Answer(_Json):
+    verdict: Verdict
+    answer: str = Field(description="Markdown, with [n] after each statement from a record.")
+    matches: list[Match]
+    citations: list[Citation]
+    dataset_version: str | None
+    blocks: list[Block] = Field(description="The same answer, for clients that show no Markdown.")
+    intent: Intent = Field(description="What the answer leads with.")

@@ -1,0 +1,61 @@
+"""What reading a paste gives."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class Salience(IntEnum):
+    """How likely a line is to be the failure, going by its form alone."""
+
+    CHATTER = 0  # Logged at the level info or below.
+    WARNING = 1
+    PLAIN = 2
+    SUSPICIOUS = 3  # Worded like a failure.
+    ERROR = 4  # Labelled as one.
+    EXCEPTION = 5
+
+
+@dataclass(slots=True)
+class Frame:
+    path: str  # With forward slashes.
+    line: int | None = None
+    function: str = ""
+    source: str = ""  # The source line that the traceback quotes.
+
+    @property
+    def file_name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(slots=True)
+class Line:
+    """A line without its log prefixes."""
+
+    text: str
+    number: int  # In the paste, from 1.
+    indent: int = 0
+    level: Salience | None = None  # What the prefix said, if it named a level.
+    prefixed: bool = False
+
+
+@dataclass(slots=True)
+class Message:
+    """One message of a paste, with the lines that continue it."""
+
+    text: str
+    number: int
+    salience: Salience
+    error_class: str = ""  # As printed, with its module.
+    frames: list[Frame] = field(default_factory=list)  # Innermost first.
+    # Messages that caused each other share a chain. In it, the root cause is the deepest.
+    chain: int = 0
+    depth: int = 0
+
+
+@dataclass(slots=True)
+class Paste:
+    messages: list[Message]  # Those worth looking up, the likeliest root cause first.
+    language: str
+    names: frozenset[str]  # Words that may name a project.
+    typed: str  # The part that a person wrote, rather than a program.
+    is_prose: bool  # Nothing in it looks like a program's output.
