@@ -99,7 +99,9 @@ def generated_queries(records: list[Record], first_number: int) -> list[Query]:
     texts: list[tuple[str, set[str]]] = []
     for record in rng.sample([r for r in records if r.error_code and len(r.error_code) > 4], 20):
         code = record.error_code or ""
-        same = {r.id for r in records if r.documented and code in f"{r.error_code} {r.error_message}"}
+        same = {
+            r.id for r in records if r.documented and code in f"{r.error_code} {r.error_message}"
+        }
         texts.append((rng.choice(frames).format(code), same))
     literal = {r.id: parse_template(r.error_message).words for r in records}
     plain = [r for r in records if 3 <= len(literal[r.id]) <= 12]
@@ -137,7 +139,9 @@ def all_cases(data: Path, work: Path) -> list[Case]:
         scope = Scope(catalog.snapshot, catalog.lookup, Filter(), lambda: encoder)
         sql = "SELECT entry FROM records WHERE id = ?"
         for query in asked:
-            entries = {i: e for i in query.gold | query.also if (e := catalog.store.db.value(sql, [i]))}
+            entries = {
+                i: e for i in query.gold | query.also if (e := catalog.store.db.value(sql, [i]))
+            }
             gold, also = query.gold & entries.keys(), query.also & entries.keys()
             if also and not gold:
                 continue  # One of the wrappers is now the right answer, and no label says which.
@@ -159,7 +163,12 @@ def all_cases(data: Path, work: Path) -> list[Case]:
         *cases("gold removed", 0.12, subset(full, work / "no-gold", without_gold), queries),
         *cases("3% sample", 0.2, subset(full, work / "sample", sample), queries),
         *cases("3%, half embedded", 0.2, subset(full, work / "half", sample, 0.5), queries),
-        *cases("documented, MiniLM", 0.2, embedded_index(work / "other", documented, OTHER_MODEL), queries),
+        *cases(
+            "documented, MiniLM",
+            0.2,
+            embedded_index(work / "other", documented, OTHER_MODEL),
+            queries,
+        ),
     ]
     shuffled = rng.sample(queries, len(queries))
     for start in range(0, len(shuffled), 6):

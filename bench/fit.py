@@ -79,7 +79,9 @@ def _minimise(rows: list[Row], loss: Loss, penalty: float) -> Features:
         value, slope = loss(matrix @ w)
         return value + float(shrink @ w**2) / 2, matrix.T @ slope + shrink * w
 
-    bounds = [(None, None) if n in EITHER_WAY else (None, 0) if n in AGAINST else (0, None) for n in names]
+    bounds = [
+        (None, None) if n in EITHER_WAY else (None, 0) if n in AGAINST else (0, None) for n in names
+    ]
     best = minimize(objective, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
     return {name: round(float(w), 3) for name, w in zip(names, best, strict=True)}
 
@@ -116,7 +118,9 @@ def _printed(evidence: Evidence, candidates: list[Candidate], share: float) -> I
     to the letter is left out: it may well have printed that.
     """
     case, weight = evidence.case, evidence.case.weight * share
-    closest = sorted(candidates, key=lambda c: -c.features["matched"] + 3 * c.features.get("missing", 0))
+    closest = sorted(
+        candidates, key=lambda c: -c.features["matched"] + 3 * c.features.get("missing", 0)
+    )
     gold = [c for c in closest if c.entry.number in case.gold]
     wrappers = {c.entry.family: c for c in closest[::-1] if c.entry.number in case.also}
     twins = [c for c in gold[1:] if c.entry.documented != gold[0].entry.documented][:1]
@@ -124,7 +128,9 @@ def _printed(evidence: Evidence, candidates: list[Candidate], share: float) -> I
     yield from ((c.features, True, weight) for c in printed)
     yield from ((c.features, True, weight / 3) for c in twins)
     for c in candidates:
-        elsewhere = printed and c.features.get("fills_clause") and not any(overlap(c, p) for p in printed)
+        elsewhere = (
+            printed and c.features.get("fills_clause") and not any(overlap(c, p) for p in printed)
+        )
         if c.entry.number not in case.gold | case.also and not elsewhere:
             yield c.features, False, weight
 
@@ -133,7 +139,11 @@ def fit(training: list[Evidence], start: Weights) -> Weights:
     rows: list[Row] = []
     for e in training:
         if e.case.query.track == "ask":  # No record printed a question.
-            rows += [(c.features, False, e.case.weight) for c in e.by_form if c.entry.number not in e.case.gold]
+            rows += [
+                (c.features, False, e.case.weight)
+                for c in e.by_form
+                if c.entry.number not in e.case.gold
+            ]
             continue
         rows += _printed(e, e.by_form, 0.7)
         if not e.paste.is_prose:
@@ -187,7 +197,11 @@ def figures(outcomes: list[Outcome]) -> dict[str, float]:
         return [o for o in outcomes if o.case.query.track == name and o.case.gold]
 
     return {
-        **{f"{t}@{k}": percent(o.right(k) for o in track(t)) for t in ("paste", "drift", "ask") for k in (1, 5)},
+        **{
+            f"{t}@{k}": percent(o.right(k) for o in track(t))
+            for t in ("paste", "drift", "ask")
+            for k in (1, 5)
+        },
         "wrappers@5": percent(n in o.entries for o in outcomes for n in o.case.also),
         "precision": percent(o.right() for o in outcomes if o.answered),
         "coverage": percent(o.answered and o.right() for o in outcomes if o.case.gold),

@@ -11,11 +11,11 @@ from pathlib import Path
 from index import embedding
 from index.database import FILE_NAME, Database
 from index.encoder import DEFAULT_MODEL, Encoder
-from index.encoder.loading import canonical_name, load_encoder, load_gpu_encoder
+from index.encoder.loading import canonical_name, is_exported, load_encoder, load_gpu_encoder
 from index.errors import WhyerrError
 from index.lookup import Lookup
 from index.record import Origin, Record
-from index.search.bases import Bases
+from index.search.bases import Bases, Progress
 from index.search.snapshot import Snapshot
 from index.sources.files import SEEDS, FileReader
 from index.store import Changes, Store
@@ -47,7 +47,9 @@ class Catalog:
             raise WhyerrError(
                 f"The index in {folder} uses the model {self.model}, not {model}. Leave out "
                 "--model, or switch with: "
-                + shlex.join(["whyerr", "embed", "--index", str(folder), "--model", str(model), "--reembed"])
+                + shlex.join(
+                    ["whyerr", "embed", "--index", str(folder), "--model", str(model), "--reembed"]
+                )
             )
         self._bases = Bases(self.store)
         self._snapshot: Snapshot | None = None
@@ -82,9 +84,9 @@ class Catalog:
                 self._snapshot = Snapshot(self.store, self._bases, None)
             return self._snapshot
 
-    def update_bases(self, *, thorough: bool = True) -> None:
+    def update_bases(self, *, thorough: bool = True, on_progress: Progress | None = None) -> None:
         """Writers call this when done, so that the next reader finds little left to do."""
-        self._bases.rebuild_if_due("words", thorough=thorough)
+        self._bases.rebuild_if_due("words", thorough=thorough, on_progress=on_progress)
         self._bases.rebuild_if_due("vectors", thorough=thorough)
 
     def add(self, records: Iterable[Record], origin: Origin = Origin.ADDED) -> Changes:
@@ -119,6 +121,15 @@ class Catalog:
 
     def loaded_encoder(self, model: str) -> Encoder | None:
         return self._encoders.get(model)
+
+    def model_is_prepared(self) -> bool:
+        """Whether `encoder` will return within a second or so."""
+        return self.model in self._encoders or is_exported(self.model)
+
+    def keep_requested_model(self) -> None:
+        """For when embedding is left for later."""
+        if self._requested:
+            self.use_model(self._requested)
 
     def use_model(self, model: str) -> None:
         embedding.use_model(self.store, canonical_name(model))
@@ -157,6 +168,8 @@ def _batch(records: Iterator[Record]) -> Iterator[Record]:
     size = 0
     for record in itertools.islice(records, _RECORDS_PER_TRANSACTION):
         yield record
-        size += len(record.error_message) + len(record.source_code or "") + sum(map(len, record.prose))
+        size += (
+            len(record.error_message) + len(record.source_code or "") + sum(map(len, record.prose))
+        )
         if size > _CHARACTERS_PER_TRANSACTION:
             return

@@ -1,7 +1,6 @@
 """The record: ErrLookup's fields under ErrLookup's names, plus any key that we don't know."""
 
 import hashlib
-
 import re
 from datetime import datetime
 from enum import IntEnum

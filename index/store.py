@@ -98,7 +98,9 @@ class Store:
             if state is None:
                 self.db.execute("DELETE FROM synced_repos WHERE repo = ?", [repo])
             else:
-                self.db.execute("REPLACE INTO synced_repos VALUES (?, ?)", [repo, json.dumps(state)])
+                self.db.execute(
+                    "REPLACE INTO synced_repos VALUES (?, ?)", [repo, json.dumps(state)]
+                )
 
     def sources(self, origin: Origin) -> list[str]:
         sql = "SELECT DISTINCT source FROM {} WHERE origin = ?1"
@@ -127,7 +129,16 @@ class Store:
         entry = self._entry_for(record, path, model)
         self.db.execute(
             "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [record.id, entry, origin, source, path.rpartition("/")[2], path, record.line_number, text],
+            [
+                record.id,
+                entry,
+                origin,
+                source,
+                path.rpartition("/")[2],
+                path,
+                record.line_number,
+                text,
+            ],
         )
         if not old:
             return "added"

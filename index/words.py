@@ -48,5 +48,7 @@ def with_identifiers(text: str) -> str:
     extra = [name.replace("_", "") for name in _SNAKE_WORD.findall(text)] if "_" in text else []
     for token in text.split():
         if not token.islower() and _CAMEL_WORD.search(token):
-            extra += [_CAMEL_BREAK.sub(" ", n) for n in WORD.findall(token) if _CAMEL_WORD.search(n)]
+            extra += [
+                _CAMEL_BREAK.sub(" ", n) for n in WORD.findall(token) if _CAMEL_WORD.search(n)
+            ]
     return " ".join([text, *extra])

@@ -235,9 +235,7 @@ def _grow(
         if (i + 1 if step > 0 else i) in gaps:
             following = None
         near = [p for p in text.positions.get(key, ())[::step] if 0 < (p - j) * step <= reach + 1]
-        confirmed = [
-            p for p in near if 0 <= p + step < text_size and theirs[p + step] == following
-        ]
+        confirmed = [p for p in near if 0 <= p + step < text_size and theirs[p + step] == following]
         if not confirmed and near and (skipped or following is not None):
             distance = (near[0] - j) * step - 1
             at_edge = near[0] + step in (-1, text_size) and not skipped

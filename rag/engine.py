@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from index.catalog import Catalog
 from index.entry import Filter
-from index.record import Record
 from rag import conversation
 from rag.candidate import Scope
 from rag.decision import ANSWER_FROM, Decision, Verdict
@@ -51,9 +50,20 @@ class Engine:
             choice = (subject and subject.choice) or 0
             return self._answer(scope, decision, intent, question.limit, choice)
 
-    def explain(self, records: Sequence[Record], intent: Intent, verdict: Verdict, allowed_repos: Sequence[str] = ()) -> Answer:
-        """The answer about the first record, with the others as its wrappers. Needs no question."""
+    def explain(
+        self,
+        ids: Sequence[str],
+        intent: Intent,
+        verdict: Verdict,
+        allowed_repos: Sequence[str] = (),
+    ) -> Answer | None:
+        """The answer about the first record, with the others as its wrappers, if it is there."""
         scope = self._scope(Question(question="-"), allowed_repos)
+        allowed = {repo.lower() for repo in allowed_repos}
+        stored = filter(None, map(scope.lookup.record, ids))
+        records = [record for record in stored if not allowed or record.repo.lower() in allowed]
+        if not records or records[0].id != ids[0]:
+            return None
         found = [Found(plain_match(record), record) for record in records]
         for wrapper in found[1:]:
             wrapper.match.role = "wrapper"
@@ -73,7 +83,9 @@ class Engine:
             tuple(map(printable, question.tags or ())),
         )
         snapshot = self.catalog.snapshot
-        return Scope(snapshot, self.catalog.lookup, only, lambda: self._encoder(snapshot.model or ""))
+        return Scope(
+            snapshot, self.catalog.lookup, only, lambda: self._encoder(snapshot.model or "")
+        )
 
     def _decide(self, scope: Scope, text: str) -> tuple[Decision, str]:
         with self._stage("parse"):
@@ -81,9 +93,15 @@ class Engine:
         with self._stage("rank"):
             return rank(scope, paste, fitted_weights()), paste.typed
 
-    def _answer(self, scope: Scope, decision: Decision, intent: Intent, limit: int, choice: int) -> Answer:
+    def _answer(
+        self, scope: Scope, decision: Decision, intent: Intent, limit: int, choice: int
+    ) -> Answer:
         verdict = decision.verdict
-        found = [] if verdict == "no-match" else find_records(scope, decision.ranked, max(limit, choice + 1))
+        found = (
+            []
+            if verdict == "no-match"
+            else find_records(scope, decision.ranked, max(limit, choice + 1))
+        )
         if not found:
             draft = write_no_match(filtered=bool(scope.only), records=scope.search.size)
             return _finish(scope, "no-match", draft, [], intent)
@@ -108,7 +126,9 @@ class Engine:
             self._on_stage(name, time.perf_counter() - started)
 
 
-def _finish(scope: Scope, verdict: Verdict, draft: Draft, found: list[Found], intent: Intent) -> Answer:
+def _finish(
+    scope: Scope, verdict: Verdict, draft: Draft, found: list[Found], intent: Intent
+) -> Answer:
     return Answer(
         verdict=verdict,
         answer=to_markdown(draft.blocks),

@@ -58,7 +58,11 @@ def overlap(a: Candidate, b: Candidate) -> float:
 def describe_in_paste(candidates: list[Candidate], paste: Paste) -> None:
     """Did this record print this message?"""
     strongest = sorted(((_strength(c) + 5, c) for c in candidates), key=lambda pair: -pair[0])
-    sure = [c for _, c in strongest if c.alignment and c.alignment.fills_clause and c.alignment.matched > 8]
+    sure = [
+        c
+        for _, c in strongest
+        if c.alignment and c.alignment.fills_clause and c.alignment.matched > 8
+    ]
     nearest = max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0)
     leaders: list[tuple[float, Candidate]] = []
     backed: list[Candidate] = []
@@ -101,7 +105,9 @@ def _apart(a: Candidate, b: Candidate) -> bool:
 def _is_backed(candidate: Candidate) -> bool:
     """Whether something other than its own words points to this record's project."""
     features = candidate.features
-    return bool(candidate.entry.language) and any(features[n] for n in ("named", "in_frame", "neighbour"))
+    return bool(candidate.entry.language) and any(
+        features[n] for n in ("named", "in_frame", "neighbour")
+    )
 
 
 def _strength(candidate: Candidate) -> float:
@@ -115,7 +121,15 @@ def _wording(candidate: Candidate) -> Features:
     found, weight = candidate.alignment, weight_of(candidate)
     features = {"matched": math.log1p(weight), **_code(candidate)}
     if candidate.quoted:
-        return features | {"whole": 1.0, "missing": 0.0, "explains": 1.0, "verbatim": 1.0, "fills_clause": 1.0, "opens_clause": 1.0, "quoted": 1.0}
+        return features | {
+            "whole": 1.0,
+            "missing": 0.0,
+            "explains": 1.0,
+            "verbatim": 1.0,
+            "fills_clause": 1.0,
+            "opens_clause": 1.0,
+            "quoted": 1.0,
+        }
     if not found:
         return features | {"missing": 1.0, "unexplained": 1.0}
     total, count = found.matched + found.missing + found.cut_off, len(found.pairs)
@@ -152,7 +166,9 @@ def _setting(candidate: Candidate, paste: Paste) -> Features:
     same_class = bool(theirs) and (
         ours == theirs
         or theirs in entry.message[:200]
-        or (ours not in _GENERIC_CLASSES and theirs.endswith(ours or " "))  # With a project's prefix.
+        or (
+            ours not in _GENERIC_CLASSES and theirs.endswith(ours or " ")
+        )  # With a project's prefix.
     )
     named = is_named(candidate, paste)
     # The frames are in sight, and this record's file is not among them. Native code leaves none.
@@ -164,7 +180,8 @@ def _setting(candidate: Candidate, paste: Paste) -> Features:
         "named": named,
         "in_frame": bool(candidate.place) / (1 + candidate.frame_depth),
         "raised_elsewhere": bool(elsewhere and not named),
-        "other_language": entry.language not in ("", "c") and paste.language not in ("", entry.language),
+        "other_language": entry.language not in ("", "c")
+        and paste.language not in ("", entry.language),
         "described": not entry.language,  # Its message is from documentation, and so is loose.
         "minor_line": message.salience < min(Salience.ERROR, paste.messages[0].salience),
     }

@@ -35,7 +35,9 @@ def find_records(scope: Scope, ranked: list[Ranked], limit: int) -> list[Found]:
             found.append(Found(_match(scope, item, record), record))
         elif record.documented and not found[same].record.documented:
             shown = found[same].match
-            match = _match(scope, item, record).model_copy(update={"score": shown.score, "role": shown.role})
+            match = _match(scope, item, record).model_copy(
+                update={"score": shown.score, "role": shown.role}
+            )
             found[same] = Found(match, record)
     return found
 
@@ -77,7 +79,10 @@ def find_documentation(scope: Scope, subject: Found) -> Record | None:
         found = entry.documented and align(parse_template(entry.message), text, scope.search.rarity)
         if not found or found.matched <= best_weight:
             continue
-        classes = {entry.error_class or found.template.label_class, short_class(record.error_class or "")}
+        classes = {
+            entry.error_class or found.template.label_class,
+            short_class(record.error_class or ""),
+        }
         own_project = entry.repo.lower() == record.repo.lower()
         same_words = found.template.words == own and own_project
         most = found.matched >= max(_TWIN_FROM, 0.45 * whole, 3 * (found.missing + found.cut_off))
@@ -113,7 +118,9 @@ def _match(scope: Scope, item: Ranked, record: Record) -> Match:
     found, slots = candidate.alignment, parse_template(candidate.entry.message).slots
     if found and found.missing <= found.matched:
         match.values, match.matched_text = found.values(), found.span()
-    elif candidate.quoted and candidate.message and candidate.message.error_class and len(slots) == 1:
+    elif (
+        candidate.quoted and candidate.message and candidate.message.error_class and len(slots) == 1
+    ):
         match.values = {slots[0].name: candidate.message.text.partition("\n")[0]}
     return match
 

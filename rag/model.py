@@ -54,12 +54,14 @@ class Question(_Json):
         Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS),
         AfterValidator(_says_something),
     ] = Field(description="Plain words, or a paste of any length up to 1 MB.")
-    limit: int = Field(5, ge=1, le=MAX_MATCHES)
-    repo: Name | None = Field(None, description="Only this project's records, as owner/name.")
+    limit: int = Field(default=5, ge=1, le=MAX_MATCHES)
+    repo: Name | None = Field(default=None, description="Only this project's records, as owner/name.")
     error_class: Name | None = None
     severity: Severity = None
-    tags: list[Name] | None = Field(None, max_length=20, description="All of them must be present.")
-    history: Annotated[list[Turn], Field(max_length=MAX_TURNS), AfterValidator(_short_enough)] | None = Field(
+    tags: list[Name] | None = Field(default=None, max_length=20, description="All of them must be present.")
+    history: (
+        Annotated[list[Turn], Field(max_length=MAX_TURNS), AfterValidator(_short_enough)] | None
+    ) = Field(
         None, description="The conversation so far, for follow-ups such as 'how do I prevent it?'."
     )
 
@@ -75,8 +77,8 @@ class Match(_Json):
     values: dict[str, str] = Field(description="What the paste has in each placeholder's place.")
     why: str = Field(description="Why it matched, in a line.")
     code: str | None = None
-    matched_text: str = Field("", description="The words of the paste that it matched.")
-    other_places: int = Field(0, description="How many other files of the project raise it.")
+    matched_text: str = Field(default="", description="The words of the paste that it matched.")
+    other_places: int = Field(default=0, description="How many other files of the project raise it.")
     analyzed_at: str | None = None
     errlookup_url: str | None = None
 

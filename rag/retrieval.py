@@ -19,8 +19,16 @@ _RAISES = re.compile(r"(?:raise|assert|throw)\b")
 
 def possible_codes(text: str) -> dict[str, str]:
     """As written, by their lower case. A text of one word may itself be a code."""
-    codes = _MAYBE_CODE.findall(text)[:40] if " " in text.strip() else [text.strip(" ?"), *codes_in(text)]
-    return {code.lower(): code for code in codes if not code.isdigit() or len(code) > 3 or " " not in text}
+    codes = (
+        _MAYBE_CODE.findall(text)[:40]
+        if " " in text.strip()
+        else [text.strip(" ?"), *codes_in(text)]
+    )
+    return {
+        code.lower(): code
+        for code in codes
+        if not code.isdigit() or len(code) > 3 or " " not in text
+    }
 
 
 def shared_code(entry: Entry, codes: dict[str, str]) -> str:
@@ -94,7 +102,11 @@ def _in_another_package(frame: Frame, path: str, package: str) -> bool:
     """Every project has a utils.py, and projects copy whole folders from each other."""
     _, installed, inside = frame.path.rpartition("-packages/")
     folders = inside.lower().split("/")[:-1]
-    return bool(installed and folders) and package not in folders and folders[0] not in path.lower().split("/")
+    return (
+        bool(installed and folders)
+        and package not in folders
+        and folders[0] not in path.lower().split("/")
+    )
 
 
 def _shared_folders(ours: str, theirs: str) -> int:

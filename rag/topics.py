@@ -37,9 +37,7 @@ class _Term:
     needle: str  # What to look for in a record's spaced-out text.
 
 
-def by_topic(
-    scope: Scope, text: str, also: set[int], *, typed: bool
-) -> list[tuple[Entry, Topic]]:
+def by_topic(scope: Scope, text: str, also: set[int], *, typed: bool) -> list[tuple[Entry, Topic]]:
     """The nearest entries, and the entries `also`, each with how near it is."""
     search, only = scope.search, scope.only
     if typed:
@@ -145,4 +143,6 @@ def _slips(word: str) -> set[str]:
     """With one letter dropped, swapped, added or changed. The first letter is rarely wrong."""
     splits = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
     edits = {a + b[1:] for a, b in splits} | {a + b[1:2] + b[:1] + b[2:] for a, b in splits}
-    return edits | {a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in (0, 1)}
+    return edits | {
+        a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in (0, 1)
+    }

@@ -7,7 +7,7 @@ from index.entry import language_of
 from index.record import Record
 from rag.decision import Verdict
 from rag.markdown import code, one_line
-from rag.matches import Found
+from rag.matches import Found, plain_match
 from rag.model import Block, Citation, Intent
 from rag.paste.cleaning import printable
 
@@ -25,7 +25,8 @@ _ORDER: dict[Intent, tuple[str, ...]] = {
 class Draft:
     """An answer's blocks and citations, as they are written."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, whole: bool = False) -> None:
+        self.whole = whole  # Else long fields are cut to what an answer has room for.
         self.blocks: list[Block] = []
         self.citations: list[Citation] = []
 
@@ -48,15 +49,15 @@ class Draft:
     def quote(self, heading: str, kind: str, record: Record, *fields: tuple[str, Any]) -> bool:
         """A section that quotes these fields, if the record says anything in them."""
         quotes = [
-            (field, _excerpt(text), text)
+            (field, text if self.whole else _excerpt(text), text)
             for field, value in fields
             for text in (value if isinstance(value, list) else [value])
             if text and text.strip() and not _FILLER.fullmatch(text[:100])
         ]
         if quotes and heading:
             self.say("heading", heading)
-        for field, quote, whole in quotes[:_MAX_ITEMS]:
-            shown = quote if len(whole.strip()) <= _MAX_QUOTE else f"{quote} …"
+        for field, quote, text in quotes[: None if self.whole else _MAX_ITEMS]:
+            shown = quote if quote.strip() == text.strip() else f"{quote} …"
             extra = {"language": _language(record)} if kind == "code" else {}
             self.say(kind, shown, citation=self.cite(record, field, quote), **extra)
         return bool(quotes)
@@ -81,11 +82,15 @@ def write_no_match(*, filtered: bool, records: int) -> Draft:
     draft = Draft()
     draft.say("text", "I don't know this error: no record matches it. You could:")
     if filtered:
-        draft.say("bullet", "Ask again without the filter, or check the project's name (owner/name).")
+        draft.say(
+            "bullet", "Ask again without the filter, or check the project's name (owner/name)."
+        )
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
     draft.say("bullet", "Name the project or tool that printed it.")
     few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 1000)
-    draft.say("bullet", f"{few}Add the project's errors with `whyerr sync` or `whyerr scan PACKAGE`.")
+    draft.say(
+        "bullet", f"{few}Add the project's errors with `whyerr sync` or `whyerr scan PACKAGE`."
+    )
     return draft
 
 
@@ -128,6 +133,25 @@ def write(
     return draft
 
 
+def write_record(record: Record) -> Draft:
+    """Everything in one record, uncut and without citations."""
+    draft = Draft(whole=True)
+    draft.say(
+        "heading",
+        " · ".join(
+            filter(None, [record.repo, record.severity, record.error_class, record.error_code])
+        ),
+    )
+    draft.say("code", record.error_message)
+    for section in (_cause, _fix, _prevention):
+        section(draft, record)
+    _place(draft, Found(plain_match(record), record), with_source=True)
+    _source_line(draft, record)
+    for block in draft.blocks:
+        block.citation = None
+    return draft
+
+
 def _percent(found: Found) -> str:
     return f"{found.match.score:.0%}" if found.match.score >= 0.01 else "under 1%"
 
@@ -165,7 +189,10 @@ def _explain(draft: Draft, main: Found, documentation: Record | None, intent: In
 
 def _cause(draft: Draft, record: Record) -> bool:
     means = draft.quote("What it means", "text", record, ("documentation", record.documentation))
-    why = ("triggerScenarios", record.trigger_scenarios), ("commonSituations", record.common_situations)
+    why = (
+        ("triggerScenarios", record.trigger_scenarios),
+        ("commonSituations", record.common_situations),
+    )
     return draft.quote("Why it happens", "text", record, *why) or means
 
 
@@ -175,13 +202,17 @@ def _fix(draft: Draft, record: Record) -> bool:
 
 
 def _prevention(draft: Draft, record: Record) -> bool:
-    tips = draft.quote("How to prevent it", "bullet", record, ("preventionTips", record.prevention_tips))
-    return (
-        draft.quote("Check before calling", "code", record, ("validationCode", record.validation_code))
-        or draft.quote("Guard against it", "code", record, ("typeGuard", record.type_guard))
-        or draft.quote("Handle it", "code", record, ("tryCatchPattern", record.try_catch_pattern))
-        or tips
+    tips = draft.quote(
+        "How to prevent it", "bullet", record, ("preventionTips", record.prevention_tips)
     )
+    checks = [
+        draft.quote(
+            "Check before calling", "code", record, ("validationCode", record.validation_code)
+        ),
+        draft.quote("Guard against it", "code", record, ("typeGuard", record.type_guard)),
+        draft.quote("Handle it", "code", record, ("tryCatchPattern", record.try_catch_pattern)),
+    ]
+    return tips or any(checks)
 
 
 def _place(draft: Draft, main: Found, *, with_source: bool) -> None:
@@ -194,7 +225,12 @@ def _place(draft: Draft, main: Found, *, with_source: bool) -> None:
     draft.say("heading", "Where it is raised" if is_source else "Where it is documented")
     place = f"{record.file_path}:{record.line_number}" if record.line_number else record.file_path
     citation = draft.cite(record, "filePath", record.file_path)
-    draft.say("link" if record.source_url else "text", place if record.source_url else code(place, 400), url=record.source_url, citation=citation)
+    draft.say(
+        "link" if record.source_url else "text",
+        place if record.source_url else code(place, 400),
+        url=record.source_url,
+        citation=citation,
+    )
     function, condition = record.function_name, record.guard_condition
     if condition:
         where = f" in {code(function)}" if function else ""
@@ -209,7 +245,8 @@ def _place(draft: Draft, main: Found, *, with_source: bool) -> None:
     if others := main.match.other_places:
         draft.say("text", f"The same message stands in {others} other place{'s' * (others > 1)}.")
     if with_source or not record.documented:
-        draft.quote("", "code", record, ("sourceCode", raising_lines(record)))
+        source = record.source_code if draft.whole else _raising_lines(record)
+        draft.quote("", "code", record, ("sourceCode", source))
 
 
 def raising_line(record: Record) -> int | None:
@@ -223,7 +260,7 @@ def raising_line(record: Record) -> int | None:
     return at - 1 if at and lines[at - 1].rstrip().endswith("(") else at
 
 
-def raising_lines(record: Record) -> str:
+def _raising_lines(record: Record) -> str:
     at = raising_line(record)
     lines = (record.source_code or "").split("\n")
     return "\n".join(lines[:12] if at is None else lines[max(0, at - 5) : at + 5])

@@ -25,6 +25,10 @@ def canonical_name(model: str) -> str:
     return model if "/" in model else f"sentence-transformers/{model}"
 
 
+def is_exported(model: str) -> bool:
+    return (_cache_folder(model) / "settings.json").exists()
+
+
 def load_encoder(model: str) -> Encoder:
     from index.encoder.onnx_encoder import OnnxEncoder
 

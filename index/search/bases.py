@@ -8,7 +8,7 @@ it is built again. What changed since a base was built is the delta (snapshot.py
 import logging
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,7 @@ from filelock import FileLock
 from index.database import disk_error
 from index.embedding import load_vectors
 from index.lookup import Lookup
+from index.record import Record
 from index.search.keywords import KeywordIndex
 from index.search.templates import TemplatePostings
 from index.search.vectors import VectorIndex
@@ -29,6 +30,7 @@ LAYOUT_VERSION = 1
 # Every process builds the delta when it opens the index, so it is kept short.
 MAX_DELTA = 500
 Kind = Literal["words", "vectors"]
+Progress = Callable[[int, int], None]  # Called with (done, total).
 VECTOR_PARTS = {True: "documented", False: "bare"}
 log = logging.getLogger("whyerr")
 
@@ -74,13 +76,15 @@ class Bases:
         sql = "SELECT entry FROM tombstones WHERE generation > ?"
         return [entry for (entry,) in self._store.db.execute(sql, [base.generation])]
 
-    def rebuild_if_due(self, kind: Kind, *, thorough: bool) -> None:
+    def rebuild_if_due(
+        self, kind: Kind, *, thorough: bool, on_progress: Progress | None = None
+    ) -> None:
         if not self._is_due(kind, thorough):
             return
         try:
             with FileLock(self._root.with_name("build.lock")):
                 if self._is_due(kind, thorough):
-                    self._rebuild(kind)
+                    self._rebuild(kind, on_progress)
         except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
             raise disk_error(self._root.parent, error) from error
 
@@ -99,7 +103,7 @@ class Bases:
         added: int = self._store.db.value(sql, [since])
         return added + len(self.removed_since(base)) > limit
 
-    def _rebuild(self, kind: Kind) -> None:
+    def _rebuild(self, kind: Kind, on_progress: Progress | None) -> None:
         store, old = self._store, self.current(kind)
         if old is None and store.setting(f"base:{kind}"):
             log.warning("The index's %s files are missing, damaged or old. Rebuilding them.", kind)
@@ -109,7 +113,11 @@ class Bases:
             with store.db.transaction("DEFERRED"):
                 generation, model = store.generation, store.setting("model")
                 last_entry = store.db.value("SELECT max(number) FROM entries") or 0
-                size = self._words(folder, old) if kind == "words" else self._vectors(folder)
+                size = (
+                    self._words(folder, old, on_progress)
+                    if kind == "words"
+                    else self._vectors(folder)
+                )
             files = [file for file in folder.iterdir() if file.suffix != ".lock"]
             base = Base(folder.name, generation, last_entry, size, _hashes(files))
             with store.changing():
@@ -122,7 +130,7 @@ class Bases:
                 if other.name != named:
                     shutil.rmtree(other, ignore_errors=True)
 
-    def _words(self, folder: Path, old: Base | None) -> int:
+    def _words(self, folder: Path, old: Base | None, on_progress: Progress | None) -> int:
         """Start from a copy of the old base, so that the cost is mostly the delta's."""
         after, removed = old.last_entry if old else 0, self.removed_since(old)
         postings = TemplatePostings.build(messages_after(self._store, after))
@@ -133,7 +141,15 @@ class Bases:
                     shutil.copyfile(self.folder(old) / name, folder / name)
         postings.save(folder)
         records = Lookup(self._store.db).entries_with_records(after)
-        return KeywordIndex.build(records, folder, removed).size
+        total = self._store.db.value("SELECT count(*) FROM entries WHERE number > ?", [after])
+
+        def reported() -> Iterator[tuple[int, Record]]:
+            for done, item in enumerate(records):
+                if on_progress:
+                    on_progress(done, total)
+                yield item
+
+        return KeywordIndex.build(reported(), folder, removed).size
 
     def _vectors(self, folder: Path) -> int:
         size = 0

@@ -68,7 +68,10 @@ class Snapshot:
         self, weights: dict[str, float], limit: int, only: Filter, *, documented: bool
     ) -> Hits:
         return _best(
-            (p.search(weights, limit, only, self._removed, documented=documented) for p in self._keywords),
+            (
+                p.search(weights, limit, only, self._removed, documented=documented)
+                for p in self._keywords
+            ),
             limit,
         )
 
@@ -110,7 +113,10 @@ class Snapshot:
     def keywords(self, words: Iterable[str]) -> dict[str, tuple[str, int]]:
         """For each word worth searching for: its stem, and how many entries' texts have that."""
         return {
-            word: (stem, sum(p.texts_with(stem, documented=d) for p in self._keywords for d in VECTOR_PARTS))
+            word: (
+                stem,
+                sum(p.texts_with(stem, documented=d) for p in self._keywords for d in VECTOR_PARTS),
+            )
             for word in words
             for stem in stems(word)[:1]
         }

@@ -79,7 +79,9 @@ def search_templates(
     if not parts or not texts:
         return {}
     starts = [part.grams.searchsorted(wanted) for part in parts]
-    lengths = [p.grams.searchsorted(wanted, "right") - s for p, s in zip(parts, starts, strict=True)]
+    lengths = [
+        p.grams.searchsorted(wanted, "right") - s for p, s in zip(parts, starts, strict=True)
+    ]
     counts = sum(lengths[1:], lengths[0])
     order = counts.argsort(kind="stable")
     if allowed is None:  # A filter may leave nothing but postings of common grams.

@@ -41,7 +41,9 @@ class Mirror(Protocol):
 def open_mirror(location: str) -> Mirror:
     if location.startswith(("http://", "https://")):
         return _Site(location)
-    folder = Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
+    folder = Path(
+        url2pathname(urlsplit(location).path) if location.startswith("file:") else location
+    )
     if not folder.is_dir():
         raise WhyerrError(f"{location} is neither an http(s) address nor a folder. Check it.")
     return _Folder(folder / "data" if (folder / "data").is_dir() else folder)
@@ -66,7 +68,9 @@ class _Site:
     def __init__(self, url: str) -> None:
         self._root = url.rstrip("/").removesuffix("/data") + "/data/"
         headers = {"User-Agent": "whyerr", "Accept-Encoding": "gzip", "Cache-Control": "no-cache"}
-        self._client = httpx.Client(headers=headers, timeout=20, follow_redirects=True, max_redirects=5)
+        self._client = httpx.Client(
+            headers=headers, timeout=20, follow_redirects=True, max_redirects=5
+        )
         self._quiet_until = 0.0  # A Retry-After holds for all threads.
 
     def fetch(self, path: str, etag: str | None = None) -> Download | None:
@@ -118,6 +122,10 @@ def _within_limit(body: bytes) -> bytes:
 def _retry_time(response: httpx.Response) -> float:
     value = response.headers.get("retry-after", "").strip()
     try:
-        return time.time() + int(value) if value.isdigit() else parsedate_to_datetime(value).timestamp()
+        return (
+            time.time() + int(value)
+            if value.isdigit()
+            else parsedate_to_datetime(value).timestamp()
+        )
     except (ValueError, OverflowError):
         return 0.0

@@ -65,7 +65,9 @@ def sync(
         report = SyncReport()
         listed = _named_repos(state["listing"], report)
         unmatched = [p for p in patterns if not any(_chosen(repo, [p]) for repo in listed)]
-        report.problems += [Problem(p, "no repository of the dataset has this name") for p in unmatched]
+        report.problems += [
+            Problem(p, "no repository of the dataset has this name") for p in unmatched
+        ]
         if patterns and len(unmatched) == len(patterns):
             return report
         state["patterns"] = list(patterns) or last.get("patterns") or ["*"]
@@ -122,7 +124,9 @@ def _listing(mirror: Mirror, cached: Json) -> Json:
             raise FetchError("it lacks datasetVersion or files")
         name = "repos.json"
         described = [file for file in files.values() if isinstance(file, dict)]
-        digest = next((f.get("sha256") for f in described if str(f.get("path")).endswith(name)), None)
+        digest = next(
+            (f.get("sha256") for f in described if str(f.get("path")).endswith(name)), None
+        )
         listing = cached.get("listing") if digest and digest == cached.get("digest") else None
         if listing is None and (repos := mirror.fetch(name)):
             if digest and hashlib.sha256(repos.body).hexdigest() != digest:
@@ -143,7 +147,9 @@ def _named_repos(listing: list[Any], report: SyncReport) -> dict[str, Json]:
         if isinstance(name, str) and _REPO_NAME.fullmatch(name):
             repos[name] = row
         else:
-            report.problems.append(Problem("repos.json", f"{name!a:.80} is not owner/name; skipped"))
+            report.problems.append(
+                Problem("repos.json", f"{name!a:.80} is not owner/name; skipped")
+            )
     return repos
 
 
@@ -184,7 +190,9 @@ def _update(
                 report.problems.append(Problem(repo, f"left as it was: {error}"))
 
 
-def _apply(store: Store, row: Json, old: Json, download: Download | None, report: SyncReport) -> None:
+def _apply(
+    store: Store, row: Json, old: Json, download: Download | None, report: SyncReport
+) -> None:
     repo, now = row["repo"], time.time()
     if download is None:
         store.set_synced_repo(repo, {**old, "checked": now})
@@ -212,7 +220,13 @@ def _apply(store: Store, row: Json, old: Json, download: Download | None, report
     doubted_until = 0.0
     if digest == old.get("digest"):
         doubted_until = now + _DAY if _moved(row, old) else old["doubted_until"]
-    state = {"row": row, "etag": download.etag, "digest": digest, "checked": now, "doubted_until": doubted_until}
+    state = {
+        "row": row,
+        "etag": download.etag,
+        "digest": digest,
+        "checked": now,
+        "doubted_until": doubted_until,
+    }
     with store.changing():
         report.changes += store.replace_source(records, Origin.SYNCED, repo)
         store.set_synced_repo(repo, state)

@@ -45,7 +45,9 @@ def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
 
 def _names(lines: list[Line], messages: list[Message]) -> frozenset[str]:
     context = [line.text[:300] for line in lines[:4] if "-packages" not in line.text]
-    context += [f"{with_identifiers(message.error_class)} {message.text[:300]}" for message in messages]
+    context += [
+        f"{with_identifiers(message.error_class)} {message.text[:300]}" for message in messages
+    ]
     # An environment is often named after another project than the one that failed.
     context += {f.path.rpartition("-packages/")[2] for m in messages for f in m.frames[:12]}
     return frozenset(_NAME.findall(" ".join(context).lower()))

@@ -50,7 +50,7 @@ _LOGGER = re.compile(
 _LOGFMT = re.compile(r'\b(msg|message|err|error|exception|stack|stacktrace)="((?:[^"\\]|\\.)*)"?')
 _LOGFMT_LEVEL = re.compile(r"\b(?:level|lvl)=\"?(\w+)")
 _ESCAPE = re.compile(r'\\{1,7}(?:r\\{1,7})?(?:u00[0-7][0-9a-fA-F]|[nt"\'])|\\\\')
-_ESCAPED_TRACE = re.compile(r'\\n(?:\s|\\t){1,20}(?:File |at )|\\nCaused by|\\n\\n|\):\\n')
+_ESCAPED_TRACE = re.compile(r"\\n(?:\s|\\t){1,20}(?:File |at )|\\nCaused by|\\n\\n|\):\\n")
 _PYTEST_ERROR = re.compile(r"^E {3}", re.MULTILINE)
 _LEVEL_KEYS = ("level", "levelname", "severity", "lvl", "log.level")
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")

@@ -88,7 +88,7 @@ def _rust(text: str) -> Frame | None:
 
 LANGUAGES = [
     Language("python", _python, ("Traceback (most recent", "site-packages"), frames_first=True),
-    Language("jvm", _jvm, ("java.lang.", "Exception in thread \"")),
+    Language("jvm", _jvm, ("java.lang.", 'Exception in thread "')),
     Language("javascript", _javascript, ("node_modules", "(node:", "npm ERR", "npm error")),
     Language("go", _go, ("goroutine ", ".go:", "rpc error: code")),
     Language("rust", _rust, ("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error ")),

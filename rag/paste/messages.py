@@ -25,7 +25,9 @@ _LABEL = re.compile(
     r"|thread '[^']{0,80}' (?:\(\d+\) )?(?P<panic>panicked) at (?:(?P<path>\S{1,300}\.rs)[:\d]*$)?",
     re.IGNORECASE,
 )
-_CAUSED_BY = re.compile(r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *", re.IGNORECASE)
+_CAUSED_BY = re.compile(
+    r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *", re.IGNORECASE
+)
 _PYTHON_CHAIN = ("During handling of the above", "The above exception was the direct")
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|Traceback \(innermost last\)")
 _SOURCE_MARK = re.compile(r"(?:(?P<here>-{1,6}>|❱|>) *\d{0,6}|\d{1,6})(?: +|$)(?:│ +)*")
@@ -102,8 +104,11 @@ class MessageReader:
                 continue
             self.languages[language.name] += 1
             last = self._last_failure or (self.messages[-1] if self.messages else None)
-            if last and self._open is last and last.error_class and line.text.endswith(
-                f": {last.error_class.rpartition('.')[2]}"
+            if (
+                last
+                and self._open is last
+                and last.error_class
+                and line.text.endswith(f": {last.error_class.rpartition('.')[2]}")
             ):  # pytest names the place after the message.
                 frame.source = self._pytest_source
                 last.frames.insert(0, frame)

@@ -17,7 +17,14 @@ def scan_file(project: Project, path: str) -> Iterator[Record | Problem]:
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB")
         errors = errors_in(data)
-    except (SyntaxError, ValueError, RecursionError, MemoryError, OSError, zipfile.BadZipFile) as error:
+    except (
+        SyntaxError,
+        ValueError,
+        RecursionError,
+        MemoryError,
+        OSError,
+        zipfile.BadZipFile,
+    ) as error:
         yield Problem(path, f"skipped, as it can't be parsed: {error}", harmless=True)
         return
     link = project.link(path, data)
@@ -28,6 +35,9 @@ def scan_file(project: Project, path: str) -> Iterator[Record | Problem]:
         seen.add(fields["errorMessage"])
         fields = {"repo": project.repo, "filePath": path, **fields}
         if link:
-            fields |= {"githubUrl": f"{link}#L{fields['lineNumber']}", "analyzedSha": project.commit}
+            fields |= {
+                "githubUrl": f"{link}#L{fields['lineNumber']}",
+                "analyzedSha": project.commit,
+            }
         given = {name: value for name, value in fields.items() if value is not None}
         yield to_record(given, f"{path}:{fields['lineNumber']}")

@@ -63,7 +63,12 @@ def locate(target: str, python: str | None) -> Project:
 
 def _active_interpreters() -> list[str]:
     active = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    found = [*map(_interpreter, active), shutil.which("python3"), shutil.which("python"), sys.executable]
+    found = [
+        *map(_interpreter, active),
+        shutil.which("python3"),
+        shutil.which("python"),
+        sys.executable,
+    ]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -103,14 +108,21 @@ def _installed(name: str, search_path: list[str]) -> Project | None:
 
 
 def _provides(distribution: Distribution, name: str) -> bool:
-    return bool(re.search(rf"^{re.escape(name)}(?:/|\.py)", distribution.read_text("RECORD") or "", re.M))
+    return bool(
+        re.search(rf"^{re.escape(name)}(?:/|\.py)", distribution.read_text("RECORD") or "", re.M)
+    )
 
 
-def _package(distribution: Distribution | None, name: str, files: dict[str, Callable[[], bytes]]) -> Project:
+def _package(
+    distribution: Distribution | None, name: str, files: dict[str, Callable[[], bytes]]
+) -> Project:
     urls: list[str] = []
     if distribution:
         name = distribution.name
-        urls = [*(distribution.metadata.get_all("Project-URL") or []), *(distribution.metadata.get_all("Home-page") or [])]
+        urls = [
+            *(distribution.metadata.get_all("Project-URL") or []),
+            *(distribution.metadata.get_all("Home-page") or []),
+        ]
     urls.sort(key=lambda url: not url.lower().startswith(("source", "repo", "code", "home")))
     hosted = (found[2] for url in urls if (found := _HOSTED.search(url)))
     repo = next((repo for repo in hosted if not repo.startswith(("sponsors/", "orgs/"))), name)
@@ -127,9 +139,15 @@ def _wheel(path: Path) -> Project:
         with archive.open(name) as file:
             return file.read(MAX_FILE_BYTES + 1)
 
-    files: dict[str, Callable[[], bytes]] = {n: partial(read, n) for n in archive.namelist() if n.endswith(".py")}
-    infos = [entry for entry in zipfile.Path(archive).iterdir() if entry.name.endswith(".dist-info")]
-    return _package(PathDistribution(infos[0]) if infos else None, path.name.partition("-")[0], files)
+    files: dict[str, Callable[[], bytes]] = {
+        n: partial(read, n) for n in archive.namelist() if n.endswith(".py")
+    }
+    infos = [
+        entry for entry in zipfile.Path(archive).iterdir() if entry.name.endswith(".dist-info")
+    ]
+    return _package(
+        PathDistribution(infos[0]) if infos else None, path.name.partition("-")[0], files
+    )
 
 
 def _folder(path: Path) -> Project:
@@ -159,7 +177,9 @@ def _folder(path: Path) -> Project:
 def _git(folder: Path, *arguments: str) -> str:
     """Only commands that read: `git status` would run hooks that the scanned checkout sets."""
     try:
-        run = subprocess.run(["git", "-C", str(folder), *arguments], capture_output=True, check=True)
+        run = subprocess.run(
+            ["git", "-C", str(folder), *arguments], capture_output=True, check=True
+        )
     except (OSError, subprocess.CalledProcessError):
         return ""
     return run.stdout.decode(errors="replace").strip()

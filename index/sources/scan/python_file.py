@@ -77,7 +77,9 @@ def _walk(body: Sequence[ast.stmt], context: _Context) -> Iterator[tuple[ast.stm
             yield from ((node, fields) for fields in _errors(node, context))
 
 
-def _inside(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, outer: _Context) -> _Context:
+def _inside(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, outer: _Context
+) -> _Context:
     own: dict[str, list[str]] = {}
     if isinstance(node, ast.ClassDef):
         constants: Variables = ChainMap()
@@ -100,14 +102,18 @@ def _branches(
         otherwise = tuple(_negated(link.test) for link in chain)
         return [*((link.body, (link.test,)) for link in chain), (chain[-1].orelse, otherwise)]
     blocks = [(getattr(node, name, None), guards) for name in ("body", "orelse", "finalbody")]
-    blocks += [(part.body, ()) for name in ("handlers", "cases") for part in getattr(node, name, [])]
+    blocks += [
+        (part.body, ()) for name in ("handlers", "cases") for part in getattr(node, name, [])
+    ]
     return [(block, inherited) for block, inherited in blocks if block]
 
 
 def _merge(names: Variables, scopes: list[Variables], blocks: list[list[ast.stmt]]) -> None:
     """After a branching, a variable may hold what any branch that goes on left in it."""
     leaves = (ast.Raise, ast.Return)
-    going_on = [s for s, b in zip(scopes, blocks, strict=True) if not (b and isinstance(b[-1], leaves))]
+    going_on = [
+        s for s, b in zip(scopes, blocks, strict=True) if not (b and isinstance(b[-1], leaves))
+    ]
     for name in {name for scope in going_on for name in scope.maps[0]}:
         options = dict.fromkeys(text for scope in going_on for text in scope.get(name, []))
         names[name] = list(options)[:MAX_ALTERNATIVES]
@@ -115,8 +121,9 @@ def _merge(names: Variables, scopes: list[Variables], blocks: list[list[ast.stmt
 
 def _assign(node: ast.stmt, names: Variables) -> None:
     match node:
-        case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(
-            target=ast.Name(id=name), value=ast.expr() as value
+        case (
+            ast.Assign(targets=[ast.Name(id=name)], value=value)
+            | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
         ):
             names[name] = known_templates(value, names)
         case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=value) if names.get(name):
@@ -136,16 +143,24 @@ def _errors(node: ast.stmt, context: _Context) -> Iterator[Fields]:
     guards, severity, kind = context.guards, "error", "exception"
     error_class: str | None
     match node:
-        case ast.Raise(exc=ast.Call(func=ast.Name(id=error_class) | ast.Attribute(attr=error_class)) as call):
+        case ast.Raise(
+            exc=ast.Call(func=ast.Name(id=error_class) | ast.Attribute(attr=error_class)) as call
+        ):
             arguments = [k.value for k in call.keywords if k.arg in _MESSAGE_KEYWORDS] + call.args
         case ast.Assert(test=test, msg=ast.expr() as message):
             error_class, arguments, guards = "AssertionError", [message], (_negated(test),)
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=logger, attr=level), args=[message, *_])) if level in _LOG_LEVELS and _LOGGER.search(ast.unparse(logger)):
+        case ast.Expr(
+            value=ast.Call(func=ast.Attribute(value=logger, attr=level), args=[message, *_])
+        ) if level in _LOG_LEVELS and _LOGGER.search(ast.unparse(logger)):
             error_class, arguments, severity, kind = None, [message], _LOG_LEVELS[level], "console"
         case _:
             return
     messages = next(filter(None, (known_templates(a, context.names) for a in arguments)), [])
-    if not messages and len(arguments) == 1 and not isinstance(arguments[0], (ast.Constant, ast.Starred)):
+    if (
+        not messages
+        and len(arguments) == 1
+        and not isinstance(arguments[0], (ast.Constant, ast.Starred))
+    ):
         messages = templates_of(arguments[0], context.names)
     condition = guards and (ast.BoolOp(ast.And(), list(guards)) if guards[1:] else guards[0])
     for text in filter(str.strip, messages):

@@ -1,0 +1,1 @@
+"""A backend for OpenAI-compatible chat clients."""

@@ -1,0 +1,66 @@
+"""The `whyerr` command."""
+
+import logging
+import os
+import sys
+
+import click
+
+from api.cli import asking, filling, keeping, serving
+from api.cli.terminal import NoticeHandler, warn
+from index.errors import WhyerrError
+
+COMMANDS = [
+    asking.ask,
+    serving.serve,
+    filling.add,
+    filling.sync,
+    filling.scan,
+    filling.embed,
+    asking.show,
+    keeping.status,
+    keeping.remove,
+    keeping.export,
+    keeping.backup,
+    serving.mcp,
+]
+
+
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrderOfUse,
+    commands=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="whyerr")
+def cli() -> None:
+    """Ask about an error, or paste it with its log, and get the cause and the fix.
+
+    \b
+      whyerr ask "stale cache after I changed the keyframes"
+      python app.py 2>&1 | whyerr ask
+      whyerr scan django
+
+    Each option can also be set as WHYERR_<NAME>, such as WHYERR_INDEX.
+    """
+
+
+def main() -> None:
+    log = logging.getLogger("whyerr")
+    log.addHandler(NoticeHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    if hasattr(sys.stdout, "reconfigure"):  # Records hold any character, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        cli(prog_name="whyerr")
+    except WhyerrError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        warn(f"Error: {error}. Check the path, its permissions and the disk's free space.")
+        os._exit(1)  # A full disk would fail again as Python flushes its output at exit.

@@ -1,0 +1,198 @@
+"""`serve` and `mcp`. Their libraries are imported late, so that other commands start quickly."""
+
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+from typing import Any
+
+import click
+
+from api.cli.filling import Problems, add_paths, summary
+from api.cli.options import index_option, model_option, option
+from api.cli.terminal import warn
+from api.settings import Settings
+from index.catalog import Catalog
+from index.errors import WhyerrError
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_DEFAULT = Settings()
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)([smhd])", text.strip().lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter("give a number and a unit, such as 30m, 6h or 1d.")
+    return float(found[1]) * _UNITS[found[2]]
+
+
+@click.command()
+@click.argument(
+    "paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH...]"
+)
+@option("--host", default=_DEFAULT.host, show_default=True, help="The address to listen on.")
+@option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=_DEFAULT.port,
+    show_default=True,
+    help="0 picks a free one.",
+)
+@index_option
+@model_option
+@option("--read-only", is_flag=True, help="Write nothing to the index, as for a replica.")
+@option("--sync-every", callback=_seconds, metavar="6h", help="Sync at the start, then this often.")
+@option("--sync-url", metavar="URL", help="Where from.  [default: as `whyerr sync`]")
+@option("--api-key", metavar="KEY", help="Require this key. Better set as WHYERR_API_KEY.")
+@option("--allowed-host", multiple=True, metavar="NAME", help="A proxy's public name. Repeatable.")
+@option(
+    "--cors-origin",
+    multiple=True,
+    metavar="ORIGIN",
+    help="A site whose pages may call the API. Repeatable.",
+)
+@option(
+    "--max-waiting",
+    type=click.IntRange(1),
+    default=_DEFAULT.max_waiting,
+    show_default=True,
+    help="Questions in hand before further ones get 503.",
+)
+@option(
+    "--slack-signing-secret",
+    also="SLACK_SIGNING_SECRET",
+    metavar="SECRET",
+    help="Serve Slack at /slack/events. Better set as SLACK_SIGNING_SECRET.",
+)
+@option(
+    "--slack-app-token",
+    also="SLACK_APP_TOKEN",
+    metavar="TOKEN",
+    help="Serve Slack in Socket Mode. Better set as SLACK_APP_TOKEN.",
+)
+@option(
+    "--slack-workspace", multiple=True, metavar="ID", help="Answer only this workspace. Repeatable."
+)
+@option(
+    "--slack-repo",
+    multiple=True,
+    metavar="OWNER/NAME",
+    help="Show Slack only this project. Repeatable.",
+)
+@option(
+    "--slack-response-host",
+    multiple=True,
+    default=_DEFAULT.slack_response_host,
+    show_default=True,
+    metavar="HOST",
+    help="Where a response_url may point. Repeatable.",
+)
+@option(
+    "--slack-api-url",
+    default=_DEFAULT.slack_api_url,
+    show_default=True,
+    metavar="URL",
+    help="Slack's API, for Socket Mode.",
+)
+@option(
+    "--llm-url",
+    metavar="URL",
+    help="An OpenAI-compatible server, up to /v1, to word chat answers. Questions are sent to it.",
+)
+@option("--llm-model", metavar="NAME", help="The model on that server.")
+@option("--llm-key", metavar="KEY", help="Its API key. Better set as WHYERR_LLM_KEY.")
+@option(
+    "--llm-timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=_DEFAULT.llm_timeout,
+    show_default=True,
+    metavar="SECONDS",
+    help="After this, the quoted answer is given.",
+)
+def serve(
+    paths: tuple[Path, ...], folder: Path, model: str | None, read_only: bool, **options: Any
+) -> None:
+    """Serve the web page, the API, Slack, chat and MCP.
+
+    PATHs are added first; an empty index gets three seed records. Answers start at once, and
+    what is not embedded yet is embedded in the background.
+    """
+    settings = Settings(**options)
+    if bool(settings.llm_url) != bool(settings.llm_model):
+        raise click.UsageError("--llm-url and --llm-model go together.")
+    if read_only and (paths or settings.sync_every):
+        raise click.UsageError("--read-only can't add PATHs or sync. Do that on the original.")
+    catalog = Catalog(folder, model, read_only=read_only)
+    listener = _bind(settings)
+    if paths:
+        warn(summary(add_paths(catalog, paths, Problems())))
+    catalog.seed_if_empty()
+    if not settings.on_loopback and not settings.api_key:
+        warn(
+            f"Warning: anyone who can reach {settings.host} can read every record. Set WHYERR_API_KEY."
+        )
+
+    import uvicorn
+
+    from api.http.app import create_app
+    from api.service import Service
+
+    service = Service(catalog, settings)
+    app = create_app(service)
+    service.open()
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    # No access log: an address can hold a question.
+    config = uvicorn.Config(
+        app,
+        log_level="error",
+        access_log=False,
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=30,
+    )
+    for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn drains, then raises the signal again.
+        signal.signal(stop, lambda *_: os._exit(0))
+    listener.listen(config.backlog)
+    warn(
+        f"Serving {service.status()['records']:,} records at http://{host}:{listener.getsockname()[1]}"
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Early, so that a port in use is reported before any long work."""
+    listener = socket.socket(
+        socket.AF_INET6 if ":" in settings.host else socket.AF_INET,
+        socket.SOCK_STREAM,
+        socket.IPPROTO_TCP,
+    )
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((settings.host, settings.port))
+    except OSError as error:
+        raise WhyerrError(
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port or --host."
+        ) from error
+    return listener
+
+
+@click.command()
+@index_option
+@model_option
+def mcp(folder: Path, model: str | None) -> None:
+    """Serve coding agents over MCP, on standard input and output."""
+    from api.mcp_server import create_mcp_server
+    from api.service import Service
+
+    catalog = Catalog(folder, model)
+    catalog.seed_if_empty()
+    service = Service(catalog, Settings())
+    service.open()
+    service.start()
+    try:
+        create_mcp_server(service).run()
+    finally:
+        service.stop()

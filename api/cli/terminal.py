@@ -1,0 +1,100 @@
+"""Output: colour on a terminal, plain text in a pipe, and never a record's control sequences."""
+
+import json
+import logging
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from rag.markdown import one_line, safe_url, spans
+from rag.model import Block
+from rag.paste.cleaning import printable
+
+_VERDICT_COLOURS = {"answered": "green", "unsure": "yellow", "no-match": "red"}
+# JSON escapes the first 32 control characters. Terminals obey these as well.
+_OTHER_CONTROLS = re.compile("[\x7f-\x9f]")
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+class NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def print_json(text: str) -> None:
+    print(
+        _OTHER_CONTROLS.sub(
+            lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), text
+        )
+    )
+
+
+def print_blocks(blocks: Sequence[Block], verdict: str | None = None) -> None:
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else None
+    lines, step, previous = [], 0, "heading"
+    if verdict:
+        lines.append(click.style(verdict.upper(), fg=_VERDICT_COLOURS[verdict], bold=True))
+    for block in blocks:
+        step = step + 1 if block.kind == "step" else 0
+        if block.kind in ("heading", "note") and previous != "heading":
+            lines.append("")
+        lines.append(_block(block, step, width))
+        previous = block.kind
+    click.echo("\n".join(lines), color=coloured)
+
+
+def _block(block: Block, step: int, width: int | None) -> str:
+    mark = f" [{block.citation}]" if block.citation else ""
+    if block.kind == "heading":
+        return click.style(block.text, bold=True)
+    if block.kind == "code":
+        return click.style(
+            textwrap.indent(textwrap.dedent(block.text), "    "), fg="cyan"
+        ) + click.style(f"\n   {mark}" if mark else "", dim=True)
+    if block.kind == "link":
+        url = click.style(safe_url(block.url or ""), fg="blue", underline=True)
+        return f"{one_line(block.text)}{click.style(mark, dim=True)}\n{url}"
+    lead = {"step": f"{step}. ", "bullet": "- "}.get(block.kind, "")
+    text = lead + one_line(block.text) + mark
+    if width:
+        text = textwrap.fill(
+            text,
+            width,
+            subsequent_indent=" " * len(lead),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    if block.kind == "note":
+        return click.style(text, dim=True)
+    return "".join(
+        click.style(f"`{piece}`", fg="cyan") if is_code else piece for piece, is_code in spans(text)
+    )
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with (done, total). Quick work shows nothing."""
+    from tqdm import tqdm
+
+    form = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+    interval = 0.2 if sys.stderr.isatty() else 5  # A log gets a line now and then.
+    with tqdm(
+        desc=title, total=1, bar_format=form, delay=1, mininterval=interval, smoothing=0.05
+    ) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = max(total, done, 1)
+            bar.update(done - bar.n)
+
+        yield show
+        show(bar.total, bar.total)

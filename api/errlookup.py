@@ -1,0 +1,56 @@
+"""Results in ErrLookup's own shapes, for its REST routes and its MCP tools alike."""
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from api.service import Service
+from rag.decision import MAX_MATCHES
+from rag.model import Question
+
+_LOWEST_SCORE = 0.4
+
+
+async def search(service: Service, text: str, repo: str | None, limit: int) -> dict[str, Any]:
+    limit = min(max(limit, 1), MAX_MATCHES)
+    answer = await service.ask(Question(question=text, repo=repo, limit=limit))
+    matches = []
+    for match in answer.matches:
+        exact = match.match_type == "exact-code"
+        # ErrLookup's clients expect 1 for a code, and at least 0.4 for anything else.
+        score = 1 if exact else round(_LOWEST_SCORE + (1 - _LOWEST_SCORE) * match.score, 3)
+        matches.append(
+            {
+                "id": match.id,
+                "repo": match.repo,
+                "code": match.code,
+                "message": match.message,
+                "score": score,
+                "matchType": "exact-code" if exact else "fuzzy",
+                "url": match.errlookup_url or match.url or f"/errors/{quote(match.id, safe='')}",
+            }
+        )
+    return {"matches": matches, "datasetVersion": answer.dataset_version}
+
+
+def repos(service: Service) -> dict[str, Any]:
+    return _repos(service, service.catalog.snapshot.generation)
+
+
+@lru_cache(maxsize=1)
+def _repos(service: Service, generation: int) -> dict[str, Any]:
+    catalog = service.catalog
+    synced = catalog.store.synced_repos()
+    rows = []
+    for repo, size in catalog.lookup.repo_sizes().items():
+        row = synced[repo]["row"] if repo in synced else None
+        if row is None:
+            record = next(iter(catalog.lookup.sample(1, repo)), None)
+            row = {
+                **dict.fromkeys(["description", "language", "sourceFiles", "defaultBranch"]),
+                "stars": 0,
+                "analyzedSha": record and record.analyzed_sha,
+                "analyzedAt": record and record.analyzed_at,
+            }
+        rows.append({"repo": repo, **row, "errorCount": size})
+    return {"repos": rows, "datasetVersion": catalog.snapshot.dataset_version}

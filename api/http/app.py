@@ -1,0 +1,93 @@
+"""Put the HTTP front ends together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from api.chat.routes import chat_routes
+from api.http.guards import MAX_BODY_BYTES, Guards, error_response
+from api.http.page import add_page
+from api.http.routes import ask_routes, errlookup_routes, operations_routes
+from api.mcp_server import create_mcp_server
+from api.problems import describe
+from api.service import Overloaded, Service
+from api.slack.app import SlackApp
+from api.slack.routes import slack_routes
+from index.errors import WhyerrError
+
+_ADVICE = {
+    "Not Found": "There is no such route. /docs lists them.",
+    "Method Not Allowed": "This route doesn't take that method. /docs lists what it takes.",
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    slack, mcp = SlackApp(service), create_mcp_server(service)
+    mcp_app = mcp.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        max_request_body_size=MAX_BODY_BYTES,
+        # Guards checks Host and Origin, for every route alike.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        slack.start()
+        async with mcp.session_manager.run():
+            yield
+        service.stop()
+        slack.stop()
+
+    app = FastAPI(
+        title="whyerr",
+        summary="Ask about an error, or paste its log, and get the cause and the fix.",
+        version=version("whyerr"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+    )
+    for routes in (ask_routes, errlookup_routes, chat_routes, operations_routes):
+        app.include_router(routes(service))
+    app.include_router(slack_routes(slack))
+    add_page(app, service)
+    # POST alone: without sessions, the stream that a GET opens would only hold up a shutdown.
+    app.add_route("/mcp", mcp_app, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+
+    for kind in (HTTPException, RequestValidationError, ValidationError, WhyerrError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guards, service=service)
+    if origins := service.settings.cors_origin:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+        )
+    if service.settings.api_key:
+        spec = app.openapi()
+        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        spec["security"] = [{"key": []}, {}]
+    return app
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if isinstance(error, HTTPException):
+        text = _ADVICE.get(error.detail, error.detail)
+        return error_response(path, error.status_code, text, dict(error.headers or {}))
+    if isinstance(error, (RequestValidationError, ValidationError)):
+        status = 400 if path.startswith("/v1/") else 422
+        too_long = any(e["type"] in ("string_too_long", "too_long") for e in error.errors())
+        return error_response(path, 422 if too_long else status, describe(error.errors()))
+    return error_response(
+        path, 503, str(error), {"Retry-After": "1" if isinstance(error, Overloaded) else "30"}
+    )

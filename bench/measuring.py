@@ -1,0 +1,80 @@
+"""Clocks for functions, commands and servers."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+WHYERR = str(Path(sys.executable).with_name("whyerr"))
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_PEAK_MEMORY = (
+    "import resource, subprocess, sys; "
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> np.ndarray:
+    """Each text is timed once, so no cache has seen it."""
+    for warm_up in ("my build stops with an odd warning", "ValueError: warming up failed"):
+        call(warm_up)
+    times = []
+    for text in texts:
+        started = time.perf_counter()
+        call(text)
+        times.append(1000 * (time.perf_counter() - started))
+    return np.array(times)
+
+
+def run(*command: object) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in MB."""
+    os.sync()  # So that it doesn't pay for what came before.
+    started = time.perf_counter()
+    output = subprocess.check_output([sys.executable, "-S", "-c", _PEAK_MEMORY, *map(str, command)])
+    return time.perf_counter() - started, int(output) / 1024
+
+
+@contextmanager
+def server(folder: Path) -> Iterator[tuple[int, int]]:
+    """A running server's port and process id."""
+    command = [WHYERR, "serve", "--index", str(folder), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        port = next(m[1] for line in process.stderr if (m := re.search(r"//\S+:(\d+)", line)))
+        try:
+            yield int(port), process.pid
+        finally:
+            process.terminate()
+
+
+def client(port: int) -> Callable[[str], dict]:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+
+    def ask(text: str) -> dict:
+        body = json.dumps({"question": text}).encode()
+        connection.request("POST", "/api/ask", body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        assert response.status == 200, response.status
+        return json.loads(response.read())
+
+    return ask
+
+
+def throughput(port: int, texts: Sequence[str], clients: int) -> float:
+    def work(first: int) -> None:
+        ask = client(port)
+        for text in texts[first::clients]:
+            ask(text)
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(work, range(clients)))
+    return len(texts) / (time.perf_counter() - started)
