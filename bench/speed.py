@@ -31,7 +31,10 @@ SMALL, LARGE = 50_000, 500_000
 
 
 def row(measure: str, ours: float, theirs: float, unit: str, target: str) -> None:
-    print(f"| {measure} | {ours:.4g} {unit} | {theirs:.4g} {unit} | {ours / theirs:.3f} | {target} |", flush=True)
+    print(
+        f"| {measure} | {ours:.4g} {unit} | {theirs:.4g} {unit} | {ours / theirs:.3f} | {target} |",
+        flush=True,
+    )
 
 
 def flat_index(catalog: Catalog) -> faiss.Index:
@@ -45,7 +48,9 @@ def flat_index(catalog: Catalog) -> faiss.Index:
 
 def latencies(catalog: Catalog, texts: list[str]) -> tuple[np.ndarray, np.ndarray, float]:
     """Our times over HTTP, A's in process, and the server's resident MB afterwards."""
-    theirs = milliseconds(baselines.usual_recipe(baselines.load_model(), flat_index(catalog)), texts)
+    theirs = milliseconds(
+        baselines.usual_recipe(baselines.load_model(), flat_index(catalog)), texts
+    )
     with server(catalog.folder) as (port, pid):
         ours = milliseconds(client(port), texts)
         return ours, theirs, psutil.Process(pid).memory_info().rss / 2**20
@@ -53,7 +58,9 @@ def latencies(catalog: Catalog, texts: list[str]) -> tuple[np.ndarray, np.ndarra
 
 def compare(name: str, ours: np.ndarray, theirs: np.ndarray, target: str) -> None:
     for label, rank in (("median", 50), ("p95", 95)):
-        row(f"{name}, {label}", np.percentile(ours, rank), np.percentile(theirs, rank), "ms", target)
+        row(
+            f"{name}, {label}", np.percentile(ours, rank), np.percentile(theirs, rank), "ms", target
+        )
 
 
 def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> None:
@@ -67,7 +74,13 @@ def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> N
     ours = milliseconds(ask, lines)
     theirs = milliseconds(baselines.bm25s_search([full_text(r) for r in records]), lines)
     matched = [kinds[line][:1] == ["pattern"] for line in lines]
-    row("One-line paste, in process, against B", np.median(ours[matched]), np.median(theirs[matched]), "ms", "≤ 2")
+    row(
+        "One-line paste, in process, against B",
+        np.median(ours[matched]),
+        np.median(theirs[matched]),
+        "ms",
+        "≤ 2",
+    )
 
 
 def recall(real: Catalog, texts: list[str]) -> None:
@@ -81,7 +94,9 @@ def recall(real: Catalog, texts: list[str]) -> None:
         cosines[:, ~np.isin(entries, real.lookup.passing(only))] = -1
         found = [real.snapshot.by_meaning(query, 10, only, documented=False) for query in queries]
         tenth = np.partition(cosines, -10, axis=1)[:, -10]
-        hits = sum(c >= t - 1e-5 for best, t in zip(found, tenth, strict=True) for c in best.values())
+        hits = sum(
+            c >= t - 1e-5 for best, t in zip(found, tenth, strict=True) for c in best.values()
+        )
         row(f"Recall@10, {name}", hits / len(texts) / 10, 1, "", "≥ 0.98")
 
 
@@ -103,7 +118,9 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def generated(records: list[Record], real: Catalog, work: Path, size: int) -> tuple[Catalog, float, float]:
+def generated(
+    records: list[Record], real: Catalog, work: Path, size: int
+) -> tuple[Catalog, float, float]:
     """An index of this size, with the seconds and the peak MB that adding to it took."""
     file, folder = work / "generated.jsonl", work / f"generated-{size}"
     shutil.rmtree(folder, ignore_errors=True)
@@ -118,8 +135,17 @@ def generated(records: list[Record], real: Catalog, work: Path, size: int) -> tu
 def start_up(large: Catalog, work: Path, question: str) -> None:
     faiss.write_index(flat_index(large), str(work / "flat.faiss"))
     ours = [run(WHYERR, "ask", question, "--index", large.folder)[0] for _ in range(3)]
-    theirs = [run(sys.executable, "-m", "bench.baselines", work / "flat.faiss", question)[0] for _ in range(3)]
-    row("`whyerr ask` from process start", statistics.median(ours), statistics.median(theirs), "s", "≤ 0.167")
+    theirs = [
+        run(sys.executable, "-m", "bench.baselines", work / "flat.faiss", question)[0]
+        for _ in range(3)
+    ]
+    row(
+        "`whyerr ask` from process start",
+        statistics.median(ours),
+        statistics.median(theirs),
+        "s",
+        "≤ 0.167",
+    )
 
 
 def add_a_few(large: Catalog, records: list[Record], work: Path) -> float:
@@ -141,7 +167,9 @@ def plot(path: Path, times: dict[int, tuple[np.ndarray, np.ndarray, float]]) -> 
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes, sizes = figure.subplots(), sorted(times)
-    for n, (name, colour) in enumerate([("whyerr, whole answer over HTTP", "C0"), ("A, bare search", "C3")]):
+    for n, (name, colour) in enumerate(
+        [("whyerr, whole answer over HTTP", "C0"), ("A, bare search", "C3")]
+    ):
         for rank, label, style in ((50, "median", "o-"), (95, "p95", "o--")):
             values = [np.percentile(times[size][n], rank) for size in sizes]
             axes.plot(sizes, values, style, color=colour, label=f"{name}, {label}")
@@ -175,7 +203,13 @@ def main() -> None:
     compare("Ask track", ours[asks], theirs[asks], "≤ 0.333")
     with server(real.folder) as (port, _):
         throughput(port, texts, 1)
-        row("16 clients, against one", throughput(port, texts * 3, 16), throughput(port, texts * 3, 1), "answers/s", "≥ 1")
+        row(
+            "16 clients, against one",
+            throughput(port, texts * 3, 16),
+            throughput(port, texts * 3, 1),
+            "answers/s",
+            "≥ 1",
+        )
     recall(real, texts)
     embedding_rate(records, work)
     if arguments.real_only:
@@ -191,7 +225,13 @@ def main() -> None:
     start_up(large, work, track(queries, "ask")[0])
     row("Adding 500,000, against 50,000", large_seconds, small_seconds, "s", "≤ 11")
     row("Its peak memory, against the limit", peak, 2048, "MB", "≤ 1")
-    row("Adding 100 more, against the 500,000", add_a_few(large, records, work), large_seconds, "s", "≤ 0.02")
+    row(
+        "Adding 100 more, against the 500,000",
+        add_a_few(large, records, work),
+        large_seconds,
+        "s",
+        "≤ 0.02",
+    )
     if arguments.plot:
         plot(arguments.plot, times)
 

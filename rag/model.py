@@ -55,10 +55,14 @@ class Question(_Json):
         AfterValidator(_says_something),
     ] = Field(description="Plain words, or a paste of any length up to 1 MB.")
     limit: int = Field(default=5, ge=1, le=MAX_MATCHES)
-    repo: Name | None = Field(default=None, description="Only this project's records, as owner/name.")
+    repo: Name | None = Field(
+        default=None, description="Only this project's records, as owner/name."
+    )
     error_class: Name | None = None
     severity: Severity = None
-    tags: list[Name] | None = Field(default=None, max_length=20, description="All of them must be present.")
+    tags: list[Name] | None = Field(
+        default=None, max_length=20, description="All of them must be present."
+    )
     history: (
         Annotated[list[Turn], Field(max_length=MAX_TURNS), AfterValidator(_short_enough)] | None
     ) = Field(
@@ -78,7 +82,9 @@ class Match(_Json):
     why: str = Field(description="Why it matched, in a line.")
     code: str | None = None
     matched_text: str = Field(default="", description="The words of the paste that it matched.")
-    other_places: int = Field(default=0, description="How many other files of the project raise it.")
+    other_places: int = Field(
+        default=0, description="How many other files of the project raise it."
+    )
     analyzed_at: str | None = None
     errlookup_url: str | None = None
 
@@ -99,6 +105,7 @@ class Block(_Json):
     citation: int | None = None
     url: str | None = None  # Of a link.
     language: str | None = None  # Of code.
+    restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
 
 class Answer(_Json):

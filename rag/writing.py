@@ -159,12 +159,12 @@ def _percent(found: Found) -> str:
 def _chain(draft: Draft, root: Found, wrappers: list[Found]) -> None:
     if not wrappers:
         return
-    draft.say("heading", "How it reached you")
+    draft.say("heading", "How it reached you", restates_matches=True)
     for link in [root, *wrappers]:
         first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
         role = first if link is root else "Wrapped by"
         text = f"{role} {code(link.record.error_message, 120)} in {code(link.record.repo)}"
-        draft.say("step", text, citation=draft.cite_message(link.record))
+        draft.say("step", text, citation=draft.cite_message(link.record), restates_matches=True)
 
 
 def _explain(draft: Draft, main: Found, documentation: Record | None, intent: Intent) -> None:
@@ -268,11 +268,11 @@ def _raising_lines(record: Record) -> str:
 
 def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
     if others:
-        draft.say("heading", "Other candidates")
+        draft.say("heading", "Other candidates", restates_matches=True)
     for number, other in others:
         record = other.record
         text = f"Match {number} ({_percent(other)}): {code(record.error_message, 120)} in {code(record.repo)}"
-        draft.say("bullet", text, citation=draft.cite_message(record))
+        draft.say("bullet", text, citation=draft.cite_message(record), restates_matches=True)
 
 
 def _source_line(draft: Draft, record: Record) -> None:

@@ -1,0 +1,53 @@
+import asyncio
+import json
+
+import mcp
+import pytest
+
+from tests.support import BATCH, CHAIN, KEYFRAME, WHYERR, environment
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_the_tools(server, index, transport):
+    stdio = mcp.StdioServerParameters(
+        command=WHYERR, args=["mcp", "--index", str(index)], env=environment()
+    )
+
+    async def session():
+        async with mcp.Client(stdio if transport == "stdio" else f"{server.url}/mcp") as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == {
+                "ask",
+                "search_error",
+                "get_error",
+                "list_repos",
+            }
+            answer = (await client.call_tool("ask", {"question": CHAIN})).structured_content
+            assert (answer["verdict"], answer["matches"][0]["id"]) == ("answered", KEYFRAME)
+            found = json.loads(
+                (await client.call_tool("search_error", {"message": CHAIN, "limit": 1}))
+                .content[0]
+                .text
+            )
+            assert [m["id"] for m in found["matches"]] == [KEYFRAME] and found["stale"] is False
+            for arguments in (
+                {"id": BATCH},
+                {"repo": "sgl-project/sglang", "slug": "output-batch-error"},
+            ):
+                text, source = (await client.call_tool("get_error", arguments)).content
+                assert "Read the inner error string" in text.text
+                assert (
+                    source.text
+                    == "Source: https://errors.standardbeagle.com/sgl-project/sglang/output-batch-error/"
+                )
+            assert (
+                "sgl-project/sglang" in (await client.call_tool("list_repos", {})).content[0].text
+            )
+            for tool, arguments, says in (
+                ("get_error", {"id": "nope"}, "search_error"),
+                ("get_error", {}, "slug"),
+                ("ask", {"question": " "}, "empty"),
+            ):
+                failed = await client.call_tool(tool, arguments)
+                assert failed.is_error and says in failed.content[0].text
+
+    asyncio.run(session())

@@ -1,0 +1,240 @@
+import json
+import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from queue import Queue
+from urllib.parse import urlencode
+
+import pytest
+import yaml
+from slack_sdk.models.blocks import Block
+from slack_sdk.signature import SignatureVerifier
+from websockets.sync.server import serve
+
+from api.slack.app import is_allowed_url
+from api.slack.incoming import plain_text
+from tests.support import (
+    CHAIN,
+    HOSTILE,
+    KEYFRAME,
+    RPC,
+    SEED_FILES,
+    loopback,
+    serving,
+    until,
+    write_lines,
+)
+
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "docs/slack-manifest.yaml").read_text())
+
+
+def send(server, form, secret="hush", age=0):
+    body, stamp = urlencode(form), str(int(time.time()) - age)
+    signature = SignatureVerifier(secret).generate_signature(timestamp=stamp, body=body)
+    headers = {
+        "X-Slack-Request-Timestamp": stamp,
+        "X-Slack-Signature": signature,
+        "Content-Type": "application/x-www-form-urlencoded",
+    }
+    return server.post("/slack/events", content=body, headers=headers)
+
+
+def form(text, **more):
+    return {
+        "command": MANIFEST["features"]["slash_commands"][0]["command"],
+        "text": text,
+        "team_id": "T1",
+        "user_id": "U1",
+        "channel_id": "C1",
+    } | more
+
+
+def command(server, text, **more):
+    return checked(send(server, form(text, **more)).raise_for_status().json())
+
+
+def interact(server, slack, **payload):
+    payload = {"team": {"id": "T1"}, "user": {"id": "U1"}, "response_url": slack.url} | payload
+    send(server, {"payload": json.dumps(payload)}).raise_for_status()
+
+
+def checked(message):
+    assert len(message["blocks"]) <= 50
+    for block in Block.parse_all(message["blocks"]):
+        block.validate_json()
+    for block in message["blocks"]:
+        for text in (
+            [block["text"]]
+            if block["type"] == "section"
+            else block["elements"]
+            if block["type"] == "context"
+            else []
+        ):
+            assert text["verbatim"] and 0 < len(text["text"]) <= 3000
+    return message
+
+
+def posted(slack, count):
+    until(lambda: len(slack.requests) >= count)
+    return [json.loads(request.body) for request in slack.requests]
+
+
+@pytest.fixture
+def slack():
+    with loopback(lambda _: (200, {}, b"ok")) as running:
+        yield running
+
+
+def test_signatures(server):
+    assert send(server, form("help")).status_code == 200
+    assert send(server, form("help"), secret="wrong").status_code == 401
+    assert send(server, form("help"), age=400).status_code == 401
+    for headers in ({}, {"X-Slack-Request-Timestamp": "soon", "X-Slack-Signature": "v0=0"}):
+        assert server.post("/slack/events", data=form("help"), headers=headers).status_code == 401
+    assert server.post("/slack/events", data={"ssl_check": "1"}).status_code == 200
+
+
+def test_the_answer_is_private_and_comes_in_the_reply(server):
+    reply = command(server, f"```{CHAIN}```")
+    assert reply["response_type"] == "ephemeral"
+    assert all(
+        text in str(reply) for text in ("*What it means*", "1. Clear/invalidate", "canvas.py#L158|")
+    )
+    assert "/whyerr" in command(server, "")["text"] and command(server, "Help") == command(
+        server, ""
+    )
+    assert "don't know" in command(server, f"repo:other/project {CHAIN}")["text"]
+
+
+def test_slacks_escaping_is_undone():
+    assert (
+        plain_text("<@U1> ```a &lt;b&gt; &amp;lt; <http://x.io|x.io> <https://y.io>```")
+        == "a <b> &lt; x.io https://y.io"
+    )
+
+
+def test_hostile_text_stays_text_and_within_limits(server):
+    reply = command(
+        server,
+        "gremlin invasion detected in sector &lt;!here&gt; &lt;img src=x onerror=alert(1)&gt;",
+    )
+    text = json.dumps(reply)
+    assert "&lt;!channel&gt;" in text and "&lt;!here&gt;" in text
+    assert not re.search("<(?!https://github.com/|https://errors.standardbeagle.com/)", text)
+
+
+def test_a_shared_answer_holds_nothing_of_the_paste(server, slack):
+    button = command(server, f"how do I fix this?\n{CHAIN}")["blocks"][-1]["elements"][0]
+    assert json.loads(button["value"]) == {"ids": [KEYFRAME, RPC], "intent": "fix"}
+    interact(server, slack, type="block_actions", actions=[button])
+    shared, deletion = posted(slack, 2)
+    assert checked(shared)["response_type"] == "in_channel" and deletion == {
+        "delete_original": True
+    }
+    assert "Clear/invalidate" in str(shared) and "worker-3" not in str(shared)
+
+
+def test_the_shortcut_explains_an_alert_privately_in_its_thread(server, slack):
+    alert = {
+        "text": "Job failed",
+        "thread_ts": "1.2",
+        "attachments": [{"fields": [{"value": CHAIN}]}],
+    }
+    interact(
+        server,
+        slack,
+        type="message_action",
+        callback_id=MANIFEST["features"]["shortcuts"][0]["callback_id"],
+        message=alert,
+    )
+    (reply,) = posted(slack, 1)
+    assert (checked(reply)["response_type"], reply["thread_ts"]) == (
+        "ephemeral",
+        "1.2",
+    ) and KEYFRAME in str(reply)
+
+
+def test_replies_go_to_slacks_hosts_alone(server, slack):
+    interact(
+        server,
+        slack,
+        type="message_action",
+        callback_id="x",
+        message={"text": CHAIN},
+        response_url=slack.url.replace("127.0.0.1", "localhost"),
+    )
+    until(lambda: "not on an allowed host" in server.log)
+    assert not slack.requests
+    hosts = ("hooks.slack.com",)
+    assert is_allowed_url("https://hooks.slack.com/commands/1", hosts)
+    for url in (
+        "http://hooks.slack.com/",
+        "https://hooks.slack.com.example.com/",
+        "https://hooks.slack.com@example.com/",
+        "https://[",
+    ):
+        assert not is_allowed_url(url, hosts)
+
+
+def test_under_load_it_acknowledges_and_follows_up(server, slack):
+    with ThreadPoolExecutor(8) as pool:
+        busy = [pool.submit(server.ask, "x\ny error\n" * 100_000) for _ in range(6)]
+        acknowledged = lambda: "Looking" in command(server, CHAIN, response_url=slack.url)["text"]  # noqa: E731
+        until(acknowledged)
+        assert KEYFRAME in str(checked(posted(slack, 1)[0])) and all(job.result() for job in busy)
+
+
+def test_limits_on_workspaces_and_repositories_and_socket_mode(index, tmp_path, slack, encoder):
+    replies = Queue()
+
+    def socket_mode(connection):
+        connection.send(
+            json.dumps(
+                {
+                    "type": "slash_commands",
+                    "envelope_id": "e1",
+                    "accepts_response_payload": True,
+                    "payload": form(CHAIN),
+                }
+            )
+        )
+        replies.put(json.loads(connection.recv()))
+
+    with serve(socket_mode, "127.0.0.1", 0) as sockets:
+        threading.Thread(target=sockets.serve_forever, daemon=True).start()
+        opened = json.dumps(
+            {"ok": True, "url": f"ws://127.0.0.1:{sockets.socket.getsockname()[1]}/link?a=1"}
+        ).encode()
+        with loopback(lambda _: (200, {}, opened)) as api:
+            options = [
+                "--slack-workspace",
+                "T1",
+                "--slack-repo",
+                "sgl-project/sglang",
+                "--slack-response-host",
+                "127.0.0.1",
+                "--slack-api-url",
+                f"{api.url}/",
+            ]
+            env = {
+                "SLACK_SIGNING_SECRET": "hush",
+                "SLACK_APP_TOKEN": "xapp-1",
+                "SLACK_BOT_TOKEN": "xoxb-unused",
+            }
+            with serving(
+                index, *SEED_FILES, write_lines(tmp_path / "r", [HOSTILE]), *options, **env
+            ) as server:
+                reply = replies.get(timeout=30)
+                assert reply["envelope_id"] == "e1" and KEYFRAME in str(checked(reply["payload"]))
+                assert "may not use" in command(server, CHAIN, team_id="T2")["text"]
+                assert "gremlin" not in str(command(server, HOSTILE["errorMessage"]))
+                button = {
+                    "type": "button",
+                    "action_id": "share",
+                    "value": '{"ids": ["hostile"], "intent": "cause"}',
+                }
+                interact(server, slack, type="block_actions", actions=[button])
+                assert "can't be shared" in posted(slack, 1)[0]["text"]
+            assert {request.path for request in api.requests} == {"/apps.connections.open"}

@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from index.catalog import Catalog
+from index.encoder import DEFAULT_MODEL
+from index.encoder.loading import load_encoder
+from tests.support import HOSTILE, SEED_FILES, Dataset, WordEncoder, loopback, serving, write_lines
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=150,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The real model. The first run downloads and exports it."""
+    return load_encoder(DEFAULT_MODEL)
+
+
+@pytest.fixture
+def index(tmp_path):
+    return tmp_path / "index"
+
+
+@pytest.fixture
+def catalog(index):
+    return Catalog(index, encoder=WordEncoder())
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, encoder):
+    """The seeds and one hostile record, with Slack turned on."""
+    folder = tmp_path_factory.mktemp("server")
+    paths = [*SEED_FILES, write_lines(folder / "hostile.jsonl", [HOSTILE])]
+    options = ["--slack-response-host", "127.0.0.1", "--allowed-host", "why.example.com"]
+    with serving(folder / "index", *paths, *options, SLACK_SIGNING_SECRET="hush") as running:
+        yield running.wait_until_embedded()
+
+
+@pytest.fixture
+def site():
+    dataset = Dataset()
+    with loopback(dataset.respond) as running:
+        dataset.url, dataset.requests = running.url, running.requests
+        yield dataset
