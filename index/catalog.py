@@ -22,8 +22,9 @@ from index.store import Changes, Store
 
 __all__ = ["Catalog", "Lookup", "Snapshot"]
 
-_RECORDS_PER_TRANSACTION = 20_000
-_CHARACTERS_PER_TRANSACTION = 50_000_000
+# Each transaction rewrites much of the indexes on hashes, so many small ones would not scale.
+_RECORDS_PER_TRANSACTION = 64_000
+_CHARACTERS_PER_TRANSACTION = 200_000_000
 _WORTH_A_GPU = 1000
 log = logging.getLogger("whyerr")
 

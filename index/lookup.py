@@ -29,10 +29,10 @@ class Lookup:
 
     def record_of(self, entry: int) -> Record | None:
         """One of an entry's records: the one of the highest origin, as it knows its link."""
-        id_ = self.db.value(
-            "SELECT id FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1", [entry]
+        return self._record(
+            "WHERE rowid = (SELECT rowid FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1)",
+            entry,
         )
-        return self.record(id_) if id_ else None
 
     def documented_copies(self, family: int, only: Filter) -> list[Record]:
         condition, parameters = _condition(only)
@@ -51,7 +51,7 @@ class Lookup:
             slug,
         )
 
-    def _record(self, condition: str, *parameters: str) -> Record | None:
+    def _record(self, condition: str, *parameters: str | int) -> Record | None:
         text = self.db.value(f"SELECT json FROM records {condition}", parameters)
         return Record.model_validate_json(text) if text else None
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from index.words import words
 
@@ -56,7 +57,7 @@ class Template:
     def runs(self) -> Iterator[tuple[str, ...]]:
         """The stretches of literal words between placeholders."""
         edges = sorted({0, *self.gaps, len(self.words)})
-        return (self.words[a:b] for a, b in zip(edges, edges[1:], strict=False))
+        return (self.words[a:b] for a, b in pairwise(edges))
 
 
 @lru_cache(maxsize=20_000)

@@ -1,5 +1,6 @@
 """Words: how text is split into them, and how much each one tells."""
 
+import itertools
 import math
 import re
 
@@ -46,8 +47,8 @@ def with_identifiers(text: str) -> str:
     Searching sees each identifier both whole and in parts.
     """
     extra = [name.replace("_", "") for name in _SNAKE_WORD.findall(text)] if "_" in text else []
-    for token in text.split():
-        if not token.islower() and _CAMEL_WORD.search(token):
+    for token in itertools.filterfalse(str.islower, text.split()):
+        if _CAMEL_WORD.search(token):
             extra += [
                 _CAMEL_BREAK.sub(" ", n) for n in WORD.findall(token) if _CAMEL_WORD.search(n)
             ]

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from index.template import Slot, Template
 from index.words import STOP_WORDS, WORD
@@ -167,7 +167,7 @@ def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Ali
     matched = sum([weights[i] for i, _ in pairs])
     gaps, size = template.gaps, len(keys)
     inserted = filled = 0
-    for (i, j), (next_i, next_j) in zip(pairs, pairs[1:], strict=False):
+    for (i, j), (next_i, next_j) in pairwise(pairs):
         if next_j - j > 1:
             if any(i < gap <= next_i for gap in gaps):
                 filled += next_j - j - 1

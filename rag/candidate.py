@@ -26,14 +26,13 @@ class Scope:
 class Topic:
     """How close a record is to a text, apart from its template. Shares are weighted by rarity."""
 
-    similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
     in_record: float  # The share of the text's words that the record has,
-    telling: float  # the same, with rarity counted among the candidates alone,
-    in_message: float  # that its message has,
-    phrases: float  # and of the text's word pairs that the record has.
+    phrases: float  # and of the text's word pairs.
     of_message: float  # The share of the message's words that the text has.
     weight: float  # The summed rarity of the shared words.
     shared: list[str]
+    telling: float = 0.0  # As `in_record`, with rarity counted among the candidates alone.
+    similarity: float | None = None  # 0 for unrelated texts, 1 for related ones, under any model.
 
 
 @dataclass(slots=True)

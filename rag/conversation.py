@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from index.words import STOP_WORDS, words
 from rag.model import Intent, Turn
-from rag.topics import CHAT_WORDS
+from rag.spelling import CHAT_WORDS
 
 _INTENTS: dict[Intent, re.Pattern[str]] = {
     "prevention": re.compile(r"\bprevent|\bavoid|\bguard against|happening again|in the future"),

@@ -56,7 +56,6 @@ def decide_paste(fused: list[Candidate], paste: Paste, weights: Features) -> Dec
         "chance": math.log(max(chance, 1e-6) / max(1 - chance, 0.01)),
         "later_message": root.message is not paste.messages[0],
         "described": not root.entry.language,
-        "exact": root.features.get("fills_clause", 0.0),
         "rival": max((_rivalry(root, other) for other in fused[:12]), default=0.0),
     }
     root.score = probability(weigh(evidence, weights))
@@ -83,7 +82,6 @@ def decide_question(fused: list[Candidate], weights: Features) -> Decision:
     ranked = _distinct(Ranked(candidate, "related") for candidate in fused)
     if not ranked:
         return Decision([])
-    ranked[0].role = "cause"
     best = ranked[0].candidate.fit
     total = math.log(sum(math.exp(r.candidate.fit - best) for r in ranked))
     ceiling = 1.0
@@ -97,13 +95,26 @@ def decide_question(fused: list[Candidate], weights: Features) -> Decision:
             "fit": candidate.fit,
             "documented": candidate.entry.documented,
             "phrases": candidate.topic.phrases,
-            "of_message": candidate.topic.of_message,
+            "in_record": candidate.topic.in_record,
             "unembedded": not embedded,
             "similarity": candidate.topic.similarity or 0.0,
             "unembedded_weight": 0.0 if embedded else math.log1p(candidate.topic.weight),
         }
+        if not _is_on_topic(candidate):
+            continue
         ceiling = candidate.score = min(ceiling, probability(weigh(item.evidence, weights)))
+    ranked.sort(key=lambda item: -item.candidate.score)
+    ranked[0].role = "cause"
     return Decision(ranked)
+
+
+def _is_on_topic(candidate: Candidate) -> bool:
+    """Being the nearest of three records is no evidence, and neither is one word in common."""
+    topic = candidate.topic
+    assert topic
+    if candidate.code or topic.in_record > 0.5:
+        return True
+    return len(topic.shared) > 1 if topic.similarity is None else topic.similarity > 0.45
 
 
 def _distinct(ranked: Iterable[Ranked]) -> list[Ranked]:

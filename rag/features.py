@@ -15,9 +15,14 @@ from rag.paste import Paste, Salience
 
 # Classes that any code raises, so that having one in common says little.
 _GENERIC_CLASSES = frozenset(
-    [*dir(builtins), "Error", "RuntimeException", "IllegalArgumentException", "IOException"]
-    + ["IllegalStateException", "IOError"]
-)
+    [
+        *dir(builtins),
+        "RuntimeException",
+        "IllegalArgumentException",
+        "IllegalStateException",
+        "IOException",
+    ]
+) | {"Error"}
 # What the operating system says. A project may have the same words, and is seldom who said them.
 _SYSTEM_TEXTS = frozenset(tuple(words(os.strerror(number))) for number in errno.errorcode)
 # A raising line that the traceback quotes is worth this much matched text.
@@ -188,7 +193,7 @@ def _setting(candidate: Candidate, paste: Paste) -> Features:
 
 
 def _reworded(topic: Topic, nearest: float) -> Features:
-    features = {"searched": 1.0, "in_message": topic.in_message}
+    features = {"searched": 1.0, "in_record": topic.in_record}
     if topic.similarity is not None:
         features |= {"embedded": 1.0, "similarity": topic.similarity}
         features["behind_nearest"] = nearest - topic.similarity
@@ -200,17 +205,19 @@ def describe_for_question(candidates: list[Candidate], paste: Paste) -> None:
     for candidate in candidates:
         topic = candidate.topic
         assert topic
-        features = {
-            "in_record": topic.in_record,
+        wording = {
             "telling": topic.telling,
             "of_message": topic.of_message,
             "phrases": topic.phrases,
+        }
+        if topic.similarity is None:  # The words then have to speak for the meaning too.
+            wording = {f"unembedded_{name}": value for name, value in wording.items()}
+            wording |= {"unembedded": 1.0, "unembedded_in_record": topic.in_record}
+        else:
+            wording["similarity"] = topic.similarity
+        candidate.features = {
+            **wording,
             **_code(candidate),
             "named": is_named(candidate, paste),
             "documented": candidate.entry.documented,
         }
-        if topic.similarity is None:  # The words then have to speak for the meaning too.
-            features |= {"unembedded": 1.0, "unembedded_in_record": topic.in_record}
-        else:
-            features["similarity"] = topic.similarity
-        candidate.features = features

@@ -1,31 +1,28 @@
 """Find candidates by what a text is about: its keywords and its meaning."""
 
 import math
-import os
 import string
 from collections import Counter
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 
+from index.encoder import Vectors
 from index.entry import Entry, Hits, project_name
-from index.template import parse_template
 from index.words import COMMON_WORDS, STOP_WORDS, rarity, with_identifiers, words
 from rag.candidate import Scope, Topic
+from rag.spelling import CHAT_WORDS, respelt
 
+_SEARCHED_TERMS = 7
 MAX_TERMS = 24
 # How many candidates each search gives, among documented records and among bare ones.
-_BY_MEANING = {True: 24, False: 6}
-_BY_KEYWORDS = {True: 8, False: 4}
-# What people say around the thing that they ask about.
-CHAT_WORDS = frozenset(
-    """about again also am any anyone anything avoid because but cant cause caused causes didn
-    didnt doesn doesnt don dont even explain fix fixing get gets getting give gives going got
-    happen happening happens help hey hi im issue ive just keep keeps kind know like maybe me mean
-    meaning means need please prevent problem really resolve rid said say saying says see seeing
-    should similar solve some something somehow sort still tell tells thanks thing throws try
-    trying want way whats won wont""".split()
+_BY_MEANING = {True: 20, False: 5}
+_BY_KEYWORDS = {True: 6, False: 3}
+_SPACES = bytes.maketrans(
+    f"{string.punctuation}\n\t".encode(), b" " * (len(string.punctuation) + 2)
 )
-_SPACES = str.maketrans(string.punctuation + "\n\t", " " * (len(string.punctuation) + 2))
+_ENCODING = ThreadPoolExecutor(4, "encode")  # Its threads start on first use.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,79 +30,100 @@ class _Term:
     position: int
     word: str
     stem: str
+    count: int  # How many entries have it.
     weight: float
     needle: str  # What to look for in a record's spaced-out text.
 
 
-def by_topic(scope: Scope, text: str, also: set[int], *, typed: bool) -> list[tuple[Entry, Topic]]:
-    """The nearest entries, and the entries `also`, each with how near it is."""
-    search, only = scope.search, scope.only
-    if typed:
-        text = _respelt(scope, text)
-    terms = _terms(scope, text)
-    weights = {term.stem: term.weight for term in terms}
-    numbers = set(also)
-    for documented, limit in _BY_KEYWORDS.items():
-        numbers.update(search.by_keywords(weights, limit, only, documented=documented))
+class TopicSearch:
+    """Starts the encoder at once, on a thread of its own, so that other work can overlap it."""
 
-    similarities: Hits = {}
-    if search.has_vectors and (encoder := scope.encoder()):
-        query = encoder.encode([text], "query")[0]
-        cosines: Hits = {}
+    def __init__(self, scope: Scope, text: str, *, typed: bool) -> None:
+        self._scope = scope
+        self._text = respelt(scope.search, text) if typed else text
+        self._meaning = _ENCODING.submit(self._by_meaning) if scope.search.has_vectors else None
+        self._terms = _terms(scope, self._text)
+        self._beginnings = {word[:5] for word in words(with_identifiers(self._text))}
+
+    def _by_meaning(self) -> tuple[Vectors, tuple[float, float], Hits] | None:
+        encoder = self._scope.encoder()
+        if encoder is None:
+            return None
+        query, cosines = encoder.encode([self._text], "query")[0], {}
         for documented, limit in _BY_MEANING.items():
-            cosines |= search.by_meaning(query, limit, only, documented=documented)
-        cosines |= search.cosines(query, numbers - cosines.keys())
-        unrelated, related = encoder.scale
-        similarities = {n: (c - unrelated) / (related - unrelated) for n, c in cosines.items()}
-        numbers.update(cosines)
+            cosines |= self._scope.search.by_meaning(
+                query, limit, self._scope.only, documented=documented
+            )
+        return query, encoder.scale, cosines
 
-    entries = scope.lookup.entries(numbers)
-    prose = scope.lookup.prose([entry.number for entry in entries if entry.documented])
-    heads = [_head(entry) for entry in entries]
-    wholes = [
-        f"{head}{prose.get(entry.number, '')[:4000].lower().translate(_SPACES)} "
-        for entry, head in zip(entries, heads, strict=True)
-    ]
-    shared = [[term for term in terms if term.needle in whole] for whole in wholes]
-    # Among forty records about Rust's structs, "rust" and "struct" tell nothing. The other words do.
-    counts = Counter(term.stem for found in shared for term in found)
-    telling = {t.stem: math.log((len(entries) + 4) / (counts[t.stem] + 0.5)) for t in terms}
-    total, total_telling = sum(weights.values()) or 1.0, sum(telling.values()) or 1.0
-    beginnings = {word[:5] for word in words(text)} | {term.word[:5] for term in terms}
+    def finish(self, also: set[int]) -> list[tuple[Entry, Topic]]:
+        """The nearest entries, and the entries `also`, each with how near it is."""
+        search, numbers = self._scope.search, set(also)
+        # Common words have long posting lists, and add little to a few rare ones.
+        rarest = sorted(self._terms, key=lambda term: -term.weight)
+        weights = {t.stem: t.weight for t in [t for t in rarest if t.count][:_SEARCHED_TERMS]}
+        for documented, limit in _BY_KEYWORDS.items():
+            numbers.update(
+                search.by_keywords(weights, limit, self._scope.only, documented=documented)
+            )
+        described = self._describe(numbers)
+        if self._meaning and (found := self._meaning.result()):
+            query, (unrelated, related), cosines = found
+            described += self._describe(cosines.keys() - numbers)
+            cosines |= search.cosines(query, numbers - cosines.keys())
+            for entry, topic, _ in described:
+                if entry.number in cosines:
+                    topic.similarity = (cosines[entry.number] - unrelated) / (related - unrelated)
 
-    topics = []
-    for entry, head, whole, found in zip(entries, heads, wholes, shared, strict=True):
-        weight = sum([term.weight for term in found])
-        topic = Topic(
-            similarity=similarities.get(entry.number),
-            in_record=weight / total,
-            telling=sum([telling[term.stem] for term in found]) / total_telling,
-            in_message=sum([term.weight for term in found if term.needle in head]) / total,
-            phrases=_count_phrases(found, whole) / (len(terms) + 1),
-            of_message=_share_of_message(scope, entry, beginnings),
-            weight=weight,
-            shared=[term.word for term in found],
-        )
-        topics.append((entry, topic))
-    return topics
+        # Among forty records about Rust's structs, "rust" and "struct" tell nothing.
+        counts = Counter([term.stem for _, _, shared in described for term in shared])
+        telling = {
+            t.stem: math.log((len(described) + 4) / (counts[t.stem] + 0.5)) for t in self._terms
+        }
+        total = sum(telling.values()) or 1.0
+        for _, topic, shared in described:
+            topic.telling = sum([telling[term.stem] for term in shared]) / total
+        return [(entry, topic) for entry, topic, _ in described]
+
+    def _describe(self, numbers: Collection[int]) -> list[tuple[Entry, Topic, list[_Term]]]:
+        entries = self._scope.lookup.entries(numbers)
+        prose = self._scope.lookup.prose([entry.number for entry in entries if entry.documented])
+        total = sum([term.weight for term in self._terms]) or 1.0
+        described = []
+        for entry in entries:
+            labels = f"{project_name(entry.repo)} {entry.error_class} {entry.error_code}"
+            message = _spaced(with_identifiers(entry.message[:300]))
+            whole = f" {_spaced(labels)} {message} {_spaced(prose.get(entry.number, '')[:4000])} "
+            shared = [term for term in self._terms if term.needle in whole]
+            own = set(message.split()) - STOP_WORDS - COMMON_WORDS
+            weight = sum([term.weight for term in shared])
+            topic = Topic(
+                in_record=weight / total,
+                phrases=_count_phrases(shared, whole) / (len(self._terms) + 1),
+                of_message=sum([word[:5] in self._beginnings for word in own]) / (len(own) + 1),
+                weight=weight,
+                shared=[term.word for term in shared],
+            )
+            described.append((entry, topic, shared))
+        return described
+
+
+def _spaced(text: str) -> str:
+    """In lower case, with spaces for punctuation. Bytes translate several times faster than text."""
+    return text.lower().encode().translate(_SPACES).decode()
 
 
 def _terms(scope: Scope, text: str) -> list[_Term]:
     wanted = [w for w in dict.fromkeys(words(with_identifiers(text))) if w not in CHAT_WORDS]
     terms: dict[str, _Term] = {}
     for word, (stem, count) in scope.search.keywords(wanted[:80]).items():
-        start = os.path.commonprefix([word, stem])
+        start = stem if word.startswith(stem) else stem[:-1]  # The stem of "query" is "queri".
         needle = f" {start}" if len(start) > 3 else f" {word} "
         weight = rarity(word, count, scope.search.size)
         if word.isdigit() and len(word) > 2:  # A status or a port, rather than a count.
             weight = 4.0
-        terms.setdefault(stem, _Term(len(terms), word, stem, weight, needle))
+        terms.setdefault(stem, _Term(len(terms), word, stem, count, weight, needle))
     return list(terms.values())[:MAX_TERMS]
-
-
-def _head(entry: Entry) -> str:
-    labels = f"{project_name(entry.repo)} {entry.error_class} {entry.error_code}"
-    return f" {with_identifiers(f'{labels} {entry.message[:400]}')} ".lower().translate(_SPACES)
 
 
 def _count_phrases(found: list[_Term], text: str) -> int:
@@ -120,29 +138,3 @@ def _count_phrases(found: list[_Term], text: str) -> int:
                 break
             at = text.find(term.needle, at + 1)
     return count
-
-
-def _share_of_message(scope: Scope, entry: Entry, beginnings: set[str]) -> float:
-    own = {word: scope.search.rarity(word) for word in parse_template(entry.message).words[:30]}
-    return sum([w for word, w in own.items() if word[:5] in beginnings]) / (sum(own.values()) + 5)
-
-
-def _respelt(scope: Scope, text: str) -> str:
-    """Mend words that no record has, if one slip of a finger leads to a word that some do."""
-    plain = [w for w in words(text) if w.isalpha() and 5 <= len(w) <= 16 and w not in CHAT_WORDS]
-    unknown = [word for word, (_, count) in scope.search.keywords(plain[:40]).items() if not count]
-    for word in unknown[:2]:
-        counts = {edit: scope.search.messages_with(edit) for edit in _slips(word)}
-        best = max(counts, key=lambda edit: (counts[edit], edit in COMMON_WORDS, edit))
-        if counts[best]:
-            text = text.replace(word, best)
-    return text
-
-
-def _slips(word: str) -> set[str]:
-    """With one letter dropped, swapped, added or changed. The first letter is rarely wrong."""
-    splits = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
-    edits = {a + b[1:] for a, b in splits} | {a + b[1:2] + b[:1] + b[2:] for a, b in splits}
-    return edits | {
-        a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in (0, 1)
-    }

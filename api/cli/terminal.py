@@ -97,4 +97,4 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(done - bar.n)
 
         yield show
-        show(bar.total, bar.total)
+        bar.update((bar.total or 0) - bar.n)

@@ -100,7 +100,7 @@ def _tokens(code: str, path: str | None) -> list[tuple[str, str]]:
     except ClassNotFound:
         lexer = TextLexer()
     tokens = [
-        (next((colour for family, colour in _COLOURS.items() if kind in family), ""), text)
+        (next((colour for family, colour in _COLOURS.items() if family in kind.split()), ""), text)
         for _, kind, text in lexer.get_tokens_unprocessed(code)
     ]
     return tokens if "".join(text for _, text in tokens) == code else [("", code)]

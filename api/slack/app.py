@@ -47,7 +47,7 @@ class SlackApp:
         # Bolt logs whole requests, pastes and all, so it gets a logger that leads nowhere.
         self._silent = logging.Logger("slack", logging.CRITICAL + 1)
         self.bolt = App(
-            name="whyerr",
+            name="bolt",  # Bolt silences the logger of this name too, so it must not be ours.
             logger=self._silent,
             # With a client of our own, Bolt ignores SLACK_BOT_TOKEN, and never calls auth.test.
             client=WebClient(base_url=self.settings.slack_api_url, logger=self._silent),

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -24,7 +25,8 @@ class TorchEncoder:
                 "connection to huggingface.co, or give --model a folder that holds it."
             ) from error
         self.max_tokens = min(self.model.max_seq_length or 512, MAX_TOKENS["document"])
-        self.model.max_seq_length = self.max_tokens
+        with suppress(AttributeError):  # Static embeddings have no limit to set.
+            self.model.max_seq_length = self.max_tokens
         self.prompts = self._prompts(name)
         self._lock = threading.Lock()  # The tokenizer's settings change with each call.
         self.scale = probes.measure_scale(
@@ -51,5 +53,4 @@ class TorchEncoder:
         return np.asarray(vectors, dtype=np.float32)
 
     def cuts_off(self, document: str) -> bool:
-        with self._lock:
-            return len(self.model.tokenizer.encode(document, verbose=False)) > self.max_tokens
+        return len(document) > 3.5 * self.max_tokens  # An estimate: not every model has tokens.

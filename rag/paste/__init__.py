@@ -17,6 +17,12 @@ _TYPED = re.compile(
     re.IGNORECASE,
 )
 _PERSONAL = re.compile(r"(?:^|\s)(?:i|my|our|how|why|what|anyone|says)[\s',]|\?$", re.IGNORECASE)
+# How a question leads up to the message that it quotes.
+_ASKING = re.compile(
+    r"^(?:what(?:'s| is| causes| caused| does)(?: causing)?|how (?:do|can) (?:i|we) \w+|how to \w+"
+    r"|why (?:do|am|are) (?:i|we) \w+|(?:i'm |i am )?getting|i (?:get|got)|where is) (?:the |an? )?",
+    re.IGNORECASE,
+)
 _NAME = re.compile(r"[a-z][a-z0-9_]+")
 
 
@@ -27,6 +33,8 @@ def parse(text: str) -> Paste:
     if lines and not messages:  # All of it looks like source code or a rule, yet it was asked.
         messages = [Message(lines[-1].text, lines[-1].number, Salience.PLAIN)]
     is_prose = _is_prose(lines, messages)
+    if is_prose and messages:
+        messages[0].text = _ASKING.sub("", messages[0].text) or messages[0].text
     edges = {line.number: line.text for line in lines[:2] + lines[-1:] if not line.prefixed}
     typed = [line.text for line in lines] if is_prose else filter(_TYPED.search, edges.values())
     languages = reader.languages.most_common(1)
