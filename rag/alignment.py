@@ -15,6 +15,7 @@ _WORDS_IN_A_VALUE = 90
 _WORDS_IN_A_REWORDING = 3
 # What ends a clause, or opens a quoted message.
 _BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s")
+_VALUE_STARTS = {"%d": re.compile(r"\W{0,3}\d"), "%q": re.compile(r"\W{0,3}[\"'`]")}
 _LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
 
 
@@ -91,7 +92,17 @@ class Alignment:
         """Whether case and punctuation agree too."""
         slots = self.template.slots
         literals = [slots[0].before, *(s.after for s in slots)] if slots else [self.template.text]
-        return all("".join(x.split()).rstrip(".") in self.text.flat for x in literals)
+        return all("".join(x.split()).rstrip(".:") in self.text.flat for x in literals)
+
+    @property
+    def misfits(self) -> bool:
+        """Whether a %d holds no number, or a %q no quoted text."""
+        for slot in self.template.slots:
+            if slot.name in _VALUE_STARTS and _TRAILING.sub("", slot.before):
+                value = self._between(slot.position).strip(" :=(")
+                if value.strip(".…") and not _VALUE_STARTS[slot.name].match(value):
+                    return True
+        return False
 
     @property
     def ends_in_placeholder(self) -> bool:
@@ -165,7 +176,7 @@ def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Ali
     start, end = text.clause(first, last)
     weights = list(map(rarity, template.words))
     matched = sum([weights[i] for i, _ in pairs])
-    gaps, size = template.gaps, len(keys)
+    gaps = template.gaps
     inserted = filled = 0
     for (i, j), (next_i, next_j) in pairwise(pairs):
         if next_j - j > 1:
@@ -173,17 +184,17 @@ def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Ali
                 filled += next_j - j - 1
             else:
                 inserted += next_j - j - 1
-    cut_off = 0.0
+    cut_off, lost_tail = 0.0, weights[tail + 1 :]  # A value may run on to the text's very end.
     # What lies outside the match is a value if a placeholder is next, and else unexplained.
     for outside, is_value, at_edge, unmatched in (
         (first - start, head in gaps, start <= text.body, weights[:head]),
-        (end - last - 1, tail + 1 in gaps, end == len(text.words), weights[tail + 1 : size]),
+        (end - last - 1, tail + 1 in gaps, end == len(text.words), lost_tail),
     ):
         if is_value:
             filled += outside
         else:
             inserted += outside
-        if at_edge and (is_value or outside <= 1):
+        if (at_edge and outside <= 1) or (is_value and (at_edge or unmatched is lost_tail)):
             cut_off += sum(unmatched)
     missing = max(0.0, sum(weights) - matched - cut_off)
     return Alignment(template, text, pairs, matched, missing, cut_off, inserted, filled)

@@ -20,15 +20,19 @@ def find_links(ranked: list[Candidate], paste: Paste) -> list[Candidate]:
     for candidate in ranked:
         if links and probability(candidate.fit) < _MIN_LINK:
             break
-        if not any(
-            link.entry.family == candidate.entry.family
-            or max(overlap(candidate, link), overlap(link, candidate)) >= 0.5
-            for link in links
-        ):
+        if not any(max(overlap(candidate, link), overlap(link, candidate)) >= 0.5 for link in links):
             links.append(candidate)
     order = {id(message): n for n, message in enumerate(paste.messages)}
     links.sort(key=cmp_to_key(_inner_first))
-    return sorted(links, key=lambda link: (points_elsewhere(link), order[id(link.message)]))
+    links.sort(key=lambda link: (points_elsewhere(link), order[id(link.message)]))
+    # A log repeats its errors. Each counts where it first stands, unless it is far clearer later.
+    distinct: dict[int, Candidate] = {}
+    for link in links:
+        first = distinct.setdefault(link.entry.family, link)
+        if link.fit > first.fit + 2:
+            del distinct[link.entry.family]
+            distinct[link.entry.family] = link
+    return list(distinct.values())
 
 
 def chances_of_being_root(links: list[Candidate]) -> list[float]:

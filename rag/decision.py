@@ -56,6 +56,8 @@ def decide_paste(fused: list[Candidate], paste: Paste, weights: Features) -> Dec
         "chance": math.log(max(chance, 1e-6) / max(1 - chance, 0.01)),
         "later_message": root.message is not paste.messages[0],
         "described": not root.entry.language,
+        "lead": 0.0 if root.features.get("fills_clause") else _lead(root, fused),
+        "explains": root.features.get("explains", 0.0),
         "rival": max((_rivalry(root, other) for other in fused[:12]), default=0.0),
     }
     root.score = probability(weigh(evidence, weights))
@@ -69,6 +71,18 @@ def decide_paste(fused: list[Candidate], paste: Paste, weights: Features) -> Dec
     for other in ranked[1:]:
         other.candidate.score = min(root.score, probability(other.candidate.fit))
     return Decision(ranked, inner)
+
+
+def _lead(root: Candidate, fused: list[Candidate]) -> float:
+    """For an inexact match: how far it is ahead of the next record that fits the same words."""
+    rivals = (
+        other.fit
+        for other in fused
+        if other.entry.family != root.entry.family
+        and bool(other.entry.language) == bool(root.entry.language)
+        and overlap(other, root)
+    )
+    return max(0.0, min(root.fit - next(rivals, -6.0), 5.0))
 
 
 def _rivalry(root: Candidate, other: Candidate) -> float:

@@ -11,7 +11,7 @@ from index.template import parse_template, short_class
 from index.words import words
 from rag.alignment import Alignment
 from rag.candidate import Candidate, Features, Topic
-from rag.paste import Paste, Salience
+from rag.paste import Message, Paste, Salience
 
 # Classes that any code raises, so that having one in common says little.
 _GENERIC_CLASSES = frozenset(
@@ -23,6 +23,11 @@ _GENERIC_CLASSES = frozenset(
         "IOException",
     ]
 ) | {"Error"}
+# Python itself raises these anywhere, in words that libraries imitate.
+_INTERPRETER_CLASSES = frozenset(
+    f"{kind}Error"
+    for kind in "Attribute Import Index Key ModuleNotFound Name Type ZeroDivision".split()
+)
 # What the operating system says. A project may have the same words, and is seldom who said them.
 _SYSTEM_TEXTS = frozenset(tuple(words(os.strerror(number))) for number in errno.errorcode)
 # A raising line that the traceback quotes is worth this much matched text.
@@ -96,6 +101,8 @@ def describe_in_paste(candidates: list[Candidate], paste: Paste) -> None:
         candidate.features["code"] /= len({c.entry.repo for c in coded if c.code == candidate.code})
     for _, candidate in strongest:
         if candidate.entry.language and not _is_backed(candidate):
+            if not candidate.features["same_class"]:
+                candidate.features["few_words_alone"] = max(0.0, 1 - weight_of(candidate) / 20)
             # A few words from one project, in a paste that plainly comes from another.
             candidate.features["stranger"] = weight_of(candidate) < 14 and any(
                 c.entry.language and _apart(c, candidate) for c in sure
@@ -119,6 +126,8 @@ def _strength(candidate: Candidate) -> float:
     found = candidate.alignment
     if candidate.quoted or not found:
         return weight_of(candidate)
+    if found.last < found.text.body:
+        return 0.0
     return found.matched * found.matched / (found.matched + found.missing + 0.2 * found.cut_off)
 
 
@@ -135,8 +144,8 @@ def _wording(candidate: Candidate) -> Features:
             "opens_clause": 1.0,
             "quoted": 1.0,
         }
-    if not found:
-        return features | {"missing": 1.0, "unexplained": 1.0}
+    if not found or found.last < found.text.body:  # A class in common is weighed as such.
+        return features | {"matched": 0.0, "missing": 1.0, "unexplained": 1.0}
     total, count = found.matched + found.missing + found.cut_off, len(found.pairs)
     return features | {
         "missing": found.missing / total,
@@ -145,6 +154,8 @@ def _wording(candidate: Candidate) -> Features:
         "filled": found.filled / (found.filled + count),
         "explains": count / max(count, len(found.text.words) - found.text.body - found.filled),
         "system_text": found.template.words in _SYSTEM_TEXTS,
+        "misfit": found.misfits,
+        "clean_cut": found.cut_off > 0 and found.missing < 0.01 and found.inserted <= 1 and _opens_clause(found),
         "whole": found.whole,
         "fills_clause": found.fills_clause,
         "verbatim": found.whole and found.verbatim,
@@ -176,20 +187,36 @@ def _setting(candidate: Candidate, paste: Paste) -> Features:
         )  # With a project's prefix.
     )
     named = is_named(candidate, paste)
-    # The frames are in sight, and this record's file is not among them. Native code leaves none.
-    elsewhere = entry.language not in ("", "c") and message.frames and not candidate.place
     return {
         "same_class": same_class,
         "same_rare_class": same_class and theirs not in _GENERIC_CLASSES,
+        "other_rare_class": bool(entry.language and ours and theirs and not same_class and theirs not in _GENERIC_CLASSES),
         "other_class": bool(ours and theirs and not same_class),
         "named": named,
         "in_frame": bool(candidate.place) / (1 + candidate.frame_depth),
-        "raised_elsewhere": bool(elsewhere and not named),
+        **({} if named or candidate.place else _elsewhere(candidate, message)),
         "other_language": entry.language not in ("", "c")
         and paste.language not in ("", entry.language),
         "described": not entry.language,  # Its message is from documentation, and so is loose.
         "minor_line": message.salience < min(Salience.ERROR, paste.messages[0].salience),
     }
+
+
+def _elsewhere(candidate: Candidate, message: Message) -> Features:
+    """The frames are in sight, and neither the record's file nor its project is among them."""
+    found = candidate.alignment
+    # Native code leaves no frames, and an error quoted inside another has lost its own.
+    quoted_inside = found and found.fills_clause and found.first > found.text.body + 2
+    if not message.frames or candidate.entry.language in ("", "c") or quoted_inside:
+        return {}
+    in_library = any(sign in message.frames[0].path for sign in ("-packages/", "node_modules/"))
+    if (
+        in_library
+        or message.error_class in _INTERPRETER_CLASSES
+        or not (found and found.fills_clause)
+    ):
+        return {"raised_elsewhere": 1.0}
+    return {"only_own_frames": 1.0}  # People cut a library's frames out of what they paste.
 
 
 def _reworded(topic: Topic, nearest: float) -> Features:

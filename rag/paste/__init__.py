@@ -34,7 +34,7 @@ def parse(text: str) -> Paste:
         messages = [Message(lines[-1].text, lines[-1].number, Salience.PLAIN)]
     is_prose = _is_prose(lines, messages)
     if is_prose and messages:
-        messages[0].text = _ASKING.sub("", messages[0].text) or messages[0].text
+        messages[0].text = _ASKING.sub("", messages[0].text).rstrip("?") or messages[0].text
     edges = {line.number: line.text for line in lines[:2] + lines[-1:] if not line.prefixed}
     typed = [line.text for line in lines] if is_prose else filter(_TYPED.search, edges.values())
     languages = reader.languages.most_common(1)
