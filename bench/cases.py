@@ -115,7 +115,8 @@ def generated_queries(records: list[Record], first_number: int) -> list[Query]:
     for record in rng.sample(python, min(15, len(python))):
         trace = (
             f'Traceback (most recent call last):\n  File "/srv/{record.file_path}", line '
-            f'{rng.randint(1, 900)}, in run\n    raise {record.error_class}(f"{record.error_message}")'
+            f"{rng.randint(1, 900)}, in run\n"
+            f'    raise {record.error_class}(f"{record.error_message}")'
             f"\n{record.error_class}: job {rng.randint(1, 99)} went sideways"
         )
         texts.append((trace, {record.id}))

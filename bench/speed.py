@@ -48,12 +48,16 @@ def flat_index(catalog: Catalog) -> faiss.Index:
 
 def latencies(catalog: Catalog, texts: list[str]) -> tuple[np.ndarray, np.ndarray, float]:
     """Our times over HTTP, A's in process, and the server's resident MB afterwards."""
-    theirs = milliseconds(
-        baselines.usual_recipe(baselines.load_model(), flat_index(catalog)), texts
-    )
+    recipe = baselines.usual_recipe(baselines.load_model(), flat_index(catalog))
+    ours, theirs = [], []
     with server(catalog.folder) as (port, pid):
-        ours = milliseconds(client(port), texts)
-        return ours, theirs, psutil.Process(pid).memory_info().rss / 2**20
+        ask = client(port)
+        for start in range(0, len(texts), 40):  # In turns, as a machine's speed drifts.
+            theirs += [milliseconds(recipe, texts[start : start + 40])]
+            time.sleep(0.3)  # torch's threads spin for a while.
+            ours += [milliseconds(ask, texts[start : start + 40])]
+        memory = psutil.Process(pid).memory_info().rss / 2**20
+    return np.concatenate(ours), np.concatenate(theirs), memory
 
 
 def compare(name: str, ours: np.ndarray, theirs: np.ndarray, target: str) -> None:

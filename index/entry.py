@@ -1,9 +1,11 @@
 """What searches take and return."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from index.record import Record
+from index.words import words
 
 _LANGUAGES = {
     **dict.fromkeys(["py", "pyx", "pyi"], "python"),
@@ -18,6 +20,9 @@ _LANGUAGES = {
 }
 
 _GENERIC_FOLDERS = frozenset("src lib libs core python main org com io net apache google".split())
+
+# Links and Markdown take up the model's attention, and say nothing.
+_MARKUP = re.compile(r"\]\[[^\]\[]{0,200}\]|\]\([^()]{0,300}\)|[`\[\]*]|https?://\S+")
 
 # Entry numbers with the retriever's own score, best first: what every search returns.
 Hits = dict[int, float]
@@ -78,12 +83,17 @@ def project_name(repo: str) -> str:
 
 
 def heading(record: Record) -> str:
-    """Project, class, code and message."""
-    message = record.error_message
-    labels = [x for x in (record.error_class, record.error_code) if x and x not in message]
-    return " ".join([f"{project_name(record.repo)}:", *labels, message])
+    """Project, class, code and message. A code made of words is spelt as words."""
+    code = record.error_code or ""
+    if len(code) > 4 and not code[1:].isdigit():
+        code = " ".join(words(code))
+    labels = " ".join(filter(None, [record.error_class, code]))
+    return f"{project_name(record.repo)} error: {labels}. {record.error_message}"
 
 
 def full_text(record: Record) -> str:
     """The text that is embedded and searched by keyword."""
-    return "\n".join([heading(record), *record.prose, *filter(None, [record.raises_doc])])
+    prose = [
+        text for text in [*record.prose, record.raises_doc] if text and text != record.error_message
+    ]
+    return _MARKUP.sub("", "\n".join([heading(record), *prose]))

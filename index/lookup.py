@@ -30,7 +30,8 @@ class Lookup:
     def record_of(self, entry: int) -> Record | None:
         """One of an entry's records: the one of the highest origin, as it knows its link."""
         return self._record(
-            "WHERE rowid = (SELECT rowid FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1)",
+            "WHERE rowid = "
+            "(SELECT rowid FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1)",
             entry,
         )
 

@@ -17,7 +17,8 @@ _PLACEHOLDER = re.compile(
     r"""
       (?P<escape>\{\{|%%|\\[nt])
     | (?P<brace>[$\#]?\{)                                        # Python, Rust, JS, Ruby, SLF4J
-    | %(?:\(\w+\)|\[\d\]|\d\$)?[-+\#0]*\d{0,3}(?:\.[\d*]{1,2})?l{0,2}[sdvwqrfgxXiTtepobcu](?![a-z]{2})
+    | %(?:\(\w+\)|\[\d\]|\d\$)?[-+\#0]*\d{0,3}(?:\.[\d*]{1,2})?
+      l{0,2}[sdvwqrfgxXiTtepobcu](?![a-z]{2})
     | (?P<url>https?://[\w./\#=?&~+-]*[\w/])                      # long, and moves between versions
     | \$[A-Za-z_]\w*                                             # Kotlin, PHP, shell
     | <[A-Za-z][\w-]{0,30}>                                      # the rest as documentation has it

@@ -20,7 +20,9 @@ def find_links(ranked: list[Candidate], paste: Paste) -> list[Candidate]:
     for candidate in ranked:
         if links and probability(candidate.fit) < _MIN_LINK:
             break
-        if not any(max(overlap(candidate, link), overlap(link, candidate)) >= 0.5 for link in links):
+        if not any(
+            max(overlap(candidate, link), overlap(link, candidate)) >= 0.5 for link in links
+        ):
             links.append(candidate)
     order = {id(message): n for n, message in enumerate(paste.messages)}
     links.sort(key=cmp_to_key(_inner_first))

@@ -57,7 +57,6 @@ def decide_paste(fused: list[Candidate], paste: Paste, weights: Features) -> Dec
         "later_message": root.message is not paste.messages[0],
         "described": not root.entry.language,
         "lead": 0.0 if root.features.get("fills_clause") else _lead(root, fused),
-        "explains": root.features.get("explains", 0.0),
         "rival": max((_rivalry(root, other) for other in fused[:12]), default=0.0),
     }
     root.score = probability(weigh(evidence, weights))
@@ -109,9 +108,7 @@ def decide_question(fused: list[Candidate], weights: Features) -> Decision:
             "fit": candidate.fit,
             "documented": candidate.entry.documented,
             "phrases": candidate.topic.phrases,
-            "in_record": candidate.topic.in_record,
             "unembedded": not embedded,
-            "similarity": candidate.topic.similarity or 0.0,
             "unembedded_weight": 0.0 if embedded else math.log1p(candidate.topic.weight),
         }
         if not _is_on_topic(candidate):

@@ -9,6 +9,7 @@ from index.entry import Filter
 from rag import conversation
 from rag.candidate import Scope
 from rag.decision import ANSWER_FROM, Decision, Verdict
+from rag.draft import Draft
 from rag.fusion import fitted_weights
 from rag.markdown import to_markdown
 from rag.matches import Found, find_documentation, find_records, plain_match
@@ -16,7 +17,7 @@ from rag.model import Answer, Intent, Question
 from rag.paste import parse
 from rag.paste.cleaning import printable
 from rag.ranking import rank
-from rag.writing import Draft, write, write_no_match
+from rag.writing import write, write_no_match
 
 
 class Engine:

@@ -155,7 +155,10 @@ def _wording(candidate: Candidate) -> Features:
         "explains": count / max(count, len(found.text.words) - found.text.body - found.filled),
         "system_text": found.template.words in _SYSTEM_TEXTS,
         "misfit": found.misfits,
-        "clean_cut": found.cut_off > 0 and found.missing < 0.01 and found.inserted <= 1 and _opens_clause(found),
+        "clean_cut": found.cut_off > 0
+        and found.missing < 0.01
+        and found.inserted <= 1
+        and _opens_clause(found),
         "whole": found.whole,
         "fills_clause": found.fills_clause,
         "verbatim": found.whole and found.verbatim,
@@ -190,7 +193,9 @@ def _setting(candidate: Candidate, paste: Paste) -> Features:
     return {
         "same_class": same_class,
         "same_rare_class": same_class and theirs not in _GENERIC_CLASSES,
-        "other_rare_class": bool(entry.language and ours and theirs and not same_class and theirs not in _GENERIC_CLASSES),
+        "other_rare_class": bool(
+            entry.language and ours and theirs and not same_class and theirs not in _GENERIC_CLASSES
+        ),
         "other_class": bool(ours and theirs and not same_class),
         "named": named,
         "in_frame": bool(candidate.place) / (1 + candidate.frame_depth),

@@ -66,7 +66,8 @@ class Question(_Json):
     history: (
         Annotated[list[Turn], Field(max_length=MAX_TURNS), AfterValidator(_short_enough)] | None
     ) = Field(
-        None, description="The conversation so far, for follow-ups such as 'how do I prevent it?'."
+        default=None,
+        description="Earlier turns, for follow-up questions.",
     )
 
 

@@ -49,7 +49,8 @@ class TopicSearch:
         encoder = self._scope.encoder()
         if encoder is None:
             return None
-        query, cosines = encoder.encode([self._text], "query")[0], {}
+        query = encoder.encode([self._text], "query")[0]
+        cosines: Hits = {}
         for documented, limit in _BY_MEANING.items():
             cosines |= self._scope.search.by_meaning(
                 query, limit, self._scope.only, documented=documented
@@ -109,7 +110,7 @@ class TopicSearch:
 
 
 def _spaced(text: str) -> str:
-    """In lower case, with spaces for punctuation. Bytes translate several times faster than text."""
+    """In lower case, with spaces for punctuation. Bytes translate far faster than text."""
     return text.lower().encode().translate(_SPACES).decode()
 
 

@@ -1,81 +1,19 @@
 """Write the answer from the records' own words, citing each statement taken from one."""
 
-import re
-from typing import Any
-
 from index.entry import language_of
 from index.record import Record
 from rag.decision import Verdict
+from rag.draft import Draft, excerpt
 from rag.markdown import code, one_line
 from rag.matches import Found, plain_match
-from rag.model import Block, Citation, Intent
-from rag.paste.cleaning import printable
+from rag.model import Intent
 
-_MAX_QUOTE = 1200
-_MAX_ITEMS = 8
-_FILLER = re.compile(r"\W*(?:see (?:the )?\w+(?: \w+)?|n/?a|none|unknown|tbd)\W*", re.IGNORECASE)
 _ORDER: dict[Intent, tuple[str, ...]] = {
     "cause": ("cause", "fix", "place"),
     "fix": ("fix", "cause", "place"),
     "prevention": ("prevention", "cause", "fix", "place"),
     "place": ("place", "cause", "fix"),
 }
-
-
-class Draft:
-    """An answer's blocks and citations, as they are written."""
-
-    def __init__(self, *, whole: bool = False) -> None:
-        self.whole = whole  # Else long fields are cut to what an answer has room for.
-        self.blocks: list[Block] = []
-        self.citations: list[Citation] = []
-
-    def say(self, kind: str, text: str, **more: Any) -> None:
-        self.blocks.append(Block.model_validate({"kind": kind, "text": printable(text), **more}))
-
-    def cite(self, record: Record, field: str, quote: str) -> int:
-        for known in self.citations:
-            if (known.record_id, known.field, known.quote) == (record.id, field, quote):
-                return known.n
-        n = len(self.citations) + 1
-        self.citations.append(
-            Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.source_url)
-        )
-        return n
-
-    def cite_message(self, record: Record) -> int:
-        return self.cite(record, "errorMessage", _excerpt(record.error_message))
-
-    def quote(self, heading: str, kind: str, record: Record, *fields: tuple[str, Any]) -> bool:
-        """A section that quotes these fields, if the record says anything in them."""
-        quotes = [
-            (field, text if self.whole else _excerpt(text), text)
-            for field, value in fields
-            for text in (value if isinstance(value, list) else [value])
-            if text and text.strip() and not _FILLER.fullmatch(text[:100])
-        ]
-        if quotes and heading:
-            self.say("heading", heading)
-        for field, quote, text in quotes[: None if self.whole else _MAX_ITEMS]:
-            shown = quote if quote.strip() == text.strip() else f"{quote} …"
-            extra = {"language": _language(record)} if kind == "code" else {}
-            self.say(kind, shown, citation=self.cite(record, field, quote), **extra)
-        return bool(quotes)
-
-
-def _excerpt(text: str) -> str:
-    """The text, or as many of its first paragraphs or sentences as fit."""
-    text = text.strip("\n").rstrip()
-    if len(text) <= _MAX_QUOTE:
-        return text
-    text = text.lstrip()
-    ends = (text.rfind(mark, _MAX_QUOTE // 3, _MAX_QUOTE) for mark in ("\n\n", ". ", "\n", " "))
-    return text[: next((end + 1 for end in ends if end > 0), _MAX_QUOTE)].rstrip()
-
-
-def _language(record: Record) -> str:
-    language = language_of(record.file_path or "")
-    return "java" if language == "jvm" else language
 
 
 def write_no_match(*, filtered: bool, records: int) -> Draft:
@@ -107,7 +45,7 @@ def write(
     """`documentation` is another record that documents the subject's error."""
     draft, main = Draft(), found[subject]
     record = main.record
-    name = f"{code(record.error_message)} in {code(record.repo)}"
+    name = _name(record, 200)
     if verdict == "answered":
         draft.say("text", f"This is {name}.", citation=draft.cite_message(record))
     else:
@@ -152,6 +90,10 @@ def write_record(record: Record) -> Draft:
     return draft
 
 
+def _name(record: Record, limit: int) -> str:
+    return f"{code(record.error_message, limit)} in {code(record.repo)}"
+
+
 def _percent(found: Found) -> str:
     return f"{found.match.score:.0%}" if found.match.score >= 0.01 else "under 1%"
 
@@ -163,7 +105,7 @@ def _chain(draft: Draft, root: Found, wrappers: list[Found]) -> None:
     for link in [root, *wrappers]:
         first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
         role = first if link is root else "Wrapped by"
-        text = f"{role} {code(link.record.error_message, 120)} in {code(link.record.repo)}"
+        text = f"{role} {_name(link.record, 120)}"
         draft.say("step", text, citation=draft.cite_message(link.record), restates_matches=True)
 
 
@@ -173,7 +115,7 @@ def _explain(draft: Draft, main: Found, documentation: Record | None, intent: In
         draft.say(
             "text",
             "Its own record has no documentation. The explanation below is from another record of "
-            f"the same error, {code(record.error_message, 120)} in {code(record.repo)}.",
+            f"the same error, {_name(record, 120)}.",
             citation=draft.cite_message(record),
         )
     for part in _ORDER[intent]:
@@ -240,7 +182,7 @@ def _place(draft: Draft, main: Found, *, with_source: bool) -> None:
         citation = draft.cite(record, "functionName", function)
         draft.say("text", f"It is raised in {code(function)}.", citation=citation)
     if record.raises_doc:
-        citation = draft.cite(record, "raisesDoc", quote := _excerpt(record.raises_doc))
+        citation = draft.cite(record, "raisesDoc", quote := excerpt(record.raises_doc))
         draft.say("text", f"The docstring says: {quote}", citation=citation)
     if others := main.match.other_places:
         draft.say("text", f"The same message stands in {others} other place{'s' * (others > 1)}.")
@@ -271,7 +213,7 @@ def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
         draft.say("heading", "Other candidates", restates_matches=True)
     for number, other in others:
         record = other.record
-        text = f"Match {number} ({_percent(other)}): {code(record.error_message, 120)} in {code(record.repo)}"
+        text = f"Match {number} ({_percent(other)}): {_name(record, 120)}"
         draft.say("bullet", text, citation=draft.cite_message(record), restates_matches=True)
 
 

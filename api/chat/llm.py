@@ -88,7 +88,7 @@ async def _complete(settings: Settings, prompt: str) -> str:
 
 
 def _blocks(reply: str, known: set[int]) -> list[Block]:
-    """As blocks, the reply is escaped like any record: it can't bring links or images of its own."""
+    """As blocks, the reply is escaped like any record, so it can't bring links or images."""
     blocks = []
     for number, part in enumerate(reply.split("```")):
         if number % 2:
@@ -100,7 +100,7 @@ def _blocks(reply: str, known: set[int]) -> list[Block]:
 
 
 def _line(line: str, known: set[int]) -> list[Block]:
-    """A block holds one citation, so a paragraph is split after each; a list item keeps its first."""
+    """A block holds one citation: a paragraph is split after each, a list item keeps its first."""
     item = _LIST_MARK.match(line)
     pieces = _MARKS.split(line[item.end() if item else 0 :])
     statements = []

@@ -4,7 +4,10 @@ import re
 
 _MASK = "[masked]"
 _VALUE = r"""(?:\\?"[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\s,;&"']+)"""
-_SECRET_NAME = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|private|secret|[_.-])[_.-]?key|credentials?|auth|signature|sig)"
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|signature|sig"
+    r"|(?:api|access|account|private|secret|[_.-])[_.-]?key)"
+)
 # The first group of each pattern is kept.
 _SECRETS = [
     re.compile(pattern, flags)
@@ -21,7 +24,8 @@ _SECRETS = [
             re.IGNORECASE,
         ),
         (
-            rf"(--[\w-]{{0,30}}{_SECRET_NAME} {{1,3}}|\bpassword (?:is |was )?(?=\S*[\d'\"])){_VALUE}",
+            rf"(--[\w-]{{0,30}}{_SECRET_NAME} {{1,3}}"
+            rf"|\bpassword (?:is |was )?(?=\S*[\d'\"])){_VALUE}",
             re.IGNORECASE,
         ),
         (

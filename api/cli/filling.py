@@ -124,7 +124,7 @@ def add(paths: tuple[Path, ...], no_embed: bool, folder: Path, model: str | None
     "patterns",
     multiple=True,
     metavar="PATTERN",
-    help="Only these repositories, such as 'sgl-project/*'. Repeatable, and remembered; '*' is all.",
+    help="Only these repositories, such as 'sgl-project/*' or '*'. Repeatable, and remembered.",
 )
 @option("--full", is_flag=True, help="Check every repository, not only those listed as changed.")
 @no_embed_option

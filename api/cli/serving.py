@@ -132,7 +132,8 @@ def serve(
     catalog.seed_if_empty()
     if not settings.on_loopback and not settings.api_key:
         warn(
-            f"Warning: anyone who can reach {settings.host} can read every record. Set WHYERR_API_KEY."
+            f"Warning: anyone who can reach {settings.host} can read every record. "
+            "Set WHYERR_API_KEY."
         )
 
     import uvicorn
@@ -174,7 +175,8 @@ def _bind(settings: Settings) -> socket.socket:
         listener.bind((settings.host, settings.port))
     except OSError as error:
         raise WhyerrError(
-            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port or --host."
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. "
+            "Choose another --port or --host."
         ) from error
     return listener
 

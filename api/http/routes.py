@@ -37,7 +37,7 @@ def ask_routes(service: Service) -> APIRouter:
 
     @router.post("/api/ask", response_model=Answer)
     async def ask(question: Question) -> Response:
-        """Find the cause and the fix for a question in plain words, or for a pasted error or log."""
+        """Find the cause and the fix for a question in plain words, or a pasted error or log."""
         return await answer(question)
 
     @router.get("/api/ask", response_model=Answer)

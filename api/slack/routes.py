@@ -27,7 +27,8 @@ def slack_routes(slack: SlackApp) -> APIRouter:
         if not _is_signed(secret, body, request):
             raise HTTPException(
                 401,
-                "The Slack signature is missing, wrong or stale. Check SLACK_SIGNING_SECRET and the clock.",
+                "The Slack signature is missing, wrong or stale. "
+                "Check SLACK_SIGNING_SECRET and the clock.",
             )
         try:
             parsed = to_bolt_request(request, body, {"arrived": arrived})

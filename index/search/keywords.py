@@ -62,7 +62,9 @@ def _document(entry: int, record: Record) -> tantivy.Document:
     document = tantivy.Document()
     document.add_unsigned("entry", entry)
     tags = tuple(record.tags or ())
-    text = " ".join([with_identifiers(full_text(record)), *tags, record.function_name or ""])
+    text = with_identifiers(
+        " ".join([full_text(record), *tags, record.error_code or "", record.function_name or ""])
+    )
     document.add_text(_TEXT_FIELDS[record.documented], text)
     document.add_text("message", record.error_message)
     for (facet,) in _facets(

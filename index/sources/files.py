@@ -21,7 +21,7 @@ SEEDS = Path(__file__).parents[2] / "seeds"
 MAX_DOCUMENT_CHARACTERS = 256_000_000
 _MAX_LINE = 8_000_000  # A record of 1 MB, with every character escaped.
 _HEAD = 2**16
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|```\w*)*")
 _FORMATS = "JSON, JSON Lines or a saved ErrLookup page"
 
 Item = Record | Problem
@@ -105,7 +105,7 @@ def _whole(head: str, rest: IO[str]) -> str:
 
 def _is_json_lines(head: str) -> bool:
     """Whether a whole object stands alone on one of the first lines, and not inside an array."""
-    lines = [line.strip() for line in head.split("\n") if line.strip()][:5]
+    lines = [line.strip() for line in head.split("\n") if line.strip() and line[:3] != "```"][:5]
     if not lines or lines[0].startswith("[") or lines[0] == "{":
         return False
     whole = [line for line in lines if line.startswith("{") and line.endswith("}")]
@@ -119,7 +119,8 @@ def _json_lines(head: str, rest: IO[str]) -> Iterator[tuple[int, Any]]:
             while line and not line.endswith("\n"):
                 line = rest.readline(_MAX_LINE)
             yield number, ValueError("the line is far over the limit of 1 MB a record")
-        elif line := line.strip().strip("\ufeff\x1a"):  # Joined files keep their BOMs.
+        # Joined files keep their BOMs, and text copied from a chat keeps its fences.
+        elif (line := line.strip().strip("\ufeff\x1a")) and not line.startswith("```"):
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:

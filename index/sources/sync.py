@@ -216,7 +216,7 @@ def _apply(
         report.problems += problems[:10]
         return
     digest = hashlib.sha256(download.body).hexdigest()
-    # Caches keep a file for a day. If the listing moved and the file didn't, this may be a stale one.
+    # Caches keep a file for a day. If the listing moved and the file didn't, it may be stale.
     doubted_until = 0.0
     if digest == old.get("digest"):
         doubted_until = now + _DAY if _moved(row, old) else old["doubted_until"]

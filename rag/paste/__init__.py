@@ -20,7 +20,8 @@ _PERSONAL = re.compile(r"(?:^|\s)(?:i|my|our|how|why|what|anyone|says)[\s',]|\?$
 # How a question leads up to the message that it quotes.
 _ASKING = re.compile(
     r"^(?:what(?:'s| is| causes| caused| does)(?: causing)?|how (?:do|can) (?:i|we) \w+|how to \w+"
-    r"|why (?:do|am|are) (?:i|we) \w+|(?:i'm |i am )?getting|i (?:get|got)|where is) (?:the |an? )?",
+    r"|why (?:do|am|are) (?:i|we) \w+|(?:i'm |i am )?getting|i (?:get|got)|where is)"
+    r" (?:the |an? )?",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[a-z][a-z0-9_]+")

@@ -198,9 +198,11 @@ def test_overload_is_refused_and_sigterm_finishes_what_is_in_flight(index, encod
 
 def test_a_running_server_takes_in_other_processes_changes(index, tmp_path, encoder):
     rows = many(600)
-    wanted = lambda: (
-        [m["id"] for m in server.ask(rows[5]["errorMessage"])["matches"]][:1] == [rows[5]["id"]]
-    )  # noqa: E731
+
+    def wanted():
+        matches = server.ask(rows[5]["errorMessage"])["matches"]
+        return matches and matches[0]["id"] == rows[5]["id"]
+
     with serving(index) as server, ThreadPoolExecutor() as pool:
         adding = pool.submit(whyerr, index, "add", write_lines(tmp_path / "r", rows), "--no-embed")
         until(wanted)

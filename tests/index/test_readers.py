@@ -91,6 +91,8 @@ FORMS = {
     "array": json.dumps(TWO, ensure_ascii=False),
     "indented array": json.dumps(TWO, indent=2),
     "array of lines": "[\n" + ",\n".join(map(json.dumps, TWO)) + "\n]",
+    "fenced array": f"```json\n{json.dumps(TWO)}\n```",
+    "fenced lines": "```\n" + "\n".join(map(json.dumps, TWO)) + "\n```",
     "joined replies": "".join(json.dumps({"record": row}, indent=1) for row in TWO),
 }
 

@@ -85,7 +85,7 @@ def _search_path(python: str) -> list[str]:
         return list(json.loads(run.stdout.splitlines()[-1]))
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         raise WhyerrError(
-            f"Can't run {python} as Python. Give --python an interpreter or an environment's folder."
+            f"Can't run {python} as Python. Give --python an interpreter or an environment."
         ) from error
 
 
