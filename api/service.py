@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -34,6 +35,11 @@ def log_failure(doing: str, error: BaseException) -> None:
     log.error("%s while %s:\n%s", type(error).__name__, doing, stack)
 
 
+def _rest_after(started: float) -> float:
+    """While a large index is embedded, it changes all the time. Keeping up must not take a core."""
+    return min(10 * (time.monotonic() - started), 3.0)
+
+
 class Service:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         self.catalog, self.settings = catalog, settings
@@ -44,7 +50,7 @@ class Service:
         self._room = threading.Semaphore(settings.max_waiting)
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
-        self._counted: tuple[int, tuple[int, int]] = (-1, (0, 0))
+        self._counted: tuple[int, float, tuple[int, int]] = (-1, 0.0, (0, 0))
         self.metrics.records.set_function(lambda: self.status()["records"])
         self.metrics.backlog.set_function(lambda: (s := self.status())["records"] - s["embedded"])
         self.metrics.last_sync.set_function(lambda: catalog.store.setting("last_good_sync") or 0)
@@ -66,9 +72,11 @@ class Service:
 
     def status(self) -> dict[str, Any]:
         snapshot = self.catalog.snapshot
-        if self._counted[0] != snapshot.generation:
-            self._counted = (snapshot.generation, self.catalog.lookup.counts())
-        records, embedded = self._counted[1]
+        generation, until, (records, embedded) = self._counted
+        if generation != snapshot.generation and (started := time.monotonic()) > until:
+            records, embedded = self.catalog.lookup.counts()
+            until = time.monotonic() + _rest_after(started)
+            self._counted = (snapshot.generation, until, (records, embedded))
         return {
             "records": records,
             "embedded": embedded,
@@ -109,9 +117,10 @@ class Service:
 
     def _repeat(self, job: Callable[[], object], seconds: float) -> None:
         while not self._stopping.is_set():
-            pause = seconds
+            started = time.monotonic()
             try:
                 job()
+                pause = max(seconds, _rest_after(started))
             except WhyerrError as error:
                 log.error("%s", error)
                 pause = max(seconds, 5)

@@ -40,8 +40,8 @@ class Catalog:
     ) -> None:
         """`model` defaults to the index's own. An `encoder` is used in the place of loading it."""
         self.folder = folder
-        self.read_only = read_only
         self.store = Store(Database(folder, read_only=read_only))
+        self.read_only = self.store.db.read_only  # Also when its disk takes no writes.
         self.lookup = Lookup(self.store.db)
         self._requested = canonical_name(model) if model else None
         if self._requested not in (None, self.model):
@@ -103,7 +103,7 @@ class Catalog:
             self.store.set_setting("dataset_version", version)
 
     def seed_if_empty(self) -> None:
-        if self.read_only or self.lookup.sample(1):
+        if self.read_only or not self.lookup.is_empty():
             return
         seeds = FileReader(sorted(SEEDS.glob("*.txt")))
         added = self.add((item for item in seeds if isinstance(item, Record)), Origin.SEED)

@@ -1,5 +1,6 @@
 """The SQLite file: its schema and format version, connections and transactions."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -87,15 +88,17 @@ class Database:
 
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         self.path = folder.absolute() / FILE_NAME
-        self.read_only = read_only
         self._local = threading.local()
-        self._file_state = self._look_at_file()
         if read_only and not self.path.exists():
             raise WhyerrError(f"There is no index in {folder}. Make one with `whyerr backup`.")
-        with self._explained():
-            if not read_only:
-                folder.mkdir(parents=True, exist_ok=True)
-            version = self.value("PRAGMA user_version")
+        unwritable = self.path.exists() and not os.access(folder, os.W_OK)
+        try:
+            version = self._open(read_only or unwritable)
+        except WhyerrError:
+            if not self.path.exists():
+                raise
+            # Even reading makes files beside the store, and a full disk is when answers are needed.
+            version = self._open(read_only=True)
         if version > FORMAT_VERSION:
             raise WhyerrError(
                 f"The index in {folder} has format {version}, but this whyerr reads format "
@@ -103,6 +106,14 @@ class Database:
             )
         if version == 0:
             self._create()
+
+    def _open(self, read_only: bool) -> int:
+        """Returns the format's version."""
+        self.read_only = read_only
+        self._file_state = self._look_at_file()
+        with self._explained():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            return int(self.value("PRAGMA user_version"))
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -129,7 +140,7 @@ class Database:
             yield
             return
         if self.read_only and kind != "DEFERRED":
-            raise WhyerrError("The index is open read-only. Change the original and copy it again.")
+            raise disk_error(self.path.parent, "it is read-only")
         connection = self.connection
         with self._explained():
             connection.execute(f"BEGIN {kind}")
@@ -165,7 +176,10 @@ class Database:
         return (status.st_ino, status.st_size, status.st_mtime_ns, self._has_log())
 
     def _has_log(self) -> bool:
-        return Path(f"{self.path}-wal").exists()
+        try:
+            return Path(f"{self.path}-wal").stat().st_size > 0
+        except FileNotFoundError:
+            return False
 
     def _connect(self) -> sqlite3.Connection:
         # Without a write-ahead log, `immutable` spares SQLite the files it would create to read.
@@ -180,7 +194,7 @@ class Database:
 
     def _create(self) -> None:
         if self.read_only:
-            raise WhyerrError(f"{self.path} is not a whyerr index. Check --index.")
+            raise disk_error(self.path.parent, "it is empty, and read-only")
         # SQLite refuses at once, without waiting, when two processes switch the journal together.
         with self._explained(), FileLock(self.path.with_name("build.lock")):
             if self.value("PRAGMA user_version"):
@@ -215,8 +229,8 @@ class Database:
             raise
 
 
-def disk_error(folder: Path, error: Exception) -> WhyerrError:
+def disk_error(folder: Path, error: Exception | str) -> WhyerrError:
     return WhyerrError(
         f"Can't write to the index in {folder}: {error}. If the disk is full, free some space and "
-        "run this again; what was added is safe. To serve from a read-only disk, use --read-only."
+        "run this again; what was added is safe."
     )

@@ -141,6 +141,9 @@ class Lookup:
             )
         return total, total - waiting
 
+    def is_empty(self) -> bool:
+        return not self.db.value("SELECT 1 FROM records LIMIT 1")
+
     def holds_only_seeds(self) -> bool:
         """True of an empty index too."""
         sql = "SELECT 1 FROM records WHERE origin < ?1 OR origin > ?1 LIMIT 1"

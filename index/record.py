@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 ERRLOOKUP_SITE = "https://errors.standardbeagle.com"
-_LIST_MARK = re.compile(r"\s*(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+")
+_LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 
 
 class Origin(IntEnum):
@@ -50,7 +50,7 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, list) and value:
         marks = [isinstance(item, str) and _LIST_MARK.match(item) for item in value]
         if all(marks):
-            return _as_list([m.string[m.end() :] for m in marks if m])
+            return [mark.string[mark.end() :] for mark in marks if mark]
     return value
 
 
@@ -161,6 +161,11 @@ class Record(BaseModel):
         if self.analyzed_sha and self.file_path:
             return github_url(self.repo, self.analyzed_sha, self.file_path, self.line_number)
         return None
+
+    @property
+    def is_errlookups(self) -> bool:
+        """Whether its explanation is ErrLookup's, and so AI-assisted."""
+        return self.documented and bool(self.analyzed_at or self.analyzed_sha)
 
     @property
     def errlookup_url(self) -> str | None:

@@ -4,7 +4,7 @@ from index.entry import language_of
 from index.record import Record
 from rag.decision import Verdict
 from rag.draft import Draft, excerpt
-from rag.markdown import code, one_line
+from rag.markdown import code
 from rag.matches import Found, plain_match
 from rag.model import Intent
 
@@ -219,8 +219,9 @@ def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
 
 def _source_line(draft: Draft, record: Record) -> None:
     text = f"Source: record {code(record.id)}"
-    if record.analyzed_at and record.documented:
-        text += f", ErrLookup's AI-assisted analysis of {one_line(record.analyzed_at[:10])}"
+    if record.is_errlookups:
+        date = f" of {record.analyzed_at[:10]}" if record.analyzed_at else ""
+        text += f", ErrLookup's AI-assisted analysis{date}"
     draft.say("note", f"{text}.")
     if record.errlookup_url:
         draft.say("link", "This record on ErrLookup", url=record.errlookup_url)

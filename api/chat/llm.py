@@ -35,7 +35,8 @@ async def reword(settings: Settings, question: str, answer: Answer) -> list[Bloc
             sources[citation.n] = (
                 f"[{citation.n}] {citation.field} of record {citation.record_id}: {citation.quote}"
             )
-    masked = mask(printable(question))  # Before cutting, which could part a secret from its name.
+    # Before cutting, which could part a secret from its name.
+    masked = await asyncio.to_thread(mask, question)
     if len(masked) > _QUESTION_CHARACTERS:
         masked = (
             f"{masked[: _QUESTION_CHARACTERS // 3]}\n…\n{masked[-2 * _QUESTION_CHARACTERS // 3 :]}"

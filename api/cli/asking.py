@@ -58,7 +58,7 @@ def ask(
     catalog.seed_if_empty()
     failure = None
     try:
-        if catalog.lookup.holds_only_seeds():
+        if catalog.lookup.holds_only_seeds() and not catalog.read_only:
             sum(catalog.embed())
         answer = Engine(catalog).ask(question)
     except WhyerrError as error:  # Without the model, the words still find much.

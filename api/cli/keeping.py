@@ -8,7 +8,7 @@ import click
 from api.cli.options import index_option, json_option
 from api.cli.terminal import print_json
 from index.catalog import Catalog
-from index.database import FORMAT_VERSION
+from index.database import FILE_NAME, FORMAT_VERSION
 from index.errors import WhyerrError
 from rag.paste.cleaning import printable
 
@@ -71,5 +71,7 @@ def backup(destination: Path, folder: Path) -> None:
 
     The copy is an index: use it with --index, or serve it with --read-only.
     """
-    Catalog(folder, read_only=True).back_up(destination)
+    if not (folder / FILE_NAME).exists():
+        raise WhyerrError(f"There is no index in {folder} to copy. Check --index.")
+    Catalog(folder).back_up(destination)
     click.echo(f"Copied the index to {destination}.")

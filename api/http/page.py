@@ -63,6 +63,7 @@ def add_page(app: FastAPI, service: Service) -> None:
             "record": fields,
             "sourceUrl": record.source_url,
             "errlookupUrl": record.errlookup_url,
+            "aiAssisted": record.is_errlookups,
             "raisingLine": raising_line(record),
             "tokens": {
                 f: _tokens(fields[f], record.file_path) for f in _CODE_FIELDS if fields.get(f)

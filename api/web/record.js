@@ -30,7 +30,7 @@ export function recordView(view, citation) {
   };
   const facts = [record.repo, record.severity, record.errorClass, record.errorCode].filter(Boolean);
   const place = [record.filePath, record.lineNumber].filter(Boolean).join(":");
-  const analysed = record.analyzedAt && record.documentation;
+  const date = record.analyzedAt ? ` of ${record.analyzedAt.slice(0, 10)}` : "";
   return element(
     "article",
     { class: "record" },
@@ -44,7 +44,7 @@ export function recordView(view, citation) {
     element(
       "p",
       { class: "quiet" },
-      analysed && `ErrLookup's AI-assisted analysis of ${record.analyzedAt.slice(0, 10)}. `,
+      view.aiAssisted && `ErrLookup's AI-assisted analysis${date}. `,
       element("a", { href: recordAddress(record.id) }, "Link to this record"),
       view.errlookupUrl && [" · ", externalLink(view.errlookupUrl, "On ErrLookup")],
     ),

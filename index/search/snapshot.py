@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class Snapshot:
                 self._open_words(store, bases, words)
             self._vectors = {d: _open_vectors(store, bases, vectors, d) for d in VECTOR_PARTS}
         self.size = sum(part.size for part in self._keywords) - len(self._removed)
-        self._allowed = lru_cache(maxsize=16)(self._mask)
+        self._masks: dict[Filter, Mask] = {}
 
     def _open_words(self, store: Store, bases: Bases, base: Base | None) -> None:
         after = base.last_entry if base else 0
@@ -121,10 +120,13 @@ class Snapshot:
             for stem in stems(word)[:1]
         }
 
-    def _mask(self, only: Filter) -> Mask:
-        mask = np.full(self._last_entry + 1, not only)
-        mask[[n for n in self._lookup.passing(only) if n < len(mask)] if only else []] = True
-        mask[self._removed_vectors] = False
+    def _allowed(self, only: Filter) -> Mask:
+        mask = self._masks.get(only)
+        if mask is None:
+            mask = np.full(self._last_entry + 1, not only)
+            mask[[n for n in self._lookup.passing(only) if n < len(mask)] if only else []] = True
+            mask[self._removed_vectors] = False
+            self._masks = dict([*self._masks.items(), (only, mask)][-16:])
         return mask
 
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -80,12 +81,20 @@ def test_ctrl_c_keeps_what_was_embedded(catalog, index, tmp_path, encoder):
 def test_a_full_disk_is_explained_and_loses_nothing(index, tmp_path):
     whyerr(index, "add", write_lines(tmp_path / "kept.jsonl", many(20, "acme/kept")), "--no-embed")
     file = write_lines(tmp_path / "rows.jsonl", many(5000, seed=1))
-    no_room = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))  # noqa: E731
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (600_000, 600_000))
     done = whyerr(index, "add", file, "--no-embed", status=1, preexec_fn=no_room)
     assert "disk is full" in done.stderr and "added" not in done.stdout
     assert assert_sound(index).lookup.counts()[0] == 20
     whyerr(index, "add", file, "--no-embed")
     assert assert_sound(index).lookup.counts()[0] == 5020
+
+
+def test_a_disk_without_a_free_byte_still_answers(index, tmp_path):
+    rows = many(600)
+    whyerr(index, "add", write_lines(tmp_path / "rows.jsonl", rows), "--no-embed")
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100, 100))
+    assert rows[0]["id"] in whyerr(index, "ask", rows[0]["errorMessage"], preexec_fn=no_room).stdout
+    assert "disk is full" in whyerr(index, "remove", "x", status=1, preexec_fn=no_room).stderr
 
 
 def test_writers_take_turns(index, tmp_path):
