@@ -12,7 +12,7 @@ from rag.fusion import probability, weigh
 from rag.paste import Paste
 
 # A confident wrong answer costs more than none.
-ANSWER_FROM = 0.72
+ANSWER_FROM = 0.7
 LIST_FROM = 0.015
 MAX_MATCHES = 25
 

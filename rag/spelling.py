@@ -14,6 +14,15 @@ CHAT_WORDS = frozenset(
     should similar solve some something somehow sort still tell tells thanks thing throws try
     trying want way whats won wont""".split()
 )
+_FILLER = frozenset(
+    """a an anyone do help hey hi how i im just my or our please really similar some something
+    the thanks we what whats why""".split()
+)
+
+
+def without_chat(text: str) -> str:
+    """The encoder's time goes by the word, and these change nothing in what it finds."""
+    return " ".join(w for w in text.split() if w.lower().strip(",?") not in _FILLER) or text
 
 
 def respelt(search: Snapshot, text: str) -> str:
@@ -31,6 +40,8 @@ def _slips(word: str) -> set[str]:
     """With one letter dropped, swapped, added or changed. The first letter is rarely wrong."""
     splits = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
     edits = {a + b[1:] for a, b in splits} | {a + b[1:2] + b[:1] + b[2:] for a, b in splits}
+    # Changing a letter of a short word makes another real word: "giant", "grant".
+    dropped = (0, 1) if len(word) > 6 else (0,)
     return edits | {
-        a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in (0, 1)
+        a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in dropped
     }

@@ -12,7 +12,7 @@ from index.encoder import Vectors
 from index.entry import Entry, Hits, project_name
 from index.words import COMMON_WORDS, STOP_WORDS, rarity, with_identifiers, words
 from rag.candidate import Scope, Topic
-from rag.spelling import CHAT_WORDS, respelt
+from rag.spelling import CHAT_WORDS, respelt, without_chat
 
 _SEARCHED_TERMS = 7
 MAX_TERMS = 24
@@ -39,8 +39,9 @@ class TopicSearch:
     """Starts the encoder at once, on a thread of its own, so that other work can overlap it."""
 
     def __init__(self, scope: Scope, text: str, *, typed: bool) -> None:
-        self._scope = scope
+        self._scope, self._typed = scope, typed
         self._text = respelt(scope.search, text) if typed else text
+        self._gist = without_chat(self._text) if typed else text
         self._meaning = _ENCODING.submit(self._by_meaning) if scope.search.has_vectors else None
         self._terms = _terms(scope, self._text)
         self._beginnings = {word[:5] for word in words(with_identifiers(self._text))}
@@ -49,13 +50,17 @@ class TopicSearch:
         encoder = self._scope.encoder()
         if encoder is None:
             return None
-        query = encoder.encode([self._text], "query")[0]
+        query = encoder.encode([self._gist], "query")[0]
+        unrelated, related = encoder.scale
         cosines: Hits = {}
         for documented, limit in _BY_MEANING.items():
+            # A bare record hardly ever beats a documented one that is this near to a question.
+            if self._typed and max(cosines.values(), default=0) > related:
+                break
             cosines |= self._scope.search.by_meaning(
                 query, limit, self._scope.only, documented=documented
             )
-        return query, encoder.scale, cosines
+        return query, (unrelated, related), cosines
 
     def finish(self, also: set[int]) -> list[tuple[Entry, Topic]]:
         """The nearest entries, and the entries `also`, each with how near it is."""

@@ -19,6 +19,8 @@ from index.encoder.torch_encoder import TorchEncoder
 from index.errors import WhyerrError
 
 MIN_COSINE = 0.97
+# 23 has attention as one operator, which runs a seventh faster, but not every model exports to it.
+OPSETS = (23, 20)
 
 
 class _WholeModel(torch.nn.Module):  # type: ignore[misc]
@@ -27,22 +29,25 @@ class _WholeModel(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        self.rotary = any("rotary" in name for name, _ in model.named_modules())
 
-    def forward(self, input_ids: Any, attention_mask: Any) -> Any:
-        output = self.model({"input_ids": input_ids, "attention_mask": attention_mask})
+    def forward(self, input_ids: Any) -> Any:
+        features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
+        if self.rotary:  # ONNX's operator for rotary positions wants them for each row of a batch.
+            features["position_ids"] = features["attention_mask"].cumsum(dim=1) - 1
+        output = self.model(features)
         return torch.nn.functional.normalize(output["sentence_embedding"], dim=1)
 
 
-def export(original: TorchEncoder, folder: Path) -> None:
+def export(original: TorchEncoder, folder: Path, opset: int) -> None:
     tokenizer = original.model.tokenizer
-    sample = tokenizer(probes.DOCUMENTS[:2], padding=True, return_tensors="pt")
-    axes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     graph = torch.onnx.export(
         _WholeModel(original.model).eval(),
-        (sample["input_ids"], sample["attention_mask"]),
-        input_names=["input_ids", "attention_mask"],
-        dynamic_shapes=(axes, axes),
+        (tokenizer(probes.DOCUMENTS[:1] * 2, return_tensors="pt")["input_ids"],),
+        input_names=["input_ids"],
+        dynamic_shapes=({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),
         dynamo=True,
+        opset_version=opset,
     ).model_proto
     del graph.graph.value_info[:]  # The exporter's shape notes contradict the quantiser's.
     float_model = folder / "float.onnx"
@@ -61,13 +66,12 @@ def export(original: TorchEncoder, folder: Path) -> None:
         "scale": original.scale,
         "prompts": original.prompts,
         "max_tokens": original.max_tokens,
-        "pad_id": tokenizer.pad_token_id or 0,
     }
     (folder / "settings.json").write_text(json.dumps(settings))
 
 
 def check(original: TorchEncoder, folder: Path) -> None:
-    texts = [*probes.QUESTIONS, *probes.DOCUMENTS, " ".join(probes.DOCUMENTS)]
+    texts = [*probes.QUESTIONS * 2, *probes.DOCUMENTS, " ".join(probes.DOCUMENTS)]
     exported = OnnxEncoder(folder).encode(texts, "document")
     worst = (exported * original.encode(texts, "document")).sum(axis=1).min()
     if not worst >= MIN_COSINE:
@@ -80,14 +84,18 @@ def main(name: str, folder: Path) -> None:
     except WhyerrError as error:
         (folder / "unavailable.txt").write_text(str(error), encoding="utf-8")
         return
-    try:
-        export(original, folder)
-        check(original, folder)
-    except OSError:
-        raise  # A full disk is no verdict on the model, and must not be cached as one.
-    except Exception as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        (folder / "unexportable.txt").write_text(reason, encoding="utf-8")
+    for opset in OPSETS:
+        try:
+            export(original, folder, opset)
+            check(original, folder)
+            return
+        except OSError:
+            raise  # A full disk is no verdict on the model, and must not be cached as one.
+        except Exception as error:
+            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+    for file in folder.iterdir():
+        file.unlink()
+    (folder / "unexportable.txt").write_text(reason, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from index.encoder import Vectors
 from index.entry import Hits
 from index.search.templates import Mask
 
-_COMPRESS_FROM = 4096  # Product quantisation needs training, and a flat search is quick below this.
+_COMPRESS_FROM = 2048  # Product quantisation needs training, and a flat search is quick below this.
 _TRAINING_SAMPLE = 4096
-_RESCORED = 160
+_RESCORED = 100
 # A filter that passes no more rows than this is searched exactly, which is then quicker too.
 _EXACT_UP_TO = 1000
 
@@ -71,7 +71,7 @@ class VectorIndex:
             bitmap = np.packbits(passing, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
             parameters = faiss.SearchParameters(sel=selector)
-        exact_codes = len(self.entries) < _COMPRESS_FROM
+        exact_codes = isinstance(self.codes, faiss.IndexScalarQuantizer)
         wanted = 2 * limit if exact_codes else max(_RESCORED, 4 * limit)
         _, rows = self.codes.search((query - self.centre)[None], wanted, params=parameters)
         return self._best(query, rows[rows >= 0], limit)
