@@ -24,7 +24,7 @@ _SECRETS = [
             re.IGNORECASE,
         ),
         (
-            rf"(--[\w-]{{0,30}}{_SECRET_NAME} {{1,3}}"
+            rf"((?<![\w-])--[\w-]{{0,30}}{_SECRET_NAME} {{1,3}}"
             rf"|\bpassword (?:is |was )?(?=\S*[\d'\"])){_VALUE}",
             re.IGNORECASE,
         ),

@@ -182,17 +182,18 @@ def scan(
     Give an installed package, a folder or a wheel. Its code is parsed, never run. Scanning again
     replaces the earlier scan's records.
     """
-    from index.sources.scan import locate, scan_file
+    from index.sources.scan import locate
+    from index.sources.scan import scan as run
 
     project = locate(target, python)
     project = replace(project, repo=repo or project.repo)
     catalog, problems = Catalog(folder, model), Problems()
     records: list[Record] = []
     with progress("Scanning") as show:
-        for done, path in enumerate(project.files, 1):
-            records += problems.records_of(scan_file(project, path))
+        for done, items in enumerate(run(project), 1):
+            records += problems.records_of(items)
             show(done, len(project.files))
-    click.echo(f"Scanned {len(project.files):,} files of {printable(project.repo)}.")
+    click.echo(f"Files of {printable(project.repo)} scanned: {len(project.files):,}.")
     changes = catalog.store.replace_source(records, Origin.SCANNED, project.key)
     _finish(catalog, changes, problems, no_embed)
 

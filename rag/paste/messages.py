@@ -91,7 +91,8 @@ class MessageReader:
         outer = self._open if self._open and self._open.salience == Salience.EXCEPTION else None
         if " " in lead and lead != "Exception Group":
             self._message(line, lead)
-            outer = self._open if self._open and self._open.error_class else outer
+            if self._open and (self._open.error_class or lead.endswith(":")):
+                outer = self._last_failure = self._open
         if outer and not self._link and (lead or line.indent or outer.text.endswith(":")):
             self._link = 1
         self._open, self._frames, self._in_traceback = None, [], True
@@ -205,7 +206,9 @@ class MessageReader:
             message.frames = self._frames[: -_MAX_FRAMES - 1 : -1]
             previous = self._last_failure or (self.messages[-1] if self.messages else None)
             if self._link and previous:
-                message.chain, message.depth = previous.chain, previous.depth + self._link
+                # A quoted traceback may hold a chain of its own, all of it inside the outer error.
+                step = 100 if self._link == 1 and self._in_traceback else self._link
+                message.chain, message.depth = previous.chain, previous.depth + step
                 message.salience = previous.salience = max(salience, previous.salience)
             self._in_cause_list &= self._link == 1
             self._frames, self._in_traceback, self._link = [], False, 0

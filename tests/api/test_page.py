@@ -76,7 +76,7 @@ def test_examples_filter_and_verdicts(page, server):
     page.goto(server.url)
     page.locator("#examples button", has_text="cached keyframe").click()
     expect(page.locator(".answered")).to_be_visible()
-    ask(page, "my scheduler process seems slow")
+    ask(page, "image generation stopped after the process restarted")
     expect(page.locator(".unsure")).to_contain_text("may not apply")
     expect(page.locator(".candidates li").first).to_contain_text("likely")
     page.get_by_label("Project").fill("other/project")

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from index.record import Origin
-from index.sources.scan import locate, scan_file
+from index.sources.scan import locate, scan
 from index.sources.scan.python_file import errors_in
 from rag.engine import Engine
 from rag.model import Question
@@ -93,10 +93,10 @@ def test_a_package_in_another_environment_answers_its_own_traceback(index, tmp_p
     }.items():
         (site / name).parent.mkdir(exist_ok=True)
         (site / name).write_text(text)
-    scan = whyerr(
+    done = whyerr(
         index, "scan", "shelf-kit", "--python", tmp_path / "env", "--no-embed", cwd=tmp_path
     )
-    assert "shelf/old.py" in scan.stderr and not (tmp_path / "IMPORTED").exists()
+    assert "shelf/old.py" in done.stderr and not (tmp_path / "IMPORTED").exists()
     crash = subprocess.run(
         [tmp_path / "env/bin/python", "-c", "import shelf; shelf.load([], 2)"],
         capture_output=True,
@@ -131,7 +131,7 @@ def test_only_files_that_the_repository_has_get_links(tmp_path):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
     (package / "edited.py").write_text(f"\n{SOURCE}")
     project = locate(str(package), None)
-    edited, kept = (next(scan_file(project, path)) for path in project.files)
+    (edited,), (kept,) = scan(project)
     assert (
         kept.source_url
         == f"https://github.com/acme/shelf/blob/{project.commit}/src/shelf/kept.py#L11"
@@ -147,8 +147,7 @@ def test_a_scanned_record_and_a_documented_one_show_as_one(catalog, tmp_path, na
     with zipfile.ZipFile(wheel := tmp_path / "sglang-1-py3-none-any.whl", "w") as archive:
         archive.writestr(path, f"raise ValueError({seed.error_message!r})")
     records = [
-        r.model_copy(update={"repo": name})
-        for r in scan_file(locate(str(wheel), sys.executable), path)
+        r.model_copy(update={"repo": name}) for r in next(scan(locate(str(wheel), sys.executable)))
     ]
     catalog.store.replace_source(records, Origin.SCANNED, "sglang")
     trace = f'  File "/env/site-packages/{path}", line 1, in f\nValueError: {seed.error_message}'

@@ -150,6 +150,13 @@ def test_real_python_output(ask, tmp_path, how):
     assert answer.matches[0].values == {"name": "main", "amount": "12"}
 
 
+def test_a_logged_traceback_lies_inside_the_message_that_logs_it(ask):
+    assert chain(ask(f"[10:00:00] checkout could not be completed: {TRACE}")) == [
+        "ledger",
+        "checkout",
+    ]
+
+
 def each_line(prefix):
     return "\n".join(prefix + line for line in TRACE.split("\n"))
 

@@ -22,8 +22,10 @@ def known_templates(node: ast.expr, names: Names) -> list[str]:
     match node:
         case ast.Constant(value=str(text)):
             return [text]
-        case ast.Name() | ast.Attribute(value=ast.Name()):
-            return names.get(ast.unparse(node), [])
+        case ast.Name(id=name):
+            return names.get(name, [])
+        case ast.Attribute(value=ast.Name(id=owner), attr=name):
+            return names.get(f"{owner}.{name}", [])
         case ast.JoinedStr(values=parts):
             return joined(*(_piece(part) for part in parts))
         case ast.BinOp(op=ast.Add(), left=left, right=right):
