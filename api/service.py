@@ -45,7 +45,7 @@ class Service:
         self.catalog, self.settings = catalog, settings
         self.metrics = Metrics()
         self.engine = Engine(catalog, wait_for_model=False, on_stage=self.metrics.observe_stage)
-        # Ranking is mostly Python: a few threads overlap the encoder, and more only contend.
+        # Ranking is mostly Python: a few threads keep the cores busy, and more only contend.
         self._workers = ThreadPoolExecutor(min(4, max(2, os.cpu_count() or 1)), "ask")
         self._room = threading.Semaphore(settings.max_waiting)
         self._stopping = threading.Event()

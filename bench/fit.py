@@ -58,9 +58,7 @@ def gather(case: Case, weights: Weights) -> Evidence:
     fused = ranking.fused_by_form(case.scope, paste, weights)
     evidence = Evidence(case, paste, [replace(c) for c in fused], [], [])
     if paste.is_prose:
-        evidence.question = ranking.question_candidates(
-            ranking.search_typed(case.scope, paste), paste, fused
-        )
+        evidence.question = ranking.question_candidates(case.scope, paste, fused)
     if message := ranking.unsettled_message([], paste):
         evidence.reworded = ranking.with_rewordings(case.scope, paste, message, fused)
     return evidence

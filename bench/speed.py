@@ -70,13 +70,16 @@ def compare(name: str, ours: np.ndarray, theirs: np.ndarray, target: str) -> Non
 def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> None:
     engine = Engine(real)
     lines = [text for text in texts if "\n" not in text.strip()]
+    documents = [
+        " ".join([r.repo, r.error_class or "", r.error_message, *r.prose]) for r in records
+    ]
     kinds = {}
 
     def ask(text: str) -> None:
         kinds[text] = [match.match_type for match in engine.ask(Question(question=text)).matches]
 
     ours = milliseconds(ask, lines)
-    theirs = milliseconds(baselines.bm25s_search([full_text(r) for r in records]), lines)
+    theirs = milliseconds(baselines.bm25s_search(documents), lines)
     matched = [kinds[line][:1] == ["pattern"] for line in lines]
     row(
         "One-line paste, in process, against B",

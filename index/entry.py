@@ -22,7 +22,7 @@ _LANGUAGES = {
 _GENERIC_FOLDERS = frozenset("src lib libs core python main org com io net apache google".split())
 
 # Links and Markdown take up the model's attention, and say nothing.
-_MARKUP = re.compile(r"\]\[[^\]\[]{0,200}\]|\]\([^()]{0,300}\)|[`\[\]*]|https?://\S+")
+_MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?://\S+")
 
 # Entry numbers with the retriever's own score, best first: what every search returns.
 Hits = dict[int, float]

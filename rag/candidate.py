@@ -27,12 +27,12 @@ class Topic:
     """How close a record is to a text, apart from its template. Shares are weighted by rarity."""
 
     in_record: float  # The share of the text's words that the record has,
-    phrases: float  # and of the text's word pairs.
+    telling: float  # the same, with rarity counted among the candidates alone,
+    phrases: float  # and the share of the text's word pairs.
     of_message: float  # The share of the message's words that the text has.
     weight: float  # The summed rarity of the shared words.
     shared: list[str]
-    telling: float = 0.0  # As `in_record`, with rarity counted among the candidates alone.
-    similarity: float | None = None  # 0 for unrelated texts, 1 for related ones, under any model.
+    similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
 
 
 @dataclass(slots=True)

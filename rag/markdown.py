@@ -11,6 +11,7 @@ _TICKS = re.compile(r"`+")
 _MARKUP = re.compile(
     r"[`*]|\\(?=[^\w\s]|_|$)|<(?=\S)|&(?=#?\w+;)|~(?=~)|(?<!\w)_|_(?!\w)|\[(?=\^?\d+\])|\](?=[(\[:])"
 )
+_MAY_BE_MARKUP = frozenset("`*\\<&~_[]")
 _LINE_MARKUP = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=|~-])")
 
 
@@ -44,6 +45,8 @@ def spans(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def escape(text: str) -> str:
+    if text[:1].isalpha() and _MAY_BE_MARKUP.isdisjoint(text):
+        return one_line(text)
     pieces = (
         code(piece, len(piece)) if is_code else _MARKUP.sub(r"\\\g<0>", piece)
         for piece, is_code in spans(one_line(text))

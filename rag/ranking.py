@@ -11,7 +11,7 @@ from rag.fusion import Weights, fuse, probability
 from rag.markdown import one_line
 from rag.paste import Message, Paste
 from rag.retrieval import by_form, by_frame, examine, in_raising_file, possible_codes, shared_code
-from rag.topics import TopicSearch
+from rag.topics import by_topic
 
 # Above this, a message's form has settled which record printed it, and the encoder is spared.
 SETTLED, SETTLED_IF_EXACT = 0.7, 0.35
@@ -22,18 +22,13 @@ _PARTICULARS = re.compile(r"\S*[/\\]\S*[/\\]\S*|\b[\da-f]{12,}\b|\b\d[\d.:,]{3,}
 def rank(scope: Scope, paste: Paste, weights: Weights) -> Decision:
     if not paste.messages:
         return Decision([])
-    topics = search_typed(scope, paste) if paste.is_prose else None
     fused = fused_by_form(scope, paste, weights)
-    if topics and not quotes_a_message(fused):
-        fused = fuse(question_candidates(topics, paste, fused), weights.question)
+    if paste.is_prose and not quotes_a_message(fused):
+        fused = fuse(question_candidates(scope, paste, fused), weights.question)
         return decide_question(fused, weights.question_verdict)
     if message := unsettled_message(fused, paste):
         fused = fuse(with_rewordings(scope, paste, message, fused), weights.paste)
     return decide_paste(fused, paste, weights.paste_verdict)
-
-
-def search_typed(scope: Scope, paste: Paste) -> TopicSearch:
-    return TopicSearch(scope, paste.typed[:1000], typed=True)
 
 
 def fused_by_form(scope: Scope, paste: Paste, weights: Weights) -> list[Candidate]:
@@ -68,7 +63,6 @@ def with_rewordings(
 ) -> list[Candidate]:
     """Add records that say the same in other words, as another version or a person would."""
     gist = _PARTICULARS.sub("", f"{short_class(message.error_class)} {message.text[:500]}")
-    search = TopicSearch(scope, one_line(gist)[:160], typed=False)
     known = {c.entry.number: c for c in fused if c.message is message}
     text = Text(message.text, message.error_class)
     said = set(text.words)
@@ -77,7 +71,7 @@ def with_rewordings(
         key=lambda entry: -len(said.intersection(entry.message.lower().split())),
     )
     also = {*known, *(entry.number for entry in nearby[:4])}
-    topics = search.finish(also)
+    topics = by_topic(scope, one_line(gist)[:160], also, typed=False)
     new = examine(scope, [e for e, _ in topics if e.number not in known], message, text)
     known |= {candidate.entry.number: candidate for candidate in new}
     for entry, topic in topics:
@@ -88,14 +82,12 @@ def with_rewordings(
     return fused + new
 
 
-def question_candidates(
-    topics: TopicSearch, paste: Paste, fused: list[Candidate]
-) -> list[Candidate]:
+def question_candidates(scope: Scope, paste: Paste, fused: list[Candidate]) -> list[Candidate]:
     codes = possible_codes(paste.typed)
     also = {c.entry.number for c in fused[:3]} | {c.entry.number for c in fused if c.code}
     candidates = [
         Candidate(entry, topic=topic, code=shared_code(entry, codes))
-        for entry, topic in topics.finish(also)
+        for entry, topic in by_topic(scope, paste.typed[:1000], also, typed=True)
     ]
     describe_for_question(candidates, paste)
     return candidates

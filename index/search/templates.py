@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from index.entry import Hits
 from index.template import parse_template
 
-# A search reads the rarest grams' postings, up to this many, so its cost is the same at any size.
-_POSTINGS_PER_SEARCH = 4000
+# A search reads the rarest grams' postings, about this many, so its cost is the same at any size.
+_POSTINGS_PER_SEARCH = 1500
 _GRAMS_PER_TEMPLATE = 40
 _COLUMNS = ("grams", "entries", "sizes")
 
@@ -85,7 +85,8 @@ def search_templates(
     counts = sum(lengths[1:], lengths[0])
     order = counts.argsort(kind="stable")
     if allowed is None:  # A filter may leave nothing but postings of common grams.
-        order = order[counts[order].cumsum() - counts[order] < _POSTINGS_PER_SEARCH]
+        budget = _POSTINGS_PER_SEARCH + 20 * len(words)
+        order = order[counts[order].cumsum() - counts[order] < budget]
     rarity = np.log(2 + 20_000 / (counts[order] + 2))
 
     columns = []
@@ -98,9 +99,15 @@ def search_templates(
         kept = allowed[entries]
         entries, sizes, weights = entries[kept], sizes[kept], weights[kept]
 
-    found, group = np.unique(entries, return_inverse=True)
-    weight, share = np.bincount(group, weights), np.bincount(group, 1 / sizes)
+    if not len(entries):
+        return {}
+    by_entry = entries.argsort()
+    entries = entries[by_entry]
+    firsts = np.flatnonzero(np.concatenate([[True], entries[1:] != entries[:-1]]))
+    found, weight = entries[firsts], np.add.reduceat(weights[by_entry], firsts)
+    share = np.add.reduceat(1 / sizes[by_entry], firsts)
     # A short template that is there in full must outrank a long one with a phrase in common.
     scores = np.sqrt(weight) * (share + 0.25)
-    best = (-scores).argsort(kind="stable")[:limit]
+    best = np.flatnonzero(scores >= np.sort(scores)[-limit:][0])
+    best = best[(-scores[best]).argsort(kind="stable")[:limit]]
     return dict(zip(found[best].tolist(), scores[best].tolist(), strict=True))

@@ -12,8 +12,12 @@ from index.encoder import Vectors
 from index.entry import Hits
 from index.search.templates import Mask
 
-_COMPRESS_FROM = 2048  # Product quantisation needs training, and a flat search is quick below this.
-_TRAINING_SAMPLE = 4096
+# Product quantisation needs training, and a flat search is quick below this many vectors.
+_COMPRESS_FROM = 2048
+# From here on, vectors are sorted into clusters, and only the nearest clusters are searched. A
+# question lies far from all records, so searching fewer than these loses true neighbours.
+_CLUSTER_FROM, _CLUSTERS, _CLUSTERS_SEARCHED = 40_000, 512, 192
+_TRAINING_SAMPLE = 20_000
 _RESCORED = 100
 # A filter that passes no more rows than this is searched exactly, which is then quicker too.
 _EXACT_UP_TO = 1000
@@ -40,8 +44,10 @@ class VectorIndex:
         count, width = vectors.shape
         sample = vectors[:: max(1, count // _TRAINING_SAMPLE)].astype(np.float32)
         centre = sample.mean(axis=0)
-        compress = not flat and count >= _COMPRESS_FROM and width % 2 == 0
-        codes = _faiss().index_factory(width, f"PQ{width // 2}x4fs" if compress else "SQfp16")
+        kind = "SQfp16"
+        if not flat and count >= _COMPRESS_FROM and width % 2 == 0:
+            kind = f"IVF{_CLUSTERS}," * (count >= _CLUSTER_FROM) + f"PQ{width // 2}x4fs"
+        codes = _faiss().index_factory(width, kind)
         codes.train(sample - centre)
         for start in range(0, count, 16384):
             codes.add(vectors[start : start + 16384].astype(np.float32) - centre)
@@ -63,14 +69,20 @@ class VectorIndex:
         return cls(entries, vectors, centre, codes)
 
     def search(self, query: Vectors, limit: int, allowed: Mask | None) -> Hits:
-        faiss, parameters = _faiss(), None
+        faiss = _faiss()
+        parameters = faiss.SearchParameters()
+        if isinstance(self.codes, faiss.IndexIVF):
+            parameters = faiss.SearchParametersIVF(nprobe=_CLUSTERS_SEARCHED)
         if allowed is not None:
             passing = allowed[self.entries]
-            if np.count_nonzero(passing) <= _EXACT_UP_TO:
+            count = np.count_nonzero(passing)
+            if count <= _EXACT_UP_TO:
                 return self._best(query, np.flatnonzero(passing), limit)
             bitmap = np.packbits(passing, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-            parameters = faiss.SearchParameters(sel=selector)
+            parameters.sel = selector
+            if count < 0.9 * len(passing) and isinstance(self.codes, faiss.IndexIVF):
+                parameters.nprobe = _CLUSTERS  # What a filter passes may lie in any cluster.
         exact_codes = isinstance(self.codes, faiss.IndexScalarQuantizer)
         wanted = 2 * limit if exact_codes else max(_RESCORED, 4 * limit)
         _, rows = self.codes.search((query - self.centre)[None], wanted, params=parameters)

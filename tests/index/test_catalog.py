@@ -114,7 +114,12 @@ def test_filters_apply_before_ranking(catalog):
     assert found(catalog, "disk quota exceeded", tags=["disk", "other"]) == []
 
 
-def test_the_compressed_search_agrees_with_an_exact_one(catalog):
+@pytest.mark.parametrize("cluster_from", [40_000, 4000])
+def test_the_compressed_search_agrees_with_an_exact_one(catalog, monkeypatch, cluster_from):
+    monkeypatch.setattr("index.search.vectors._CLUSTER_FROM", cluster_from)
+    monkeypatch.setattr(
+        "index.search.vectors._CLUSTERS_SEARCHED", 450
+    )  # Random vectors have no clusters.
     records = fill(catalog, many(3000, "a/one") + many(1500, "a/two", seed=1))
     encoder = WordEncoder()
     vectors = encoder.encode([full_text(r) for r in records], "document")
