@@ -16,6 +16,7 @@ from index.record import Record
 from index.sources.files import FileReader
 from index.store import hash64
 from index.template import parse_template
+from index.words import COMMON_WORDS
 from rag.candidate import Scope
 
 OTHER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -93,7 +94,7 @@ def subset(full: Catalog, folder: Path, records: list[Record], embedded: float =
 
 
 def generated_queries(records: list[Record], first_number: int) -> list[Query]:
-    """The easy asks that bug reports lack: a bare code, a quoted message, a raising frame."""
+    """What bug reports lack: a bare code, a quoted message, a raising frame, and vague words."""
     rng = random.Random(1)
     frames = ["{}", "what is {}", "what causes {}", "how do I fix {}?", "getting {} in prod"]
     texts: list[tuple[str, set[str]]] = []
@@ -120,6 +121,13 @@ def generated_queries(records: list[Record], first_number: int) -> list[Query]:
             f"\n{record.error_class}: job {rng.randint(1, 99)} went sideways"
         )
         texts.append((trace, {record.id}))
+    projects: dict[tuple[str, ...], set[str]] = {}
+    for record in records:
+        projects.setdefault(literal[record.id], set()).add(record.repo)
+    # Any program might say these, so no record is the answer to them.
+    vague = [w for w, repos in projects.items() if len(repos) > 1 and COMMON_WORDS.issuperset(w)]
+    vague = sorted(w for w in vague if 2 <= len(w) <= 3)
+    texts += [(" ".join(w), set()) for w in rng.sample(vague, min(20, len(vague)))]
     return [
         Query(first_number + n, "generated", text, frozenset(gold))
         for n, (text, gold) in enumerate(texts)

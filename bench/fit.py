@@ -28,14 +28,8 @@ FOLDS = 5
 AGAINST = {
     *("outmatched", "missing", "unexplained", "filled", "other_class", "other_language"),
     *("raised_elsewhere", "rival_backed", "minor_line", "behind_nearest", "later_message", "rival"),
-    *(
-        "stranger",
-        "system_text",
-        "only_own_frames",
-        "misfit",
-        "other_rare_class",
-        "few_words_alone",
-    ),
+    *("stranger", "system_text", "only_own_frames", "misfit", "other_rare_class"),
+    *("few_words_alone", "next_to_nothing", "between_values", "vague"),
 }
 EITHER_WAY = {"bias", "documented", "described", "searched", "embedded", "unembedded", "cut_off"}
 Row = tuple[Features, bool, float]  # Features, label, weight.

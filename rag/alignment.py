@@ -14,7 +14,7 @@ MAX_WORDS = 260
 _WORDS_IN_A_VALUE = 90
 _WORDS_IN_A_REWORDING = 3
 # What ends a clause, or opens a quoted message.
-_BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s")
+_BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
 _VALUE_STARTS = {"%d": re.compile(r"\W{0,3}\d"), "%q": re.compile(r"\W{0,3}[\"'`]")}
 _LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
 

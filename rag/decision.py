@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from index.words import COMMON_WORDS
 from rag import chains
 from rag.candidate import Candidate, Features
 from rag.features import overlap
@@ -108,6 +109,7 @@ def decide_question(fused: list[Candidate], weights: Features) -> Decision:
             "fit": candidate.fit,
             "documented": candidate.entry.documented,
             "phrases": candidate.topic.phrases,
+            "vague": not candidate.code and COMMON_WORDS.issuperset(candidate.topic.shared),
             "unembedded": not embedded,
             "unembedded_weight": 0.0 if embedded else math.log1p(candidate.topic.weight),
         }
@@ -125,7 +127,9 @@ def _is_on_topic(candidate: Candidate) -> bool:
     assert topic
     if candidate.code or topic.in_record > 0.5:
         return True
-    return len(topic.shared) > 1 if topic.similarity is None else topic.similarity > 0.45
+    if topic.similarity is None:
+        return len(topic.shared) > 1
+    return topic.similarity > (0.25 if topic.phrases else 0.45)  # Side details dilute a question.
 
 
 def _distinct(ranked: Iterable[Ranked]) -> list[Ranked]:

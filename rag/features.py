@@ -147,12 +147,14 @@ def _wording(candidate: Candidate) -> Features:
     if not found or found.last < found.text.body:  # A class in common is weighed as such.
         return features | {"matched": 0.0, "missing": 1.0, "unexplained": 1.0}
     total, count = found.matched + found.missing + found.cut_off, len(found.pairs)
+    spans = _spans_message(found)
+    outside_values = len(found.text.words) - found.text.body - found.filled
     return features | {
         "missing": found.missing / total,
         "cut_off": found.cut_off / total,
         "unexplained": found.inserted / (found.inserted + count),
         "filled": found.filled / (found.filled + count),
-        "explains": count / max(count, len(found.text.words) - found.text.body - found.filled),
+        "explains": 1.0 if spans else count / max(count, outside_values),
         "system_text": found.template.words in _SYSTEM_TEXTS,
         "misfit": found.misfits,
         "clean_cut": found.cut_off > 0
@@ -163,6 +165,10 @@ def _wording(candidate: Candidate) -> Features:
         "fills_clause": found.fills_clause,
         "verbatim": found.whole and found.verbatim,
         "opens_clause": _opens_clause(found),
+        "spans_message": spans,
+        "next_to_nothing": max(0.0, 1 - weight / 8),
+        "between_values": (0 in found.template.gaps and found.ends_in_placeholder)
+        * max(0.0, 1 - weight / 20),
     }
 
 
@@ -175,6 +181,12 @@ def _code(candidate: Candidate) -> Features:
 
 def _opens_clause(found: Alignment) -> bool:
     return found.pairs[0][0] == 0 and (found.first in found.text.breaks or 0 in found.template.gaps)
+
+
+def _spans_message(found: Alignment) -> bool:
+    """Whether the message is this template from end to end, and no mere clause of it is."""
+    to_the_end = found.ends_in_placeholder or found.last == len(found.text.words) - 1
+    return found.fills_clause and found.first == found.text.body and to_the_end and found.verbatim
 
 
 def _setting(candidate: Candidate, paste: Paste) -> Features:
@@ -232,11 +244,16 @@ def _reworded(topic: Topic, nearest: float) -> Features:
     return features
 
 
-def describe_for_question(candidates: list[Candidate], paste: Paste) -> None:
+def describe_for_question(
+    candidates: list[Candidate], paste: Paste, by_form: list[Candidate]
+) -> None:
     """Which of these records does the question ask about? Only differences between them count."""
+    recited = {c.entry.number for c in by_form if _is_recited(c)}
     for candidate in candidates:
         topic = candidate.topic
         assert topic
+        if candidate.entry.number in recited:  # The words that its record lacks are then values.
+            topic.in_record = topic.telling = 1.0
         wording = {
             "telling": topic.telling,
             "of_message": topic.of_message,
@@ -253,3 +270,11 @@ def describe_for_question(candidates: list[Candidate], paste: Paste) -> None:
             "named": is_named(candidate, paste),
             "documented": candidate.entry.documented,
         }
+
+
+def _is_recited(candidate: Candidate) -> bool:
+    """Whether the question is this message, with names or numbers and no prose for its values."""
+    found = candidate.alignment
+    if not found or not candidate.features.get("spans_message"):
+        return False
+    return not any(word.isalpha() for value in found.values().values() for word in value.split())

@@ -89,5 +89,5 @@ def question_candidates(scope: Scope, paste: Paste, fused: list[Candidate]) -> l
         Candidate(entry, topic=topic, code=shared_code(entry, codes))
         for entry, topic in by_topic(scope, paste.typed[:1000], also, typed=True)
     ]
-    describe_for_question(candidates, paste)
+    describe_for_question(candidates, paste, fused[:3])
     return candidates

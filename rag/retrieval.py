@@ -9,7 +9,6 @@ from rag.candidate import Candidate, Scope
 from rag.paste import Frame, Message
 
 _FRAMES_COMPARED = 6
-_FAR_BEHIND = 0.5
 # Codes are distinctive in themselves (E0597, arg-type), or by where they stand ([type=missing]).
 _MAYBE_CODE = re.compile(
     r"(?<![\w-])(?:[A-Z]{4,30}|(?=[A-Za-z]{0,30}[\d_-])[\w-]{3,60}|[A-Z][a-z]+[A-Z]\w{1,60})(?![\w-])"
@@ -43,10 +42,6 @@ def by_form(scope: Scope, message: Message, text: Text) -> list[Candidate]:
     # Each clause of a chain may be a record of its own.
     limit = 8 + 3 * min(len(text.breaks) - 2, 10)
     hits = scope.search.by_template(text.words, limit, scope.only)
-    # In a message of one clause, a template far behind the best one is not worth aligning.
-    if len(text.breaks) <= 2 + bool(text.body):
-        floor = _FAR_BEHIND * max(hits.values(), default=0)
-        hits = {n: s for rank, (n, s) in enumerate(hits.items()) if rank < 5 or s > floor}
     hits |= scope.search.by_code(possible_codes(text.text), scope.only)
     return examine(scope, scope.lookup.entries(hits), message, text)
 

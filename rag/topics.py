@@ -14,8 +14,8 @@ from rag.spelling import CHAT_WORDS, respelt, without_chat
 _POSTINGS_PER_SEARCH = 20_000
 MAX_TERMS = 24
 # How many candidates each search gives, among documented records and among bare ones.
-_BY_MEANING = {True: 20, False: 5}
-_BY_KEYWORDS = {True: 6, False: 3}
+_BY_MEANING = {True: 28, False: 4}
+_BY_KEYWORDS = {True: 8, False: 2}
 _SPACES = bytes.maketrans(
     f"{string.punctuation}\n\t".encode(), b" " * (len(string.punctuation) + 2)
 )

@@ -26,7 +26,7 @@ from index.search.vectors import VectorIndex
 from index.store import Store
 
 # Raise this when a structure's files or its way of reading text change: old bases are then rebuilt.
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 # Every process builds the delta when it opens the index, so it is kept short.
 MAX_DELTA = 500
 Kind = Literal["words", "vectors"]

@@ -23,10 +23,16 @@ Mask = NDArray[np.bool_]  # By entry number: whether a search may return it.
 
 
 def _template_grams(message: str) -> list[int]:
-    """Each pair of adjacent literal words, and each word that stands alone."""
+    """Each pair of adjacent literal words, and each word that stands alone.
+
+    In a short template, three words make one gram: each pair of "failed to fetch" is too common
+    to be looked up.
+    """
     grams: list[str] = []
-    for run in parse_template.__wrapped__(message).runs():
-        grams += run if len(run) == 1 else map(" ".join, pairwise(run))
+    template = parse_template.__wrapped__(message)
+    for run in template.runs():
+        whole = len(run) == 1 or (len(run) == 3 and len(template.words) <= 4)
+        grams += [" ".join(run)] if whole else map(" ".join, pairwise(run))
     return [crc32(gram.encode()) for gram in dict.fromkeys(grams)][:_GRAMS_PER_TEMPLATE]
 
 
@@ -73,7 +79,8 @@ class TemplatePostings:
 def search_templates(
     parts: Sequence[TemplatePostings], words: Sequence[str], limit: int, allowed: Mask | None
 ) -> Hits:
-    texts = {*words, *map(" ".join, pairwise(words))}
+    triples = zip(words, words[1:], words[2:], strict=False)
+    texts = {*words, *map(" ".join, [*pairwise(words), *triples])}
     wanted = np.array(sorted(crc32(text.encode()) for text in texts), dtype=np.uint32)
     parts = [part for part in parts if len(part.grams)]
     if not parts or not texts:
