@@ -1,4 +1,4 @@
-"""The evidence about a candidate, as named numbers. None depends on a model or a corpus's size."""
+"""The evidence about a candidate, as named numbers. None depends on a model's scale."""
 
 import builtins
 import errno
@@ -65,7 +65,7 @@ def overlap(a: Candidate, b: Candidate) -> float:
     return sum([j in theirs for _, j in a.alignment.pairs]) / len(a.alignment.pairs)
 
 
-def describe_in_paste(candidates: list[Candidate], paste: Paste) -> None:
+def describe_in_paste(candidates: list[Candidate], paste: Paste, index_size: int) -> None:
     """Did this record print this message?"""
     strongest = sorted(((_strength(c) + 5, c) for c in candidates), key=lambda pair: -pair[0])
     sure = [
@@ -94,6 +94,8 @@ def describe_in_paste(candidates: list[Candidate], paste: Paste) -> None:
             **_setting(candidate, paste),
             **(_reworded(candidate.topic, nearest) if candidate.topic and not exact else {}),
         }
+        if candidate.features.get("spans_message"):  # Few templates seldom fit by chance.
+            candidate.features["among_few"] = max(0.0, 1 - math.log10(index_size + 1) / 4)
         if _is_backed(candidate) and strength > rival / 3:
             backed.append(candidate)
     coded = [c for c in candidates if "code" in c.features]

@@ -39,7 +39,7 @@ def fused_by_form(scope: Scope, paste: Paste, weights: Weights) -> list[Candidat
         if not any(candidate.quoted for candidate in found):
             found += by_frame(scope, message, text)
         candidates += found
-    describe_in_paste(candidates, paste)
+    describe_in_paste(candidates, paste, scope.search.size)
     return fuse(candidates, weights.paste)
 
 
@@ -78,7 +78,7 @@ def with_rewordings(
         known[entry.number].topic = topic
     # A message without words of its own says nothing that could have been reworded.
     new = [c for c in new if c.quoted or c.code or parse_template(c.entry.message).words]
-    describe_in_paste(fused + new, paste)
+    describe_in_paste(fused + new, paste, scope.search.size)
     return fused + new
 
 
