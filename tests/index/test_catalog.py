@@ -114,12 +114,21 @@ def test_filters_apply_before_ranking(catalog):
     assert found(catalog, "disk quota exceeded", tags=["disk", "other"]) == []
 
 
+def test_a_short_template_is_found_among_thousands_with_its_word_pairs(catalog):
+    crowd = [
+        record(f"{pair} shard n{n} during the nightly run", id=f"{pair}-{n}")
+        for pair in ("failed to", "to fetch")
+        for n in range(2000)
+    ]
+    catalog.add(map(Record.model_validate, [*crowd, record("failed to fetch %s", id="short")]))
+    assert found(catalog, "Error: failed to fetch shard n7")[0] == "short"
+
+
 @pytest.mark.parametrize("cluster_from", [40_000, 4000])
 def test_the_compressed_search_agrees_with_an_exact_one(catalog, monkeypatch, cluster_from):
     monkeypatch.setattr("index.search.vectors._CLUSTER_FROM", cluster_from)
-    monkeypatch.setattr(
-        "index.search.vectors._CLUSTERS_SEARCHED", 450
-    )  # Random vectors have no clusters.
+    # Random vectors have no clusters, so their neighbours may lie in almost any.
+    monkeypatch.setattr("index.search.vectors._CLUSTERS_SEARCHED", 450)
     records = fill(catalog, many(3000, "a/one") + many(1500, "a/two", seed=1))
     encoder = WordEncoder()
     vectors = encoder.encode([full_text(r) for r in records], "document")

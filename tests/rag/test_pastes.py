@@ -53,6 +53,7 @@ RECORDS = [
     record("failed to roll out release %q: %w", "acme/ship", id="rollout", filePath="pkg/roll.go"),
     record("replica %s crashed", "acme/ship", id="replica", filePath="pkg/wait.go"),
     record("not found", "acme/ship", id="short", filePath="pkg/errors.go"),
+    record("unknown error", "acme/ship", id="vague", filePath="pkg/errors.go"),
     record("could not build workspace `{}`", "acme/forge", id="build", filePath="src/build.rs"),
     record(
         "lock file {:?} was written by a newer toolchain",
@@ -204,6 +205,11 @@ def test_a_traceback_is_found_in_any_disguise(ask, disguise):
             {"%s": "web-0"},
         ),
         (
+            'Error: hook 2 caused "deploy aborted: replica web-0 crashed"',
+            ["replica", "deploy"],
+            {"%s": "web-0"},
+        ),
+        (
             "panic: replica db-1 crashed\n\ngoroutine 1 [running]:\nmain.wait(0x1)\n\t/go/src/ship/pkg/wait.go:40 +0x1d",
             ["replica"],
             {"%s": "db-1"},
@@ -230,7 +236,7 @@ def test_a_traceback_is_found_in_any_disguise(ask, disguise):
             {"route.path": "/cart"},
         ),
     ],
-    ids=["go", "go panic", "cargo", "anyhow", "jvm", "node"],
+    ids=["go", "go, quoted", "go panic", "cargo", "anyhow", "jvm", "node"],
 )
 def test_other_languages(ask, paste, expected, values):
     answer = ask(paste)
@@ -277,6 +283,7 @@ def test_codes(ask, text):
     "paste",
     [
         "bash: frobnicate: command not found",
+        "unknown error",
         'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    log("checkout could not be completed")\nNameError: name \'log\' is not defined',
     ],
 )

@@ -45,6 +45,7 @@ def ask(request, tmp_path_factory, encoder):
     [
         "what causes RPC error on …",
         "what causes RPC error on worker-3?",
+        "RPC error on worker-3: connection reset",
         """What causes "RPC error on {self._debug_name}: {response['error']}" in sgl-project/sglang?""",
     ],
 )
