@@ -21,6 +21,7 @@ from rag.candidate import Candidate, Features
 from rag.decision import Decision, decide_paste, decide_question
 from rag.features import overlap
 from rag.fusion import WEIGHTS_FILE, Weights, fitted_weights, fuse
+from rag.matches import find_records
 from rag.paste import Paste, parse
 
 FOLDS = 5
@@ -175,18 +176,18 @@ def fit(training: list[Evidence], start: Weights) -> Weights:
 @dataclass(frozen=True)
 class Outcome:
     case: Case
-    entries: list[int]
+    ids: list[str]  # Of the records shown, since one of a message's copies may be the wrong one.
     score: float
     answered: bool
 
     @classmethod
     def of(cls, case: Case, decision: Decision) -> "Outcome":
-        listed = decision.ranked[:5] if decision.verdict != "no-match" else []
-        entries = [item.candidate.entry.number for item in listed]
-        return cls(case, entries, decision.score, decision.verdict == "answered")
+        listed = decision.ranked if decision.verdict != "no-match" else []
+        ids = [found.record.id for found in find_records(case.scope, listed, 5)]
+        return cls(case, ids, decision.score, decision.verdict == "answered")
 
     def right(self, within: int = 1) -> bool:
-        return not self.case.gold.isdisjoint(self.entries[:within])
+        return not self.case.query.gold.isdisjoint(self.ids[:within])
 
 
 def figures(outcomes: list[Outcome]) -> dict[str, float]:
@@ -203,7 +204,7 @@ def figures(outcomes: list[Outcome]) -> dict[str, float]:
             for t in ("paste", "drift", "ask")
             for k in (1, 5)
         },
-        "wrappers@5": percent(n in o.entries for o in outcomes for n in o.case.also),
+        "wrappers@5": percent(id_ in o.ids for o in outcomes for id_ in o.case.query.also),
         "precision": percent(o.right() for o in outcomes if o.answered),
         "coverage": percent(o.answered and o.right() for o in outcomes if o.case.gold),
         "false_answers": percent(o.answered for o in outcomes if not o.case.gold),
@@ -245,7 +246,7 @@ def main() -> None:
     evidence = [gather(case, start) for case in all_cases(arguments.data, arguments.work)]
     for e in evidence[:100]:
         served = Outcome.of(e.case, ranking.rank(e.case.scope, e.paste, start))
-        assert served.entries == Outcome.of(e.case, decide(e, start)).entries, "decide() is stale"
+        assert served.ids == Outcome.of(e.case, decide(e, start)).ids, "decide() is stale"
     report(cross_validate(evidence, start))
     WEIGHTS_FILE.write_text(json.dumps(asdict(fit(evidence, start)), indent=1) + "\n")
 

@@ -24,7 +24,7 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 -- point at nothing, but not at the wrong record.
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    family INTEGER NOT NULL,   -- hash of repo and message
+    family INTEGER NOT NULL,   -- hash of repo and wording
     identity INTEGER NOT NULL, -- hash of every column below, but `embedded`
     repo TEXT NOT NULL,
     error_class TEXT NOT NULL,

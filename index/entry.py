@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     """One searchable error. It stands for every record that differs only in its place."""
 
     number: int
-    family: int  # Equal for the entries of one project that have one message.
+    family: int  # Equal for the entries of one project that have one wording.
     repo: str
     error_class: str
     error_code: str

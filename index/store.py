@@ -11,7 +11,7 @@ import xxhash
 from index.database import Database
 from index.entry import full_text, language_of, package_of
 from index.record import Origin, Record
-from index.template import short_class
+from index.template import short_class, wording
 
 Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed"]
 Changes = Counter[Outcome]
@@ -146,7 +146,7 @@ class Store:
         return "unchanged" if text == old_text else "replaced"
 
     def _entry_for(self, record: Record, path: str, model: str | None) -> int:
-        family = hash64(record.repo.lower(), record.error_message)
+        family = hash64(record.repo.lower(), wording(record.error_message))
         text_hash = hash64(full_text(record))
         columns = [
             record.repo,
@@ -159,7 +159,7 @@ class Store:
             record.documented,
             text_hash,
         ]
-        identity = hash64(*map(str, columns))
+        identity = hash64(record.error_message, *map(str, columns))
         sql = "SELECT number FROM entries WHERE family = ? AND identity = ?"
         if number := self.db.value(sql, [family, identity]):
             return int(number)

@@ -32,6 +32,9 @@ _LABEL = re.compile(
     r"\s*(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning))|error|ERROR|fatal|panic)"
     r"(?: ?\[(?P<code>\w+)\])?: +(?=\S)"
 )
+# Only what is surely a placeholder: <div> and X may be meant as they stand.
+_FORMAT_FIELD = re.compile(r"\$?\{[^{}]{0,200}\}|%[sdvwqr](?![a-z])")
+_PUNCTUATION = re.compile(r"[:;,.'\"`]")
 _CODE = re.compile(
     r"\b(?:[A-Z]{1,8}-?\d{3,6}|E[A-Z]{4,14}|[A-Z][A-Z0-9]{1,20}(?:_[A-Z0-9]{1,20}){1,9})\b"
 )
@@ -75,6 +78,14 @@ def parse_template(message: str) -> Template:
         found += words(literals[number + 1])
     gaps = frozenset(slot.position for slot in slots)
     return Template(tuple(found), tuple(slots), gaps, label_class, text)
+
+
+def wording(message: str) -> str:
+    """What copies of a message share: `Bad size: {n}` and `bad size %d.` are one to a reader."""
+    literals = _FORMAT_FIELD.split(message.lower())
+    if not any(map(str.isalpha, "".join(literals))):
+        return message  # Only its variable tells one such message from another.
+    return "{}".join(" ".join(_PUNCTUATION.sub(" ", literal).split()) for literal in literals)
 
 
 def short_class(name: str) -> str:

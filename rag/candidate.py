@@ -43,7 +43,8 @@ class Candidate:
     topic: Topic | None = None
     code: str = ""  # The record's error code, if the text has it.
     place: Place | None = None  # The record's file, if a frame is in it,
-    frame_depth: int = 0  # and how far from the innermost that frame is.
+    frame_depth: int = 0  # how far from the innermost that frame is,
+    lines_off: int = 0  # and how far its line is from the record's.
     quoted: bool = False  # That frame's source line is the one that raises this message.
     features: Features = field(default_factory=dict)
     fit: float = 0.0  # The fused evidence, as log odds.

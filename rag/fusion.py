@@ -36,4 +36,4 @@ def fuse(candidates: list[Candidate], weights: Features) -> list[Candidate]:
     """The candidates with their `fit`, best first."""
     for candidate in candidates:
         candidate.fit = weigh(candidate.features, weights)
-    return sorted(candidates, key=lambda c: (-c.fit, c.entry.repo, c.entry.message))
+    return sorted(candidates, key=lambda c: (-c.fit, c.lines_off, c.entry.repo, c.entry.message))

@@ -43,7 +43,10 @@ def by_form(scope: Scope, message: Message, text: Text) -> list[Candidate]:
     limit = 8 + 3 * min(len(text.breaks) - 2, 10)
     hits = scope.search.by_template(text.words, limit, scope.only)
     hits |= scope.search.by_code(possible_codes(text.text), scope.only)
-    return examine(scope, scope.lookup.entries(hits), message, text)
+    found = examine(scope, scope.lookup.entries(hits), message, text)
+    # Between copies, a frame tells more than their punctuation does.
+    located = {c.entry.family for c in found if c.place}
+    return [c for c in found if c.place or c.code or c.entry.family not in located]
 
 
 def by_frame(scope: Scope, message: Message, text: Text) -> list[Candidate]:
@@ -91,10 +94,12 @@ def _locate(scope: Scope, candidates: list[Candidate], frames: list[Frame]) -> N
             candidate = by_number[place.entry]
             if shared < 0 or _in_another_package(frame, place.path, candidate.entry.package):
                 continue
-            distance = (depth, -shared, abs((place.line or 0) - (frame.line or 0)))
+            lines_off = abs((place.line or 0) - (frame.line or 0))
+            distance = (depth, -shared, lines_off)
             if distance < nearest.get(place.entry, (len(frames), 0, 0)):
                 nearest[place.entry] = distance
-                candidate.place, candidate.frame_depth = place, depth
+                candidate.place = place
+                candidate.frame_depth, candidate.lines_off = depth, lines_off
                 candidate.quoted = not depth and _raises(frame.source, candidate.entry.message)
 
 

@@ -29,7 +29,7 @@ _CAUSED_BY = re.compile(
     r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *", re.IGNORECASE
 )
 _PYTHON_CHAIN = ("During handling of the above", "The above exception was the direct")
-_TRACEBACK = re.compile(r"Traceback \(most recent call last\)|Traceback \(innermost last\)")
+_TRACEBACK = re.compile(r"Traceback(?: \((?:most recent call|innermost) last\)|:$)")
 _SOURCE_MARK = re.compile(r"(?:(?P<here>-{1,6}>|❱|>) *\d{0,6}|\d{1,6})(?: +|$)(?:│ +)*")
 _WORDED_LIKE_A_FAILURE = re.compile(
     r"error|exception|fail|cannot|can't|could ?n.t|unable|invalid|denied|refused|not |missing"
@@ -55,7 +55,15 @@ class MessageReader:
         self._pytest_source = ""
         for line in lines:
             self._read(line)
-        if self._frames:  # Cut off before its message.
+        if self._frames:
+            self._place_last_frames()
+
+    def _place_last_frames(self) -> None:
+        """No message follows them. Error pages print it above; else the paste was cut off."""
+        above = self.messages[-1] if self.messages else None
+        if above and above.error_class and not above.frames and not self._link:
+            above.frames = self._frames[: -_MAX_FRAMES - 1 : -1]
+        else:
             self._start(Line("", 0), "", Salience.SUSPICIOUS)
             self.messages[-1].text = self.messages[-1].frames[0].source
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.catalog import Catalog
+from index.template import wording
 from rag.engine import Engine
 from rag.model import Question
 from tests.support import record
@@ -88,6 +89,14 @@ RECORDS = [
         id="widget",
         errorCode="ERR_WIDGET_GONE",
         documentation="Keep it alive.",
+    ),
+    *(
+        record(message, id=f"parcel-{line}", filePath=f"src/shop/{file}", lineNumber=line)
+        for message, file, line in [
+            ("Unsupported parcel carrier: {carrier}", "post.py", 10),
+            ("Unsupported parcel carrier: {self.carrier!r}", "post.py", 200),
+            ("unsupported parcel carrier '%s'.", "labels.py", 30),
+        ]
     ),
 ]
 PROGRAM = """def balance():
@@ -269,6 +278,33 @@ def test_copies_make_one_match_and_a_frame_chooses_among_them(ask):
     assert [(m.id, m.other_places) for m in answer.matches if m.id.startswith("cart")] == [
         ("cart-b", 2)
     ]
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "copy"), [("post.py", 25, 10), ("post.py", 180, 200), ("labels.py", 200, 30)]
+)
+def test_copies_that_differ_only_in_their_variables_make_one_match(ask, file, line, copy):
+    frame = f'  File "/srv/shop/{file}", line {line}, in send'
+    matches = ask(f"{frame}\nValueError: Unsupported parcel carrier: owl").matches
+    assert [(m.id, m.other_places) for m in matches if m.id.startswith("parcel")] == [
+        (f"parcel-{copy}", 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("need {a} < {b}", "need {a} > {b}"), ("<a> is void", "<br> is void"), ("{e}", "{why}")],
+)
+def test_messages_that_only_look_alike_are_no_copies(pair):
+    assert wording(pair[0]) != wording(pair[1])
+
+
+@pytest.mark.parametrize("heading", ["Traceback:", "Traceback (most recent call last):"])
+@pytest.mark.parametrize("copy", "abc")
+def test_a_trace_below_its_message_chooses_the_copy(ask, heading, copy):
+    frame = f'File "/srv/shop/{copy}/cart.py", line 80, in ship\n    raise ValueError(problem)'
+    best = ask(f"ValueError: cart 9 has no items to ship\n{heading}\n{frame}").matches[0]
+    assert (best.id, best.values) == (f"cart-{copy}", {"id": "9"})
 
 
 @pytest.mark.parametrize(
