@@ -90,6 +90,13 @@ def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> N
     )
 
 
+def many_clients(real: Catalog, texts: list[str]) -> None:
+    with server(real.folder) as (port, _):
+        throughput(port, texts, 1)
+        turns = [[throughput(port, texts, clients) for clients in (16, 1)] for _ in range(8)]
+    row("16 clients, against one", *np.mean(turns, axis=0), "answers/s", "≥ 1")
+
+
 def recall(real: Catalog, texts: list[str]) -> None:
     """Among the bare records, which are the ones numerous enough to be compressed."""
     entries, vectors = load_vectors(real.store, documented=False, since=0)
@@ -208,15 +215,7 @@ def main() -> None:
     ours, theirs, _ = times[len(records)]
     compare("Real corpus", ours, theirs, "≤ 0.25")
     compare("Ask track", ours[asks], theirs[asks], "≤ 0.333")
-    with server(real.folder) as (port, _):
-        throughput(port, texts, 1)
-        row(
-            "16 clients, against one",
-            throughput(port, texts * 3, 16),
-            throughput(port, texts * 3, 1),
-            "answers/s",
-            "≥ 1",
-        )
+    many_clients(real, texts)
     recall(real, texts)
     embedding_rate(records, work)
     if arguments.real_only:
