@@ -1,5 +1,6 @@
 """`serve` and `mcp`. Their libraries are imported late, so that other commands start quickly."""
 
+import gc
 import os
 import re
 import signal
@@ -156,6 +157,7 @@ def serve(
     )
     for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn drains, then raises the signal again.
         signal.signal(stop, lambda *_: os._exit(0))
+    gc.freeze()  # Else a question now and then waits for a sweep through every imported module.
     listener.listen(config.backlog)
     warn(
         f"Serving {service.status()['records']:,} records at http://{host}:{listener.getsockname()[1]}"
