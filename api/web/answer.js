@@ -4,6 +4,8 @@ import { codeBlock, codeBox, element, externalLink, prose } from "./dom.js";
 import { pasteView } from "./paste.js";
 import { fetchRecord, recordAddress } from "./server.js";
 
+const shorten = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
 export const VERDICTS = { answered: "Answered", unsure: "Not sure", "no-match": "No match" };
 const LISTS = { step: "ol", bullet: "ul" };
 const percent = (score) => (score < 0.01 ? "under 1%" : `${Math.min(99, Math.round(100 * score))}%`);
@@ -18,7 +20,7 @@ export function answerView(answer, { paste, asked, open }) {
     };
     return element("a", { href: recordAddress(id), click, ...attributes }, content);
   };
-  const matchLink = (match) => recordLink(match.id, null, { class: "message" }, match.message.slice(0, 200));
+  const matchLink = (match) => recordLink(match.id, null, { class: "message" }, shorten(match.message, 200));
   const [first, ...rest] = answer.matches;
   const wrappers = rest.filter((match) => match.role === "wrapper");
   // The chain and the candidates are drawn from the matches, rather than told.
@@ -26,7 +28,7 @@ export function answerView(answer, { paste, asked, open }) {
   return element(
     "article",
     { class: `answer ${answer.verdict}`, tabindex: -1 },
-    asked && element("p", { class: "asked" }, asked.slice(0, 300)),
+    asked && element("p", { class: "asked" }, shorten(asked, 300)),
     element(
       "div",
       { class: "verdict" },
