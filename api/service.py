@@ -88,8 +88,7 @@ class Service:
         """Get ready to answer. A model that is not on disk yet follows in the background."""
         catalog = self.catalog
         if catalog.model_is_prepared():
-            if catalog.lookup.holds_only_seeds() and not catalog.read_only:
-                sum(catalog.embed())
+            catalog.embed_if_only_seeds()
             if catalog.refresh().has_vectors:
                 catalog.encoder(catalog.model)
         catalog.refresh()

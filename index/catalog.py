@@ -149,6 +149,11 @@ class Catalog:
                 embedding.use_model(self.store, model)
             yield from embedding.embed_waiting(self.store, encoder, model)
 
+    def embed_if_only_seeds(self) -> None:
+        """They are so few that the first question can wait for their vectors."""
+        if self.lookup.holds_only_seeds() and not self.read_only:
+            sum(self.embed())
+
     def back_up(self, folder: Path) -> None:
         """Write a consistent copy, ready to serve, while others read and write this index."""
         if (folder / FILE_NAME).exists():

@@ -58,8 +58,7 @@ def ask(
     catalog.seed_if_empty()
     failure = None
     try:
-        if catalog.lookup.holds_only_seeds() and not catalog.read_only:
-            sum(catalog.embed())
+        catalog.embed_if_only_seeds()
         answer = Engine(catalog).ask(question)
     except WhyerrError as error:  # Without the model, the words still find much.
         failure, answer = error, Engine(catalog, wait_for_model=False).ask(question)
