@@ -56,10 +56,11 @@ def _records(
     link = project.link(path, data)
     records: dict[str, Record | Problem] = {}
     for error in errors:
+        if error["errorMessage"] in records:  # A file's message has one id, wherever it repeats.
+            continue
         fields = {"repo": project.repo, "filePath": path, **error}
         if link:
             fields |= {"githubUrl": f"{link}#L{error['lineNumber']}", "analyzedSha": project.commit}
         given = {name: value for name, value in fields.items() if value is not None}
-        # A file's message has one id, wherever it repeats.
-        records.setdefault(error["errorMessage"], to_record(given, f"{path}:{error['lineNumber']}"))
+        records[error["errorMessage"]] = to_record(given, f"{path}:{error['lineNumber']}")
     return list(records.values())
