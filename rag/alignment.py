@@ -184,17 +184,18 @@ def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Ali
                 filled += next_j - j - 1
             else:
                 inserted += next_j - j - 1
-    cut_off, lost_tail = 0.0, weights[tail + 1 :]  # A value may run on to the text's very end.
+    cut_off = 0.0
+    reaches_end = end == len(text.words) or tail + 1 in gaps  # A value may run on to the very end.
     # What lies outside the match is a value if a placeholder is next, and else unexplained.
     for outside, is_value, at_edge, unmatched in (
         (first - start, head in gaps, start <= text.body, weights[:head]),
-        (end - last - 1, tail + 1 in gaps, end == len(text.words), lost_tail),
+        (end - last - 1, tail + 1 in gaps, reaches_end, weights[tail + 1 :]),
     ):
         if is_value:
             filled += outside
         else:
             inserted += outside
-        if (at_edge and outside <= 1) or (is_value and (at_edge or unmatched is lost_tail)):
+        if at_edge and (is_value or outside <= 1):
             cut_off += sum(unmatched)
     missing = max(0.0, sum(weights) - matched - cut_off)
     return Alignment(template, text, pairs, matched, missing, cut_off, inserted, filled)
