@@ -62,10 +62,14 @@ class MessageReader:
         """No message follows them. Error pages print it above; else the paste was cut off."""
         above = self.messages[-1] if self.messages else None
         if above and above.error_class and not above.frames and not self._link:
-            above.frames = self._frames[: -_MAX_FRAMES - 1 : -1]
+            above.frames = self._innermost_frames()
         else:
             self._start(Line("", 0), "", Salience.SUSPICIOUS)
             self.messages[-1].text = self.messages[-1].frames[0].source
+
+    def _innermost_frames(self) -> list[Frame]:
+        """Python prints them outermost first."""
+        return self._frames[: -_MAX_FRAMES - 1 : -1]
 
     def _read(self, line: Line) -> None:
         text = line.text
@@ -211,7 +215,7 @@ class MessageReader:
         message.chain = len(self.messages)
         # Another process's chatter may land in the middle of a traceback, and doesn't end it.
         if salience >= Salience.ERROR or not text:
-            message.frames = self._frames[: -_MAX_FRAMES - 1 : -1]
+            message.frames = self._innermost_frames()
             previous = self._last_failure or (self.messages[-1] if self.messages else None)
             if self._link and previous:
                 # A quoted traceback may hold a chain of its own, all of it inside the outer error.
