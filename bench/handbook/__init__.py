@@ -1,0 +1,1 @@
+"""Check the handbook against real tools. whyerr itself never runs a reproduction."""
