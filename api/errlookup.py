@@ -5,8 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from api.service import Service
-from rag.decision import MAX_MATCHES
-from rag.model import Question
+from rag.model import MAX_MATCHES, Question
 
 _LOWEST_SCORE = 0.4
 
@@ -40,12 +39,12 @@ def repos(service: Service) -> dict[str, Any]:
 @lru_cache(maxsize=1)
 def _repos(service: Service, generation: int) -> dict[str, Any]:
     catalog = service.catalog
-    synced = catalog.store.synced_repos()
+    synced = catalog.synced_repos()
     rows = []
-    for repo, size in catalog.lookup.repo_sizes().items():
-        row = synced[repo]["row"] if repo in synced else None
+    for repo, size in catalog.repo_sizes().items():
+        row = synced.get(repo)
         if row is None:
-            record = next(iter(catalog.lookup.sample(1, repo)), None)
+            record = next(iter(catalog.sample(1, repo)), None)
             row = {
                 **dict.fromkeys(["description", "language", "sourceFiles", "defaultBranch"]),
                 "stars": 0,

@@ -11,13 +11,13 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
 
 from api import errlookup
-from api.problems import describe
 from api.service import Service
 from index.errors import WhyerrError
-from rag.markdown import to_markdown
+from rag.answer.markdown import to_markdown
+from rag.answer.writing import write_record
 from rag.model import Question
 from rag.paste.cleaning import printable
-from rag.writing import write_record
+from whyerr.problems import describe
 
 
 @contextmanager
@@ -60,11 +60,10 @@ def create_mcp_server(service: Service) -> MCPServer:
         id: str | None = None, repo: str | None = None, slug: str | None = None
     ) -> CallToolResult:
         """Get one record as Markdown, by `id`, or by `repo` and `slug`."""
-        lookup = service.catalog.lookup
         if id:
-            record = lookup.record(printable(id))
+            record = service.library.record(id)
         elif repo and slug:
-            record = lookup.record_by_slug(printable(repo), printable(slug))
+            record = service.catalog.record_by_slug(printable(repo), printable(slug))
         else:
             raise ToolError("Give either id, or both repo and slug.")
         if record is None:

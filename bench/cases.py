@@ -15,9 +15,10 @@ from index.entry import Filter
 from index.record import Record
 from index.sources.files import FileReader
 from index.store import hash64
-from index.template import parse_template
-from index.words import COMMON_WORDS
-from rag.candidate import Scope
+from index.store.vectors import fill_vectors, vectors_of
+from index.text.template import parse_template
+from index.text.words import COMMON_WORDS
+from rag.retrieve import IndexView
 
 OTHER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -35,7 +36,7 @@ class Query:
 class Case:
     condition: str
     weight: float
-    scope: Scope
+    view: IndexView
     query: Query  # Its labels hold only the records that this index has.
     gold: frozenset[int]  # As entry numbers.
     also: frozenset[int]
@@ -43,8 +44,11 @@ class Case:
 
 class RememberingEncoder:
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self.scale, self.cuts_off = encoder, encoder.scale, encoder.cuts_off
+        self._encoder, self.scale = encoder, encoder.scale
         self._seen: dict[str, Vectors] = {}
+
+    def cuts_off(self, document: str) -> bool:
+        return self._encoder.cuts_off(document)
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
         for text in set(texts) - self._seen.keys():
@@ -80,14 +84,15 @@ def subset(full: Catalog, folder: Path, records: list[Record], embedded: float =
         shutil.rmtree(folder, ignore_errors=True)
         catalog = Catalog(folder)
         catalog.add(records)
-        catalog.store.db.execute("ATTACH ? AS full", [str(full.store.db.path)])
-        catalog.store.db.execute(
-            "INSERT INTO vectors SELECT * FROM full.vectors WHERE abs(text_hash % 100) < ? "
-            "AND text_hash IN (SELECT text_hash FROM main.entries)",
-            [100 * embedded],
+        fill_vectors(
+            catalog.store,
+            full.model,
+            lambda _, text_hash: (
+                vectors_of(full.store, full.model, text_hash)
+                if abs(text_hash) % 100 < 100 * embedded
+                else None
+            ),
         )
-        catalog.store.db.execute("DETACH full")
-        catalog.use_model(full.model)
         catalog.update_bases()
         done.touch()
     return Catalog(folder)
@@ -145,18 +150,15 @@ def all_cases(data: Path, work: Path) -> list[Case]:
         if catalog.model not in encoders:
             encoders[catalog.model] = RememberingEncoder(catalog.encoder(catalog.model))
         encoder = encoders[catalog.model]
-        scope = Scope(catalog.snapshot, catalog.lookup, Filter(), lambda: encoder)
-        sql = "SELECT entry FROM records WHERE id = ?"
+        view = IndexView(catalog.snapshot, catalog.lookup, Filter(), lambda: encoder)
         for query in asked:
-            entries = {
-                i: e for i in query.gold | query.also if (e := catalog.store.db.value(sql, [i]))
-            }
+            entries = {i: e for i in query.gold | query.also if (e := catalog.lookup.entry_of(i))}
             gold, also = query.gold & entries.keys(), query.also & entries.keys()
             if also and not gold:
                 continue  # One of the wrappers is now the right answer, and no label says which.
             numbers = [frozenset(entries[i] for i in ids) for ids in (gold, also)]
             share = 0.4 if query.track == "generated" else 1
-            yield Case(name, weight * share, scope, replace(query, gold=gold, also=also), *numbers)
+            yield Case(name, weight * share, view, replace(query, gold=gold, also=also), *numbers)
 
     rng = random.Random(0)
     documented = [r for r in records if r.documented]

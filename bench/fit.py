@@ -1,4 +1,4 @@
-"""Fit rag/weights.json, and print cross-validated figures for it.
+"""Fit rag/rank/weights.json, and print cross-validated figures for it.
 
     python -m bench.fit DATA WORK
 
@@ -8,32 +8,30 @@ DATA holds corpus/ and queries.jsonl. WORK keeps the indexes between runs.
 import argparse
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from bench.cases import Case, all_cases
-from rag import ranking
-from rag.candidate import Candidate, Features
-from rag.decision import Decision, decide_paste, decide_question
-from rag.features import overlap
-from rag.fusion import WEIGHTS_FILE, Weights, fitted_weights, fuse
-from rag.matches import find_records
+from rag import rank, retrieve
+from rag.answer.matches import find_records
+from rag.engine import search
 from rag.paste import Paste, parse
+from rag.rank import Ranking, Weights
+from rag.rank.features import PASTE, PASTE_VERDICT, QUESTION, QUESTION_VERDICT
+from rag.rank.linear import Model, Sign, Values
+from rag.rank.scored import Scored
+from rag.rank.scoring import best_first
+from rag.rank.weights import WEIGHTS_FILE
 
 FOLDS = 5
-# A few hundred queries can give a weight the wrong sign, so common sense fixes the signs.
-AGAINST = {
-    *("outmatched", "missing", "unexplained", "filled", "other_class", "other_language"),
-    *("raised_elsewhere", "rival_backed", "minor_line", "behind_nearest", "later_message", "rival"),
-    *("stranger", "system_text", "only_own_frames", "misfit", "other_rare_class"),
-    *("few_words_alone", "next_to_nothing", "between_values", "vague"),
-}
-EITHER_WAY = {"bias", "documented", "described", "searched", "embedded", "unembedded", "cut_off"}
-Row = tuple[Features, bool, float]  # Features, label, weight.
+_BOUNDS = {Sign.FOR: (0, None), Sign.AGAINST: (None, 0), Sign.EITHER: (None, None)}
+_MATCHED, _MISSING = map(PASTE.names.index, ("matched", "missing"))
+Row = tuple[Values, bool, float]  # Features, label, weight.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
@@ -43,61 +41,61 @@ class Evidence:
 
     case: Case
     paste: Paste
-    by_form: list[Candidate]
-    reworded: list[Candidate]
-    question: list[Candidate]
+    by_form: list[Scored]
+    reworded: list[Scored]
+    question: list[Scored]
 
 
 def gather(case: Case, weights: Weights) -> Evidence:
-    paste = parse(case.query.text)
-    fused = ranking.fused_by_form(case.scope, paste, weights)
-    evidence = Evidence(case, paste, [replace(c) for c in fused], [], [])
+    paste, view = parse(case.query.text), case.view
+    scored = rank.score_paste(retrieve.by_form(view, paste), paste, view.search.size, weights)
+    evidence, by_form = Evidence(case, paste, scored, [], []), [one.candidate for one in scored]
     if paste.is_prose:
-        evidence.question = ranking.question_candidates(case.scope, paste, fused)
-    if message := ranking.unsettled_message([], paste):
-        evidence.reworded = ranking.with_rewordings(case.scope, paste, message, fused)
+        candidates = retrieve.by_topic(view, paste, by_form)
+        evidence.question = rank.score_question(candidates, paste, weights)
+    if message := rank.unsettled_message([], paste):
+        candidates = retrieve.with_rewordings(view, message, by_form)
+        evidence.reworded = rank.score_paste(candidates, paste, view.search.size, weights)
     return evidence
 
 
-def decide(evidence: Evidence, weights: Weights) -> Decision:
-    """`ranking.rank`, on gathered evidence. `main` checks that the two agree."""
-    fused = fuse(evidence.by_form, weights.paste)
-    if evidence.paste.is_prose and not ranking.quotes_a_message(fused):
-        return decide_question(fuse(evidence.question, weights.question), weights.question_verdict)
-    if ranking.unsettled_message(fused, evidence.paste):
-        fused = fuse(evidence.reworded, weights.paste)
-    return decide_paste(fused, evidence.paste, weights.paste_verdict)
+def decide(evidence: Evidence, weights: Weights) -> Ranking:
+    """`engine.search`, on gathered evidence. `main` checks that the two agree."""
+
+    def weighed(scored: list[Scored], by: Values) -> list[Scored]:
+        return best_first(((one.candidate, one.features) for one in scored), by)
+
+    scored = weighed(evidence.by_form, weights.paste)
+    if evidence.paste.is_prose and not rank.quotes_a_message(scored):
+        return rank.decide_question(weighed(evidence.question, weights.question), weights)
+    if rank.unsettled_message(scored, evidence.paste):
+        scored = weighed(evidence.reworded, weights.paste)
+    return rank.decide_paste(scored, evidence.paste, weights)
 
 
-def _minimise(rows: list[Row], loss: Loss, penalty: float) -> Features:
-    names = sorted({name for features, _, _ in rows for name in features})
-    column = {name: n for n, name in enumerate(names)}
-    matrix = np.zeros((len(rows), len(names)))
-    for row, (features, _, _) in zip(matrix, rows, strict=True):
-        row[[column[name] for name in features]] = list(features.values())
-    shrink = penalty * np.array([name != "bias" for name in names])
+def _minimise(model: Model[Any], rows: list[Row], loss: Loss, penalty: float) -> Values:
+    matrix = np.array([values for values, _, _ in rows], dtype=float)
+    shrink = penalty * np.array([name != "bias" for name in model.names])
 
     def objective(w: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = loss(matrix @ w)
         return value + float(shrink @ w**2) / 2, matrix.T @ slope + shrink * w
 
-    bounds = [
-        (None, None) if n in EITHER_WAY else (None, 0) if n in AGAINST else (0, None) for n in names
-    ]
-    best = minimize(objective, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return {name: round(float(w), 3) for name, w in zip(names, best, strict=True)}
+    bounds = [_BOUNDS[feature.sign] for feature in model.features]
+    best = minimize(objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return [round(float(w), 3) for w in best]
 
 
-def logistic(rows: list[Row], penalty: float) -> Features:
+def logistic(model: Model[Any], rows: list[Row], penalty: float) -> Values:
     labels, weights = (np.array([row[n] for row in rows], dtype=float) for n in (1, 2))
 
     def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
         return float(weights @ (np.logaddexp(0, z) - labels * z)), weights * (expit(z) - labels)
 
-    return _minimise(rows, loss, penalty)
+    return _minimise(model, rows, loss, penalty)
 
 
-def listwise(lists: list[list[Row]], penalty: float) -> Features:
+def listwise(model: Model[Any], lists: list[list[Row]], penalty: float) -> Values:
     """Raise the softmax share of each list's right rows."""
     rows = [row for one in lists for row in one]
     group = np.repeat(np.arange(len(lists)), [len(one) for one in lists])
@@ -109,10 +107,10 @@ def listwise(lists: list[list[Row]], penalty: float) -> Features:
         slope = weights[group] * odds * (1 / every[group] - labels / right[group])
         return float(weights @ np.log(every / right)), slope
 
-    return _minimise(rows, loss, penalty)
+    return _minimise(model, rows, loss, penalty)
 
 
-def _printed(evidence: Evidence, candidates: list[Candidate], share: float) -> Iterable[Row]:
+def _printed(evidence: Evidence, candidates: list[Scored], share: float) -> Iterable[Row]:
     """Rows for "this record printed this message", which is not quite what the labels say.
 
     They name the root cause, with the records that document it, and its wrappers. So only the
@@ -120,20 +118,22 @@ def _printed(evidence: Evidence, candidates: list[Candidate], share: float) -> I
     to the letter is left out: it may well have printed that.
     """
     case, weight = evidence.case, evidence.case.weight * share
-    closest = sorted(
-        candidates, key=lambda c: -c.features["matched"] + 3 * c.features.get("missing", 0)
-    )
-    gold = [c for c in closest if c.entry.number in case.gold]
-    wrappers = {c.entry.family: c for c in closest[::-1] if c.entry.number in case.also}
-    twins = [c for c in gold[1:] if c.entry.documented != gold[0].entry.documented][:1]
+    closest = sorted(candidates, key=lambda c: -c.features[_MATCHED] + 3 * c.features[_MISSING])
+    gold = [c for c in closest if c.candidate.entry.number in case.gold]
+    wrappers = {
+        c.candidate.entry.family: c for c in closest[::-1] if c.candidate.entry.number in case.also
+    }
+    twins = [
+        c for c in gold[1:] if c.candidate.entry.documented != gold[0].candidate.entry.documented
+    ][:1]
     printed = gold[:1] + list(wrappers.values())
     yield from ((c.features, True, weight) for c in printed)
     yield from ((c.features, True, weight / 3) for c in twins)
     for c in candidates:
         elsewhere = (
-            printed and c.features.get("fills_clause") and not any(overlap(c, p) for p in printed)
+            printed and c.is_exact and not any(c.candidate.overlap(p.candidate) for p in printed)
         )
-        if c.entry.number not in case.gold | case.also and not elsewhere:
+        if c.candidate.entry.number not in case.gold | case.also and not elsewhere:
             yield c.features, False, weight
 
 
@@ -144,32 +144,32 @@ def fit(training: list[Evidence], start: Weights) -> Weights:
             rows += [
                 (c.features, False, e.case.weight)
                 for c in e.by_form
-                if c.entry.number not in e.case.gold
+                if c.candidate.entry.number not in e.case.gold
             ]
             continue
         rows += _printed(e, e.by_form, 0.7)
         if not e.paste.is_prose:
             rows += _printed(e, e.reworded, 0.7)
     lists = [
-        [(c.features, c.entry.number in e.case.gold, e.case.weight) for c in e.question]
+        [(c.features, c.candidate.entry.number in e.case.gold, e.case.weight) for c in e.question]
         for e in training
         # Quoted messages would teach it that questions repeat a record's words. Real ones don't.
-        if e.case.query.track != "generated" or any(c.code for c in e.question)
+        if e.case.query.track != "generated" or any(c.candidate.code for c in e.question)
     ]
-    ranker = listwise([one for one in lists if any(row[1] for row in one)], 0.15)
-    weights = replace(start, paste=logistic(rows, 0.7), question=ranker)
+    ranker = listwise(QUESTION, [one for one in lists if any(row[1] for row in one)], 0.15)
+    weights = replace(start, paste=logistic(PASTE, rows, 0.7), question=ranker)
 
     verdicts: dict[bool, list[Row]] = {True: [], False: []}
     for e in training:
         for n, item in enumerate(decide(e, weights).ranked[:5]):
-            if item.evidence:
+            if item.features:
                 right = item.candidate.entry.number in e.case.gold
-                row = (item.evidence, right, e.case.weight * (0.1 if n else 1))
-                verdicts["chance" in item.evidence].append(row)
+                row = (item.features, right, e.case.weight * (0.1 if n else 1))
+                verdicts[item.candidate.message is not None].append(row)
     return replace(
         weights,
-        paste_verdict=logistic(verdicts[True], 1.0),
-        question_verdict=logistic(verdicts[False], 0.3),
+        paste_verdict=logistic(PASTE_VERDICT, verdicts[True], 1.0),
+        question_verdict=logistic(QUESTION_VERDICT, verdicts[False], 0.3),
     )
 
 
@@ -181,9 +181,9 @@ class Outcome:
     answered: bool
 
     @classmethod
-    def of(cls, case: Case, decision: Decision) -> "Outcome":
+    def of(cls, case: Case, decision: Ranking) -> "Outcome":
         listed = decision.ranked if decision.verdict != "no-match" else []
-        ids = [found.record.id for found in find_records(case.scope, listed, 5)]
+        ids = [found.record.id for found in find_records(case.view, listed, 5)]
         return cls(case, ids, decision.score, decision.verdict == "answered")
 
     def right(self, within: int = 1) -> bool:
@@ -242,13 +242,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     arguments = parser.parse_args()
-    start = fitted_weights()
+    start = rank.fitted_weights()
     evidence = [gather(case, start) for case in all_cases(arguments.data, arguments.work)]
     for e in evidence[:100]:
-        served = Outcome.of(e.case, ranking.rank(e.case.scope, e.paste, start))
+        served = Outcome.of(e.case, search(e.case.view, e.paste, start))
         assert served.ids == Outcome.of(e.case, decide(e, start)).ids, "decide() is stale"
     report(cross_validate(evidence, start))
-    WEIGHTS_FILE.write_text(json.dumps(asdict(fit(evidence, start)), indent=1) + "\n")
+    WEIGHTS_FILE.write_text(json.dumps(fit(evidence, start).by_name(), indent=1) + "\n")
 
 
 if __name__ == "__main__":

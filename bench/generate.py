@@ -5,19 +5,23 @@ import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from index.catalog import Catalog
-from index.embedding import load_vectors
+from index.encoder import Vectors
 from index.record import Record
+from index.store.vectors import fill_vectors, load_vectors
 
 # Words in each field, as in the seeds.
 PROSE = {"documentation": 48, "triggerScenarios": 35, "commonSituations": 30}
 _WORD = re.compile(r"(?<![%{\w])[A-Za-z_]{3,}")
 
 
-def generate(real: list[Record], count: int, seed: int = 0, keep: bool = True) -> Iterator[dict]:
+def generate(
+    real: list[Record], count: int, seed: int = 0, keep: bool = True
+) -> Iterator[dict[str, Any]]:
     """With `keep`, the real messages come first as they are, so that real queries have answers."""
     rng = random.Random(seed)
     running_text = " ".join(text for record in real for text in record.prose).split()
@@ -60,29 +64,26 @@ def generate(real: list[Record], count: int, seed: int = 0, keep: bool = True) -
         }
 
 
-def write(path: Path, records: Iterator[dict]) -> None:
+def write(path: Path, records: Iterator[dict[str, Any]]) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(record) + "\n" for record in records)
 
 
 def give_vectors(catalog: Catalog, real: Catalog) -> None:
     """Embedding would take hours, so each entry gets the vector of its real model, with noise."""
-    vectors = {}
+    vectors: dict[int, Any] = {}
     for documented in (True, False):
         vectors |= dict(zip(*load_vectors(real.store, documented=documented, since=0), strict=True))
-    entry_of = dict(real.store.db.execute("SELECT id, entry FROM records").fetchall())
     rng = np.random.default_rng(0)
-    rows = catalog.store.db.execute(
-        "SELECT text_hash, json_extract(json, '$.vectorOf'), id FROM records "
-        "JOIN entries ON number = entry"
-    ).fetchall()
-    catalog.store.db.execute("PRAGMA cache_size = -500000")
-    with catalog.store.changing():
-        for text_hash, model_id, own_id in rows:
-            vector = vectors[entry_of[model_id]].astype(np.float32)
-            vector += rng.normal(0, 0.002 if own_id == model_id else 0.015, len(vector))
-            data = (vector / np.linalg.norm(vector)).astype("<f2").tobytes()
-            sql = "INSERT OR IGNORE INTO vectors VALUES (?, ?, 1, ?)"
-            catalog.store.db.execute(sql, [real.model, text_hash, data])
-    catalog.use_model(real.model)
+
+    def noisy(entry: int, _text_hash: int) -> Vectors:
+        record = catalog.lookup.record_of(entry)
+        assert record
+        model_id = record.as_given()["vectorOf"]
+        vector: Vectors = vectors[real.lookup.entry_of(model_id) or 0].astype(np.float32)
+        vector += rng.normal(0, 0.002 if record.id == model_id else 0.015, len(vector))
+        vector /= np.linalg.norm(vector)
+        return vector[None]
+
+    fill_vectors(catalog.store, real.model, noisy)
     catalog.update_bases()

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,7 @@ def server(folder: Path) -> Iterator[tuple[int, int]]:
     """A running server's port and process id."""
     command = [WHYERR, "serve", "--index", str(folder), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
         port = next(m[1] for line in process.stderr if (m := re.search(r"//\S+:(\d+)", line)))
         try:
             yield int(port), process.pid
@@ -55,10 +57,10 @@ def server(folder: Path) -> Iterator[tuple[int, int]]:
             process.terminate()
 
 
-def client(port: int) -> Callable[[str], dict]:
+def client(port: int) -> Callable[[str], Any]:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
 
-    def ask(text: str) -> dict:
+    def ask(text: str) -> Any:
         body = json.dumps({"question": text}).encode()
         connection.request("POST", "/api/ask", body, {"Content-Type": "application/json"})
         response = connection.getresponse()

@@ -21,9 +21,10 @@ from bench import baselines, generate
 from bench.cases import Query, embedded_index, read_queries, read_records
 from bench.measuring import WHYERR, client, milliseconds, run, server, throughput
 from index.catalog import Catalog
-from index.embedding import load_vectors
-from index.entry import Filter, full_text
+from index.entry import Filter
 from index.record import Record
+from index.store.vectors import load_vectors
+from index.text.searched import full_text
 from rag.engine import Engine
 from rag.model import Question
 
@@ -94,7 +95,8 @@ def many_clients(real: Catalog, texts: list[str]) -> None:
     with server(real.folder) as (port, _):
         throughput(port, texts, 1)
         turns = [[throughput(port, texts, clients) for clients in (16, 1)] for _ in range(8)]
-    row("16 clients, against one", *np.mean(turns, axis=0), "answers/s", "≥ 1")
+    many, one = np.mean(turns, axis=0)
+    row("16 clients, against one", many, one, "answers/s", "≥ 1")
 
 
 def recall(real: Catalog, texts: list[str]) -> None:
@@ -103,7 +105,7 @@ def recall(real: Catalog, texts: list[str]) -> None:
     queries = real.encoder(real.model).encode(texts, "query")
     cosines = queries @ vectors.astype(np.float32).T
     sizes = real.lookup.repo_sizes()
-    largest = max(sizes, key=sizes.get)
+    largest = max(sizes, key=sizes.__getitem__)
     for name, only in (("no filter", Filter()), ("one project", Filter(repos=(largest,)))):
         cosines[:, ~np.isin(entries, real.lookup.passing(only))] = -1
         found = [real.snapshot.by_meaning(query, 10, only, documented=False) for query in queries]

@@ -1,32 +1,48 @@
-"""An open index: the one object that the layers above hold."""
+"""An open index: the only door for the layers above."""
 
 import itertools
 import logging
 import shlex
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from index import embedding
-from index.database import FILE_NAME, Database
 from index.encoder import DEFAULT_MODEL, Encoder
 from index.encoder.loading import canonical_name, is_exported, load_encoder, load_gpu_encoder
 from index.errors import WhyerrError
-from index.lookup import Lookup
 from index.record import Origin, Record
 from index.search.bases import Bases, Progress
 from index.search.snapshot import Snapshot
+from index.sources.decoding import decode
 from index.sources.files import SEEDS, FileReader
-from index.store import Changes, Store
+from index.sources.validation import Problem
+from index.store import Changes, Store, vectors
+from index.store.database import FILE_NAME, Database
+from index.store.lookup import Lookup
 
-__all__ = ["Catalog", "Lookup", "Snapshot"]
+if TYPE_CHECKING:
+    from index.sources.sync import SyncReport
+
+__all__ = ["Catalog", "Changes", "Encoder", "Lookup", "Problem", "Progress", "Snapshot", "decode"]
 
 # Each transaction rewrites much of the indexes on hashes, so many small ones would not scale.
 _RECORDS_PER_TRANSACTION = 64_000
 _CHARACTERS_PER_TRANSACTION = 200_000_000
 _WORTH_A_GPU = 1000
 log = logging.getLogger("whyerr")
+
+
+OnProblem = Callable[[Problem], None]
+
+
+class ScanReport(NamedTuple):
+    changes: Changes
+    repo: str
+    files: int
 
 
 class Catalog:
@@ -52,10 +68,39 @@ class Catalog:
                     ["whyerr", "embed", "--index", str(folder), "--model", str(model), "--reembed"]
                 )
             )
+        self._derive_if_old()
         self._bases = Bases(self.store)
         self._snapshot: Snapshot | None = None
         self._encoders = {self.model: encoder} if encoder else {}
         self._refreshing, self._loading = threading.Lock(), threading.Lock()
+
+    def _derive_if_old(self) -> None:
+        """What can't be written is answered from as the old rules left it."""
+        if self.read_only or not self.store.has_old_rules():
+            return
+        log.info("Reading the index's records by this version's rules. This happens once.")
+        try:
+            self.store.derive_again()
+        except WhyerrError as error:
+            log.warning("%s", error)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / FILE_NAME).exists()
+
+    @property
+    def dataset_version(self) -> str | None:
+        version: str | None = self.store.setting("dataset_version")
+        return version
+
+    @property
+    def last_good_sync(self) -> float:
+        """When a sync last ended without a problem; 0 if none has."""
+        return float(self.store.setting("last_good_sync") or 0)
+
+    @property
+    def format(self) -> int:
+        return self.store.db.format
 
     @property
     def model(self) -> str:
@@ -98,8 +143,79 @@ class Catalog:
             changes += self.store.add(batch, origin)
         return changes
 
+    def add_files(
+        self, paths: Iterable[Path], on_problem: OnProblem, on_progress: Progress
+    ) -> Changes:
+        reader = FileReader(paths)
+
+        def records() -> Iterator[Record]:
+            for record in _records(reader, on_problem):
+                on_progress(reader.bytes_read, reader.total_bytes)
+                yield record
+
+        changes = self.add(records())
+        self.note_dataset_version(reader.dataset_version)
+        return changes
+
+    def scan(
+        self,
+        target: str,
+        repo: str | None,
+        python: str | None,
+        on_problem: OnProblem,
+        on_progress: Progress,
+    ) -> ScanReport:
+        """Replace what an earlier scan of this package or folder gave."""
+        from index.sources import scan
+
+        project = scan.locate(target, python)
+        project = replace(project, repo=repo or project.repo)
+        records: list[Record] = []
+        for done, items in enumerate(scan.scan(project), 1):
+            records += _records(items, on_problem)
+            on_progress(done, len(project.files))
+        changes = self.store.replace_source(records, Origin.SCANNED, project.key)
+        return ScanReport(changes, project.repo, len(project.files))
+
+    def sync(
+        self, location: str | None, patterns: Sequence[str], full: bool, on_progress: Progress
+    ) -> "SyncReport":
+        from index.sources.sync import sync  # httpx, which a question shouldn't wait for.
+
+        return sync(self.store, location, patterns, full=full, on_progress=on_progress)
+
+    def remove(self, ids: Iterable[str]) -> list[str]:
+        """Returns the ids that were there."""
+        return self.store.remove(ids)
+
+    def record(self, id_: str) -> Record | None:
+        return self.lookup.record(id_)
+
+    def record_by_slug(self, repo: str, slug: str) -> Record | None:
+        return self.lookup.record_by_slug(repo, slug)
+
+    def ids_in(self, repo: str) -> list[str]:
+        return self.lookup.ids_in(repo)
+
+    def sample(self, count: int, repo: str = "") -> list[Record]:
+        return self.lookup.sample(count, repo)
+
+    def export(self) -> Iterator[str]:
+        return self.lookup.export()
+
+    def counts(self) -> tuple[int, int]:
+        """How many records there are, and how many of them are embedded."""
+        return self.lookup.counts()
+
+    def repo_sizes(self) -> dict[str, int]:
+        return self.lookup.repo_sizes()
+
+    def synced_repos(self) -> dict[str, dict[str, Any]]:
+        """What ErrLookup's listing says of each repository that was synced."""
+        return {repo: state["row"] for repo, state in self.store.synced_repos().items()}
+
     def note_dataset_version(self, version: str | None) -> None:
-        if version and version > (self.store.setting("dataset_version") or ""):
+        if version and version > (self.dataset_version or ""):
             self.store.set_setting("dataset_version", version)
 
     def seed_if_empty(self) -> None:
@@ -132,12 +248,16 @@ class Catalog:
         if self._requested:
             self.use_model(self._requested)
 
+    def switch_model(self, model: str) -> None:
+        self.encoder(canonical_name(model))  # A model that won't load must change nothing.
+        self.use_model(model)
+
     def use_model(self, model: str) -> None:
-        embedding.use_model(self.store, canonical_name(model))
+        vectors.use_model(self.store, canonical_name(model))
 
     def count_waiting(self) -> int:
         """How many entries `embed` has to do."""
-        return embedding.count_waiting(self.store)
+        return vectors.count_waiting(self.store)
 
     def embed(self) -> Iterator[int]:
         """Embed what is missing, yielding the size of each saved batch. Safe to stop anywhere."""
@@ -146,7 +266,7 @@ class Catalog:
             on_gpu = load_gpu_encoder(model) if waiting >= _WORTH_A_GPU else None
             encoder = on_gpu or self.encoder(model)
             if not self.store.setting("model"):  # Only now, so that a misspelt name isn't kept.
-                embedding.use_model(self.store, model)
+                vectors.use_model(self.store, model)
             yield from embedding.embed_waiting(self.store, encoder, model)
 
     def embed_if_only_seeds(self) -> None:
@@ -156,7 +276,7 @@ class Catalog:
 
     def back_up(self, folder: Path) -> None:
         """Write a consistent copy, ready to serve, while others read and write this index."""
-        if (folder / FILE_NAME).exists():
+        if self.exists(folder):
             raise WhyerrError(f"{folder} already holds an index. Give a new or empty folder.")
         self.store.db.copy_to(folder / FILE_NAME)
         copy = Catalog(folder)
@@ -168,6 +288,14 @@ class Catalog:
     def close(self) -> None:
         """Close this thread's connection; the last one to close folds the log into the file."""
         self.store.db.close()
+
+
+def _records(items: Iterable[Record | Problem], on_problem: OnProblem) -> Iterator[Record]:
+    for item in items:
+        if isinstance(item, Problem):
+            on_problem(item)
+        else:
+            yield item
 
 
 def _batch(records: Iterator[Record]) -> Iterator[Record]:

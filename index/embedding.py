@@ -1,4 +1,4 @@
-"""The stored vectors, and the work of making the missing ones."""
+"""The work of making the missing vectors."""
 
 import os
 import sys
@@ -7,39 +7,20 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
-from numpy.typing import NDArray
 
 from index.encoder import Encoder, Vectors
-from index.entry import full_text, heading
-from index.lookup import Lookup
 from index.record import Record
 from index.store import Store
+from index.store.lookup import Lookup
+from index.store.vectors import save_vectors, waiting_entries
+from index.text.searched import full_text, heading
 
-_STORED = np.dtype("<f2")
 # Also the most work that Ctrl-C has to wait for, or that a crash loses, on each thread.
 _CHARACTERS_PER_BATCH = 24_000
 _PAGE = 1000
 
 # The entries that wait for a text's vectors, and a record that has this text, by the text's hash.
 Batch = dict[int, tuple[list[int], Record]]
-
-
-def count_waiting(store: Store) -> int:
-    return int(store.db.value("SELECT count(*) FROM entries WHERE embedded IS NULL"))
-
-
-def use_model(store: Store, model: str) -> None:
-    """Make `model` the index's own. Another model's vectors are kept, so going back is free."""
-    with store.changing() as generation:
-        if store.setting("model") != model:
-            store.set_setting("model", model)
-            store.set_setting("base:vectors", None)
-            store.db.execute(
-                "UPDATE entries SET embedded = (SELECT ? FROM vectors "
-                "WHERE vectors.text_hash = entries.text_hash AND model = ?) "
-                "WHERE EXISTS (SELECT 1 FROM vectors)",
-                [generation, model],
-            )
 
 
 def embed_waiting(store: Store, encoder: Encoder, model: str) -> Iterator[int]:
@@ -58,25 +39,6 @@ def embed_waiting(store: Store, encoder: Encoder, model: str) -> Iterator[int]:
             pool.shutdown(cancel_futures=True)
 
 
-def load_vectors(
-    store: Store, *, documented: bool, since: int
-) -> tuple[NDArray[np.int64], NDArray[np.float16]]:
-    """The vectors attached after generation `since`, with their entries, in entry order."""
-    rows = store.db.execute(
-        "SELECT number, count, data FROM entries CROSS JOIN vectors USING (text_hash) "
-        "WHERE embedded > ? AND documented = ? AND model = ?",
-        [since, documented, store.setting("model")],
-    )
-    numbers, data = [], bytearray()
-    for number, count, blob in rows:
-        numbers += [number] * count
-        data += blob
-    entries = np.array(numbers, dtype=np.int64)
-    order = np.argsort(entries, kind="stable")
-    vectors = np.frombuffer(data, _STORED).reshape(len(numbers), -1 if numbers else 0)
-    return entries[order], vectors[order]
-
-
 def _yield_to_questions() -> None:
     if sys.platform == "linux":  # Only there is a priority the thread's own.
         os.nice(10)
@@ -87,11 +49,7 @@ def _batches(store: Store, model: str) -> Iterator[Batch]:
     lookup = Lookup(store.db)
     for documented in (True, False):
         before = 2**62
-        while page := store.db.execute(
-            "SELECT number, text_hash FROM entries WHERE embedded IS NULL AND documented = ? "
-            "AND number < ? ORDER BY number DESC LIMIT ?",
-            [documented, before, _PAGE],
-        ).fetchall():
+        while page := waiting_entries(store, documented, before, _PAGE):
             before = page[-1][0]
             batch: Batch = {}
             size = 0
@@ -124,14 +82,7 @@ def _passages(encoder: Encoder, record: Record) -> list[str]:
 
 def _save(store: Store, model: str, batch: Batch, encoded: Future[list[Vectors]]) -> int:
     results = encoded.result()
-    with store.changing() as generation:
-        still_ours = store.setting("model") == model
+    with store.changing():
         for (text_hash, (entries, _)), vectors in zip(batch.items(), results, strict=True):
-            row = [model, text_hash, len(vectors), vectors.astype(_STORED).tobytes()]
-            store.db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
-            for entry in entries if still_ours else []:
-                store.db.execute(
-                    "UPDATE entries SET embedded = ? WHERE number = ? AND embedded IS NULL",
-                    [generation, entry],
-                )
+            save_vectors(store, model, text_hash, vectors, entries)
     return sum(len(entries) for entries, _ in batch.values())

@@ -1,11 +1,7 @@
 """What searches take and return."""
 
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from index.record import Record
-from index.words import words
 
 _LANGUAGES = {
     **dict.fromkeys(["py", "pyx", "pyi"], "python"),
@@ -21,9 +17,6 @@ _LANGUAGES = {
 
 _GENERIC_FOLDERS = frozenset("src lib libs core python main org com io net apache google".split())
 
-# Links and Markdown take up the model's attention, and say nothing.
-_MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?://\S+")
-
 # Entry numbers with the retriever's own score, best first: what every search returns.
 Hits = dict[int, float]
 
@@ -36,10 +29,11 @@ class Entry(NamedTuple):
     repo: str
     error_class: str
     error_code: str
-    language: str
+    language: str  # Empty if unknown.
     package: str  # The name that tracebacks know the project by: sklearn, for scikit-learn.
     documented: bool
     message: str
+    from_code: bool  # Its message is a source file's own. One that a person wrote down is looser.
 
 
 class Place(NamedTuple):
@@ -80,20 +74,3 @@ def package_of(path: str) -> str:
 
 def project_name(repo: str) -> str:
     return repo.rpartition("/")[2]
-
-
-def heading(record: Record) -> str:
-    """Project, class, code and message. A code made of words is spelt as words."""
-    code = record.error_code or ""
-    if len(code) > 4 and not code[1:].isdigit():
-        code = " ".join(words(code))
-    labels = " ".join(filter(None, [record.error_class, code]))
-    return f"{project_name(record.repo)} error: {labels}. {record.error_message}"
-
-
-def full_text(record: Record) -> str:
-    """The text that is embedded and searched by keyword."""
-    prose = [
-        text for text in [*record.prose, record.raises_doc] if text and text != record.error_message
-    ]
-    return _MARKUP.sub("", "\n".join([heading(record), *prose]))

@@ -21,8 +21,12 @@ ERRLOOKUP_SITE = "https://errors.standardbeagle.com"
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 
 
+# Whose words a record holds. Answers credit by it.
+Source = Literal["errlookup", "handbook", "manual", "document", "team", "scan", "added"]
+
+
 class Origin(IntEnum):
-    """Where a record came from. Of two with one id, the higher origin wins."""
+    """How a record came into the index. Of two with one id, the higher origin wins."""
 
     SCANNED = 0
     SEED = 1
@@ -132,12 +136,23 @@ class Record(BaseModel):
     guard_condition: str | None = None
     raises_doc: str | None = None
 
+    _source: Source | None = None  # Set where the fields alone don't tell.
+
     @model_validator(mode="after")
     def _derive_id(self) -> Self:
         if not self.id.strip():
             what = self.error_message if self.error_code is None else self.error_code
             identity = "\x01".join([self.repo, what, self.file_path or ""])
             self.id = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return self
+
+    @property
+    def source(self) -> Source:
+        return self._source or ("errlookup" if self.analyzed_at and self.slug else "added")
+
+    def credit(self, source: Source) -> Self:
+        if source != self.source:
+            self._source = source
         return self
 
     @property
@@ -165,7 +180,7 @@ class Record(BaseModel):
     @property
     def is_errlookups(self) -> bool:
         """Whether its explanation is ErrLookup's, and so AI-assisted."""
-        return self.documented and bool(self.analyzed_at or self.analyzed_sha)
+        return self.documented and self.source == "errlookup"
 
     @property
     def errlookup_url(self) -> str | None:

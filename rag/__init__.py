@@ -1,1 +1,5 @@
 """Question in, answer out."""
+
+from index import moved
+
+moved.install()

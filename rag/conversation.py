@@ -1,12 +1,12 @@
 """What a question asks for, and whether it goes on about an earlier error."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from index.words import STOP_WORDS, words
+from index.text.words import STOP_WORDS, words
 from rag.model import Intent, Turn
-from rag.spelling import CHAT_WORDS
+from rag.retrieve.spelling import CHAT_WORDS
 
 _INTENTS: dict[Intent, re.Pattern[str]] = {
     "prevention": re.compile(r"\bprevent|\bavoid|\bguard against|happening again|in the future"),
@@ -35,8 +35,8 @@ _FILLER = STOP_WORDS | CHAT_WORDS | _ABOUT_THE_ANSWER | _ORDINALS.keys()
 _POINTING = frozenset(["it", "this", "that"])
 
 
-def intent_of(typed: str) -> Intent:
-    text = typed[:1000].lower()
+def intent_of(question: str) -> Intent:
+    text = question[:1000].lower()
     return next((intent for intent, asks in _INTENTS.items() if asks.search(text)), "cause")
 
 
@@ -51,24 +51,28 @@ def may_follow_up(text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The error that a conversation is about."""
+class Earlier:
+    """The earlier question that a follow-up goes on about."""
 
     question: str
     choice: int | None  # Which of that question's matches, if one was singled out since.
 
 
-def subject_of(history: Sequence[Turn], follow_up: str) -> Subject | None:
-    """Asking the subject again finds the same records, so the server needs to keep nothing."""
+def earlier_question(
+    history: Sequence[Turn], text: str, is_answered: Callable[[str], bool]
+) -> Earlier | None:
+    """Asking it again finds the same records, so the server needs to keep nothing."""
+    if not history or (new_words(text) and (not may_follow_up(text) or is_answered(text))):
+        return None
     said = [turn.content for turn in history if turn.role == "user" and turn.content.strip()]
-    starts = [n for n, text in enumerate(said) if new_words(text) and not may_follow_up(text)]
-    starts = starts or [n for n, text in enumerate(said) if new_words(text)][:1]
+    starts = [n for n, turn in enumerate(said) if new_words(turn) and not may_follow_up(turn)]
+    starts = starts or [n for n, turn in enumerate(said) if new_words(turn)][:1]
     if not starts:
         return None
     choice = None
-    for text in [*said[starts[-1] + 1 :], follow_up]:
-        choice = _chosen(text, choice)
-    return Subject(said[starts[-1]], choice)
+    for turn in [*said[starts[-1] + 1 :], text]:
+        choice = _chosen(turn, choice)
+    return Earlier(said[starts[-1]], choice)
 
 
 def _chosen(text: str, before: int | None) -> int | None:

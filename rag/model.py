@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from index.record import Severity
-from rag.decision import MAX_MATCHES, Role, Verdict
+from index.record import Severity, Source
 
 MAX_QUESTION_CHARACTERS = 2**20
 MAX_TURNS = 200
+MAX_MATCHES = 25
 
+Verdict = Literal["answered", "unsure", "no-match"]
+Role = Literal["cause", "wrapper", "related"]
 Intent = Literal["cause", "fix", "prevention", "place"]
 MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
 Name = Annotated[str, Field(max_length=300)]
@@ -88,6 +90,7 @@ class Match(_Json):
     )
     analyzed_at: str | None = None
     errlookup_url: str | None = None
+    source: Source = Field(default="added", description="Whose words the record holds.")
 
 
 class Citation(_Json):

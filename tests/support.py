@@ -19,7 +19,7 @@ import numpy as np
 
 from index.record import Record
 from index.sources.files import SEEDS
-from index.words import words
+from index.text.words import words
 
 WHYERR = str(Path(sys.executable).with_name("whyerr"))
 BATCH, KEYFRAME, RPC = "a5db87702355e410", "025098ede28599b5", "5350bffb088d3cc6"

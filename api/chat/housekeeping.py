@@ -4,7 +4,7 @@ import json
 import re
 
 from api.chat.masking import mask
-from rag.markdown import one_line
+from rag.answer.markdown import one_line
 
 _ASKS_FOR_A_TITLE = re.compile(
     r"\b(?:generate|write|provide|create|give|suggest)\b[^\n]{0,120}\btitle\b[^\n]{0,120}\b(?:conversation|chat)\b",

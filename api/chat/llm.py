@@ -8,7 +8,7 @@ import httpx
 
 from api.chat.masking import mask
 from api.settings import Settings
-from rag.markdown import one_line
+from rag.answer.markdown import one_line
 from rag.model import Answer, Block
 from rag.paste.cleaning import printable
 

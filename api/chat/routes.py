@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from api.chat.housekeeping import housekeeping_reply
 from api.chat.llm import reword
 from api.service import Service
-from rag.markdown import safe_url, to_markdown
+from rag.answer.markdown import safe_url, to_markdown
 from rag.model import MAX_QUESTION_CHARACTERS, MAX_TURNS, Answer, Question, Turn
 from rag.paste.cleaning import printable
 

@@ -8,15 +8,14 @@ from pydantic import ValidationError
 
 from api.cli.options import index_option, json_option, model_option, option
 from api.cli.terminal import print_blocks, print_json, warn
-from api.problems import describe
-from index.catalog import Catalog
+from index.catalog import Catalog, decode
 from index.errors import WhyerrError
-from index.sources.decoding import decode
-from rag.decision import MAX_MATCHES
+from rag.answer.writing import write_record
 from rag.engine import Engine
-from rag.model import MAX_QUESTION_CHARACTERS, Question
+from rag.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
 from rag.paste.cleaning import printable
-from rag.writing import write_record
+from whyerr.library import Library
+from whyerr.problems import describe
 
 
 @click.command()
@@ -59,9 +58,10 @@ def ask(
     failure = None
     try:
         catalog.embed_if_only_seeds()
-        answer = Engine(catalog).ask(question)
+        answer = Library(catalog).answer(question)
     except WhyerrError as error:  # Without the model, the words still find much.
-        failure, answer = error, Engine(catalog, wait_for_model=False).ask(question)
+        by_words = Engine(catalog, wait_for_model=False)
+        failure, answer = error, Library(catalog, by_words).answer(question)
         warn("This answer goes by words alone.")
     if as_json:
         print_json(answer.model_dump_json())
@@ -84,7 +84,7 @@ def _read_input() -> str:
 @index_option
 def show(record_id: str, as_json: bool, folder: Path) -> None:
     """Print one record in full."""
-    record = Catalog(folder).lookup.record(printable(record_id))
+    record = Library(Catalog(folder)).record(record_id)
     if record is None:
         raise WhyerrError(f"No record has the id {record_id}. `whyerr ask` prints ids.")
     if as_json:

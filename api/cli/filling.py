@@ -1,22 +1,16 @@
 """`add`, `sync`, `scan` and `embed`."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from api.cli.options import index_option, model_option, no_embed_option, option
 from api.cli.terminal import progress, warn
-from index.catalog import Catalog
-from index.encoder.loading import canonical_name
+from index.catalog import Catalog, Changes, Problem
 from index.errors import WhyerrError
-from index.record import Origin, Record
-from index.sources.files import FileReader
-from index.sources.validation import Problem
-from index.store import Changes
 from rag.paste.cleaning import printable
+from whyerr.library import Library
 
 _PROBLEMS_SHOWN = 100
 _OUTCOMES = {"outranked": "passed over for a better record of the same id"}
@@ -37,26 +31,9 @@ class Problems:
         elif self._count == _PROBLEMS_SHOWN + 1:
             warn("There are more problems, which are not shown. Mend these and run it again.")
 
-    def records_of(self, items: Iterable[Record | Problem]) -> Iterator[Record]:
-        for item in items:
-            if isinstance(item, Problem):
-                self.report(item)
-            else:
-                yield item
 
-
-def add_paths(catalog: Catalog, paths: Iterable[Path], problems: Problems) -> Changes:
-    reader = FileReader(paths)
-    with progress("Adding") as show:
-
-        def records() -> Iterator[Record]:
-            for record in problems.records_of(reader):
-                show(reader.bytes_read, reader.total_bytes)
-                yield record
-
-        changes = catalog.add(records())
-    catalog.note_dataset_version(reader.dataset_version)
-    return changes
+def open_library(folder: Path, model: str | None) -> Library:
+    return Library(Catalog(folder, model), progress=progress)
 
 
 def summary(changes: Changes) -> str:
@@ -64,40 +41,27 @@ def summary(changes: Changes) -> str:
     return f"Records: {', '.join(counts)}." if counts else "No records changed."
 
 
-def _finish(catalog: Catalog, changes: Changes, problems: Problems, no_embed: bool) -> None:
+def _finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:
     click.echo(summary(changes))
-    _index_words(catalog, changes.total())
     if no_embed:
-        catalog.keep_requested_model()
+        library.catalog.keep_requested_model()
     else:
-        _embed(catalog)
+        _embed(library)
     if problems.failed:
         sys.exit(1)
 
 
-def _index_words(catalog: Catalog, records: int) -> None:
-    if records < 20_000:
-        catalog.update_bases()
-        return
-    with progress("Indexing words") as show:
-        catalog.update_bases(on_progress=show)
-
-
-def _embed(catalog: Catalog) -> int:
-    total, done = catalog.count_waiting(), 0
+def _embed(library: Library) -> None:
+    total = library.catalog.count_waiting()
     if total > 2000:
         warn(f"Embedding {total:,} errors. Their words are searchable already, so Ctrl-C is safe.")
     try:
-        with progress("Embedding") as show:
-            for count in catalog.embed():
-                done += count
-                show(done, total)
+        library.embed()
     except KeyboardInterrupt:
+        done = total - library.catalog.count_waiting()
         raise WhyerrError(
             f"Stopped with {done:,} of {total:,} embedded, and saved. `whyerr embed` does the rest."
         ) from None
-    catalog.update_bases()
-    return done
 
 
 @click.command()
@@ -113,8 +77,9 @@ def add(paths: tuple[Path, ...], no_embed: bool, folder: Path, model: str | None
     A file holds JSON, JSON Lines or a saved ErrLookup page, gzipped or not. A record needs `repo`
     and `errorMessage`. Bad records are reported, and the good ones are added.
     """
-    catalog, problems = Catalog(folder, model), Problems()
-    _finish(catalog, add_paths(catalog, paths, problems), problems, no_embed)
+    library, problems = open_library(folder, model), Problems()
+    changes = library.add(*paths, embed=False, on_problem=problems.report)
+    _finish(library, changes, problems, no_embed)
 
 
 @click.command()
@@ -143,15 +108,14 @@ def sync(
     URL is a site or a folder, above /data/. It defaults to the last one used, and at first to
     ErrLookup's own site. Only what changed is fetched.
     """
-    from index.sources.sync import sync as run  # httpx, which `ask` shouldn't wait for.
-
-    catalog, problems = Catalog(folder, model), Problems()
+    library, problems = open_library(folder, model), Problems()
     with progress("Syncing") as show:
-        report = run(catalog.store, url, patterns, full=full, on_progress=show)
+        report = library.catalog.sync(url, patterns, full, show)
     for problem in report.problems:
         problems.report(problem)
     click.echo(f"Repositories: {report.repos:,}, of which {report.fetched:,} had to be fetched.")
-    _finish(catalog, report.changes, problems, no_embed)
+    library.index_words()
+    _finish(library, report.changes, problems, no_embed)
 
 
 @click.command()
@@ -182,20 +146,10 @@ def scan(
     Give an installed package, a folder or a wheel. Its code is parsed, never run. Scanning again
     replaces the earlier scan's records.
     """
-    from index.sources.scan import locate
-    from index.sources.scan import scan as run
-
-    project = locate(target, python)
-    project = replace(project, repo=repo or project.repo)
-    catalog, problems = Catalog(folder, model), Problems()
-    records: list[Record] = []
-    with progress("Scanning") as show:
-        for done, items in enumerate(run(project), 1):
-            records += problems.records_of(items)
-            show(done, len(project.files))
-    click.echo(f"Files of {printable(project.repo)} scanned: {len(project.files):,}.")
-    changes = catalog.store.replace_source(records, Origin.SCANNED, project.key)
-    _finish(catalog, changes, problems, no_embed)
+    library, problems = open_library(folder, model), Problems()
+    report = library.scan(target, repo=repo, python=python, embed=False, on_problem=problems.report)
+    click.echo(f"Files of {printable(report.repo)} scanned: {report.files:,}.")
+    _finish(library, report.changes, problems, no_embed)
 
 
 @click.command()
@@ -208,10 +162,9 @@ def embed(reembed: bool, folder: Path, model: str | None) -> None:
     """Embed the records that aren't searchable by meaning yet."""
     if reembed and not model:
         raise click.UsageError("--reembed needs --model, the model to switch to.")
-    catalog = Catalog(folder, None if reembed else model)
+    library = open_library(folder, None if reembed else model)
     if reembed and model:
-        catalog.encoder(canonical_name(model))  # A model that won't load must change nothing.
-        catalog.use_model(model)
-    _embed(catalog)
-    records, embedded = catalog.lookup.counts()
+        library.catalog.switch_model(model)
+    _embed(library)
+    records, embedded = library.catalog.counts()
     click.echo(f"{embedded:,} of {records:,} records are embedded.")

@@ -8,9 +8,9 @@ import click
 from api.cli.options import index_option, json_option
 from api.cli.terminal import print_json
 from index.catalog import Catalog
-from index.database import FILE_NAME, FORMAT_VERSION
 from index.errors import WhyerrError
 from rag.paste.cleaning import printable
+from whyerr.library import Library
 
 
 @click.command()
@@ -19,13 +19,13 @@ from rag.paste.cleaning import printable
 def status(as_json: bool, folder: Path) -> None:
     """Count the records, and how many are embedded."""
     catalog = Catalog(folder)
-    records, embedded = catalog.lookup.counts()
+    records, embedded = catalog.counts()
     facts = {
         "records": records,
         "embedded": embedded,
         "model": catalog.model,
-        "datasetVersion": catalog.store.setting("dataset_version"),
-        "format": FORMAT_VERSION,
+        "datasetVersion": catalog.dataset_version,
+        "format": catalog.format,
         "index": str(folder),
     }
     if as_json:
@@ -45,12 +45,11 @@ def remove(ids: tuple[str, ...], repo: str | None, folder: Path) -> None:
     if bool(ids) == bool(repo):
         raise click.UsageError("Give either ids or --repo.")
     catalog = Catalog(folder)
-    wanted = catalog.lookup.ids_in(printable(repo)) if repo else [printable(id_) for id_ in ids]
+    wanted = catalog.ids_in(printable(repo)) if repo else [printable(id_) for id_ in ids]
     if not wanted:
         raise WhyerrError(f"No record belongs to {repo}. A project is named as owner/name.")
-    removed = catalog.store.remove(wanted)
+    removed = Library(catalog).remove(*wanted)
     click.echo(f"Records: {len(removed):,} removed.")
-    catalog.update_bases()
     if missing := sorted(set(wanted) - set(removed)):
         raise WhyerrError(f"No record has the id {', '.join(missing)}. `whyerr ask` prints ids.")
 
@@ -59,7 +58,7 @@ def remove(ids: tuple[str, ...], repo: str | None, folder: Path) -> None:
 @index_option
 def export(folder: Path) -> None:
     """Print every record as JSON Lines, which `add` reads back."""
-    for line in Catalog(folder).lookup.export():
+    for line in Catalog(folder).export():
         print_json(line)
 
 
@@ -71,7 +70,7 @@ def backup(destination: Path, folder: Path) -> None:
 
     The copy is an index: use it with --index, or serve it with --read-only.
     """
-    if not (folder / FILE_NAME).exists():
+    if not Catalog.exists(folder):
         raise WhyerrError(f"There is no index in {folder} to copy. Check --index.")
     Catalog(folder).back_up(destination)
     click.echo(f"Copied the index to {destination}.")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-import platformdirs
+
+from whyerr.library import own_index
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -29,7 +30,7 @@ index_option = option(
     "--index",
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
-    default=lambda: platformdirs.user_data_path("whyerr"),
+    default=own_index,
     callback=lambda _context, _option, path: path.expanduser(),
     metavar="DIR",
     help="The index's folder.  [default: your data directory]",

@@ -10,12 +10,13 @@ from typing import Any
 
 import click
 
-from api.cli.filling import Problems, add_paths, summary
+from api.cli.filling import Problems, summary
 from api.cli.options import index_option, model_option, option
-from api.cli.terminal import warn
+from api.cli.terminal import progress, warn
 from api.settings import Settings
 from index.catalog import Catalog
 from index.errors import WhyerrError
+from whyerr.library import Library
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DEFAULT = Settings()
@@ -129,7 +130,8 @@ def serve(
     catalog = Catalog(folder, model, read_only=read_only)
     listener = _bind(settings)
     if paths:
-        warn(summary(add_paths(catalog, paths, Problems())))
+        library = Library(catalog, progress=progress)
+        warn(summary(library.add(*paths, embed=False, on_problem=Problems().report)))
     catalog.seed_if_empty()
     if not settings.on_loopback and not settings.api_key:
         warn(

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import click
 
-from rag.markdown import one_line, safe_url, spans
+from rag.answer.markdown import one_line, safe_url, spans
 from rag.model import Block
 from rag.paste.cleaning import printable
 

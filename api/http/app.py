@@ -16,11 +16,11 @@ from api.http.guards import MAX_BODY_BYTES, Guards, error_response
 from api.http.page import add_page
 from api.http.routes import ask_routes, errlookup_routes, operations_routes
 from api.mcp_server import create_mcp_server
-from api.problems import describe
 from api.service import Overloaded, Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
 from index.errors import WhyerrError
+from whyerr.problems import describe
 
 _ADVICE = {
     "Not Found": "There is no such route. /docs lists them.",

@@ -7,7 +7,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.service import Service, log_failure
+from api.service import Service
+from api.upkeep import log_failure
 
 MAX_BODY_BYTES = 8 * 2**20  # Room for a question of 1 MB in which JSON escapes every character.
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}

@@ -16,9 +16,9 @@ from starlette.staticfiles import StaticFiles
 from api.http.routes import record_or_404
 from api.service import Service
 from index.record import Record
-from index.template import parse_template
-from rag.markdown import one_line
-from rag.writing import raising_line
+from index.text.template import parse_template
+from rag.answer.markdown import one_line
+from rag.answer.writing import raising_line
 
 WEB = Path(__file__).parents[1] / "web"
 _POLICY = (
@@ -53,7 +53,7 @@ def add_page(app: FastAPI, service: Service) -> None:
 
     @router.get("/api/page/examples")
     def examples() -> list[str]:
-        return [text for record in service.catalog.lookup.sample(4) if (text := _example(record))]
+        return [text for record in service.catalog.sample(4) if (text := _example(record))]
 
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from api import errlookup
 from api.service import Service
 from index.record import Record
-from rag.decision import MAX_MATCHES
-from rag.model import Answer, Question
+from rag.model import MAX_MATCHES, Answer, Question
 
 
 class Failure(BaseModel):
@@ -23,7 +22,7 @@ def failures(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def record_or_404(service: Service, id_: str) -> Record:
-    if record := service.catalog.lookup.record(id_):
+    if record := service.library.record(id_):
         return record
     raise HTTPException(404, "No record has this id. Find ids with /api/ask or /api/search.")
 

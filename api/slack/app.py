@@ -15,13 +15,14 @@ from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
-from api.problems import describe
-from api.service import Overloaded, Service, log_failure
+from api.service import Overloaded, Service
 from api.slack import blocks
 from api.slack.blocks import Json
 from api.slack.incoming import message_text, plain_text, split_repo
+from api.upkeep import log_failure
 from rag.model import Answer, Intent, Question
 from rag.paste.cleaning import printable
+from whyerr.problems import describe
 
 # Slack allows 3 seconds, its network included.
 REPLY_WITHIN_SECONDS = 1.8

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rag.markdown import one_line, safe_url, spans
+from rag.answer.markdown import one_line, safe_url, spans
 from rag.model import Answer, Block
 
 _SECTION_LIMIT = 3000

@@ -16,16 +16,16 @@ from typing import Literal
 import xxhash
 from filelock import FileLock
 
-from index.database import disk_error
-from index.embedding import load_vectors
-from index.lookup import Lookup
+from index.errors import disk_error
 from index.record import Record
 from index.search.keywords import KeywordIndex
 from index.search.templates import TemplatePostings
 from index.search.vectors import VectorIndex
 from index.store import Store
+from index.store.lookup import Lookup
+from index.store.vectors import count_embedded_since, load_vectors
 
-# Raise this when a structure's files or its way of reading text change: old bases are then rebuilt.
+# Raise this when a structure's files change: old bases are then rebuilt.
 LAYOUT_VERSION = 2
 # Every process builds the delta when it opens the index, so it is kept short.
 MAX_DELTA = 500
@@ -47,8 +47,8 @@ class Base:
 
 class Bases:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._root = store.db.path.parent / "search"
+        self._store, self._lookup = store, Lookup(store.db)
+        self._root = store.db.folder / "search"
         self._verified: dict[Kind, list[tuple[str, int, int]]] = {}
 
     def folder(self, base: Base) -> Path:
@@ -71,10 +71,7 @@ class Bases:
         return base
 
     def removed_since(self, base: Base | None) -> list[int]:
-        if base is None:
-            return []
-        sql = "SELECT entry FROM tombstones WHERE generation > ?"
-        return [entry for (entry,) in self._store.db.execute(sql, [base.generation])]
+        return self._lookup.removed_since(base.generation) if base else []
 
     def rebuild_if_due(
         self, kind: Kind, *, thorough: bool, on_progress: Progress | None = None
@@ -94,13 +91,11 @@ class Bases:
             return True
         limit = MAX_DELTA
         if kind == "words":
-            column, since = "number", base.last_entry if base else 0
+            added = self._lookup.count_entries(after=base.last_entry if base else 0)
         else:
-            column, since = "embedded", base.generation if base else 0
+            added = count_embedded_since(self._store, base.generation if base else 0)
             if not thorough:  # This base is rebuilt whole, so not for every few vectors.
                 limit = max(8 * MAX_DELTA, base.size // 25 if base else 0)
-        sql = f"SELECT count(*) FROM entries WHERE {column} > ?"
-        added: int = self._store.db.value(sql, [since])
         return added + len(self.removed_since(base)) > limit
 
     def _rebuild(self, kind: Kind, on_progress: Progress | None) -> None:
@@ -110,9 +105,9 @@ class Bases:
         folder = self._root / f"{kind}-{uuid.uuid4().hex[:12]}"
         folder.mkdir(parents=True)
         try:
-            with store.db.transaction("DEFERRED"):
+            with store.reading():
                 generation, model = store.generation, store.setting("model")
-                last_entry = store.db.value("SELECT max(number) FROM entries") or 0
+                last_entry = self._lookup.last_entry()
                 size = (
                     self._words(folder, old, on_progress)
                     if kind == "words"
@@ -133,15 +128,15 @@ class Bases:
     def _words(self, folder: Path, old: Base | None, on_progress: Progress | None) -> int:
         """Start from a copy of the old base, so that the cost is mostly the delta's."""
         after, removed = old.last_entry if old else 0, self.removed_since(old)
-        postings = TemplatePostings.build(messages_after(self._store, after))
+        postings = TemplatePostings.build(self._lookup.messages(after))
         if old:
             postings = postings.merged(TemplatePostings.open(self.folder(old)), removed)
             for name in old.hashes:
                 if not name.endswith(".npy"):
                     shutil.copyfile(self.folder(old) / name, folder / name)
         postings.save(folder)
-        records = Lookup(self._store.db).entries_with_records(after)
-        total = self._store.db.value("SELECT count(*) FROM entries WHERE number > ?", [after])
+        records = self._lookup.entries_with_records(after)
+        total = self._lookup.count_entries(after)
 
         def reported() -> Iterator[tuple[int, Record]]:
             for done, item in enumerate(records):
@@ -159,10 +154,6 @@ class Bases:
                 VectorIndex.build(entries, vectors, flat=False).save(folder, name)
             size += len(entries)
         return size
-
-
-def messages_after(store: Store, entry: int) -> Iterator[tuple[int, str]]:
-    return store.db.execute("SELECT number, message FROM entries WHERE number > ?", [entry])
 
 
 def _hashes(files: list[Path]) -> dict[str, str]:

@@ -9,22 +9,11 @@ from typing import Self
 import tantivy
 from tantivy import Occur, Query
 
-from index.entry import Filter, Hits, full_text
+from index.entry import Filter, Hits
 from index.record import Record
-from index.template import short_class
-from index.words import STOP_WORDS, with_identifiers
-
-
-def _analyzer() -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    for step in (
-        tantivy.Filter.remove_long(60),
-        tantivy.Filter.lowercase(),
-        tantivy.Filter.custom_stopword(sorted(STOP_WORDS)),
-        tantivy.Filter.stemmer("english"),
-    ):
-        builder = builder.filter(step)
-    return builder.build()
+from index.text.searched import keyword_text
+from index.text.stems import ANALYZER
+from index.text.template import short_class
 
 
 def _schema() -> tantivy.Schema:
@@ -40,11 +29,6 @@ def _schema() -> tantivy.Schema:
 
 _TEXT_FIELDS = {True: "documented", False: "bare"}
 _SCHEMA = _schema()
-_ANALYZER = _analyzer()
-
-
-def stems(text: str) -> list[str]:
-    return _ANALYZER.analyze(text)
 
 
 def _facets(only: Filter) -> list[list[str]]:
@@ -62,10 +46,7 @@ def _document(entry: int, record: Record) -> tantivy.Document:
     document = tantivy.Document()
     document.add_unsigned("entry", entry)
     tags = tuple(record.tags or ())
-    text = with_identifiers(
-        " ".join([full_text(record), *tags, record.error_code or "", record.function_name or ""])
-    )
-    document.add_text(_TEXT_FIELDS[record.documented], text)
+    document.add_text(_TEXT_FIELDS[record.documented], keyword_text(record))
     document.add_text("message", record.error_message)
     for (facet,) in _facets(
         Filter((record.repo,), record.error_class or "", record.severity or "", tags)
@@ -89,7 +70,7 @@ class KeywordIndex:
     ) -> Self:
         """Index records in memory, or add them to the index that `folder` may already hold."""
         index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
-        index.register_tokenizer("stems", _ANALYZER)
+        index.register_tokenizer("stems", ANALYZER)
         writer = index.writer(400_000_000 if folder else 15_000_000, num_threads=1)
         for entry in removed:
             writer.delete_documents_by_query(Query.term_query(_SCHEMA, "entry", entry))

@@ -5,16 +5,17 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from index.embedding import load_vectors
 from index.encoder import Vectors
 from index.entry import Filter, Hits
-from index.lookup import Lookup
-from index.search.bases import VECTOR_PARTS, Base, Bases, messages_after
-from index.search.keywords import KeywordIndex, stems
+from index.search.bases import VECTOR_PARTS, Base, Bases
+from index.search.keywords import KeywordIndex
 from index.search.templates import Mask, TemplatePostings, search_templates
 from index.search.vectors import VectorIndex
 from index.store import Store
-from index.words import rarity
+from index.store.lookup import Lookup
+from index.store.vectors import load_vectors
+from index.text.stems import stems
+from index.text.words import rarity
 
 
 class Snapshot:
@@ -22,16 +23,15 @@ class Snapshot:
 
     def __init__(self, store: Store, bases: Bases, previous: "Snapshot | None") -> None:
         self._lookup = Lookup(store.db)
-        with store.db.transaction("DEFERRED"):
+        with store.reading():
             self.generation = store.generation
             self.model: str | None = store.setting("model")
             self.dataset_version: str | None = store.setting("dataset_version")
             self.bases = words, vectors = bases.current("words"), bases.current("vectors")
-            self._last_entry: int = store.db.value("SELECT max(seq) FROM sqlite_sequence") or 0
+            self._last_entry = self._lookup.last_entry()
             self._removed = frozenset(bases.removed_since(words))
             self._removed_vectors = bases.removed_since(vectors)
-            buried = store.db.value("SELECT max(generation) FROM tombstones")
-            self._words_state: object = (words, self._last_entry, buried)
+            self._words_state: object = (words, self._last_entry, self._lookup.last_removal())
             if previous and previous._words_state == self._words_state:
                 self._templates: list[TemplatePostings] = previous._templates
                 self._keywords: list[KeywordIndex] = previous._keywords
@@ -50,7 +50,7 @@ class Snapshot:
             self._templates.append(TemplatePostings.open(folder))
             self._keywords.append(KeywordIndex.open(folder, read_only=store.db.read_only))
         if self._last_entry > after:
-            self._templates.append(TemplatePostings.build(messages_after(store, after)))
+            self._templates.append(TemplatePostings.build(self._lookup.messages(after)))
             self._keywords.append(KeywordIndex.build(self._lookup.entries_with_records(after)))
 
     @property

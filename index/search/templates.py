@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from index.entry import Hits
-from index.template import parse_template
+from index.text.template import parse_template
 
 # A search reads the rarest grams' postings, about this many, so its cost is the same at any size.
 _POSTINGS_PER_SEARCH = 1500

@@ -54,7 +54,7 @@ class FileReader:
     def _read(self, text: IO[str], name: str, in_folder: bool) -> Iterator[Item]:
         head = text.read(_HEAD)
         head += text.readline(_MAX_LINE)
-        if is_page(head):
+        if from_page := is_page(head):
             values: Iterable[tuple[int, Any]] = read_pages(_whole(head, text))
         elif '"errorMessage"' not in head and (in_folder or not re.match(r"\s*[\[{]", head)):
             yield Problem(name, f"skipped: holds no records (expected {_FORMATS})", in_folder)
@@ -67,8 +67,11 @@ class FileReader:
             where = f"{name}:{line}"
             if isinstance(value, Exception):
                 yield Problem(where, f"not valid JSON: {_explain(value)}")
-            else:
-                yield to_record(self._unwrapped(value), where)
+                continue
+            fields = self._unwrapped(value)
+            item = to_record(fields, where)
+            from_errlookup = from_page or fields is not value
+            yield item.credit("errlookup") if from_errlookup and isinstance(item, Record) else item
 
     def _unwrapped(self, value: Any) -> Any:
         """The record inside an API reply."""

@@ -1,8 +1,8 @@
-"""Read a paste as a programmer does: find the errors, their frames, and which caused which."""
+"""Stage 1. Read a paste as a programmer does: its errors, their frames, and which caused which."""
 
 import re
 
-from index.words import with_identifiers
+from index.text.words import with_identifiers
 from rag.paste.cleaning import clean_lines
 from rag.paste.languages import LANGUAGES
 from rag.paste.messages import MessageReader
@@ -12,7 +12,7 @@ __all__ = ["Frame", "Message", "Paste", "Salience", "parse"]
 
 MAX_MESSAGES = 8
 _VARYING = re.compile(r"\d[\da-f]*")
-_TYPED = re.compile(
+_WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
     re.IGNORECASE,
 )
@@ -37,10 +37,11 @@ def parse(text: str) -> Paste:
     if is_prose and messages:
         messages[0].text = _ASKING.sub("", messages[0].text).rstrip("?") or messages[0].text
     edges = {line.number: line.text for line in lines[:2] + lines[-1:] if not line.prefixed}
-    typed = [line.text for line in lines] if is_prose else filter(_TYPED.search, edges.values())
+    written = filter(_WRITTEN_BY_A_PERSON.search, edges.values())
+    question = "\n".join([line.text for line in lines] if is_prose else written)
     languages = reader.languages.most_common(1)
     language = languages[0][0] if languages else _given_away(text[:3000] + text[-3000:])
-    return Paste(messages, language, _names(lines, messages), "\n".join(typed), is_prose)
+    return Paste(messages, language, _names(lines, messages), question, is_prose)
 
 
 def _is_prose(lines: list[Line], messages: list[Message]) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from rag.paste.languages import LANGUAGES, NOISE
+from rag.paste.formats import FORMATS
+from rag.paste.languages import LANGUAGES
 from rag.paste.model import Frame, Line, Message, Salience
 
 _MAX_MESSAGE = 1500
@@ -20,10 +21,22 @@ _ANY_CLASS = re.compile(rf"(?P<class>{_CLASS}[A-Za-z_]\w{{1,80}})(?P<code>)(?: ?
 _CAMEL_CLASS = re.compile(r"(?:^|\.)(?:[A-Z][a-z0-9]+){2,}$|\.[A-Z]\w*$|^[a-z]+\.\w*(?:error|out)$")
 _LABEL = re.compile(
     r"(?:[\w.-]{1,30}: )?"  # The program's name.
-    r"(?:(?P<error>error|fatal error|fatal|panic)|warning|warn|(?P<relayed>(?=error response)))"
-    r"(?: ?\[(?P<code>\w{1,40})\])?(?:: +|(?=error response))"
-    r"|thread '[^']{0,80}' (?:\(\d+\) )?(?P<panic>panicked) at (?:(?P<path>\S{1,300}\.rs)[:\d]*$)?",
+    r"(?:error|fatal error|fatal|panic|(?P<warning>warning|warn))(?: ?\[(?P<code>\w{1,40})\])?: +",
     re.IGNORECASE,
+)
+_LABELS = [
+    *(re.compile(x.failure_label, re.IGNORECASE) for x in FORMATS if x.failure_label),
+    *(re.compile(x.failure_label, re.IGNORECASE) for x in LANGUAGES if x.failure_label),
+    _LABEL,
+]
+# Lines of a trace that are neither frames nor messages.
+_NOISE = re.compile(
+    r"""[^\w]*$ | [-+=_─╭╰]{3}
+    | at\ \S{1,300}(?:\ ?\(.{0,400}\))?$  # a frame of a language that has no reader
+    | \d{0,6}\ {0,9}\|                    # a compiler's source excerpt
+    """
+    + "".join(f"|{language.noise}\n" for language in LANGUAGES if language.noise),
+    re.VERBOSE,
 )
 _CAUSED_BY = re.compile(
     r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *", re.IGNORECASE
@@ -95,7 +108,7 @@ class MessageReader:
         elif self._in_cause_list and (numbered := re.match(r"\d{1,2}: (?!\S*::)", text)):
             self._open, self._link = None, 1
             self._message(line, text[numbered.end() :])
-        elif not NOISE.match(text):
+        elif not _NOISE.match(text):
             self._message(line, text)
 
     def _traceback(self, line: Line, lead: str) -> None:
@@ -130,7 +143,7 @@ class MessageReader:
                 self._in_traceback, self._frame_indent = True, line.indent
             elif last and len(last.frames) < _MAX_FRAMES:
                 last.frames.append(frame)
-                if language.name != "rust":
+                if language.frames_mean_exception:
                     last.salience = Salience.EXCEPTION
             return True
         return False
@@ -147,7 +160,7 @@ class MessageReader:
                 frame.source = text[mark.end() :]
             return True
         if frame and (line.indent > self._frame_indent or (not frame.source and "(" in text)):
-            if len(frame.source) < _MAX_MESSAGE and not NOISE.fullmatch(text):
+            if len(frame.source) < _MAX_MESSAGE and not _NOISE.fullmatch(text):
                 frame.source = f"{frame.source} {text}".lstrip()
             return True
         return False
@@ -166,7 +179,8 @@ class MessageReader:
         return _NAMED_LIKE_AN_ERROR.search(text, 0, 300)
 
     def _message(self, line: Line, text: str) -> None:
-        header, label = self._header(text), _LABEL.match(text)
+        header = self._header(text)
+        label = next(filter(None, (pattern.match(text) for pattern in _LABELS)), None)
         if header and (header.start() == 0 or not (label or self._continues(line))):
             name, lead = header["class"], text[: header.start()]
             if name in ("Error", "Warning"):
@@ -181,11 +195,11 @@ class MessageReader:
             # Words before the class may be a wrapper's message, so they stay.
             self._start(line, text if lead.count(" ") > 1 else body, salience, name)
         elif label:
-            body = " ".join(filter(None, [label["code"], text[label.end() :]]))
-            failed = label["error"] or label["panic"] or label["relayed"] is not None
-            self._start(line, body, Salience.ERROR if failed else Salience.WARNING)
-            if label["path"]:
-                self.messages[-1].frames.append(Frame(label["path"]))
+            said = label.groupdict()
+            body = " ".join(filter(None, [said.get("code"), text[label.end() :]]))
+            self._start(line, body, Salience.WARNING if said.get("warning") else Salience.ERROR)
+            if said.get("path"):
+                self.messages[-1].frames.append(Frame(said["path"]))
         elif self._link == 1 and not self._in_traceback:
             self._start(line, text, Salience.ERROR)
         elif self._open and self._continues(line):

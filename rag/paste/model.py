@@ -57,5 +57,5 @@ class Paste:
     messages: list[Message]  # Those worth looking up, the likeliest root cause first.
     language: str
     names: frozenset[str]  # Words that may name a project.
-    typed: str  # The part that a person wrote, rather than a program.
+    question: str  # The part that a person wrote, rather than a program.
     is_prose: bool  # Nothing in it looks like a program's output.

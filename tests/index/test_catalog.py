@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from index.catalog import Catalog
-from index.entry import Filter, full_text
+from index.entry import Filter
 from index.errors import WhyerrError
 from index.record import Origin, Record
+from index.text.searched import full_text
 from rag.engine import Engine
 from rag.model import Question
 from tests.support import KEYFRAME, WordEncoder, many, record
@@ -183,7 +184,7 @@ def test_a_damaged_store_is_explained(index):
 
 
 def test_a_second_writer_is_told_when_it_cannot_have_its_turn(catalog, index, monkeypatch):
-    monkeypatch.setattr("index.database.WRITER_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("index.store.database.WRITER_PATIENCE_SECONDS", 0.05)
     first = sqlite3.connect(index / "records.sqlite")
     first.execute("BEGIN IMMEDIATE")
     with pytest.raises(WhyerrError, match="Another process"):

@@ -12,7 +12,8 @@ from functools import partial
 import pytest
 
 from index.catalog import Catalog
-from index.entry import Filter, full_text
+from index.entry import Filter
+from index.text.searched import full_text
 from tests.support import WHYERR, environment, many, until, whyerr, write_lines
 
 

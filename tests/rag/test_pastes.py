@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.catalog import Catalog
-from index.template import wording
+from index.text.template import wording
 from rag.engine import Engine
 from rag.model import Question
 from tests.support import record

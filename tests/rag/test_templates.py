@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from index.template import parse_template
-from rag.alignment import Text, align
-from rag.markdown import code, to_markdown
+from index.text.template import parse_template
+from rag.answer.markdown import code, to_markdown
 from rag.model import Block
+from rag.retrieve.alignment import Text, align
 
 
 def aligned(message, text):

@@ -1,0 +1,204 @@
+"""Reading the store: records, entries and places."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from index.entry import Entry, Filter, Place
+from index.record import Origin, Record
+from index.store.database import Database
+from index.store.rows import RECORD_COLUMNS, stored_record
+from index.text.template import short_class
+
+MAX_PLACES = 300
+_ENTRY = (
+    "number, family, repo, error_class, error_code, language, package, documented, message, "
+    "language != ''"
+)
+_LIST = "(SELECT value FROM json_each(?))"
+# Of an entry's records, the one to show when nothing points to another.
+_FIRST_RECORD = "(SELECT rowid FROM records WHERE entry = number LIMIT 1)"
+
+
+def _list(values: Collection[Any]) -> str:
+    return json.dumps(list(values))
+
+
+class Lookup:
+    def __init__(self, database: Database) -> None:
+        self.db = database
+
+    def record(self, id_: str) -> Record | None:
+        return self._record("WHERE id = ?", id_)
+
+    def record_of(self, entry: int) -> Record | None:
+        """One of an entry's records: the one of the highest origin, as it knows its link."""
+        return self._record(
+            "WHERE rowid = "
+            "(SELECT rowid FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1)",
+            entry,
+        )
+
+    def documented_copies(self, family: int, only: Filter) -> list[Record]:
+        condition, parameters = _condition(only)
+        rows = self.db.execute(
+            f"SELECT {RECORD_COLUMNS} FROM entries INDEXED BY entries_by_family "
+            "JOIN records ON number = entry "
+            f"WHERE family = ? AND documented AND {condition} ORDER BY id LIMIT 20",
+            [family, *parameters],
+        )
+        return [stored_record(*row) for row in rows]
+
+    def record_by_slug(self, repo: str, slug: str) -> Record | None:
+        return self._record(
+            "JOIN entries ON number = entry "
+            "WHERE repo = ? COLLATE NOCASE AND json_extract(json, '$.slug') = ?",
+            repo,
+            slug,
+        )
+
+    def _record(self, condition: str, *parameters: str | int) -> Record | None:
+        sql = f"SELECT {RECORD_COLUMNS} FROM records {condition}"
+        row = self.db.execute(sql, parameters).fetchone()
+        return stored_record(*row) if row else None
+
+    def export(self) -> Iterator[str]:
+        return (text for (text,) in self.db.execute("SELECT json FROM records ORDER BY id"))
+
+    def ids_in(self, repo: str) -> list[str]:
+        sql = "SELECT id FROM records JOIN entries ON number = entry WHERE repo = ? COLLATE NOCASE"
+        return [id_ for (id_,) in self.db.execute(sql, [repo])]
+
+    def entries(self, numbers: Collection[int]) -> list[Entry]:
+        sql = f"SELECT {_ENTRY} FROM entries WHERE number IN {_LIST}"
+        return list(map(Entry._make, self.db.execute(sql, [_list(numbers)])))
+
+    def prose(self, numbers: Collection[int]) -> dict[int, str]:
+        """What each entry's record says about its error, as one unformatted text."""
+        rows = self.db.execute(
+            "SELECT number, json_extract(json, '$.documentation', '$.triggerScenarios', "
+            "'$.commonSituations', '$.solutions', '$.tags') FROM entries JOIN records "
+            f"ON records.rowid = {_FIRST_RECORD} WHERE number IN {_LIST}",
+            [_list(numbers)],
+        )
+        return {n: text.replace("\\n", " ").replace("null,", "") for n, text in rows}
+
+    def entries_with_records(self, after: int) -> Iterator[tuple[int, Record]]:
+        rows = self.db.execute(
+            f"SELECT number, {RECORD_COLUMNS} FROM entries "
+            f"JOIN records ON records.rowid = {_FIRST_RECORD} WHERE number > ? ORDER BY number",
+            [after],
+        )
+        return ((number, stored_record(*columns)) for number, *columns in rows)
+
+    def messages(self, after: int) -> Iterator[tuple[int, str]]:
+        return self.db.execute("SELECT number, message FROM entries WHERE number > ?", [after])
+
+    def entry_of(self, id_: str) -> int | None:
+        number: int | None = self.db.value("SELECT entry FROM records WHERE id = ?", [id_])
+        return number
+
+    def last_entry(self) -> int:
+        """The highest number that an entry has ever had."""
+        return int(self.db.value("SELECT max(seq) FROM sqlite_sequence") or 0)
+
+    def count_entries(self, after: int) -> int:
+        return int(self.db.value("SELECT count(*) FROM entries WHERE number > ?", [after]))
+
+    def removed_since(self, generation: int) -> list[int]:
+        rows = self.db.execute("SELECT entry FROM tombstones WHERE generation > ?", [generation])
+        return [entry for (entry,) in rows]
+
+    def last_removal(self) -> int:
+        """The generation in which an entry was last removed."""
+        return int(self.db.value("SELECT max(generation) FROM tombstones") or 0)
+
+    def with_codes(self, codes: Collection[str], only: Filter) -> list[int]:
+        condition, parameters = _condition(only)
+        rows = self.db.execute(
+            "SELECT number FROM entries INDEXED BY entries_by_code WHERE error_code != '' AND "
+            f"error_code COLLATE NOCASE IN {_LIST} AND {condition} LIMIT 30",
+            [_list(codes), *parameters],
+        )
+        return [number for (number,) in rows]
+
+    def passing(self, only: Filter) -> list[int]:
+        condition, parameters = _condition(only)
+        rows = self.db.execute(f"SELECT number FROM entries WHERE {condition}", parameters)
+        return [number for (number,) in rows]
+
+    def in_file(self, name: str, ending: str) -> list[int]:
+        """The entries raised in files with this name whose path has this ending."""
+        rows = self.db.execute(
+            "SELECT DISTINCT entry FROM records WHERE file_name = ?1 "
+            f"AND substr(path, -length(?2)) = ?2 LIMIT {MAX_PLACES}",
+            [name, ending],
+        )
+        return [number for (number,) in rows]
+
+    def places(self, entries: Collection[int], file_names: Collection[str]) -> list[Place]:
+        rows = self.db.execute(
+            "SELECT entry, id, path, line FROM records INDEXED BY records_by_entry "
+            f"WHERE entry IN {_LIST} AND file_name IN {_LIST} ORDER BY origin DESC",
+            [_list(entries), _list(file_names)],
+        )
+        return list(map(Place._make, rows))
+
+    def count_places(self, family: int) -> int:
+        """How many files raise this message. A path that ends another one is the same file."""
+        rows = self.db.execute(
+            "SELECT DISTINCT file_name, path FROM records JOIN entries ON number = entry "
+            "WHERE family = ?",
+            [family],
+        )
+        by_name: dict[str, list[str]] = {}
+        for name, path in rows:
+            by_name.setdefault(name, []).append(path)
+        return sum(
+            len(paths) > MAX_PLACES or not any(other.endswith(f"/{path}") for other in paths)
+            for paths in by_name.values()
+            for path in paths
+        )
+
+    def counts(self) -> tuple[int, int]:
+        """How many records there are, and how many of them are embedded."""
+        with self.db.transaction("DEFERRED"):
+            total = self.db.value("SELECT count(*) FROM records")
+            waiting = self.db.value(
+                "SELECT count(*) FROM entries JOIN records ON number = entry WHERE embedded IS NULL"
+            )
+        return total, total - waiting
+
+    def is_empty(self) -> bool:
+        return not self.db.value("SELECT 1 FROM records LIMIT 1")
+
+    def holds_only_seeds(self) -> bool:
+        """True of an empty index too."""
+        sql = "SELECT 1 FROM records WHERE origin < ?1 OR origin > ?1 LIMIT 1"
+        return not self.db.value(sql, [Origin.SEED])
+
+    def repo_sizes(self) -> dict[str, int]:
+        sql = "SELECT repo, count(*) FROM entries JOIN records ON number = entry GROUP BY repo"
+        return dict(self.db.execute(sql).fetchall())
+
+    def sample(self, count: int, repo: str = "") -> list[Record]:
+        """Records spread over the index or over one repository, documented ones if possible."""
+        last = self.db.value("SELECT max(number) FROM entries") or 0
+        within = "AND repo = ?2 COLLATE NOCASE" if repo else "AND ?2 = ''"
+        for documented in ("AND documented", ""):
+            sql = f"SELECT number FROM entries WHERE number > ?1 {within} {documented} LIMIT 1"
+            numbers = {self.db.value(sql, [last * n // count, repo]) for n in range(count)}
+            if records := [r for n in sorted(numbers - {None}) if (r := self.record_of(n))]:
+                return records
+        return []
+
+
+def _condition(only: Filter) -> tuple[str, list[str]]:
+    conditions = {
+        f"repo COLLATE NOCASE IN {_LIST}": only.repos and _list(only.repos),
+        "error_class = ? COLLATE NOCASE": short_class(only.error_class),
+        "severity = ?": only.severity.lower(),
+    }
+    given = [(sql, value) for sql, value in conditions.items() if value]
+    given += [("instr(char(10) || tags || char(10), ?)", f"\n{t.lower()}\n") for t in only.tags]
+    return " AND ".join(sql for sql, _ in given) or "1", [value for _, value in given]

@@ -1,0 +1,88 @@
+"""The tables, by the format that brought them.
+
+Format 2 only adds to format 1, so an older server can go on reading an index that was migrated
+under it, and a read-only index of format 1 can be read as it stands.
+"""
+
+from index.text import RULES_VERSION
+
+FORMAT_VERSION = 2
+# A function that only this format's connections have. An older whyerr, which would derive entries
+# and vectors by its own rules, fails on it.
+WRITER_CHECK = "whyerr_format_2"
+
+FORMAT_1 = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- What the search structures index. Records that differ only in where they are raised share one
+-- entry. An entry's text never changes and its number is never reused, so a stale structure can
+-- point at nothing, but not at the wrong record.
+CREATE TABLE entries (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    family INTEGER NOT NULL,   -- hash of repo and wording
+    identity INTEGER NOT NULL, -- hash of every column below, but `embedded`
+    repo TEXT NOT NULL,
+    error_class TEXT NOT NULL,
+    error_code TEXT NOT NULL,
+    language TEXT NOT NULL,
+    package TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    documented INTEGER NOT NULL,
+    text_hash INTEGER NOT NULL,
+    embedded INTEGER,          -- the generation in which it got its vector
+    message TEXT NOT NULL
+);
+CREATE UNIQUE INDEX entries_by_family ON entries (family, identity);
+CREATE INDEX entries_by_repo ON entries (repo COLLATE NOCASE);
+CREATE INDEX entries_by_code ON entries (error_code COLLATE NOCASE) WHERE error_code != '';
+CREATE INDEX entries_by_embedding ON entries (embedded, documented);
+
+CREATE TABLE records (
+    id TEXT NOT NULL UNIQUE,
+    entry INTEGER NOT NULL,
+    origin INTEGER NOT NULL,
+    source TEXT NOT NULL,      -- the repository, package or document that brought it
+    file_name TEXT NOT NULL,
+    path TEXT NOT NULL,
+    line INTEGER,
+    json TEXT NOT NULL
+);
+CREATE INDEX records_by_entry ON records (entry, file_name);
+CREATE INDEX records_by_file ON records (file_name, path, entry);
+CREATE INDEX records_by_source ON records (origin, source);
+
+-- Records that lost their id to one of another origin. They return if the winner is withdrawn.
+CREATE TABLE shadowed (
+    id TEXT NOT NULL,
+    origin INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (id, origin)
+);
+CREATE INDEX shadowed_by_source ON shadowed (origin, source);
+
+CREATE TABLE tombstones (entry INTEGER PRIMARY KEY, generation INTEGER NOT NULL);
+CREATE INDEX tombstones_by_generation ON tombstones (generation);
+
+CREATE TABLE vectors (
+    model TEXT NOT NULL,
+    text_hash INTEGER NOT NULL,
+    count INTEGER NOT NULL,    -- two for a text that is too long for the model
+    data BLOB NOT NULL,        -- little-endian float16
+    UNIQUE (text_hash, model)
+);
+
+CREATE TABLE synced_repos (repo TEXT PRIMARY KEY, json TEXT NOT NULL);
+INSERT INTO meta VALUES ('generation', '0')
+""".split(";\n")
+
+FORMAT_2 = [
+    *(
+        f"CREATE TRIGGER {table}_writer BEFORE INSERT ON {table} BEGIN SELECT {WRITER_CHECK}(); END"
+        for table in ("meta", "records", "vectors")
+    ),
+    "PRAGMA user_version = 2",
+]
+
+WHEN_NEW = [f"INSERT INTO meta VALUES ('rules', '{RULES_VERSION}')"]

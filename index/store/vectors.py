@@ -1,0 +1,93 @@
+"""The stored vectors, by model and by the hash of their text."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from index.encoder import Vectors
+from index.store.changes import Store
+
+_STORED = np.dtype("<f2")
+
+
+def count_waiting(store: Store) -> int:
+    return int(store.db.value("SELECT count(*) FROM entries WHERE embedded IS NULL"))
+
+
+def use_model(store: Store, model: str) -> None:
+    """Make `model` the index's own. Another model's vectors are kept, so going back is free."""
+    with store.changing() as generation:
+        if store.setting("model") != model:
+            store.set_setting("model", model)
+            store.set_setting("base:vectors", None)
+            store.db.execute(
+                "UPDATE entries SET embedded = (SELECT ? FROM vectors "
+                "WHERE vectors.text_hash = entries.text_hash AND model = ?) "
+                "WHERE EXISTS (SELECT 1 FROM vectors)",
+                [generation, model],
+            )
+
+
+def count_embedded_since(store: Store, generation: int) -> int:
+    return int(store.db.value("SELECT count(*) FROM entries WHERE embedded > ?", [generation]))
+
+
+def waiting_entries(
+    store: Store, documented: bool, before: int, limit: int
+) -> list[tuple[int, int]]:
+    """Entries without a vector, the newest first, each with its text's hash."""
+    return store.db.execute(
+        "SELECT number, text_hash FROM entries WHERE embedded IS NULL AND documented = ? "
+        "AND number < ? ORDER BY number DESC LIMIT ?",
+        [documented, before, limit],
+    ).fetchall()
+
+
+def vectors_of(store: Store, model: str, text_hash: int) -> Vectors | None:
+    sql = "SELECT count, data FROM vectors WHERE text_hash = ? AND model = ?"
+    row = store.db.execute(sql, [text_hash, model]).fetchone()
+    return np.frombuffer(row[1], _STORED).reshape(row[0], -1).astype(np.float32) if row else None
+
+
+def fill_vectors(store: Store, model: str, find: Callable[[int, int], Vectors | None]) -> None:
+    """Give waiting entries the vectors that `find` has for (entry, hash), without embedding."""
+    with store.changing():
+        use_model(store, model)
+        sql = "SELECT number, text_hash FROM entries WHERE embedded IS NULL"
+        for entry, text_hash in store.db.execute(sql).fetchall():
+            if (vectors := find(entry, text_hash)) is not None:
+                save_vectors(store, model, text_hash, vectors, [entry])
+
+
+def save_vectors(
+    store: Store, model: str, text_hash: int, vectors: Vectors, entries: Iterable[int]
+) -> None:
+    """Keep a text's vectors, and give them to these entries if the model is still the index's."""
+    with store.changing() as generation:
+        row = [model, text_hash, len(vectors), vectors.astype(_STORED).tobytes()]
+        store.db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
+        for entry in entries if store.setting("model") == model else []:
+            store.db.execute(
+                "UPDATE entries SET embedded = ? WHERE number = ? AND embedded IS NULL",
+                [generation, entry],
+            )
+
+
+def load_vectors(
+    store: Store, *, documented: bool, since: int
+) -> tuple[NDArray[np.int64], NDArray[np.float16]]:
+    """The vectors attached after generation `since`, with their entries, in entry order."""
+    rows = store.db.execute(
+        "SELECT number, count, data FROM entries CROSS JOIN vectors USING (text_hash) "
+        "WHERE embedded > ? AND documented = ? AND model = ?",
+        [since, documented, store.setting("model")],
+    )
+    numbers, data = [], bytearray()
+    for number, count, blob in rows:
+        numbers += [number] * count
+        data += blob
+    entries = np.array(numbers, dtype=np.int64)
+    order = np.argsort(entries, kind="stable")
+    vectors = np.frombuffer(data, _STORED).reshape(len(numbers), -1 if numbers else 0)
+    return entries[order], vectors[order]

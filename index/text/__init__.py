@@ -1,0 +1,5 @@
+"""How text is read: words, stems, templates, and the text of a record that is searched."""
+
+# Raise this when a rule changes what is derived from a record: its entry, its templates or its
+# searched text. An index then derives them again as it opens, and keeps the unchanged vectors.
+RULES_VERSION = 1

@@ -1,0 +1,10 @@
+"""pytest's report, which lists the whole failing function, docstring and all."""
+
+import re
+
+from rag.paste.dialects import Format, Listing
+
+FORMAT = Format(
+    prefix=r"(?P<letter>E)(?=\ {3}|$)",
+    listing=Listing(re.compile(r"^E {3}", re.MULTILINE), context="    ", failing=">   "),
+)

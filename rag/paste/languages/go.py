@@ -1,0 +1,21 @@
+"""Go."""
+
+import re
+
+from rag.paste.dialects import Language, frame
+from rag.paste.model import Frame
+
+_FRAME = re.compile(r"(\S{1,400}\.(?:go|s)):(\d{1,9})(?: \+0x[0-9a-f]+.*)?$")
+
+
+def _read_frame(text: str) -> Frame | None:
+    found = _FRAME.match(text) if ".go:" in text or ".s:" in text else None
+    return frame(found[1], found[2]) if found else None
+
+
+LANGUAGE = Language(
+    "go",
+    _read_frame,
+    giveaways=("goroutine ", ".go:", "rpc error: code"),
+    noise=r"goroutine\ \d+\ \[ | created\ by\ | [\w./*()\[\]-]{1,300}\((?:[{0.].{0,400})?\)$",
+)

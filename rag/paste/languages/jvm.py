@@ -1,0 +1,31 @@
+"""Java, Kotlin, Scala and Groovy."""
+
+import re
+
+from rag.paste.dialects import Language, frame
+from rag.paste.model import Frame
+
+_FRAME = re.compile(
+    r"(?:at )?(?:[\w.@-]{0,80}/{1,2})?([\w$.]{1,300})\.([\w$<>-]{1,200}) ?"
+    r"\((?:(\w+\.(?:java|kt|scala|groovy))(?::(\d{1,9}))?|Native Method|Unknown Source[:\d]*)\)"
+)
+
+
+def _read_frame(text: str) -> Frame | None:
+    found = _FRAME.match(text) if "(" in text else None
+    if not found:
+        return None
+    *package, class_name = found[1].split(".")
+    file = found[3] or f"{class_name.partition('$')[0]}.java"
+    return frame("/".join([*package, file]), found[4], found[2])
+
+
+LANGUAGE = Language(
+    "jvm",
+    _read_frame,
+    giveaways=("java.lang.", 'Exception in thread "'),
+    noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",
+    generic_classes=frozenset(
+        ["RuntimeException", "IllegalArgumentException", "IllegalStateException", "IOException"]
+    ),
+)

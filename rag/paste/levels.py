@@ -1,0 +1,16 @@
+"""Log levels, by the names that loggers give them."""
+
+import re
+
+from rag.paste.model import Salience
+
+LEVELS = {
+    **dict.fromkeys(["TRACE", "DEBUG", "DEBU", "INFO", "NOTICE", "I"], Salience.CHATTER),
+    **dict.fromkeys(["WARNING", "WARN", "W"], Salience.WARNING),
+    **dict.fromkeys(
+        ["ERROR", "ERRO", "ERR", "FATAL", "FATA", "CRITICAL", "SEVERE", "E", "F"], Salience.ERROR
+    ),
+}
+_NAMES = "|".join(name for name in LEVELS if len(name) > 1)
+LEVEL_INSIDE = re.compile(rf"\b(?:{_NAMES})\b", re.IGNORECASE)
+LEVEL_PREFIX = rf"(?P<level>{_NAMES})" r"(?:\[[\d.]{1,9}\]|!|:[\w.]{1,80}:(?=\S)|:|(?=\s|$))"

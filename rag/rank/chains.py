@@ -1,0 +1,116 @@
+"""Among the records that printed parts of a paste, find the root cause and its wrappers."""
+
+import re
+from functools import cmp_to_key
+
+from index.text.template import parse_template
+from rag.paste import Paste, Salience
+from rag.rank.scored import Scored
+from rag.retrieve import Candidate
+
+_MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
+_CLEARER_BY = 2.0  # In log odds.
+_ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\bmsg|message", re.I)
+_POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
+
+
+def find_links(scored: list[Scored], paste: Paste) -> list[Scored]:
+    """The best record for each stretch of the paste, from the root cause outwards."""
+    best: dict[Candidate, Scored] = {}
+    for one in scored:
+        if best and one.probability < _MIN_LINK:
+            break
+        new = one.candidate
+        if not any(new.competes_with(link) or link.competes_with(new) for link in best):
+            best[new] = one
+    order = {id(message): n for n, message in enumerate(paste.messages)}
+    links = sorted(best, key=cmp_to_key(_inner_first))
+    links.sort(key=lambda link: (points_elsewhere(link), order[id(link.message)]))
+    # A log repeats its errors. Each counts where it first stands, unless it is far clearer later.
+    distinct: dict[int, Scored] = {}
+    for link in links:
+        first = distinct.setdefault(link.entry.family, best[link])
+        if best[link].log_odds > first.log_odds + _CLEARER_BY:
+            del distinct[link.entry.family]
+            distinct[link.entry.family] = best[link]
+    return list(distinct.values())
+
+
+def chances_of_being_root(links: list[Scored]) -> list[float]:
+    """A link is the root if it is real, and none of those inside it is."""
+    chances, none_yet = [], 1.0
+    for link in links:
+        chances.append(none_yet * link.probability)
+        none_yet *= 1 - link.probability
+    return chances
+
+
+def points_elsewhere(link: Candidate) -> bool:
+    return bool(link.message and _POINTS_ELSEWHERE.search(link.message.text[:200]))
+
+
+def wraps(outer: Candidate, inner: Candidate) -> bool:
+    assert outer.message and inner.message
+    if outer.message is inner.message:
+        return _holds(outer, inner)
+    if outer.message.chain == inner.message.chain:
+        return outer.message.depth < inner.message.depth
+    repeats = inner.alignment is not None and inner.alignment.span() in outer.message.text
+    return repeats or points_elsewhere(outer)
+
+
+def _inner_first(a: Candidate, b: Candidate) -> int:
+    if a.message is not b.message:
+        return id(a.message) - id(b.message)
+    if _holds(a, b) != _holds(b, a):
+        return 1 if _holds(a, b) else -1
+    # Neither wraps the other: the later one is then advice that follows the error.
+    return (a.alignment.first if a.alignment else 0) - (b.alignment.first if b.alignment else 0)
+
+
+def _holds(outer: Candidate, inner: Candidate) -> bool:
+    """Within one message: whether `inner` stands in a placeholder of `outer`, or after a colon."""
+    ours, theirs = outer.alignment, inner.alignment
+    if not ours or not theirs:
+        return not ours and outer.quoted
+    if ours.first < theirs.first and theirs.last < ours.last:
+        return True
+    if theirs.first < ours.first:  # "%w: details", where the wrapped error comes first.
+        slots = ours.template.slots
+        leading = [slot.name for slot in slots if slot.position == 0]
+        return "%w" in leading and theirs.last == ours.first - 1
+    if _holds(inner, outer) if theirs.first > ours.first else True:
+        return False
+    between = ours.text.text[ours.text.ends[ours.last] : ours.text.starts[theirs.first]]
+    if ours.text.same_line(ours.last, max(ours.last, theirs.first)):
+        return ours.ends_in_placeholder or ":" in between or "(" in between
+    return between.partition("\n")[0].rstrip().endswith(":") or bool(_wrapped_text(outer))
+
+
+def unknown_cause(root: Candidate, paste: Paste) -> str:
+    """If the deepest known record is only a wrapper: the text inside it, to be chased next."""
+    if not root.message:
+        return ""
+    chain = [m for m in paste.messages if m.chain == root.message.chain and m.text]
+    deepest = max(chain, key=lambda message: message.depth, default=root.message)
+    if deepest.depth > root.message.depth and deepest.salience >= Salience.ERROR:
+        line = deepest.text.partition("\n")[0]
+        return f"{deepest.error_class}: {line}" if deepest.error_class not in line else line
+    return _wrapped_text(root)
+
+
+def _wrapped_text(link: Candidate) -> str:
+    template = parse_template(link.entry.message)
+    if not template.slots or not link.message:
+        return ""
+    if not template.words:
+        return link.message.text.partition("\n")[0]
+    slot = template.slots[-1]
+    if not link.alignment or not link.alignment.ends_in_placeholder:
+        return ""
+    values = link.alignment.values()
+    value = next((v for name, v in reversed(values.items()) if name.startswith(slot.name)), "")
+    unnamed = slot.name in ("%v", "%s", "{}") and slot.before.rstrip().endswith(":")
+    if _ERROR_PLACEHOLDER.search(slot.name) or (unnamed and value.count(" ") >= 2):
+        return value
+    return ""

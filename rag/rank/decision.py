@@ -1,0 +1,119 @@
+"""Decide the order, the roles, the probabilities and the verdict."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from rag.model import MAX_MATCHES, Role, Verdict
+from rag.paste import Paste
+from rag.rank import chains
+from rag.rank.features import PASTE_VERDICT, QUESTION_VERDICT
+from rag.rank.features.paste_verdict import Root
+from rag.rank.features.question_verdict import Listed
+from rag.rank.linear import Values, probability, weigh
+from rag.rank.scored import Scored
+from rag.rank.weights import Weights
+from rag.retrieve.candidate import Candidate, Topic
+
+ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
+LIST_FROM = 0.015  # Below this, even a guess would only waste the reader's time.
+_WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
+# The similarity that puts a record on topic. Side details dilute a question, so a shared phrase
+# lowers it.
+_ON_TOPIC, _ON_TOPIC_WITH_A_PHRASE = 0.45, 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    candidate: Candidate
+    role: Role
+    score: float  # The calibrated probability of being the right record.
+    features: Values = ()  # What a verdict's model calibrated that from.
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    ranked: list[Ranked]
+    unknown_cause: str = ""  # The text inside the first record, if that is only a wrapper.
+
+    @property
+    def score(self) -> float:
+        return self.ranked[0].score if self.ranked else 0.0
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_for(self.score) if self.score >= LIST_FROM else "no-match"
+
+
+def verdict_for(score: float) -> Verdict:
+    """For a record that is shown."""
+    return "answered" if score >= ANSWER_FROM else "unsure"
+
+
+def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Ranking:
+    links = chains.find_links(scored, paste)
+    if not links:
+        return Ranking([])
+    chances = chains.chances_of_being_root(links)
+    root = links[chances.index(max(chances))]
+    inner = chains.unknown_cause(root.candidate, paste)
+    features = PASTE_VERDICT.values(Root(root, max(chances), scored, paste))
+    score = probability(weigh(features, weights.paste_verdict))
+    wrappers = [
+        link
+        for link in links
+        if link is not root
+        and link.probability >= _WRAPPER_FROM
+        and chains.wraps(link.candidate, root.candidate)
+    ]
+    others = [
+        Ranked(
+            one.candidate, "wrapper" if one in wrappers else "related", min(score, one.probability)
+        )
+        for one in _distinct([root, *wrappers, *scored])[1:]
+    ]
+    first = Ranked(root.candidate, "wrapper" if inner else "cause", score, features)
+    return Ranking([first, *others], inner)
+
+
+def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
+    listed = _distinct(scored)
+    if not listed:
+        return Ranking([])
+    best = listed[0].log_odds
+    total = best + math.log(sum(math.exp(one.log_odds - best) for one in listed))
+    ceiling, rows = 1.0, []
+    for one in listed:
+        topic, score = one.candidate.topic, 0.0
+        assert topic
+        features = QUESTION_VERDICT.values(Listed(one, topic, one.log_odds - total))
+        if one.candidate.code or _is_on_topic(topic):
+            ceiling = score = min(ceiling, probability(weigh(features, weights.question_verdict)))
+        rows.append((one.candidate, score, features))
+    rows.sort(key=lambda row: -row[1])
+    return Ranking(
+        [
+            Ranked(candidate, "related" if n else "cause", score, features)
+            for n, (candidate, score, features) in enumerate(rows)
+        ]
+    )
+
+
+def _is_on_topic(topic: Topic) -> bool:
+    """Being the nearest of three records is no evidence, and neither is one word in common."""
+    if topic.in_record > 0.5:
+        return True
+    if topic.similarity is None:
+        return len(topic.shared) > 1
+    return topic.similarity > (_ON_TOPIC_WITH_A_PHRASE if topic.phrases else _ON_TOPIC)
+
+
+def _distinct(scored: Iterable[Scored]) -> list[Scored]:
+    """Copies of a message in one project make one match."""
+    kept: dict[Hashable, Scored] = {}
+    for one in scored:
+        entry = one.candidate.entry
+        kept.setdefault((entry.family, entry.error_code), one)
+        if len(kept) == MAX_MATCHES:
+            break
+    return list(kept.values())

@@ -1,0 +1,166 @@
+"""What a candidate's features are computed from: it, the paste, and the other candidates."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from index.entry import Entry, project_name
+from index.text.template import parse_template, short_class
+from index.text.words import words
+from rag.paste import Message, Paste
+from rag.paste.languages import LANGUAGES
+from rag.retrieve import Candidate
+from rag.retrieve.alignment import Alignment
+from rag.retrieve.candidate import Topic
+
+GENERIC_CLASSES = frozenset(name for x in LANGUAGES for name in x.generic_classes)
+# Amounts of matched text are summed rarities, in nats. A rare word has about 6.
+_QUOTED_WEIGHT = 40.0  # What a raising line that the traceback quotes is worth.
+_CERTAIN_FROM = 8.0  # A whole clause of this much is no accident.
+_STRENGTH_PRIOR = 5.0  # Added to each strength, so that two weak matches count as level.
+_CUT_OFF_COST = 0.2  # Words past the paste's end are only this much as bad as missing ones.
+_FLAWED_FROM = 0.15  # A leader that lacks this share of its words doesn't outmatch an exact match.
+_CONTENDS_WITHIN = (
+    3  # A candidate contends for a stretch if its leader is at most so much stronger.
+)
+
+
+@dataclass(slots=True)
+class Field:
+    """All the candidates of a paste."""
+
+    paste: Paste
+    index_size: int
+    certain: list[Candidate]  # Those that fill a clause, with enough words.
+    coded: list[Candidate]  # Those whose own code the paste has.
+    nearest: float  # The highest similarity.
+    backed: list[Candidate]  # Contenders whose project something else points to.
+
+
+@dataclass(slots=True)
+class Evidence:
+    candidate: Candidate
+    entry: Entry
+    message: Message
+    field: Field
+    words: Alignment | None  # Unless its line is quoted, or no word of the message matched.
+    quoted: bool
+    weight: float  # The amount of matched text.
+    exact: bool  # It is quoted, or fills a clause.
+    topic: Topic | None  # Only of an inexact match.
+    own_class: str
+    printed_class: str
+    same_class: bool
+    named: bool
+    neighbour: bool  # Another record of its project is certainly in the paste.
+    unbacked: bool  # It is a project's code, and only its own words point to that project.
+    outmatched_by: float  # How many times stronger the best match of the same words is.
+
+
+def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[Evidence]:
+    """In the candidates' order."""
+    field = Field(
+        paste,
+        index_size,
+        certain=[
+            c
+            for c in candidates
+            if c.alignment and c.alignment.fills_clause and c.alignment.matched > _CERTAIN_FROM
+        ],
+        coded=[c for c in candidates if c.code and c.code == c.entry.error_code],
+        nearest=max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0),
+        backed=[],
+    )
+    outmatched = _outmatched(candidates)
+    every = [_evidence(c, field, outmatched[c]) for c in candidates]
+    field.backed = [
+        e.candidate
+        for e in every
+        if e.entry.from_code and not e.unbacked and e.outmatched_by < _CONTENDS_WITHIN
+    ]
+    return every
+
+
+def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evidence:
+    entry, message, found = candidate.entry, candidate.message, candidate.alignment
+    assert message
+    ours = entry.error_class or parse_template(entry.message).label_class
+    theirs = short_class(message.error_class)
+    with_a_prefix = ours not in GENERIC_CLASSES and theirs.endswith(ours or " ")
+    exact, named = _is_exact(candidate), is_named(entry, field.paste)
+    neighbour = any(c.entry.repo == entry.repo and are_apart(c, candidate) for c in field.certain)
+    return Evidence(
+        candidate,
+        entry,
+        message,
+        field,
+        words=None if candidate.quoted or not found or found.only_in_class else found,
+        quoted=candidate.quoted,
+        weight=_weight(candidate),
+        exact=exact,
+        topic=None if exact else candidate.topic,
+        own_class=ours,
+        printed_class=theirs,
+        same_class=bool(theirs)
+        and (ours == theirs or theirs in entry.message[:200] or with_a_prefix),
+        named=named,
+        neighbour=neighbour,
+        unbacked=entry.from_code and not (named or candidate.frame or neighbour),
+        outmatched_by=outmatched_by,
+    )
+
+
+def _outmatched(candidates: list[Candidate]) -> dict[Candidate, float]:
+    strengths = {c: _strength(c) + _STRENGTH_PRIOR for c in candidates}
+    leaders: list[Candidate] = []
+    ratios = {}
+    for candidate in sorted(candidates, key=lambda c: -strengths[c]):
+        leader = next(filter(candidate.competes_with, leaders), None)
+        if leader is None:
+            leaders.append(candidate)
+        if leader is None or (_is_exact(candidate) and _lacks(leader) > _FLAWED_FROM):
+            leader = candidate
+        ratios[candidate] = strengths[leader] / strengths[candidate]
+    return ratios
+
+
+def _is_exact(candidate: Candidate) -> bool:
+    return candidate.quoted or bool(candidate.alignment and candidate.alignment.fills_clause)
+
+
+def _weight(candidate: Candidate) -> float:
+    matched = candidate.alignment.matched if candidate.alignment else 0.0
+    return max(matched, _QUOTED_WEIGHT * candidate.quoted)
+
+
+def _strength(candidate: Candidate) -> float:
+    found = candidate.alignment
+    if candidate.quoted or not found:
+        return _weight(candidate)
+    if found.only_in_class:
+        return 0.0
+    expected = found.matched + found.missing + _CUT_OFF_COST * found.cut_off
+    return found.matched * found.matched / expected
+
+
+def _lacks(candidate: Candidate) -> float:
+    """The share of its template that isn't there."""
+    found = candidate.alignment
+    if candidate.quoted:
+        return 0.0
+    return 1.0 if not found or found.only_in_class else 1 - found.matched / found.total
+
+
+def are_apart(a: Candidate, b: Candidate) -> bool:
+    return not a.overlap(b) and a.entry.family != b.entry.family
+
+
+def is_named(entry: Entry, paste: Paste) -> bool:
+    return not paste.names.isdisjoint(_project_words(entry.repo, entry.package))
+
+
+@lru_cache(maxsize=4096)
+def _project_words(repo: str, package: str) -> frozenset[str]:
+    name = project_name(repo).lower()
+    parts = words(name)
+    names = {name, package, "".join(parts), *parts[:1], *name.replace("_", "-").split("-")[:1]}
+    return frozenset(names | {name.removesuffix("js"), repo.lower().partition("/")[0]}) - {""}

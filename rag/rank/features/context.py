@@ -1,0 +1,95 @@
+"""Does the rest of the paste point to this record: its class, its frames, its project?"""
+
+from rag.paste import Salience
+from rag.paste.languages import LANGUAGES
+from rag.rank.evidence import GENERIC_CLASSES, Evidence
+from rag.rank.linear import Sign, feature
+
+_RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
+_LIBRARY_FOLDERS = [x.library_folder for x in LANGUAGES if x.library_folder]
+_NATIVE = "c"  # Any language calls it, and it leaves no frames.
+
+
+@feature(Sign.FOR, "context")
+def same_class(e: Evidence) -> float:
+    """The exception's class is the record's."""
+    return e.same_class
+
+
+@feature(Sign.FOR, "context")
+def same_rare_class(e: Evidence) -> float:
+    """That class is not one that any code raises."""
+    return e.same_class and e.printed_class not in GENERIC_CLASSES
+
+
+@feature(Sign.AGAINST, "context")
+def other_class(e: Evidence) -> float:
+    """The exception's class is not the record's."""
+    return bool(e.own_class and e.printed_class and not e.same_class)
+
+
+@feature(Sign.AGAINST, "context")
+def other_rare_class(e: Evidence) -> float:
+    """That class is a project's own, and the record's is known from its code."""
+    return other_class.of(e) and e.entry.from_code and e.printed_class not in GENERIC_CLASSES
+
+
+@feature(Sign.FOR, "context")
+def named(e: Evidence) -> float:
+    """The paste names the record's project."""
+    return e.named
+
+
+@feature(Sign.FOR, "context")
+def quoted(e: Evidence) -> float:
+    """The traceback quotes the line that raises it."""
+    return e.quoted
+
+
+@feature(Sign.FOR, "context")
+def in_frame(e: Evidence) -> float:
+    """A frame is in the record's file. The innermost counts most."""
+    return 1 / (1 + e.candidate.frame.depth) if e.candidate.frame else 0.0
+
+
+@feature(Sign.AGAINST, "context")
+def raised_elsewhere(e: Evidence) -> float:
+    """The frames show that other code raised it."""
+    return _frames_lack_it(e) and _frames_are_whole(e)
+
+
+@feature(Sign.AGAINST, "context")
+def only_own_frames(e: Evidence) -> float:
+    """The frames lack its project, but people cut a library's frames out of what they paste."""
+    return _frames_lack_it(e) and not _frames_are_whole(e)
+
+
+@feature(Sign.AGAINST, "context")
+def other_language(e: Evidence) -> float:
+    """The paste is another language's."""
+    ours = e.entry.language
+    return ours not in ("", _NATIVE) and e.field.paste.language not in ("", ours)
+
+
+@feature(Sign.AGAINST, "context")
+def minor_line(e: Evidence) -> float:
+    """The line is no error, and the paste has a more salient one."""
+    return e.message.salience < min(Salience.ERROR, e.field.paste.messages[0].salience)
+
+
+def _frames_lack_it(e: Evidence) -> bool:
+    """The frames are in sight, and neither the record's file nor its project is among them."""
+    if not e.message.frames or e.named or e.candidate.frame:
+        return False
+    found = e.candidate.alignment
+    # An error that is quoted inside another has lost its own frames.
+    quoted_inside = found and found.fills_clause and found.first > found.text.body + 2
+    return e.entry.from_code and e.entry.language != _NATIVE and not quoted_inside
+
+
+def _frames_are_whole(e: Evidence) -> bool:
+    return (
+        not e.exact
+        or e.message.error_class in _RUNTIME_CLASSES
+        or any(folder in e.message.frames[0].path for folder in _LIBRARY_FOLDERS)
+    )

@@ -1,0 +1,74 @@
+"""Is the record that was chosen for a paste its root cause?"""
+
+import math
+from dataclasses import dataclass
+
+from rag.paste import Paste
+from rag.rank.linear import Sign, feature
+from rag.rank.scored import Scored
+
+_RIVALS_COMPARED = 12
+# In log odds: what stands in for a rival where there is none, and the most that a lead counts.
+_NO_RIVAL, _MAX_LEAD = -6.0, 5.0
+
+
+@dataclass(slots=True)
+class Root:
+    scored: Scored
+    chance: float  # That it is real, and that nothing inside it is.
+    field: list[Scored]  # Best first.
+    paste: Paste
+
+
+@feature(Sign.EITHER, "bias")
+def bias(e: Root) -> float:
+    """The log odds without any sign."""
+    return 1.0
+
+
+@feature(Sign.FOR, "verdict")
+def chance(e: Root) -> float:
+    """The log odds that it is the innermost real record, held below certainty."""
+    return math.log(max(e.chance, 1e-6) / max(1 - e.chance, 0.01))
+
+
+@feature(Sign.AGAINST, "verdict")
+def later_message(e: Root) -> float:
+    """It is not in the paste's most telling message."""
+    return e.scored.candidate.message is not e.paste.messages[0]
+
+
+@feature(Sign.EITHER, "verdict")
+def described(e: Root) -> float:
+    """Its message was written down by a person."""
+    return not e.scored.candidate.entry.from_code
+
+
+@feature(Sign.FOR, "verdict")
+def lead(e: Root) -> float:
+    """For an inexact match: how far it is ahead of the next record that fits the same words."""
+    if e.scored.is_exact:
+        return 0.0
+    root = e.scored.candidate
+    rivals = (
+        other.log_odds
+        for other in e.field
+        if other.candidate.entry.family != root.entry.family
+        and other.candidate.entry.from_code == root.entry.from_code
+        and other.candidate.overlap(root)
+    )
+    return max(0.0, min(e.scored.log_odds - next(rivals, _NO_RIVAL), _MAX_LEAD))
+
+
+@feature(Sign.AGAINST, "verdict")
+def rival(e: Root) -> float:
+    """How nearly as well another project's code fits the same words."""
+    root = e.scored.candidate
+    odds = (
+        math.exp(min(0.0, other.log_odds - e.scored.log_odds))
+        for other in e.field[:_RIVALS_COMPARED]
+        if other.candidate.entry.repo != root.entry.repo
+        and other.candidate.entry.from_code
+        and root.overlap(other.candidate)
+    )
+    return max(odds, default=0.0)

@@ -1,0 +1,152 @@
+"""Does the message read as this record's template does?"""
+
+import errno
+import math
+import os
+
+from index.text.words import words
+from rag.rank.evidence import Evidence
+from rag.rank.linear import Sign, feature
+
+# Amounts of matched text, as summed rarities: one rare word and a little, and three rare words.
+NEXT_TO_NOTHING, FEW_WORDS = 8.0, 20.0
+_SYSTEM_TEXTS = frozenset(tuple(words(os.strerror(number))) for number in errno.errorcode)
+
+
+@feature(Sign.EITHER, "bias")
+def bias(e: Evidence) -> float:
+    """The log odds without any sign."""
+    return 1.0
+
+
+@feature(Sign.FOR, "wording")
+def matched(e: Evidence) -> float:
+    """The log of the amount of matched text."""
+    return math.log1p(e.weight) if e.words or e.quoted else 0.0
+
+
+@feature(Sign.AGAINST, "wording")
+def missing(e: Evidence) -> float:
+    """The share of the template that the text should have, but lacks."""
+    return e.words.missing / e.words.total if e.words else not e.quoted
+
+
+@feature(Sign.EITHER, "wording")
+def cut_off(e: Evidence) -> float:
+    """The share of the template that lies beyond either end of the text."""
+    return e.words.cut_off / e.words.total if e.words else 0.0
+
+
+@feature(Sign.AGAINST, "wording")
+def unexplained(e: Evidence) -> float:
+    """The share of the clause's words that neither the template nor a placeholder explains."""
+    return e.words.inserted / (e.words.inserted + len(e.words.pairs)) if e.words else not e.quoted
+
+
+@feature(Sign.AGAINST, "wording")
+def filled(e: Evidence) -> float:
+    """The share of the clause's words that stand in placeholders."""
+    return e.words.filled / (e.words.filled + len(e.words.pairs)) if e.words else 0.0
+
+
+@feature(Sign.FOR, "wording")
+def explains(e: Evidence) -> float:
+    """The share of the whole message, apart from values, that the template accounts for."""
+    if not e.words:
+        return e.quoted
+    text, count = e.words.text, len(e.words.pairs)
+    outside_values = len(text.words) - text.body - e.words.filled
+    return 1.0 if e.words.spans_message else count / max(count, outside_values)
+
+
+@feature(Sign.FOR, "wording")
+def whole(e: Evidence) -> float:
+    """Every word of the template is there."""
+    return e.words.whole if e.words else e.quoted
+
+
+@feature(Sign.FOR, "wording")
+def fills_clause(e: Evidence) -> float:
+    """Every word of the template is there, and no other stands in its clauses."""
+    return e.words.fills_clause if e.words else e.quoted
+
+
+@feature(Sign.FOR, "wording")
+def verbatim(e: Evidence) -> float:
+    """Case and punctuation agree too."""
+    return e.words.whole and e.words.verbatim if e.words else e.quoted
+
+
+@feature(Sign.FOR, "wording")
+def opens_clause(e: Evidence) -> float:
+    """The template starts where a clause does."""
+    return e.words.opens_clause if e.words else e.quoted
+
+
+@feature(Sign.FOR, "wording")
+def spans_message(e: Evidence) -> float:
+    """The message is this template from end to end."""
+    return e.words is not None and e.words.spans_message
+
+
+@feature(Sign.FOR, "wording")
+def among_few(e: Evidence) -> float:
+    """It spans the message in an index of under 10,000 templates, of which few fit by chance."""
+    if not e.words or e.field.index_size >= 10_000 or not e.words.spans_message:
+        return 0.0
+    return 1 - math.log10(e.field.index_size + 1) / 4
+
+
+@feature(Sign.FOR, "wording")
+def clean_cut(e: Evidence) -> float:
+    """The template is there from its start up to where the text ends."""
+    found = e.words
+    if not found or not found.cut_off:
+        return 0.0
+    return found.missing < 0.01 and found.inserted <= 1 and found.opens_clause
+
+
+@feature(Sign.AGAINST, "wording")
+def misfit(e: Evidence) -> float:
+    """A placeholder holds what its format can't print."""
+    return e.words is not None and e.words.misfits
+
+
+@feature(Sign.AGAINST, "wording")
+def system_text(e: Evidence) -> float:
+    """The words are the operating system's, so a project that has them too seldom said them."""
+    return e.words is not None and e.words.template.words in _SYSTEM_TEXTS
+
+
+@feature(Sign.AGAINST, "wording")
+def next_to_nothing(e: Evidence) -> float:
+    """Hardly any text matched."""
+    return max(0.0, 1 - e.weight / NEXT_TO_NOTHING) if e.words else 0.0
+
+
+@feature(Sign.AGAINST, "wording")
+def between_values(e: Evidence) -> float:
+    """A few words stand between two placeholders, which take anything."""
+    if not e.words or 0 not in e.words.template.gaps or not e.words.ends_in_placeholder:
+        return 0.0
+    return max(0.0, 1 - e.weight / FEW_WORDS)
+
+
+@feature(Sign.EITHER, "wording")
+def described(e: Evidence) -> float:
+    """The message was written down by a person, and so is loose."""
+    return not e.entry.from_code
+
+
+@feature(Sign.FOR, "code")
+def code(e: Evidence) -> float:
+    """The text has the record's own code. One that many projects use names none of them."""
+    if not e.candidate.code or e.candidate not in e.field.coded:
+        return 0.0
+    return 1 / len({c.entry.repo for c in e.field.coded if c.code == e.candidate.code})
+
+
+@feature(Sign.FOR, "code")
+def code_in_message(e: Evidence) -> float:
+    """The text has a code from the record's message (ENOENT), which may name a whole family."""
+    return e.candidate.code not in ("", e.entry.error_code)

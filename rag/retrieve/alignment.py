@@ -1,0 +1,287 @@
+"""Line a template up with a text, word by word, and read off the values in its placeholders."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+from index.text.stems import prefix
+from index.text.template import Slot, Template
+from index.text.words import STOP_WORDS, WORD
+
+MAX_WORDS = 260  # Of a text. What a message is, its start has said by then.
+_WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
+_WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
+# What ends a clause, or opens a quoted message.
+_BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
+_VALUE_STARTS = {"%d": re.compile(r"\W{0,3}\d"), "%q": re.compile(r"\W{0,3}[\"'`]")}
+_LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
+
+
+def _key(word: str) -> str:
+    """Words that differ only in their ending count as one."""
+    return prefix(word).rstrip("s") or word
+
+
+@lru_cache(maxsize=20_000)
+def _keys(words: tuple[str, ...]) -> list[str]:
+    return [_key(word) for word in words]
+
+
+class Text:
+    """A message prepared for aligning many templates with it."""
+
+    def __init__(self, message: str, error_class: str = "") -> None:
+        text = f"{error_class}: {message}" if error_class else message
+        found = list(WORD.finditer(text))[:MAX_WORDS]
+        self.text = text
+        self.words = [match[0].lower() for match in found]
+        self.keys = [_key(word) for word in self.words]
+        self.starts = [match.start() for match in found]
+        self.ends = [match.end() for match in found]
+        self.positions: dict[str, list[int]] = {}
+        for position, key in enumerate(self.keys):
+            self.positions.setdefault(key, []).append(position)
+        breaks = {bisect_left(self.starts, match.end()) for match in _BREAK.finditer(text)}
+        self.breaks = sorted({0, *breaks, len(found)})
+        self.body = bisect_left(self.starts, len(error_class))  # The first word after the class.
+        self.flat = "".join(text.split())
+
+    @property
+    def clauses(self) -> int:
+        return len(self.breaks) - 1
+
+    def clause(self, first: int, last: int) -> tuple[int, int]:
+        """The words, as a half-open range, of the clauses that these two words lie in."""
+        return (
+            self.breaks[bisect_right(self.breaks, first) - 1],
+            self.breaks[bisect_right(self.breaks, last)],
+        )
+
+    def same_line(self, first: int, last: int) -> bool:
+        return "\n" not in self.text[self.starts[first] : self.starts[last]]
+
+
+@dataclass(slots=True)
+class Alignment:
+    template: Template
+    text: Text
+    pairs: list[tuple[int, int]]  # A template word, and the text word that it matched.
+    matched: float  # The summed rarity of the matched words.
+    missing: float  # That of the template's words which the text should have, but lacks.
+    cut_off: float  # That of those which lie beyond either end of the text.
+    inserted: int  # Words of the clauses that neither the template nor a placeholder explains.
+    filled: int  # Words of the clauses that stand in placeholders.
+
+    @property
+    def first(self) -> int:
+        return self.pairs[0][1]
+
+    @property
+    def last(self) -> int:
+        return self.pairs[-1][1]
+
+    @property
+    def total(self) -> float:
+        """The summed rarity of all the template's words."""
+        return self.matched + self.missing + self.cut_off
+
+    @property
+    def whole(self) -> bool:
+        return len(self.pairs) == len(self.template.words)
+
+    @property
+    def fills_clause(self) -> bool:
+        """Whether the template is there in full, and accounts for every word of its clauses."""
+        return self.whole and not self.inserted
+
+    @property
+    def opens_clause(self) -> bool:
+        return self.pairs[0][0] == 0 and (self.first in self.text.breaks or 0 in self.template.gaps)
+
+    @property
+    def spans_message(self) -> bool:
+        """Whether the message is this template from end to end, and no mere clause of it is."""
+        to_the_end = self.ends_in_placeholder or self.last == len(self.text.words) - 1
+        return self.fills_clause and self.first == self.text.body and to_the_end and self.verbatim
+
+    @property
+    def only_in_class(self) -> bool:
+        """Whether all that matched lies in the name of the exception's class."""
+        return self.last < self.text.body
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether case and punctuation agree too."""
+        slots = self.template.slots
+        literals = [slots[0].before, *(s.after for s in slots)] if slots else [self.template.text]
+        return all("".join(x.split()).rstrip(".:") in self.text.flat for x in literals)
+
+    @property
+    def misfits(self) -> bool:
+        """Whether a %d holds no number, or a %q no quoted text."""
+        for slot in self.template.slots:
+            if slot.name in _VALUE_STARTS and _TRAILING.sub("", slot.before):
+                value = self._between(slot.position).strip(" :=(")
+                if value.strip(".…") and not _VALUE_STARTS[slot.name].match(value):
+                    return True
+        return False
+
+    @property
+    def ends_in_placeholder(self) -> bool:
+        size = len(self.template.words)
+        return size in self.template.gaps and self.pairs[-1][0] == size - 1
+
+    def span(self) -> str:
+        return self.text.text[self.text.starts[self.first] : self.text.ends[self.last]]
+
+    def values(self) -> dict[str, str]:
+        """What the text has in the place of each placeholder. Repeated names get a number."""
+        values: dict[str, str] = {}
+        for position, group in groupby(self.template.slots, lambda slot: slot.position):
+            slots = list(group)
+            for slot, value in zip(slots, _split(self._between(position), slots), strict=False):
+                name, count = slot.name, 1
+                while name in values:
+                    count += 1
+                    name = f"{slot.name} ({count})"
+                if slot.name and value.strip(" .…"):
+                    values[name] = value
+        return values
+
+    def _between(self, position: int) -> str:
+        """The text between two of the template's words, or from one of them to a line's edge."""
+        text, at = self.text, dict(self.pairs)
+        before, after = at.get(position - 1), at.get(position)
+        if before is not None and after is not None:
+            return text.text[text.ends[before] : text.starts[after]]
+        if after is not None and position == 0:
+            head = text.text[: text.starts[after]]
+            stop = len(head.rstrip(": \n"))
+            return head[max(head.rfind("\n", 0, stop), head.rfind(": ", 0, stop)) + 1 :].lstrip()
+        if before is not None and (position == len(self.template.words) or before == self.last):
+            tail = text.text[text.ends[before] :]
+            end = tail.find("\n", len(tail) - len(tail.lstrip(": \n")))
+            return tail if end < 0 else tail[:end]
+        return ""
+
+
+def _split(text: str, slots: list[Slot]) -> list[str]:
+    """Share a stretch of text among placeholders that only punctuation separates."""
+    opening, closing = _TRAILING.search(slots[0].before), _LEADING.match(slots[-1].after)
+    for mark in "".join(opening[0].split()) if opening else "":
+        text = text.lstrip().removeprefix(mark)
+    for mark in reversed("".join(closing[0].split()) if closing else ""):
+        text = text.rstrip().removesuffix(mark)
+    values = []
+    for slot in slots[:-1]:
+        separator = slot.after if slot.after in text else slot.after.strip()
+        if separator:
+            value, _, text = text.strip().partition(separator)
+        else:
+            value, text = text, ""
+        values.append(value.strip())
+    return [*values, text.strip()]
+
+
+def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Alignment | None:
+    """Anchor on the longest run of words in common, then grow it in both directions."""
+    keys = _keys(template.words)
+    options = [
+        [*_grow(keys, template.gaps, text, a, -1)[::-1], a, *_grow(keys, template.gaps, text, a, 1)]
+        for a in _anchors(keys, template.gaps, text)
+    ]
+    if not options:
+        return None
+    pairs = max(options, key=lambda pairs: (len(pairs), pairs[0][1] - pairs[-1][1]))
+
+    (head, first), (tail, last) = pairs[0], pairs[-1]
+    start, end = text.clause(first, last)
+    weights = list(map(rarity, template.words))
+    matched = sum([weights[i] for i, _ in pairs])
+    gaps = template.gaps
+    inserted = filled = 0
+    for (i, j), (next_i, next_j) in pairwise(pairs):
+        if next_j - j > 1:
+            if any(i < gap <= next_i for gap in gaps):
+                filled += next_j - j - 1
+            else:
+                inserted += next_j - j - 1
+    cut_off = 0.0
+    reaches_end = end == len(text.words) or tail + 1 in gaps  # A value may run on to the very end.
+    # What lies outside the match is a value if a placeholder is next, and else unexplained.
+    for outside, is_value, at_edge, unmatched in (
+        (first - start, head in gaps, start <= text.body, weights[:head]),
+        (end - last - 1, tail + 1 in gaps, reaches_end, weights[tail + 1 :]),
+    ):
+        if is_value:
+            filled += outside
+        else:
+            inserted += outside
+        if at_edge and (is_value or outside <= 1):
+            cut_off += sum(unmatched)
+    missing = max(0.0, sum(weights) - matched - cut_off)
+    return Alignment(template, text, pairs, matched, missing, cut_off, inserted, filled)
+
+
+def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[tuple[int, int]]:
+    """Where the longest common run starts. A short run may stand in several places."""
+    best: list[tuple[int, int]] = []
+    best_length = 0
+    theirs, size, text_size = text.keys, len(keys), len(text.keys)
+    i = 0
+    while i < size:
+        longest = 1
+        for j in text.positions.get(keys[i], ())[:8]:
+            n, letters = 1, len(keys[i])
+            while (
+                i + n < size
+                and j + n < text_size
+                and keys[i + n] == theirs[j + n]
+                and i + n not in gaps
+            ):
+                letters += len(keys[i + n])
+                n += 1
+            longest = max(longest, n)
+            if letters > best_length:
+                best, best_length = [(i, j)], letters
+            elif letters == best_length and n < 3 and len(best) < 4:
+                best.append((i, j))
+        i += longest
+    return best
+
+
+def _grow(
+    keys: list[str], gaps: frozenset[int], text: Text, anchor: tuple[int, int], step: int
+) -> list[tuple[int, int]]:
+    pairs = []
+    theirs, text_size = text.keys, len(text.keys)
+    j, reach, skipped = anchor[1], _WORDS_IN_A_REWORDING, 0
+    for i in range(anchor[0] + step, len(keys) if step > 0 else -1, step):
+        key = keys[i]
+        if (i if step > 0 else i + 1) in gaps:
+            reach += _WORDS_IN_A_VALUE
+        elif not skipped and 0 <= j + step < text_size and theirs[j + step] == key:
+            j += step
+            pairs.append((i, j))
+            continue
+        # The nearest place where the following word agrees too; failing that, the nearest.
+        following = keys[i + step] if 0 <= i + step < len(keys) else None
+        if (i + 1 if step > 0 else i) in gaps:
+            following = None
+        near = [p for p in text.positions.get(key, ())[::step] if 0 < (p - j) * step <= reach + 1]
+        confirmed = [p for p in near if 0 <= p + step < text_size and theirs[p + step] == following]
+        if not confirmed and near and (skipped or following is not None):
+            distance = (near[0] - j) * step - 1
+            at_edge = near[0] + step in (-1, text_size) and not skipped
+            if not at_edge and distance > (0 if key in STOP_WORDS else skipped + 4):
+                near = []
+        if near:
+            j = (confirmed or near)[0]
+            pairs.append((i, j))
+            reach, skipped = _WORDS_IN_A_REWORDING, 0
+        else:
+            reach, skipped = reach + 1, skipped + 1
+    return pairs

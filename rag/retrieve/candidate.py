@@ -1,0 +1,63 @@
+"""What retrieval gives: a record that may be the one, and what was seen of it."""
+
+from dataclasses import dataclass
+
+from index.entry import Entry, Place
+from rag.paste import Message
+from rag.retrieve.alignment import Alignment
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """How close a record is to a text, apart from its template. Shares are weighted by rarity."""
+
+    in_record: float  # The share of the text's words that the record has,
+    distinctive: float  # the same, with rarity counted among the candidates alone,
+    phrases: float  # and the share of the text's word pairs.
+    of_message: float  # The share of the message's words that the text has.
+    weight: float  # The summed rarity of the shared words.
+    shared: list[str]
+    similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
+
+
+@dataclass(frozen=True, slots=True)
+class FrameMatch:
+    """A frame of the paste that lies in a file where the record is raised."""
+
+    place: Place
+    depth: int  # How far from the innermost the frame is.
+    lines_off: int  # How far its line is from the record's.
+    quotes_raise: bool  # Its source line is the one that raises this message.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidate:
+    entry: Entry
+    message: Message | None = None  # The part of a paste that this record may have printed.
+    alignment: Alignment | None = None
+    code: str = ""  # The record's error code, if the text has it.
+    frame: FrameMatch | None = None
+    topic: Topic | None = None
+
+    @property
+    def quoted(self) -> bool:
+        """Whether the traceback quotes the line that raises it."""
+        return self.frame is not None and self.frame.quotes_raise
+
+    def overlap(self, other: "Candidate") -> float:
+        """The share of its matched words that `other` matched too: do they compete for them?"""
+        ours, theirs = self.alignment, other.alignment
+        if self.message is not other.message:
+            return 0.0
+        if not ours or not theirs:
+            # A quoted line with no words of its own wraps whatever the message says.
+            wraps = (self.quoted and not ours) or (other.quoted and not theirs)
+            return float(not wraps or self.quoted == other.quoted)
+        if ours.first > theirs.last or theirs.first > ours.last:
+            return 0.0
+        taken = {j for _, j in theirs.pairs}
+        return sum([j in taken for _, j in ours.pairs]) / len(ours.pairs)
+
+    def competes_with(self, other: "Candidate") -> bool:
+        """Whether most of its matched words are the other's too."""
+        return self.overlap(other) >= 0.5

@@ -1,0 +1,49 @@
+"""Find candidates in a paste by their form: message template, error code and frame."""
+
+from index.entry import Entry
+from index.text.template import parse_template
+from rag.paste import Message, Paste
+from rag.retrieve.alignment import Text, align
+from rag.retrieve.candidate import Candidate
+from rag.retrieve.codes import possible_codes, shared_code
+from rag.retrieve.frames import match_frames, raised_by_last_frame
+from rag.retrieve.view import IndexView
+
+# Aligning is the costly step, so few templates are taken: these for a message, and more for each
+# further clause, which in a chain may be a record of its own.
+_TEMPLATES, _TEMPLATES_PER_CLAUSE, _MAX_CLAUSES = 8, 3, 10
+
+
+def by_form(view: IndexView, paste: Paste) -> list[Candidate]:
+    return [candidate for message in paste.messages for candidate in _for_message(view, message)]
+
+
+def _for_message(view: IndexView, message: Message) -> list[Candidate]:
+    text = Text(message.text, message.error_class)
+    limit = _TEMPLATES + _TEMPLATES_PER_CLAUSE * min(text.clauses - 1, _MAX_CLAUSES)
+    hits = view.search.by_template(text.words, limit, view.only)
+    hits |= view.search.by_code(possible_codes(text.text), view.only)
+    found = examine(view, view.lookup.entries(hits), message, text)
+    # Between copies, a frame tells more than their punctuation does.
+    located = {c.entry.family for c in found if c.frame}
+    found = [c for c in found if c.frame or c.code or c.entry.family not in located]
+    if not any(candidate.quoted for candidate in found):
+        found += examine(view, raised_by_last_frame(view, message), message, text)
+    return found
+
+
+def examine(view: IndexView, entries: list[Entry], message: Message, text: Text) -> list[Candidate]:
+    """Gather the signs that these entries printed this message."""
+    if not entries:
+        return []
+    codes, frames = possible_codes(text.text), match_frames(view, entries, message)
+    return [
+        Candidate(
+            entry,
+            message,
+            align(parse_template(entry.message), text, view.search.rarity),
+            shared_code(entry, codes),
+            frames.get(entry.number),
+        )
+        for entry in entries
+    ]

@@ -1,0 +1,85 @@
+"""Which records a paste's frames point to."""
+
+import re
+from collections.abc import Collection
+
+from index.entry import Entry
+from rag.paste import Frame, Message
+from rag.retrieve.candidate import FrameMatch
+from rag.retrieve.view import IndexView
+
+# Further out, a trace is in the caller's code and in frameworks, which raised nothing.
+_FRAMES_COMPARED = 6
+_RAISES = re.compile(r"(?:raise|assert|throw)\b")
+
+
+def in_raising_file(view: IndexView, message: Message) -> list[Entry]:
+    return [
+        entry
+        for frame in message.frames[:1]
+        for entry in view.lookup.entries(view.search.by_file(frame.path, view.only))
+    ]
+
+
+def raised_by_last_frame(view: IndexView, message: Message) -> list[Entry]:
+    """The entries of the innermost frame's file whose message is the one that it raises."""
+    source = message.frames[0].source if message.frames else ""
+    if not _RAISES.match(source) or source.endswith("("):
+        return []
+    return [entry for entry in in_raising_file(view, message) if _raises(source, entry.message)]
+
+
+def match_frames(
+    view: IndexView, entries: Collection[Entry], message: Message
+) -> dict[int, FrameMatch]:
+    """For each entry that has one, the copy nearest to the innermost frame."""
+    frames = message.frames[:_FRAMES_COMPARED]
+    if not frames or not entries:
+        return {}
+    by_number = {entry.number: entry for entry in entries}
+    nearest: dict[int, tuple[int, int, int]] = {}
+    matches = {}
+    for place in view.lookup.places(by_number, {frame.file_name for frame in frames}):
+        entry = by_number[place.entry]
+        for depth, frame in enumerate(frames):
+            shared = _shared_folders(place.path, frame.path)
+            if shared < 0 or _in_another_package(frame, place.path, entry.package):
+                continue
+            lines_off = abs((place.line or 0) - (frame.line or 0))
+            distance = (depth, -shared, lines_off)
+            if distance < nearest.get(place.entry, (len(frames), 0, 0)):
+                nearest[place.entry] = distance
+                quotes_raise = not depth and _raises(frame.source, entry.message)
+                matches[place.entry] = FrameMatch(place, depth, lines_off, quotes_raise)
+    return matches
+
+
+def _in_another_package(frame: Frame, path: str, package: str) -> bool:
+    """Every project has a utils.py, and projects copy whole folders from each other."""
+    _, installed, inside = frame.path.rpartition("-packages/")
+    folders = inside.lower().split("/")[:-1]
+    return (
+        bool(installed and folders)
+        and package not in folders
+        and folders[0] not in path.lower().split("/")
+    )
+
+
+def _shared_folders(ours: str, theirs: str) -> int:
+    """How many folders above the file agree; -1 if the file's name doesn't."""
+    count = -1
+    for a, b in zip(reversed(ours.split("/")), reversed(theirs.split("/")), strict=False):
+        if a != b:
+            break
+        count += 1
+    return count
+
+
+def _raises(source: str, message: str) -> bool:
+    """Whether this source line holds the message, as a string or as the variable it formats."""
+    if not source:
+        return False
+    if any(f"{quote}{message}{quote}" in source for quote in "\"'"):
+        return True
+    variable = re.fullmatch(r"\{([^{}]+)\}", message)
+    return bool(variable and f"({variable[1]})" in source)

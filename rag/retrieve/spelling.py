@@ -1,0 +1,47 @@
+"""How people type: the words around what they ask about, and slips of the finger."""
+
+import string
+
+from index.catalog import Snapshot
+from index.text.words import words
+
+# What people say around the thing that they ask about.
+CHAT_WORDS = frozenset(
+    """about again also am any anyone anything avoid because but cant cause caused causes didn
+    didnt doesn doesnt don dont even explain fix fixing get gets getting give gives going got
+    happen happening happens help hey hi im issue ive just keep keeps kind know like maybe me mean
+    meaning means need please prevent problem really resolve rid said say saying says see seeing
+    should similar solve some something somehow sort still tell tells thanks thing throws try
+    trying want way whats won wont""".split()
+)
+_FILLER = frozenset(
+    """a an anyone do help hey hi how i im just my or our please really similar some something
+    the thanks we what whats why""".split()
+)
+
+
+def without_chat(text: str) -> str:
+    """The encoder's time goes by the word, and these change nothing in what it finds."""
+    return " ".join(w for w in text.split() if w.lower().strip(",?") not in _FILLER) or text
+
+
+def respelt(search: Snapshot, text: str) -> str:
+    """Mend words that no record has, if one slip leads to a word that some message does."""
+    plain = [w for w in words(text) if w.isalpha() and 5 <= len(w) <= 16 and w not in CHAT_WORDS]
+    unknown = [word for word, (_, count) in search.keywords(plain[:40]).items() if not count]
+    for word in unknown[:2]:
+        count, best = max((search.messages_with(edit), edit) for edit in _slips(word))
+        if count:
+            text = text.replace(word, best)
+    return text
+
+
+def _slips(word: str) -> set[str]:
+    """With one letter dropped, swapped, added or changed. The first letter is rarely wrong."""
+    splits = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
+    edits = {a + b[1:] for a, b in splits} | {a + b[1:2] + b[:1] + b[2:] for a, b in splits}
+    # Changing a letter of a short word makes another real word: "giant", "grant".
+    dropped = (0, 1) if len(word) > 6 else (0,)
+    return edits | {
+        a + c + b[n:] for a, b in splits for c in string.ascii_lowercase for n in dropped
+    }

@@ -1,0 +1,62 @@
+"""Find candidates by what a text is about, where its form doesn't settle it."""
+
+import re
+from dataclasses import replace
+
+from index.text.template import parse_template, short_class
+from rag.paste import Message, Paste
+from rag.retrieve.alignment import Text
+from rag.retrieve.candidate import Candidate
+from rag.retrieve.codes import possible_codes, shared_code
+from rag.retrieve.form import examine
+from rag.retrieve.frames import in_raising_file
+from rag.retrieve.nearest import nearest
+from rag.retrieve.view import IndexView
+
+# Addresses, paths, hashes and numbers cost the encoder many tokens, and mean nothing to it.
+_PARTICULARS = re.compile(r"\S*[/\\]\S*[/\\]\S*|\b[\da-f]{12,}\b|\b\d[\d.:,]{3,}")
+# In characters. The encoder's time goes by the word, and a message says what it is first.
+_GIST, _QUESTION = 160, 1000
+_FROM_RAISING_FILE = 4  # A reworded message is mostly still raised in the same file.
+_FROM_FORM = 3  # A question may quote its message in part.
+
+
+def by_topic(view: IndexView, paste: Paste, by_form: list[Candidate]) -> list[Candidate]:
+    """The candidates for a question in plain words. Those `by_form` come best first."""
+    codes, best = possible_codes(paste.question), by_form[:_FROM_FORM]
+    also = {c.entry.number for c in best} | {c.entry.number for c in by_form if c.code}
+    recited = {c.entry.number for c in best if _is_recited(c)}
+    candidates = []
+    for entry, topic in nearest(view, paste.question[:_QUESTION], also, is_question=True):
+        if entry.number in recited:  # The words that its record lacks are then values.
+            topic = replace(topic, in_record=1.0, distinctive=1.0)
+        candidates.append(Candidate(entry, code=shared_code(entry, codes), topic=topic))
+    return candidates
+
+
+def _is_recited(candidate: Candidate) -> bool:
+    """Whether the question is this message, with names or numbers and no prose for its values."""
+    found = candidate.alignment
+    if not found or candidate.quoted or found.only_in_class or not found.spans_message:
+        return False
+    return not any(word.isalpha() for value in found.values().values() for word in value.split())
+
+
+def with_rewordings(view: IndexView, message: Message, by_form: list[Candidate]) -> list[Candidate]:
+    """Add records that say the same in other words, as another version or a person would."""
+    gist = _PARTICULARS.sub("", f"{short_class(message.error_class)} {message.text[:500]}")
+    known = {c.entry.number: c for c in by_form if c.message is message}
+    text = Text(message.text, message.error_class)
+    said = set(text.words)
+    same_file = sorted(
+        in_raising_file(view, message),
+        key=lambda entry: -len(said.intersection(entry.message.lower().split())),
+    )
+    also = {*known, *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
+    near = nearest(view, " ".join(gist.split())[:_GIST], also, is_question=False)
+    new = examine(view, [entry for entry, _ in near if entry.number not in known], message, text)
+    known |= {candidate.entry.number: candidate for candidate in new}
+    topics = {known[entry.number]: topic for entry, topic in near}
+    # A message without words of its own says nothing that could have been reworded.
+    new = [c for c in new if c.quoted or c.code or parse_template(c.entry.message).words]
+    return [replace(c, topic=topics[c]) if c in topics else c for c in by_form + new]

@@ -1,0 +1,64 @@
+"""Ask about an error, or paste its log, and get the cause and the fix.
+
+import whyerr
+
+with whyerr.open() as library:
+    print(library.ask("KeyError: 'price'").answer)
+"""
+
+import importlib
+import importlib.util
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from index.errors import WhyerrError
+    from index.record import Record
+    from rag.model import Answer, Question
+    from whyerr.library import Library
+
+__all__ = ["Answer", "Library", "Question", "Record", "WhyerrError", "open"]
+
+# Imported when first used, so that `import whyerr` costs a program nothing.
+_HOMES = {
+    "Answer": "rag.model",
+    "Library": "whyerr.library",
+    "Question": "rag.model",
+    "Record": "index.record",
+    "WhyerrError": "index.errors",
+}
+
+
+def open(
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    model: str | None = None,
+    read_only: bool = False,
+) -> "Library":
+    """Open the index in this folder, or the user's own. Opening adds no records."""
+    _check_not_hidden()
+    from index.catalog import Catalog
+    from whyerr.library import Library, own_index
+
+    folder = folder or os.environ.get("WHYERR_INDEX") or own_index()
+    return Library(Catalog(Path(folder).expanduser(), model, read_only=read_only))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'whyerr' has no attribute {name!r}")
+    _check_not_hidden()
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def _check_not_hidden() -> None:
+    for name in ("rag", "index"):
+        spec = importlib.util.find_spec(name)
+        found = Path(spec.origin or name).resolve() if spec else None
+        if found and found != Path(__file__).resolve().parents[1] / name / "__init__.py":
+            raise ImportError(
+                f"Your own `{name}` ({found}) hides whyerr's package of that name, so whyerr can't "
+                f"run in this process. Rename yours, or run `whyerr serve` and ask over HTTP: "
+                "POST /api/ask."
+            )

@@ -1,0 +1,126 @@
+"""An open index, as programs and the front ends use it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+from pydantic import ValidationError
+
+from index.catalog import Catalog, Changes, OnProblem, Problem, Progress, ScanReport
+from index.errors import WhyerrError
+from index.record import Record
+from rag.engine import Engine
+from rag.model import Answer, Question
+from rag.paste.cleaning import printable
+from whyerr.problems import describe
+
+# Given what is being done, gives a function to call with (done, total).
+ProgressBar = Callable[[str], AbstractContextManager[Progress]]
+_PROBLEMS_TOLD = 10
+
+
+def own_index() -> Path:
+    return platformdirs.user_data_path("whyerr")
+
+
+def _no_bar(_title: str) -> AbstractContextManager[Progress]:
+    return nullcontext(lambda _done, _total: None)
+
+
+class Library:
+    """Made by `whyerr.open`. Any number of threads may ask at once."""
+
+    def __init__(
+        self, catalog: Catalog, engine: Engine | None = None, progress: ProgressBar = _no_bar
+    ) -> None:
+        self.catalog = catalog
+        self.engine = engine or Engine(catalog)
+        self._progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.catalog.close()
+
+    def ask(self, question: str, repo: str | None = None, limit: int = 5, **more: Any) -> Answer:
+        """Plain words, or a paste. `more` are the other fields of `Question`."""
+        if unknown := more.keys() - Question.model_fields.keys():
+            raise TypeError(f"ask() takes no {', '.join(sorted(unknown))}")
+        try:
+            asked = Question(question=question, repo=repo, limit=limit, **more)
+        except ValidationError as error:
+            raise WhyerrError(describe(error.errors())) from None
+        self.catalog.refresh()
+        return self.answer(asked)
+
+    def answer(self, question: Question, allowed_repos: Sequence[str] = ()) -> Answer:
+        """From the index as it was last refreshed, which a server does in the background."""
+        return self.engine.ask(question, allowed_repos)
+
+    def record(self, id: str) -> Record | None:
+        return self.catalog.record(printable(id))
+
+    def add(
+        self,
+        *paths: str | os.PathLike[str],
+        embed: bool = True,
+        on_problem: OnProblem | None = None,
+    ) -> Changes:
+        """Add the records in files and folders. Returns how many were added, replaced and so on.
+
+        What is good is added even if something else isn't. That is then raised, unless
+        `on_problem` is given to hear of it.
+        """
+        with self._filling(embed, on_problem) as report, self._progress("Adding") as show:
+            return self.catalog.add_files([Path(path).expanduser() for path in paths], report, show)
+
+    def scan(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        repo: str | None = None,
+        python: str | None = None,
+        embed: bool = True,
+        on_problem: OnProblem | None = None,
+    ) -> ScanReport:
+        """Make records from the source of an installed package or a folder."""
+        with self._filling(embed, on_problem) as report, self._progress("Scanning") as show:
+            return self.catalog.scan(os.fspath(target), repo, python, report, show)
+
+    def remove(self, *ids: str) -> list[str]:
+        """Returns the ids that were there."""
+        removed = self.catalog.remove(map(printable, ids))
+        self.catalog.update_bases()
+        return removed
+
+    def embed(self) -> int:
+        """Embed what isn't searchable by meaning yet, and count it. Safe to interrupt."""
+        total, done = self.catalog.count_waiting(), 0
+        with self._progress("Embedding") as show:
+            for count in self.catalog.embed():
+                done += count
+                show(done, total)
+        self.catalog.update_bases()
+        return done
+
+    def index_words(self) -> None:
+        """Make what was just stored quick to search by its words."""
+        with self._progress("Indexing words") as show:
+            self.catalog.update_bases(on_progress=show)
+
+    @contextmanager
+    def _filling(self, embed: bool, on_problem: OnProblem | None) -> Iterator[OnProblem]:
+        problems: list[Problem] = []
+        yield on_problem or problems.append
+        self.index_words()
+        if embed:
+            self.embed()
+        if failures := [str(problem) for problem in problems if not problem.harmless]:
+            raise WhyerrError("\n".join(failures[:_PROBLEMS_TOLD]))
