@@ -1,66 +1,124 @@
-"""Make records from Python source."""
+"""Make records from source code, which is parsed and never run."""
 
-import gc
-import itertools
-import os
-import zipfile
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing
+from typing import NamedTuple
 
 from index.record import Record
-from index.sources.scan.locating import MAX_FILE_BYTES, Project, locate
-from index.sources.scan.python_file import Fields, errors_in
+from index.sources.scan.files import is_source, source_files
+from index.sources.scan.folders import folder_project, jar_project, npm_project
+from index.sources.scan.locating import locate
+from index.sources.scan.parsing import Parsed
+from index.sources.scan.project import MAX_FILE_BYTES, Project, read_file
+from index.sources.scan.python_packages import package_project
+from index.sources.scan.workers import File, Workers
 from index.sources.validation import Problem, to_record
 
-__all__ = ["Project", "locate", "scan"]
+__all__ = [
+    "Project",
+    "folder_project",
+    "is_source",
+    "jar_project",
+    "locate",
+    "npm_project",
+    "package_project",
+    "read_file",
+    "scan",
+    "scan_all",
+    "source_files",
+]
 
-_FILES_AT_ONCE = 400
+_BATCH_BYTES = 2**18
+_BATCH_FILES = 64
+# A syntax tree is up to 100 times its source, so this bounds the workers' memory as well as ours.
+_BYTES_AHEAD = 4 * 2**20
+_BATCHES_AHEAD = 64
+
+Items = list[Record | Problem]
 
 
-def scan(project: Project) -> Iterator[list[Record | Problem]]:
+class _Batch(NamedTuple):
+    project: Project
+    files: list[File]
+    size: int
+    is_last: bool  # Of its project.
+
+
+def scan(project: Project) -> Iterator[Items]:
     """What each file gives, in turn."""
-    paths = iter(project.files)
-    # Syntax trees are many small objects, which would set off the collector all the time.
-    workers = min(8, os.cpu_count() or 1)
-    with ProcessPoolExecutor(workers, initializer=gc.set_threshold, initargs=(200_000,)) as pool:
-        while sources := {p: _read(project, p) for p in itertools.islice(paths, _FILES_AT_ONCE)}:
-            parsed = pool.map(_parse, sources.values(), chunksize=8)
-            for (path, data), errors in zip(sources.items(), parsed, strict=True):
-                if isinstance(errors, str):
-                    yield [
-                        Problem(path, f"skipped, as it can't be parsed: {errors}", harmless=True)
-                    ]
-                elif isinstance(data, bytes):
-                    yield _records(project, path, data, errors)
+    problems = list(project.problems)
+    for _, files in _scanned([project]):
+        for items in files:
+            yield [*problems, *items]
+            problems = []
+
+
+def scan_all(
+    projects: Iterable[Project], on_file: Callable[[], None] = lambda: None
+) -> Iterator[tuple[Project, Items]]:
+    """Each project once, in turn, with all it gives. `projects` is read only a little ahead."""
+    found: Items = []
+    for batch, files in _scanned(projects):
+        for items in files:
+            found += items
+            on_file()
+        if batch.is_last:
+            yield batch.project, [*batch.project.problems, *found]
+            found = []
+
+
+def _scanned(projects: Iterable[Project]) -> Iterator[tuple[_Batch, list[Items]]]:
+    ahead: deque[tuple[_Batch, Future[list[Parsed]]]] = deque()
+
+    def oldest() -> tuple[_Batch, list[Items]]:
+        batch, future = ahead.popleft()
+        pairs = zip(batch.files, future.result(), strict=True)
+        return batch, [_items(batch.project, *file, parsed) for file, parsed in pairs]
+
+    with closing(Workers()) as workers:
+        for batch in (batch for project in projects for batch in _batches(project)):
+            while ahead and (
+                len(ahead) >= _BATCHES_AHEAD
+                or batch.size + sum(waiting.size for waiting, _ in ahead) > _BYTES_AHEAD
+            ):
+                yield oldest()
+            ahead.append((batch, workers.submit(batch.files)))
+        while ahead:
+            yield oldest()
+
+
+def _batches(project: Project) -> Iterator[_Batch]:
+    files: list[File] = []
+    size = 0
+    for path in project.files:
+        if size >= _BATCH_BYTES or len(files) >= _BATCH_FILES:
+            yield _Batch(project, files, size, is_last=False)
+            files, size = [], 0
+        files.append((path, data := _read(project, path)))
+        size += len(data)
+    yield _Batch(project, files, size, is_last=True)
 
 
 def _read(project: Project, path: str) -> bytes | str:
     """The file, or why it can't be had."""
     try:
         data = project.files[path]()
-    except (OSError, zipfile.BadZipFile) as error:
+    except OSError as error:
         return str(error)
     return data if len(data) <= MAX_FILE_BYTES else f"it is over {MAX_FILE_BYTES // 2**20} MB"
 
 
-def _parse(data: bytes | str) -> list[Fields] | str:
-    try:
-        return errors_in(data) if isinstance(data, bytes) else data
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return str(error)
-
-
-def _records(
-    project: Project, path: str, data: bytes, errors: list[Fields]
-) -> list[Record | Problem]:
-    link = project.link(path, data)
-    records: dict[str, Record | Problem] = {}
+def _items(project: Project, path: str, data: bytes | str, errors: Parsed) -> Items:
+    if isinstance(errors, str):
+        return [Problem(path, f"skipped, as it can't be parsed: {errors}", harmless=True)]
+    link = project.link(path, data) if errors and isinstance(data, bytes) else None
+    items = []
     for error in errors:
-        if error["errorMessage"] in records:  # A file's message has one id, wherever it repeats.
-            continue
-        fields = {"repo": project.repo, "filePath": path, **error}
+        fields = {"repo": project.repo, "filePath": path, **error, "version": project.version}
         if link:
             fields |= {"githubUrl": f"{link}#L{error['lineNumber']}", "analyzedSha": project.commit}
         given = {name: value for name, value in fields.items() if value is not None}
-        records[error["errorMessage"]] = to_record(given, f"{path}:{error['lineNumber']}")
-    return list(records.values())
+        items.append(to_record(given, f"{path}:{error['lineNumber']}"))
+    return items

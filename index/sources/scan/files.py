@@ -1,0 +1,173 @@
+"""Which files are a project's source."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from index.sources.scan.languages import MODULES
+from index.sources.scan.project import read_file
+from index.sources.validation import Problem
+
+_SKIPPED_FOLDERS = frozenset(
+    "__pycache__ node_modules site-packages bower_components tests __tests__ __mocks__ "
+    "__fixtures__ testdata benches _vendor vendored third_party third-party thirdparty".split()
+)
+# In Python and Java these also name packages that programs use, such as django.test.
+_SKIPPED_UNLESS_PACKAGES = re.compile(r"(?:^|/)(?:test|vendor)/")
+_SKIPPED_FILES = re.compile(
+    r"""
+      (?:^|/)src/(?:test|testFixtures|\w+Test)/
+    | (?:^|/)(?:test_[^/]*\.(?:py|c|cc|cpp)|conftest\.py|tests\.(?:py|rs))$
+    | (?:_test\.(?:go|py|c|cc|cpp)|_unittest\.cc|\.(?:test|spec)\.\w+)$
+    | (?:[.-]min\.\w+|\.d\.[cm]?ts|\.pb\.(?:gw\.)?\w+|_pb2(?:_grpc)?\.py|[._]generated\.\w+)$
+    """,
+    re.VERBOSE,
+)
+# A build's output, and the files beside it that say so.
+_OUTPUT_FOLDERS = {
+    "build": {"setup.py", "pyproject.toml", "build.gradle", "build.gradle.kts", "CMakeLists.txt"},
+    "target": {"Cargo.toml", "pom.xml"},
+}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_MODULE_FORMAT = re.compile(r"(?:^|(?<=/)|[._-])(?:cjs|commonjs|esm?\d*|mjs|umd)(?:/|(?=\.))")
+
+Rules = list[tuple[str, GitIgnoreSpec]]  # Each .gitignore with its folder, the innermost last.
+
+
+def is_source(path: str) -> bool:
+    """By its name alone. `path` has forward slashes, and starts inside the project."""
+    *folders, name = path.split("/")
+    suffix = posixpath.splitext(name)[1]
+    if (suffix != ".py" and suffix not in MODULES) or name.startswith("."):
+        return False
+    if suffix not in (".py", ".java") and _SKIPPED_UNLESS_PACKAGES.search(path):
+        return False
+    return not any(map(_is_skipped, folders)) and not _SKIPPED_FILES.search(path)
+
+
+def source_files(
+    folder: Path, ignore: bool = False, on_problem: Callable[[Problem], None] = lambda _: None
+) -> Iterator[Path]:
+    """In a fixed order. With `ignore`, .gitignore files count. No symlink is followed."""
+    if folder.is_file():
+        if folder.suffix == ".py" or folder.suffix in MODULES:
+            yield folder
+        return
+    folder = folder.absolute()
+    rules = _inherited_rules(folder) if ignore else None
+    yield from (folder / path for path in without_twins(_walk(folder, rules, on_problem)))
+
+
+def without_twins(paths: Iterable[str]) -> list[str]:
+    """One of each JavaScript file that is shipped in several module formats."""
+    kept: dict[str, str] = {}
+    for path in paths:
+        key = path
+        if _is_script(path):
+            key = _MODULE_FORMAT.sub(_separator, path).rpartition(".")[0]
+        kept[key] = min(kept.get(key, path), path, key=_twin_rank)
+    return list(kept.values())
+
+
+def _separator(module_format: re.Match[str]) -> str:
+    return "/" if module_format[0][0] in "._-" and module_format[0].endswith("/") else ""
+
+
+def _twin_rank(path: str) -> tuple[bool, bool, int]:
+    """What was written comes before what was compiled from it."""
+    return not path.endswith(("ts", "tsx")), not path.endswith(".js"), len(path)
+
+
+def _is_script(path: str) -> bool:
+    return MODULES.get(posixpath.splitext(path)[1]) == "javascript"
+
+
+def _is_skipped(folder: str) -> bool:
+    return folder.startswith(".") or folder in _SKIPPED_FOLDERS
+
+
+def _walk(top: Path, rules: Rules | None, on_problem: Callable[[Problem], None]) -> Iterator[str]:
+    waiting = [("", rules)]
+    while waiting:
+        prefix, rules = waiting.pop()
+        try:
+            entries = sorted(os.scandir(top / prefix), key=lambda entry: entry.name)
+        except OSError as error:
+            on_problem(Problem(prefix or str(top), f"skipped: {error.strerror}", harmless=True))
+            continue
+        names = {entry.name for entry in entries}
+        if prefix and names.intersection(_ENVIRONMENT_MARKS):
+            continue
+        if rules is not None and ".gitignore" in names:
+            rules = rules + _rules_in(top / prefix)
+        folders = []
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                skipped = _is_skipped(entry.name) or _is_output(Path(entry), names)
+                if not skipped and not _is_ignored(f"{entry.path}/", rules):
+                    folders.append((f"{path}/", rules))
+            elif entry.is_symlink():
+                if not _is_ignored(entry.path, rules) and (why := _lost_link(Path(entry), top)):
+                    on_problem(Problem(path, f"skipped, as {why}", harmless=True))
+            elif is_source(path) and entry.is_file() and not _is_ignored(entry.path, rules):
+                yield path
+        waiting += reversed(folders)
+
+
+def _is_output(folder: Path, beside: set[str]) -> bool:
+    """A package's dist/ is its source if it has no other."""
+    if folder.name in ("dist", "build") and {"package.json", "src"} <= beside:
+        source = folder.with_name("src")
+        if not source.is_symlink() and any(map(_is_script, _walk(source, None, lambda _: None))):
+            return True
+    return not beside.isdisjoint(_OUTPUT_FOLDERS.get(folder.name, ()))
+
+
+def _lost_link(link: Path, top: Path) -> str | None:
+    """What a link leads to inside the folder is read under its own name, and is no loss."""
+    if _is_skipped(link.name) or not (is_source(link.name) or not link.suffix):
+        return None
+    target = Path(os.path.realpath(link))
+    if target.is_symlink() or link.parent.resolve().is_relative_to(target):
+        return "it is a symlink loop"
+    if target.is_relative_to(top.resolve()):
+        return None
+    return "it is a symlink that leads out of the folder"
+
+
+def _inherited_rules(folder: Path) -> Rules:
+    """Those from above it in its work tree, unless they exclude the very folder asked for."""
+    top = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder)
+    rules: Rules = []
+    for part in folder.relative_to(top).parts:
+        rules += _rules_in(top)
+        top /= part
+        if _is_ignored(f"{top}/", rules):
+            return []
+    return rules
+
+
+def _rules_in(folder: Path) -> Rules:
+    file = folder / ".gitignore"
+    try:
+        text = "" if file.is_symlink() else read_file(file).decode("utf-8-sig", "replace")
+    except OSError:
+        return []
+    spec = GitIgnoreSpec([])
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):  # Git too passes over a pattern that is malformed.
+            spec += GitIgnoreSpec.from_lines([line])
+    return [(str(folder).rstrip(os.sep), spec)]
+
+
+def _is_ignored(path: str, rules: Rules | None) -> bool:
+    for folder, spec in reversed(rules or []):
+        if (ignored := spec.check_file(path[len(folder) + 1 :]).include) is not None:
+            return ignored
+    return False

@@ -1,0 +1,99 @@
+"""Projects made from Python's packages, installed or in a wheel."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from functools import partial
+from importlib.machinery import PathFinder
+from importlib.metadata import Distribution, PathDistribution, distributions
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from index.errors import WhyerrError
+from index.sources.scan.files import is_source, source_files
+from index.sources.scan.folders import folder_project, members, open_archive
+from index.sources.scan.project import HOSTED, Project, Readers, read_file
+
+
+def active_interpreters() -> list[str]:
+    active = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    found = [
+        *map(_interpreter, active),
+        shutil.which("python3"),
+        shutil.which("python"),
+        sys.executable,
+    ]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _interpreter(environment: str) -> str | None:
+    folders = (Path(environment, name) for name in ("bin", "Scripts", ""))
+    return shutil.which("python", path=os.pathsep.join(map(str, folders)))
+
+
+def search_path_of(python: str) -> list[str]:
+    script = "import sys; p = sys.path = sys.path[1:]; import json; print(json.dumps(p))"
+    try:
+        command = [(Path(python).is_dir() and _interpreter(python)) or python, "-c", script]
+        run = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+        return list(json.loads(run.stdout.splitlines()[-1]))
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
+        raise WhyerrError(
+            f"Can't run {python} as Python. Give --python an interpreter or an environment."
+        ) from error
+
+
+def installed_project(name: str, search_path: list[str]) -> Project | None:
+    """By its distribution's name (scikit-learn) or by the one it is imported by (sklearn)."""
+    distribution = next(iter(distributions(name=name, path=search_path)), None)
+    files: Readers = {}
+    if distribution:
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        if origin.get("dir_info", {}).get("editable"):
+            return folder_project(Path(url2pathname(urlsplit(origin["url"]).path)))
+        listed = [f for f in distribution.files or [] if is_source(f.as_posix())]
+        files = {f.as_posix(): partial(read_file, Path(f.locate())) for f in listed}
+    if not files and "." not in name and (spec := PathFinder.find_spec(name, search_path)):
+        for place in map(Path, spec.submodule_search_locations or filter(None, [spec.origin])):
+            files |= {
+                f.relative_to(place.parent).as_posix(): partial(read_file, f)
+                for f in source_files(place)
+            }
+        owners = (d for d in distributions(path=search_path) if _provides(d, name))
+        distribution = distribution or next(owners, None)
+    return package_project(distribution, name, files) if files else None
+
+
+def _provides(distribution: Distribution, name: str) -> bool:
+    return bool(
+        re.search(rf"^{re.escape(name)}(?:/|\.py)", distribution.read_text("RECORD") or "", re.M)
+    )
+
+
+def package_project(distribution: Distribution | None, name: str, files: Readers) -> Project:
+    urls: list[str] = []
+    if distribution:
+        name = distribution.name
+        urls = [
+            *(distribution.metadata.get_all("Project-URL") or []),
+            *(distribution.metadata.get_all("Home-page") or []),
+        ]
+    urls.sort(key=lambda url: not url.lower().startswith(("source", "repo", "code", "home")))
+    hosted = (found[2] for url in urls if (found := HOSTED.search(url)))
+    repo = next((repo for repo in hosted if not repo.startswith(("sponsors/", "orgs/"))), name)
+    key = "package:" + re.sub(r"[-_.]+", "-", name.lower())
+    return Project(key, repo, files, version=distribution.version if distribution else None)
+
+
+def wheel_project(path: Path) -> Project:
+    archive = open_archive(path)
+    infos = [
+        entry for entry in zipfile.Path(archive).iterdir() if entry.name.endswith(".dist-info")
+    ]
+    distribution = PathDistribution(infos[0]) if infos else None
+    return package_project(distribution, path.name.partition("-")[0], members(archive))
