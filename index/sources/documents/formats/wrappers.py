@@ -1,0 +1,91 @@
+"""A markdown-it rule for what site generators wrap content in: admonitions, tabs, components.
+
+Each becomes a box, whose title may turn out to be a problem or a role.
+"""
+
+import re
+
+from markdown_it.rules_block import StateBlock
+
+_MAX_TAG_CHARACTERS = 2000
+_INDENTED = re.compile(r"(?:!!!|\?\?\?\+?) *([\w-]+)[\w -]*(?:\"(.*)\")?|===[!+]? +()\"(.*)\"")
+_COLONS = re.compile(r"(?::{3,}|/{3,}) *\{?([\w-]*)\}?[ |\[]*(.*?)\]?")
+_ATTRIBUTES = r"(?:\s(?:\"[^\"]*\"|'[^']*'|\{[^{}]*\}|[^>])*+)?"
+_COMPONENT = re.compile(rf"<(/?)([A-Z][a-z][\w.]*|details|div|section|aside){_ATTRIBUTES}/?>")
+_SHORTCODE = re.compile(r"\{(?:\{[<%]|%-?) *(/|end)?([\w-]+)[^\n]*?(?:[>%]\}|%)\}")
+_SUMMARY = re.compile(r"(?:<details[^>]*>\s*)?<summary[^>]*>(.*?)</summary>", re.S)
+_TITLE = re.compile(r"\b(?:title|label|summary|header|question|name)=(?:\"([^\"]*)\"|'([^']*)')")
+_NOISE = re.compile(r"\{:[^{}]*\}|\{/\*.*?\*/\}|\[\[?(?:_?TOC_?|toc)\]\]?|--8<-- .*", re.S)
+_MODULE_LINE = re.compile(r"import .*['\"];?$|import \{$|export (?:const|default|function) ")
+_UNTITLED = ("code-group", "tabs", "tab", "tab-set", "details", "div", "container")
+
+
+def wrapper(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    start = state.bMarks[line] + state.tShift[line]
+    if state.src[start : start + 1] not in "!?=:/<{[-ie" or state.is_code_block(line):
+        return False
+    source = state.src[start : start + _MAX_TAG_CHARACTERS]
+    first = source.partition("\n")[0].rstrip()
+    if _MODULE_LINE.match(first) and not silent and not state.level:
+        while line < end and not state.isEmpty(line):
+            line += 1
+        state.line = line
+        return True
+    found = _marks(source, first)
+    if found is None:
+        return False
+    if silent:
+        return True
+    marks, length = found
+    for kind, title in marks:
+        token = state.push(kind, "", 0)
+        token.content, token.map = title, [line, line + 1]
+    state.line = min(end, line + source.count("\n", 0, length) + 1)
+    if not marks or marks[-1][0] != "end":
+        _indented_content(state, state.sCount[line], end)
+    if _INDENTED.fullmatch(first):
+        state.push("end", "", 0)
+    return True
+
+
+def _marks(source: str, first: str) -> tuple[list[tuple[str, str]], int] | None:
+    """The tokens for a line that is nothing but wrapping, and how much of the source they take."""
+    if match := _INDENTED.fullmatch(first):
+        return [("box", match[2] or match[4] or (match[1] or "").capitalize())], 0
+    if match := _COLONS.fullmatch(first):
+        name = "" if match[1] in _UNTITLED else match[1].capitalize()
+        return [("box", match[2] or name) if match[1] else ("end", "")], 0
+    if match := _SUMMARY.match(source):
+        rest = source[match.end() :].partition("\n")[0]
+        closed = [("end", "")] if "</details>" in rest else []
+        return [("box", match[1].strip()), ("prose", rest), *closed], match.end()
+    match = _NOISE.match(source) or _COMPONENT.match(source) or _SHORTCODE.match(source)
+    if not match:
+        return None
+    rest = source[match.end() :].partition("\n")[0]
+    if rest.strip() and (match.re is not _COMPONENT or match[2] in ("div", "section")):
+        return None
+    marks = []
+    if match.re is not _NOISE and not match[0].endswith("/>"):
+        title = _TITLE.search(match[0])
+        if match[1]:
+            marks = [("end", "")]
+        elif match[2] != "details" or title:
+            marks = [("box", title[1] or title[2] or "" if title else "")]
+    if rest.strip():
+        text, closing, _ = rest.partition(f"</{match[2]}>")
+        if not closing:
+            return None
+        marks += [("prose", text), ("end", "")]
+    return marks, match.end()
+
+
+def _indented_content(state: StateBlock, indent: int, end: int) -> None:
+    """Content that is indented under its wrapper is prose, where CommonMark would see code."""
+    first = state.skipEmptyLines(state.line)
+    if first < end and state.sCount[first] > indent:
+        outer, state.blkIndent = state.blkIndent, min(state.sCount[first], indent + 4)
+        state.level += 1
+        state.md.block.tokenize(state, first, end)
+        state.level -= 1
+        state.blkIndent = outer
