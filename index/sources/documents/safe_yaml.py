@@ -40,7 +40,8 @@ def load_all(text: str) -> list[Any]:
         where = f" at line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or getattr(error, "reason", error)
         raise InvalidYaml(
-            f"not valid YAML{where}: {problem}. Put quotes around a value that holds ': '"
+            f"not valid YAML{where}: {problem}. Indent with spaces, and put quotes around a value "
+            "that holds ': '"
         ) from None
 
 

@@ -54,7 +54,8 @@ _QUOTED = re.compile(r"(?<!\w)(?:\"([^\"]{5,600})\"|“([^”]{5,600})”|'([^']
 _ANNOUNCES = re.compile(
     r"\b(?:errors?|warning|message|exception|(?:fail|crash|exit|die|abort)\w* with|getting|get"
     r"|says?|said|saying|seeing|prints?|logs?|logged|throws?|raises?|reports?|complains?|fix)"
-    r"(?: (?:message|such as|like|of|is|was|with|that|saying|says|reads|shows?|something))*\W{0,3}$",
+    r"(?: (?:message|such as|like|of|is|was|with|that|saying|says|reads|shows?|something))*"
+    r"\W{0,3}$",
     re.I,
 )
 _LISTS = re.compile(r"\b(?:errors?|messages?|warnings?)(?: such as| like|:) $", re.I)
