@@ -13,7 +13,6 @@ from index.sources.documents.blocks import (
     without_ticks,
 )
 from index.sources.documents.codes import is_code, is_slug
-from index.sources.documents.labels import with_labels
 from index.sources.documents.outline import Node, node_for, outline
 from index.sources.documents.roles import Role, role_of
 from index.sources.documents.titles import Scope, title_messages
@@ -129,6 +128,8 @@ def _item(item: Block, scope: Scope) -> Node | None:
     first, *others = item.children
     text = one_line(first.text)
     bold = one_line(first.bold[0]) if first.bold else ""
+    if scope and bold and others and text.startswith(bold) and text.endswith("?"):
+        return _node(text, item.line, outline(others, "").content)
     span = CODE_SPAN.match(text)
     term = bold if bold and text.startswith(bold) else span[0] if span else ""
     after = _AFTER_TERM.match(text, len(term))
@@ -140,7 +141,7 @@ def _item(item: Block, scope: Scope) -> Node | None:
     term = term.rstrip(":. ")
     name = without_ticks(term)
     set_off = bool(after[0].strip()) or not rest or bold.endswith((":", ".", "?"))
-    page = outline(list(with_labels([*rest, *others])), "")
+    page = outline([*rest, *others], "")
     if set_off and (is_code(name) or (scope is Scope.ERRORS and is_slug(name))):
         # The words after a code are its message, unless that is given in brackets.
         message = f"{name}: {after[1]}" if after[1] else first_sentence(rest)

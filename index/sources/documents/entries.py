@@ -24,6 +24,12 @@ from index.sources.documents.wording import count_words, names_failure, names_tr
 
 _WHAT = {Role.SYMPTOM, Role.CAUSE}
 _HOW = {Role.DIAGNOSIS, Role.FIX}
+# "Error handling" is a subject, where "Error on login" is a problem.
+_TOPIC = re.compile(
+    r"\b(?:handl|custom|report|rais|throw|catch|logg|test)\w*(?: \w+)? (?:error|exception|issue)"
+    r"|\b(?:errors?|exceptions?) (?:handl|report|propagat|class|types?|pages?|boundar)|^Why not",
+    re.I,
+)
 _ABOUT_AN_ERROR = re.compile(
     r"\b(?:this|the following) (?:error|warning|exception)\b"
     r"|\b(?:raised|thrown|occurs) (?:when|if)",
@@ -79,12 +85,11 @@ def _is_page_a_problem(entry: Entry, name: str, has_others: bool) -> bool:
         return bool(find_messages(entry)) or names_failure(page.title)
     if _is_named(page, entry.scope):
         return True
-    # A note with no structure at all: it must quote an error and say what to do.
+    if _is_whole(page) and names_trouble(render(entry.blocks(Role.SYMPTOM))):
+        return True
     is_note = not any(map(_is_section, page.children)) and len(render(page.blocks)) < 1500
     is_alert = alerts_to_trouble(name) or alerts_to_trouble(without_ticks(page.heading.text))
-    if is_note or is_alert or _states_failure(page.title):
-        return bool(find_messages(entry)) and any(split_advice(b)[1] for _, b in entry.parts)
-    return False
+    return (is_note or is_alert or _states_trouble(page.title)) and _is_worked_through(entry)
 
 
 def _children(node: Node, scope: Scope, anchor: str) -> Iterator[Entry]:
@@ -198,13 +203,14 @@ def _is_problem_title(node: Node, scope: Scope) -> bool:
 
 
 def _states_trouble(title: str) -> bool:
-    return count_words(title) > 1 and names_trouble(title) and not scope_of(title)
+    is_topic = scope_of(title) or _TOPIC.search(title)
+    return count_words(title) > 1 and names_trouble(title) and not is_topic
 
 
-def _states_failure(title: str) -> bool:
-    """ "Builds fail on Windows", but not "Error handling"."""
-    topic = re.search(r"handl|custom|report|raising|throwing|logging|testing", title, re.I)
-    return count_words(title) > 2 and names_failure(without_ticks(title)) and not topic
+def _is_worked_through(entry: Entry) -> bool:
+    """Whether it quotes an error and says what to do, which marks a problem on any page."""
+    advises = any(role in _HOW or split_advice(blocks)[1] for role, blocks in entry.parts)
+    return advises and bool(find_messages(entry))
 
 
 def _has_evidence(entry: Entry) -> bool:
@@ -226,7 +232,7 @@ def _is_problem(entry: Entry) -> bool:
         is_shown = min(find_messages(entry).values(), default=Rank.GUESS) <= Rank.SHOWN
         if node.roles & {Role.FIX, Role.CAUSE} and (is_shown or _is_named(node, scope)):
             return True
-        if Role.FIX in node.roles and _states_failure(node.title):
+        if Role.FIX in node.roles and _states_trouble(node.title):
             return True
     if scope is Scope.ERRORS and not scope_of(node.title):
         opening = render(entry.blocks(None)[:2])[:1000]
@@ -240,5 +246,6 @@ def _is_problem(entry: Entry) -> bool:
         return _has_evidence(entry) or _states_trouble(node.title)
     if any(map(is_code, title_codes(node.title, False))):
         return True
-    is_caution = node.title.lower().startswith("warning:")
-    return bool(title_messages(node.title)) and names_failure(node.title) and not is_caution
+    if title_messages(node.title) and names_failure(node.title):
+        return not node.title.lower().startswith("warning:")  # That is the author's own warning.
+    return _states_trouble(node.title) and _is_worked_through(entry)

@@ -32,6 +32,7 @@ _LABEL = re.compile(
     r"|(?:[\w./-]{1,60}: ){0,2}(?i:(?:fatal |parse |syntax )?error|fatal|panic|warning|critical)"
     r"(?:\[[\w-]+\]| [A-Z]*\d+(?: \(\w+\))?)?:\s*\S"
     r"|\[(?:ERROR|FATAL|WARN\w*|error|emerg|crit)\] \S|(?:ERROR|FATAL|ERRO|FATA|WARN)[ \[]"
+    r"|[A-Z]{2,8} Error: \S"
     r"|npm (?:ERR!|error) |Error (?:from server|response from)|Exception in thread|E: \w"
     r"|[A-Z]{2,5}-?\d{4,6}: \w|\(\w+\.[\w.]+\) \w|(?:[a-z_]\w*\.){2,}[A-Z]\w+: \w"
 )

@@ -647,6 +647,18 @@ def test_a_page_without_a_problem_has_no_sections(name, page):
     assert sections(page, name=name) == []
 
 
+def test_notes_without_a_telling_title_give_the_problems_that_they_work_through():
+    notes = """
+        # Workshop notes
+        ## Bin full on Mondays
+        It logs `cannot add clay to bin 3`. Run `kiln empty`.
+        ## Lunch is not served
+        Use the canteen.
+        """
+    article = "# Door swings\n## Problem\nIt does not stay shut.\n## Solution\nOil it.\n"
+    assert titles(notes) + titles(article) == ["Bin full on Mondays", "Door swings"]
+
+
 def test_a_readmes_troubleshooting_section_counts():
     page = README + "## Troubleshooting\n### Wet clay\nDry it.\n## License\nMIT\n"
     assert titles(page, name="README") == ["Wet clay"]

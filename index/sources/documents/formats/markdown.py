@@ -45,6 +45,7 @@ _MARKUP = re.compile(r"[*\[<\\&~]|(?<!\w)_")
 _NAMED = re.compile(r"<(?:a|span|div) [^<>]{0,200}?\b(?:id|name)=[\"']([^\"'<>]{1,200})")
 _HEADING_ID = re.compile(r"\\?\{(?::? *#|/\* *#?)([\w.:-]+)[^{}]{0,100}\}$")
 _CROSS_REFERENCE = re.compile(r"(?<!\w)\[([^\[\]]{1,200})\]\[(?:[a-z][\w.-]{0,200})?\]")
+_CHECKBOX = re.compile(r"\A\[[ xX]\] +")
 _ALERT = re.compile(r"\[!(\w+)\][+-]?")
 
 
@@ -109,7 +110,7 @@ class _Reader:
             yield from self._text(content, line)
 
     def _text(self, source: str, line: int) -> Iterator[Block]:
-        text, bold = self._inline(source)
+        text, bold = self._inline(_CHECKBOX.sub("", source))
         if text:
             self._names = []
             yield Block("text", text, line, bold=bold)
