@@ -128,7 +128,8 @@ def _item(item: Block, scope: Scope) -> Node | None:
     first, *others = item.children
     text = one_line(first.text)
     bold = one_line(first.bold[0]) if first.bold else ""
-    if scope and bold and others and text.startswith(bold) and text.endswith("?"):
+    is_title = bold and others and text.startswith(bold)
+    if scope and is_title and (text.endswith("?") or (text != bold and title_messages(text))):
         return _node(text, item.line, outline(others, "").content)
     span = CODE_SPAN.match(text)
     term = bold if bold and text.startswith(bold) else span[0] if span else ""

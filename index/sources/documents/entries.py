@@ -240,6 +240,7 @@ def _is_problem(entry: Entry) -> bool:
             _has_evidence(entry)
             or _states_trouble(node.title)
             or anchor_codes(node.heading.names, True)
+            or node.title.endswith("]")  # A code that is an ordinary word.
             or _ABOUT_AN_ERROR.search(opening)
         )
     if scope:
