@@ -1,11 +1,9 @@
 """An open index: the only door for the layers above."""
 
-import itertools
 import logging
 import shlex
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,9 +15,11 @@ from index.errors import WhyerrError
 from index.record import Origin, Record
 from index.search.bases import Bases, Progress
 from index.search.snapshot import Snapshot
+from index.sources import adding, handbook
 from index.sources.decoding import decode
 from index.sources.files import SEEDS, FileReader
-from index.sources.validation import Problem
+from index.sources.sections import AddOptions
+from index.sources.validation import OnProblem, Problem, good_records
 from index.store import Changes, Store, vectors
 from index.store.database import FILE_NAME, Database
 from index.store.lookup import Lookup
@@ -27,16 +27,24 @@ from index.store.lookup import Lookup
 if TYPE_CHECKING:
     from index.sources.sync import SyncReport
 
-__all__ = ["Catalog", "Changes", "Encoder", "Lookup", "Problem", "Progress", "Snapshot", "decode"]
+__all__ = [
+    "AddOptions",
+    "Catalog",
+    "Changes",
+    "Encoder",
+    "Lookup",
+    "OnProblem",
+    "Problem",
+    "Progress",
+    "Snapshot",
+    "decode",
+    "preview",
+]
 
-# Each transaction rewrites much of the indexes on hashes, so many small ones would not scale.
-_RECORDS_PER_TRANSACTION = 64_000
-_CHARACTERS_PER_TRANSACTION = 200_000_000
+_HANDBOOK = "handbook"  # Its name in the store.
 _WORTH_A_GPU = 1000
+_WORTH_WAITING_FOR = 50  # Entries to embed: a few seconds.
 log = logging.getLogger("whyerr")
-
-
-OnProblem = Callable[[Problem], None]
 
 
 class ScanReport(NamedTuple):
@@ -137,25 +145,41 @@ class Catalog:
 
     def add(self, records: Iterable[Record], origin: Origin = Origin.ADDED) -> Changes:
         """Add in batches, each of which is safe once written. Call `refresh` to search them."""
-        changes: Changes = Counter()
-        remaining = iter(records)
-        while batch := list(_batch(remaining)):
-            changes += self.store.add(batch, origin)
-        return changes
+        return adding.add_records(self.store, records, origin)
 
     def add_files(
-        self, paths: Iterable[Path], on_problem: OnProblem, on_progress: Progress
+        self,
+        paths: Sequence[Path],
+        options: AddOptions,
+        on_problem: OnProblem,
+        on_progress: Progress,
     ) -> Changes:
-        reader = FileReader(paths)
+        return adding.add_files(self.store, paths, options, on_problem, on_progress)
 
-        def records() -> Iterator[Record]:
-            for record in _records(reader, on_problem):
-                on_progress(reader.bytes_read, reader.total_bytes)
-                yield record
+    @property
+    def has_handbook(self) -> bool:
+        return self.store.has_source(Origin.SEED, _HANDBOOK)
 
-        changes = self.add(records())
-        self.note_dataset_version(reader.dataset_version)
+    @staticmethod
+    def handbook_repos() -> list[str]:
+        return [f"handbook/{subject}" for subject in handbook.subjects()]
+
+    def add_handbook(self) -> Changes:
+        records = [entry.record for entry in handbook.read_handbook()]
+        with self.store.changing():
+            changes = self.store.replace_source(records, Origin.SEED, _HANDBOOK)
+            self.store.set_setting("handbook", handbook.edition())
+            if self.model == DEFAULT_MODEL:
+                shipped = handbook.shipped_vectors()
+                vectors.fill_vectors(self.store, self.model, lambda _, text: shipped.get(text))
         return changes
+
+    def renew_handbook(self) -> None:
+        """If the index has the handbook of another version of whyerr, give it this one's."""
+        known = self.store.setting("handbook")
+        if known and not self.read_only and known != handbook.edition() and self.has_handbook:
+            log.info("Updating the handbook.")
+            self.add_handbook()
 
     def scan(
         self,
@@ -172,7 +196,7 @@ class Catalog:
         project = replace(project, repo=repo or project.repo)
         records: list[Record] = []
         for done, items in enumerate(scan.scan(project), 1):
-            records += _records(items, on_problem)
+            records += good_records(items, on_problem)
             on_progress(done, len(project.files))
         changes = self.store.replace_source(records, Origin.SCANNED, project.key)
         return ScanReport(changes, project.repo, len(project.files))
@@ -215,18 +239,20 @@ class Catalog:
         return {repo: state["row"] for repo, state in self.store.synced_repos().items()}
 
     def note_dataset_version(self, version: str | None) -> None:
-        if version and version > (self.dataset_version or ""):
-            self.store.set_setting("dataset_version", version)
+        adding.note_dataset_version(self.store, version)
 
-    def seed_if_empty(self) -> None:
+    def seed_if_empty(self, *, with_handbook: bool = False) -> None:
         if self.read_only or not self.lookup.is_empty():
             return
         seeds = FileReader(sorted(SEEDS.glob("*.txt")))
-        added = self.add((item for item in seeds if isinstance(item, Record)), Origin.SEED)
-        self.note_dataset_version(seeds.dataset_version)
+        with self.store.changing():  # Both or neither, as only an empty index gets them.
+            added = self.add((item for item in seeds if isinstance(item, Record)), Origin.SEED)
+            self.note_dataset_version(seeds.dataset_version)
+            entries = self.add_handbook().total() if with_handbook else 0
         log.info(
-            "The index was empty, so it now holds the %d seed records. Fill it with `whyerr sync`, "
-            "`whyerr scan PACKAGE` or `whyerr add FILE`.",
+            "The index was empty, so it now holds %sthe %d seed records. Add your own with "
+            "`whyerr learn`, `whyerr add PATH` or `whyerr sync`.",
+            f"the handbook's {entries} entries and " * bool(entries),
             added.total(),
         )
 
@@ -269,9 +295,13 @@ class Catalog:
                 vectors.use_model(self.store, model)
             yield from embedding.embed_waiting(self.store, encoder, model)
 
+    def holds_only_seeds(self) -> bool:
+        """Whether it can be written, and has nothing but what whyerr ships with."""
+        return self.lookup.holds_only_seeds() and not self.read_only
+
     def embed_if_only_seeds(self) -> None:
         """They are so few that the first question can wait for their vectors."""
-        if self.lookup.holds_only_seeds() and not self.read_only:
+        if self.holds_only_seeds() and self.count_waiting() <= _WORTH_WAITING_FOR:
             sum(self.embed())
 
     def back_up(self, folder: Path) -> None:
@@ -290,20 +320,10 @@ class Catalog:
         self.store.db.close()
 
 
-def _records(items: Iterable[Record | Problem], on_problem: OnProblem) -> Iterator[Record]:
-    for item in items:
-        if isinstance(item, Problem):
-            on_problem(item)
-        else:
-            yield item
-
-
-def _batch(records: Iterator[Record]) -> Iterator[Record]:
-    size = 0
-    for record in itertools.islice(records, _RECORDS_PER_TRANSACTION):
+def preview(paths: Sequence[Path], options: AddOptions, on_problem: OnProblem) -> Iterator[Record]:
+    """The records that `add_files` would add."""
+    record = None
+    for record in good_records(FileReader(paths, options), on_problem):
         yield record
-        size += (
-            len(record.error_message) + len(record.source_code or "") + sum(map(len, record.prose))
-        )
-        if size > _CHARACTERS_PER_TRANSACTION:
-            return
+    if record is None:
+        on_problem(adding.nothing_found(paths))

@@ -1,5 +1,6 @@
 """What searches take and return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +35,16 @@ class Entry(NamedTuple):
     documented: bool
     message: str
     from_code: bool  # Its message is a source file's own. One that a person wrote down is looser.
+    # What only a record from a page, or one with several wordings, has:
+    page_source: str = ""  # "handbook", "manual" or "document".
+    other_messages: tuple[str, ...] = ()
+    other_codes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # Of the tools that it is about.
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether values in its messages may be mere examples. The handbook's are meant."""
+        return self.documented and not self.from_code and self.page_source != "handbook"
 
 
 class Place(NamedTuple):
@@ -60,6 +71,12 @@ class Filter:
 
 def language_of(path: str) -> str:
     return _LANGUAGES.get(path.rpartition(".")[2], "")
+
+
+def language_named(tags: Iterable[str]) -> str:
+    """The one language that these tags name, if there is just one."""
+    named = {"jvm" if tag == "java" else tag for tag in tags} & set(_LANGUAGES.values())
+    return named.pop() if len(named) == 1 else ""
 
 
 def package_of(path: str) -> str:

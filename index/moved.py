@@ -26,6 +26,8 @@ MOVED_NAMES = {
     ),
     "index.entry": dict.fromkeys(["full_text", "heading"], "index.text.searched"),
     "index.search.keywords": {"stems": "index.text.stems"},
+    "index.sources.files": {"MAX_DOCUMENT_CHARACTERS": "index.sources.json_text"},
+    "rag.answer.writing": {"raising_line": "rag.answer.sections"},
     "rag.decision": {
         **dict.fromkeys(["MAX_MATCHES", "Role", "Verdict"], "rag.model"),
         **dict.fromkeys(["ANSWER_FROM", "LIST_FROM"], "rag.rank.decision"),

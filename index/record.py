@@ -4,7 +4,7 @@ import hashlib
 import re
 from datetime import datetime
 from enum import IntEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 from urllib.parse import quote
 
 from pydantic import (
@@ -23,6 +23,10 @@ _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 
 # Whose words a record holds. Answers credit by it.
 Source = Literal["errlookup", "handbook", "manual", "document", "team", "scan", "added"]
+# These are read from pages, and say so in the key `whyerrSource`, which an export carries along.
+DOCUMENT_SOURCES = ("handbook", "manual", "document")
+_WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
+_MAX_OTHERS = 50  # Further messages, or codes, that are matched.
 
 
 class Origin(IntEnum):
@@ -142,18 +146,69 @@ class Record(BaseModel):
     def _derive_id(self) -> Self:
         if not self.id.strip():
             what = self.error_message if self.error_code is None else self.error_code
-            identity = "\x01".join([self.repo, what, self.file_path or ""])
-            self.id = hashlib.sha256(identity.encode()).hexdigest()[:16]
+            self.id = derive_id(self.repo, what, self.file_path or "")
         return self
 
     @property
     def source(self) -> Source:
+        if (marked := self._given("whyerrSource")) in DOCUMENT_SOURCES:
+            return cast(Source, marked)
         return self._source or ("errlookup" if self.analyzed_at and self.slug else "added")
 
     def credit(self, source: Source) -> Self:
         if source != self.source:
             self._source = source
         return self
+
+    # The keys below may hold anything, and come back as given. What doesn't fit is passed over.
+
+    @property
+    def title(self) -> str | None:
+        return self._given("title")
+
+    @property
+    def owner(self) -> str | None:
+        return self._given("owner")
+
+    @property
+    def url(self) -> str | None:
+        """The page that it came from. Only ever http(s)."""
+        url = self._given("url")
+        return url if url and _WEB_ADDRESS.fullmatch(url) else None
+
+    @property
+    def version(self) -> str | None:
+        """Of the package that was scanned."""
+        return self._given("version")
+
+    @property
+    def reproduced_with(self) -> str | None:
+        """The tools with which a handbook entry's reproduction failed and its repair worked."""
+        return self._given("reproducedWith") if self.source == "handbook" else None
+
+    @property
+    def other_messages(self) -> list[str]:
+        return self._given_list("otherMessages")
+
+    @property
+    def other_codes(self) -> list[str]:
+        return self._given_list("otherCodes")
+
+    def _given(self, key: str) -> str | None:
+        value = (self.__pydantic_extra__ or {}).get(key)
+        return value if isinstance(value, str) and value.strip() else None
+
+    def _given_list(self, key: str) -> list[str]:
+        value = (self.__pydantic_extra__ or {}).get(key)
+        if value is None:
+            return []
+        items = map(_number_as_text, value[:_MAX_OTHERS] if isinstance(value, list) else [value])
+        return [item for item in items if isinstance(item, str) and item.strip()]
+
+    @property
+    def link(self) -> str | None:
+        """Where to read more: its source code, else its page."""
+        return self.source_url or self.url
 
     @property
     def prose(self) -> list[str]:
@@ -169,7 +224,7 @@ class Record(BaseModel):
     def source_url(self) -> str | None:
         """The source at its commit and line, as far as the record allows. Only ever http(s)."""
         url = self.github_url or ""
-        if re.fullmatch(r"https?://[^\x00-\x1f\x7f-\x9f]+", url):
+        if _WEB_ADDRESS.fullmatch(url):
             if self.line_number and "/blob/" in url:
                 return f"{url.partition('#')[0]}#L{self.line_number}"
             return url
@@ -193,6 +248,10 @@ class Record(BaseModel):
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_unset=True)
+
+
+def derive_id(*parts: str) -> str:
+    return hashlib.sha256("\x01".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def github_url(repo: str, ref: str, path: str, line: int | None) -> str:

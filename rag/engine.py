@@ -62,7 +62,9 @@ class Engine:
         with self._stage("answer"):
             intent = conversation.intent_of(text if earlier else paste.question)
             choice = (earlier and earlier.choice) or 0
-            return answer(view, ranking, intent, question.limit, choice)
+            return answer(
+                view, paste, ranking, intent, question.limit, choice, "" if earlier else text
+            )
 
     def explain(
         self,

@@ -91,6 +91,11 @@ class Match(_Json):
     analyzed_at: str | None = None
     errlookup_url: str | None = None
     source: Source = Field(default="added", description="Whose words the record holds.")
+    title: str | None = None
+    owner: str | None = None
+    span: tuple[int, int] | None = Field(
+        default=None, description="Where the matched text stands in the question, in code points."
+    )
 
 
 class Citation(_Json):
@@ -107,6 +112,7 @@ class Block(_Json):
     kind: Literal["heading", "text", "step", "bullet", "code", "link", "note"]
     text: str
     citation: int | None = None
+    number: int | None = None  # Of a step. Code may stand between two steps of one list.
     url: str | None = None  # Of a link.
     language: str | None = None  # Of code.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.

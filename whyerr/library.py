@@ -1,7 +1,9 @@
 """An open index, as programs and the front ends use it."""
 
+import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +11,7 @@ from typing import Any, Self
 import platformdirs
 from pydantic import ValidationError
 
-from index.catalog import Catalog, Changes, OnProblem, Problem, Progress, ScanReport
+from index.catalog import AddOptions, Catalog, Changes, OnProblem, Problem, Progress, ScanReport
 from index.errors import WhyerrError
 from index.record import Record
 from rag.engine import Engine
@@ -70,16 +72,35 @@ class Library:
     def add(
         self,
         *paths: str | os.PathLike[str],
+        repo: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        link_base: str | None = None,
+        manual: bool = False,
+        handbook: bool = False,
         embed: bool = True,
         on_problem: OnProblem | None = None,
     ) -> Changes:
-        """Add the records in files and folders. Returns how many were added, replaced and so on.
+        """Add files and folders, as `whyerr add` does, and count the records by outcome.
 
         What is good is added even if something else isn't. That is then raised, unless
         `on_problem` is given to hear of it.
         """
+        options = AddOptions(repo, dict(columns or {}), link_base, manual)
+        files = [Path(path).expanduser() for path in paths]
         with self._filling(embed, on_problem) as report, self._progress("Adding") as show:
-            return self.catalog.add_files([Path(path).expanduser() for path in paths], report, show)
+            changes = self.catalog.add_handbook() if handbook else Counter()
+            if files:
+                changes += self.catalog.add_files(files, options, report, show)
+            return changes
+
+    def prepare(self, *, handbook: bool = True) -> None:
+        """What the commands that answer do first: seed an empty index, and renew its handbook."""
+        self.catalog.seed_if_empty(with_handbook=handbook)
+        if handbook:
+            try:
+                self.catalog.renew_handbook()
+            except WhyerrError as error:  # The older one still answers.
+                logging.getLogger("whyerr").warning("%s", error)
 
     def scan(
         self,

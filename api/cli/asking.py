@@ -6,8 +6,15 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
-from api.cli.options import index_option, json_option, model_option, option
-from api.cli.terminal import print_blocks, print_json, warn
+from api.cli.options import (
+    HANDBOOK_HINT,
+    index_option,
+    json_option,
+    model_option,
+    no_handbook_option,
+    option,
+)
+from api.cli.terminal import print_blocks, print_json, progress, warn
 from index.catalog import Catalog, decode
 from index.errors import WhyerrError
 from rag.answer.writing import write_record
@@ -29,6 +36,7 @@ from whyerr.problems import describe
     show_default=True,
     help="How many matches to list.",
 )
+@no_handbook_option
 @index_option
 @model_option
 def ask(
@@ -36,6 +44,7 @@ def ask(
     as_json: bool,
     repo: str | None,
     limit: int,
+    no_handbook: bool,
     folder: Path,
     model: str | None,
 ) -> None:
@@ -54,11 +63,13 @@ def ask(
     except ValidationError as error:
         raise WhyerrError(describe(error.errors())) from None
     catalog = Catalog(folder, model)
-    catalog.seed_if_empty()
+    library = Library(catalog, progress=progress)
+    library.prepare(handbook=not no_handbook)
     failure = None
     try:
-        catalog.embed_if_only_seeds()
-        answer = Library(catalog).answer(question)
+        if catalog.holds_only_seeds():
+            library.embed()
+        answer = library.answer(question)
     except WhyerrError as error:  # Without the model, the words still find much.
         by_words = Engine(catalog, wait_for_model=False)
         failure, answer = error, Library(catalog, by_words).answer(question)
@@ -67,6 +78,8 @@ def ask(
         print_json(answer.model_dump_json())
     else:
         print_blocks(answer.blocks, answer.verdict)
+    if answer.verdict != "answered" and not no_handbook and not catalog.has_handbook:
+        warn(HANDBOOK_HINT)
     if failure:
         raise failure
 

@@ -1,14 +1,18 @@
 """`add`, `sync`, `scan` and `embed`."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from api.cli.options import index_option, model_option, no_embed_option, option
+from api.cli.options import Pairs, index_option, model_option, no_embed_option, option
 from api.cli.terminal import progress, warn
-from index.catalog import Catalog, Changes, Problem
+from index.catalog import AddOptions, Catalog, Changes, Problem, preview
 from index.errors import WhyerrError
+from index.record import Record
+from rag.answer.markdown import one_line
 from rag.paste.cleaning import printable
 from whyerr.library import Library
 
@@ -64,22 +68,94 @@ def _embed(library: Library) -> None:
         ) from None
 
 
+def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(field.strip() and column.strip() for field, _, column in parts):
+        raise click.BadParameter("give a field and a column, such as errorMessage=Summary.")
+    return {field.strip(): column.strip() for field, _, column in parts}
+
+
+def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    if url and not url.startswith(("http://", "https://")):
+        raise click.BadParameter("give an address that starts with http:// or https://.")
+    return url
+
+
 @click.command()
-@click.argument(
-    "paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="PATH...")
+@option(
+    "--repo",
+    metavar="OWNER/NAME",
+    help="The project of files that name none.  [default: the git remote, else the folder's name]",
 )
+@option(
+    "--map",
+    "columns",
+    multiple=True,
+    type=Pairs(),
+    callback=_columns,
+    metavar="FIELD=COLUMN",
+    help="Which column of a table holds a field. Repeatable.",
+)
+@option(
+    "--link-base",
+    callback=_web_address,
+    metavar="URL",
+    help="Where the documents are published. Their paths below PATH are put after it.",
+)
+@option("--manual", is_flag=True, help="The documents are a project's manual, not the team's own.")
+@option("--handbook", is_flag=True, help="Add whyerr's handbook of everyday errors.")
+@option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
 @no_embed_option
 @index_option
 @model_option
-def add(paths: tuple[Path, ...], no_embed: bool, folder: Path, model: str | None) -> None:
-    """Add records from files or folders.
+def add(
+    paths: tuple[Path, ...],
+    handbook: bool,
+    dry_run: bool,
+    no_embed: bool,
+    folder: Path,
+    model: str | None,
+    **options: Any,
+) -> None:
+    """Add runbooks, manuals, tables and records, from files or folders.
 
-    A file holds JSON, JSON Lines or a saved ErrLookup page, gzipped or not. A record needs `repo`
-    and `errorMessage`. Bad records are reported, and the good ones are added.
+    \b
+    Documents: Markdown, MDX, reStructuredText and HTML. Each problem becomes a record.
+    Tables:    CSV, TSV, XLSX and YAML, such as an export from Jira or GitHub.
+    Records:   JSON, JSON Lines or a saved ErrLookup page, gzipped or not.
+
+    What can't be read is reported, and the rest is added.
     """
-    library, problems = open_library(folder, model), Problems()
-    changes = library.add(*paths, embed=False, on_problem=problems.report)
+    if not paths and not handbook:
+        raise click.UsageError("Give a file or folder to add, or --handbook.")
+    problems = Problems()
+    if dry_run:
+        if handbook:
+            click.echo(f"The handbook: {', '.join(Catalog.handbook_repos())}")
+        _show(preview(paths, AddOptions(**options), problems.report) if paths else [])
+        sys.exit(problems.failed)
+    library = open_library(folder, model)
+    changes = library.add(
+        *paths, handbook=handbook, embed=False, on_problem=problems.report, **options
+    )
     _finish(library, changes, problems, no_embed)
+
+
+def _show(records: Iterable[Record]) -> None:
+    count = 0
+    for record in records:
+        count += 1
+        place = ":".join(map(str, filter(None, [record.file_path, record.line_number])))
+        facts = [
+            *(("message", text) for text in [record.error_message, *record.other_messages]),
+            ("codes", ", ".join(filter(None, [record.error_code, *record.other_codes]))),
+            ("steps", str(len(record.solutions or []))),
+            ("from", record.url or place),
+        ]
+        lines = [f"  {name + ':':<9}{one_line(text, 200)}" for name, text in facts if text]
+        click.echo(printable("\n".join([one_line(f"{record.repo}  {record.title or ''}"), *lines])))
+    click.echo(f"Records in these files: {count:,}. Nothing was changed.")
 
 
 @click.command()

@@ -18,11 +18,17 @@ class Names(click.types.StringParamType):
         return rv.replace(",", " ").split()
 
 
+class Pairs(click.types.StringParamType):
+    """The same for values that may hold spaces, so that only commas separate them."""
+
+    envvar_list_splitter = ","
+
+
 def option(flag: str, *names: str, also: str = "", **settings: Any) -> Callable[[Command], Command]:
     """An option that also reads WHYERR_<NAME>."""
     variable = "WHYERR_" + flag.removeprefix("--").replace("-", "_").upper()
     if settings.get("multiple"):
-        settings["type"] = Names()
+        settings.setdefault("type", Names())
     return click.option(flag, *names, envvar=[variable, also] if also else variable, **settings)
 
 
@@ -43,4 +49,11 @@ model_option = option(
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_embed_option = option(
     "--no-embed", is_flag=True, help="Make records searchable by their words only, for now."
+)
+no_handbook_option = option(
+    "--no-handbook", is_flag=True, help="Don't give an empty index the handbook."
+)
+HANDBOOK_HINT = (
+    "This index lacks the handbook, which has fixes for everyday errors. Add it with "
+    "`whyerr add --handbook`."
 )

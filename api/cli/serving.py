@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from api.cli.filling import Problems, summary
-from api.cli.options import index_option, model_option, option
+from api.cli.options import HANDBOOK_HINT, index_option, model_option, no_handbook_option, option
 from api.cli.terminal import progress, warn
 from api.settings import Settings
 from index.catalog import Catalog
@@ -43,6 +43,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     show_default=True,
     help="0 picks a free one.",
 )
+@no_handbook_option
 @index_option
 @model_option
 @option("--read-only", is_flag=True, help="Write nothing to the index, as for a replica.")
@@ -115,11 +116,16 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     help="After this, the quoted answer is given.",
 )
 def serve(
-    paths: tuple[Path, ...], folder: Path, model: str | None, read_only: bool, **options: Any
+    paths: tuple[Path, ...],
+    folder: Path,
+    model: str | None,
+    read_only: bool,
+    no_handbook: bool,
+    **options: Any,
 ) -> None:
     """Serve the web page, the API, Slack, chat and MCP.
 
-    PATHs are added first; an empty index gets three seed records. Answers start at once, and
+    PATHs are added first; an empty index gets the handbook. Answers start at once, and
     what is not embedded yet is embedded in the background.
     """
     settings = Settings(**options)
@@ -129,10 +135,10 @@ def serve(
         raise click.UsageError("--read-only can't add PATHs or sync. Do that on the original.")
     catalog = Catalog(folder, model, read_only=read_only)
     listener = _bind(settings)
+    library = Library(catalog, progress=progress)
     if paths:
-        library = Library(catalog, progress=progress)
         warn(summary(library.add(*paths, embed=False, on_problem=Problems().report)))
-    catalog.seed_if_empty()
+    _prepare(library, no_handbook)
     if not settings.on_loopback and not settings.api_key:
         warn(
             f"Warning: anyone who can reach {settings.host} can read every record. "
@@ -167,6 +173,12 @@ def serve(
     uvicorn.Server(config).run([listener])
 
 
+def _prepare(library: Library, no_handbook: bool) -> None:
+    library.prepare(handbook=not no_handbook)
+    if not no_handbook and not library.catalog.has_handbook:
+        warn(HANDBOOK_HINT)
+
+
 def _bind(settings: Settings) -> socket.socket:
     """Early, so that a port in use is reported before any long work."""
     listener = socket.socket(
@@ -186,15 +198,16 @@ def _bind(settings: Settings) -> socket.socket:
 
 
 @click.command()
+@no_handbook_option
 @index_option
 @model_option
-def mcp(folder: Path, model: str | None) -> None:
+def mcp(no_handbook: bool, folder: Path, model: str | None) -> None:
     """Serve coding agents over MCP, on standard input and output."""
     from api.mcp_server import create_mcp_server
     from api.service import Service
 
     catalog = Catalog(folder, model)
-    catalog.seed_if_empty()
+    _prepare(Library(catalog), no_handbook)
     service = Service(catalog, Settings())
     service.open()
     service.start()

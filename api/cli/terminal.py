@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import click
 
-from rag.answer.markdown import one_line, safe_url, spans
+from rag.answer.markdown import one_line, safe_url, spans, step_number
 from rag.model import Block
 from rag.paste.cleaning import printable
 
@@ -45,7 +45,7 @@ def print_blocks(blocks: Sequence[Block], verdict: str | None = None) -> None:
     if verdict:
         lines.append(click.style(verdict.upper(), fg=_VERDICT_COLOURS[verdict], bold=True))
     for block in blocks:
-        step = step + 1 if block.kind == "step" else 0
+        step = step_number(block, step)
         if block.kind in ("heading", "note") and previous != "heading":
             lines.append("")
         lines.append(_block(block, step, width))

@@ -18,7 +18,7 @@ from api.service import Service
 from index.record import Record
 from index.text.template import parse_template
 from rag.answer.markdown import one_line
-from rag.answer.writing import raising_line
+from rag.answer.sections import raising_line
 
 WEB = Path(__file__).parents[1] / "web"
 _POLICY = (
@@ -63,6 +63,12 @@ def add_page(app: FastAPI, service: Service) -> None:
             "record": fields,
             "sourceUrl": record.source_url,
             "errlookupUrl": record.errlookup_url,
+            "source": record.source,
+            "title": record.title,
+            "owner": record.owner,
+            "url": record.url,
+            "reproducedWith": record.reproduced_with,
+            "otherMessages": record.other_messages,
             "aiAssisted": record.is_errlookups,
             "raisingLine": raising_line(record),
             "tokens": {

@@ -43,6 +43,8 @@ def _authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResul
 class SlackApp:
     def __init__(self, service: Service) -> None:
         self._service, self.settings = service, service.settings
+        allowed = self.settings.slack_repo
+        self._repos = (*allowed, *service.catalog.handbook_repos()) if allowed else ()
         self._senders = ThreadPoolExecutor(8, "slack-reply")
         self._socket: SocketModeHandler | None = None
         # Bolt logs whole requests, pastes and all, so it gets a logger that leads nowhere.
@@ -124,7 +126,7 @@ class SlackApp:
             return None
         sure = action["action_id"] == blocks.SHARE_ACTIONS["answered"]
         return self._service.engine.explain(
-            shared.ids, shared.intent, "answered" if sure else "unsure", self.settings.slack_repo
+            shared.ids, shared.intent, "answered" if sure else "unsure", self._repos
         )
 
     def _refusal(self, context: BoltContext) -> Json | None:
@@ -140,7 +142,7 @@ class SlackApp:
             return blocks.notice(blocks.USAGE)
         try:
             question = Question(question=printable(text), repo=repo)
-            return self._service.submit(question, self.settings.slack_repo)
+            return self._service.submit(question, self._repos)
         except ValidationError as error:
             return blocks.notice(blocks.escape(describe(error.errors())))
         except Overloaded as error:

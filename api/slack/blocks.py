@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rag.answer.markdown import one_line, safe_url, spans
+from rag.answer.markdown import one_line, safe_url, spans, step_number
 from rag.model import Answer, Block
 
 _SECTION_LIMIT = 3000
@@ -71,7 +71,7 @@ def _blocks(answer: Answer) -> list[Json]:
     notes: list[str] = []
     step = 0
     for block in answer.blocks:
-        step = step + 1 if block.kind == "step" else 0
+        step = step_number(block, step)
         line = _line(block, step)
         if block.citation:
             line += " " + _link(f"[{block.citation}]", urls[block.citation])

@@ -128,7 +128,7 @@ class Bases:
     def _words(self, folder: Path, old: Base | None, on_progress: Progress | None) -> int:
         """Start from a copy of the old base, so that the cost is mostly the delta's."""
         after, removed = old.last_entry if old else 0, self.removed_since(old)
-        postings = TemplatePostings.build(self._lookup.messages(after))
+        postings = TemplatePostings.build(self._lookup.entries_after(after))
         if old:
             postings = postings.merged(TemplatePostings.open(self.folder(old)), removed)
             for name in old.hashes:

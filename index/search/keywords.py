@@ -47,7 +47,7 @@ def _document(entry: int, record: Record) -> tantivy.Document:
     document.add_unsigned("entry", entry)
     tags = tuple(record.tags or ())
     document.add_text(_TEXT_FIELDS[record.documented], keyword_text(record))
-    document.add_text("message", record.error_message)
+    document.add_text("message", " ".join([record.error_message, *record.other_messages]))
     for (facet,) in _facets(
         Filter((record.repo,), record.error_class or "", record.severity or "", tags)
     ):

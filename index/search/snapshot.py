@@ -50,7 +50,7 @@ class Snapshot:
             self._templates.append(TemplatePostings.open(folder))
             self._keywords.append(KeywordIndex.open(folder, read_only=store.db.read_only))
         if self._last_entry > after:
-            self._templates.append(TemplatePostings.build(self._lookup.messages(after)))
+            self._templates.append(TemplatePostings.build(self._lookup.entries_after(after)))
             self._keywords.append(KeywordIndex.build(self._lookup.entries_with_records(after)))
 
     @property

@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from index.entry import Hits
+from index.entry import Entry, Hits
 from index.text.template import parse_template
 
 # A search reads the rarest grams' postings, about this many, so its cost is the same at any size.
@@ -22,14 +22,14 @@ _COLUMNS = ("grams", "entries", "sizes")
 Mask = NDArray[np.bool_]  # By entry number: whether a search may return it.
 
 
-def _template_grams(message: str) -> list[int]:
+def _template_grams(message: str, has_examples: bool) -> list[int]:
     """Each pair of adjacent literal words, and each word that stands alone.
 
     In a short template, three words make one gram: each pair of "failed to fetch" is too common
     to be looked up.
     """
     grams: list[str] = []
-    template = parse_template.__wrapped__(message)
+    template = parse_template.__wrapped__(message, has_examples)
     for run in template.runs():
         whole = len(run) == 1 or (len(run) == 3 and len(template.words) <= 4)
         grams += [" ".join(run)] if whole else map(" ".join, pairwise(run))
@@ -45,13 +45,17 @@ class TemplatePostings:
     sizes: NDArray[np.uint8]  # How many grams the row's template has.
 
     @classmethod
-    def build(cls, messages: Iterable[tuple[int, str]]) -> Self:
+    def build(cls, indexed: Iterable[Entry]) -> Self:
         grams, entries, sizes = array("I"), array("I"), array("B")
-        for entry, message in messages:
-            found = _template_grams(message)
-            grams.extend(found)
-            entries.extend([entry] * len(found))
-            sizes.extend([len(found)] * len(found))
+        for entry in indexed:
+            # A gram that an entry's wordings share counts once, as its shortest wording's.
+            shortest: dict[int, int] = {}
+            for message in (entry.message, *entry.other_messages):
+                found = _template_grams(message, entry.has_examples)
+                shortest |= {gram: min(len(found), shortest.get(gram, 255)) for gram in found}
+            grams.extend(shortest)
+            entries.extend([entry.number] * len(shortest))
+            sizes.extend(shortest.values())
         return cls._sorted(np.array(grams), np.array(entries), np.array(sizes))
 
     @classmethod
@@ -112,7 +116,7 @@ def search_templates(
     entries = entries[by_entry]
     firsts = np.flatnonzero(np.concatenate([[True], entries[1:] != entries[:-1]]))
     found, weight = entries[firsts], np.add.reduceat(weights[by_entry], firsts)
-    share = np.add.reduceat(1 / sizes[by_entry], firsts)
+    share = np.minimum(np.add.reduceat(1 / sizes[by_entry], firsts), 1)
     # A short template that is there in full must outrank a long one with a phrase in common.
     scores = np.sqrt(weight) * (share + 0.25)
     best = np.flatnonzero(scores >= np.sort(scores)[-limit:][0])

@@ -1,76 +1,125 @@
-"""Read records from files and folders. Content decides the format, never the file's name."""
+"""Read records from files and folders: JSON, ErrLookup's pages, documents and tables."""
 
-import io
-import itertools
-import json
 import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 
 from index.errors import WhyerrError
-from index.record import Record
+from index.record import Record, derive_id
+from index.sources import json_text
 from index.sources.decoding import open_text
+from index.sources.documents import kind_of, read_document
+from index.sources.documents.blocks import MAX_CHARACTERS
 from index.sources.page import is_page, read_pages
+from index.sources.sections import AddOptions, checkout_of, page_records, project_of
+from index.sources.tables import MAX_BYTES, NotErrors, is_table, read_table
 from index.sources.validation import Problem, to_record
 
 SEEDS = Path(__file__).parents[2] / "seeds"
-# JSON Lines are streamed. Every other format is read whole, up to this size.
-MAX_DOCUMENT_CHARACTERS = 256_000_000
-_MAX_LINE = 8_000_000  # A record of 1 MB, with every character escaped.
 _HEAD = 2**16
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|```\w*)*")
-_FORMATS = "JSON, JSON Lines or a saved ErrLookup page"
+_STARTS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
+_FORMATS = (
+    "JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, reStructuredText, HTML, CSV, TSV, "
+    "XLSX or YAML"
+)
+_SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
 
 Item = Record | Problem
+
+
+@dataclass(frozen=True)
+class WholeDocument:
+    """A document's records, which take the place of all that it gave before."""
+
+    path: Path  # Absolute.
+    items: list[Item]
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    within: str  # Its path below the folder that was given, or its name.
+    in_folder: bool  # Then it was not asked for by name, and may be anything.
+
+    def skipped(self, reason: str) -> Problem:
+        return Problem(str(self.path), f"skipped: {reason}", harmless=self.in_folder)
 
 
 class FileReader:
     """Streams the records in some paths, and the problems met on the way."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[Path], options: AddOptions | None = None) -> None:
         self._files = [found for path in paths for found in _files(path)]
-        self.total_bytes = sum(path.stat().st_size for path, _ in self._files if path.is_file())
+        self._options = options or AddOptions()
+        self.total_bytes = sum(f.path.stat().st_size for f in self._files if f.path.is_file())
         self.bytes_read = 0
         self.dataset_version: str | None = None
+        checkout_of.cache_clear()  # A remote may have changed since the last reader looked.
 
     def __iter__(self) -> Iterator[Item]:
-        for path, in_folder in self._files:
+        for part in self.parts():
+            yield from part.items if isinstance(part, WholeDocument) else [part]
+
+    def parts(self) -> Iterator[Item | WholeDocument]:
+        for file in self._files:
             before = self.bytes_read
             try:
-                with path.open("rb") as file:
-                    seekable = file.seekable()
-                    for item in self._read(open_text(file), str(path), in_folder):
-                        self.bytes_read = before + (file.tell() if seekable else 0)
-                        yield item
+                with file.path.open("rb") as stream:
+                    seekable = stream.seekable()
+                    for part in self._read(stream, file):
+                        self.bytes_read = before + (stream.tell() if seekable else 0)
+                        yield part
             except FileNotFoundError:
-                yield Problem(str(path), "no such file or folder; check the path")
-            except (OSError, EOFError, zlib.error, WhyerrError) as error:
+                yield Problem(str(file.path), "no such file or folder; check the path")
+            except NotErrors as error:
+                yield file.skipped(str(error))
+            except WhyerrError as error:
+                yield Problem(str(file.path), f"can't be read: {error}")
+            except (OSError, EOFError, zlib.error) as error:
                 reason = getattr(error, "strerror", None) or error
-                yield Problem(str(path), f"can't be read to its end: {reason}")
+                yield Problem(str(file.path), f"can't be read to its end: {reason}")
 
-    def _read(self, text: IO[str], name: str, in_folder: bool) -> Iterator[Item]:
-        head = text.read(_HEAD)
-        head += text.readline(_MAX_LINE)
-        if from_page := is_page(head):
-            values: Iterable[tuple[int, Any]] = read_pages(_whole(head, text))
-        elif '"errorMessage"' not in head and (in_folder or not re.match(r"\s*[\[{]", head)):
-            yield Problem(name, f"skipped: holds no records (expected {_FORMATS})", in_folder)
+    def _read(self, stream: BufferedReader, file: _File) -> Iterator[Item | WholeDocument]:
+        """JSON and ErrLookup's pages are known by their content, whatever the file's name."""
+        start, name = stream.peek(_HEAD)[:_HEAD], file.path.name
+        if start.startswith(b"PK") and is_table(name, start):
+            yield from self._table(stream.read(MAX_BYTES + 1), file)
             return
-        elif _is_json_lines(head):
-            values = _json_lines(head, text)
+        text = open_text(stream)
+        head = text.read(_HEAD)
+        head += text.readline(json_text.MAX_LINE)
+        has_records, name = '"errorMessage"' in head, name.removesuffix(".gz")
+        if is_page(head):
+            yield from self._records(read_pages(json_text.whole(head, text)), file, from_page=True)
+        elif has_records and _STARTS_AS_JSON.match(head):
+            yield from self._records(json_text.values(head, text), file)
+        elif is_table(name, head.encode()):
+            yield from self._table((head + text.read(MAX_BYTES)).encode(), file)
+        elif kind_of(name, head):
+            yield self._document(head, text, name, file)
+        elif has_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
+            yield from self._records(json_text.values(head, text), file)
         else:
-            values = _json_document(_whole(head, text))
+            yield file.skipped(f"holds no records (expected {_FORMATS})")
+
+    def _records(
+        self, values: Iterable[tuple[int, Any]], file: _File, *, from_page: bool = False
+    ) -> Iterator[Item]:
         for line, value in values:
-            where = f"{name}:{line}"
+            where = f"{file.path}:{line}"
             if isinstance(value, Exception):
-                yield Problem(where, f"not valid JSON: {_explain(value)}")
+                yield Problem(where, f"not valid JSON: {json_text.explain(value)}")
                 continue
             fields = self._unwrapped(value)
-            item = to_record(fields, where)
             from_errlookup = from_page or fields is not value
+            if self._options.repo and isinstance(fields, dict) and not fields.get("repo"):
+                fields["repo"] = self._options.repo
+            item = to_record(fields, where)
             yield item.credit("errlookup") if from_errlookup and isinstance(item, Record) else item
 
     def _unwrapped(self, value: Any) -> Any:
@@ -82,79 +131,45 @@ class FileReader:
             self.dataset_version = max(version, self.dataset_version or "")
         return value["record"]
 
+    def _table(self, data: bytes, file: _File) -> Iterator[Item]:
+        path = file.path.with_name(file.path.name.removesuffix(".gz"))
+        project = project_of(_absolute(path), self._options)
+        for row in read_table(path, data, self._options.columns):
+            if isinstance(row, Problem):
+                yield row
+                continue
+            where, fields = row
+            fields["repo"] = fields.get("repo") or project
+            if fields.get("ticket") and not fields.get("id"):  # Tickets may quote one message.
+                fields["id"] = derive_id(str(fields["repo"]), str(fields["ticket"]))
+            yield to_record(fields, where)
 
-def _files(path: Path) -> Iterator[tuple[Path, bool]]:
+    def _document(self, head: str, rest: IO[str], name: str, file: _File) -> WholeDocument:
+        kind, path = kind_of(name, head), _absolute(file.path)
+        assert kind
+        document = read_document(head + rest.read(MAX_CHARACTERS), kind, Path(name).stem)
+        nothing = file.skipped(
+            "holds no records, as it treats no error. Give each problem a heading, with its "
+            "message and its fix"
+        )
+        return WholeDocument(
+            path, page_records(document, path, file.within, self._options) or [nothing]
+        )
+
+
+def _absolute(path: Path) -> Path:
+    """A link to a document is a document of that folder."""
+    return path.parent.resolve() / path.name
+
+
+def _files(path: Path) -> Iterator[_File]:
     if not path.is_dir():
-        yield path, False
+        yield _File(path, path.name, in_folder=False)
         return
     for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith(".") and name not in _SKIPPED_FOLDERS
+        )
         for name in sorted(names):
             if not name.startswith(".") and (file := Path(folder, name)).is_file():
-                yield file, True
-
-
-def _whole(head: str, rest: IO[str]) -> str:
-    parts, size = [head], len(head)
-    while part := rest.read(2**22):
-        parts.append(part)
-        size += len(part)
-        if size > MAX_DOCUMENT_CHARACTERS:
-            raise WhyerrError(
-                "one JSON document may hold 256 MB. Save it as JSON Lines: jq -c '.[]' FILE"
-            )
-    return "".join(parts)
-
-
-def _is_json_lines(head: str) -> bool:
-    """Whether a whole object stands alone on one of the first lines, and not inside an array."""
-    lines = [line.strip() for line in head.split("\n") if line.strip() and line[:3] != "```"][:5]
-    if not lines or lines[0].startswith("[") or lines[0] == "{":
-        return False
-    whole = [line for line in lines if line.startswith("{") and line.endswith("}")]
-    return bool(whole) and (len(lines) > 1 or "}{" not in whole[0])
-
-
-def _json_lines(head: str, rest: IO[str]) -> Iterator[tuple[int, Any]]:
-    lines = itertools.chain(io.StringIO(head), iter(lambda: rest.readline(_MAX_LINE), ""))
-    for number, line in enumerate(lines, 1):
-        if len(line) >= _MAX_LINE:
-            while line and not line.endswith("\n"):
-                line = rest.readline(_MAX_LINE)
-            yield number, ValueError("the line is far over the limit of 1 MB a record")
-        # Joined files keep their BOMs, and text copied from a chat keeps its fences.
-        elif (line := line.strip().strip("\ufeff\x1a")) and not line.startswith("```"):
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError) as error:
-                yield number, error
-
-
-def _json_document(text: str) -> Iterator[tuple[int, Any]]:
-    """Each object of a document or of its array, with its line, up to the first syntax error."""
-    decoder = json.JSONDecoder()
-    position, line, in_array = 0, 1, False
-    while True:
-        gap = _BETWEEN_VALUES.match(text, position)
-        start = gap.end() if gap else position
-        line += text.count("\n", position, start)
-        if text[start : start + 1] in ("", "\x1a"):
-            if in_array:
-                yield line, ValueError("the array is never closed; is the file cut off?")
-            return
-        if text[start] == ("]" if in_array else "["):
-            position, in_array = start + 1, not in_array
-            continue
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            yield getattr(error, "lineno", line), error
-            return
-        yield line, value
-        line += text.count("\n", start, position)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg} (column {error.colno})"
-    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+                yield _File(file, file.relative_to(path).as_posix(), in_folder=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,17 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.where}: {self.reason}"
+
+
+OnProblem = Callable[[Problem], None]
+
+
+def good_records(items: Iterable[Record | Problem], on_problem: OnProblem) -> Iterator[Record]:
+    for item in items:
+        if isinstance(item, Problem):
+            on_problem(item)
+        else:
+            yield item
 
 
 def to_record(value: Any, where: str) -> Record | Problem:

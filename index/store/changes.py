@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 from index.entry import language_of, package_of
-from index.record import Origin, Record
+from index.record import DOCUMENT_SOURCES, Origin, Record
 from index.store.database import Database
-from index.store.rows import RECORD_COLUMNS, hash64, stored_record
+from index.store.rows import RECORD_COLUMNS, details_of, hash64, stored_record
 from index.text import RULES_VERSION
 from index.text.searched import full_text
 from index.text.template import short_class, wording
@@ -86,7 +86,7 @@ class Store:
                     self.set_setting("rules", RULES_VERSION)
 
     def replace_source(self, records: Sequence[Record], origin: Origin, source: str) -> Changes:
-        """Make `records` all that one synced repository or scanned package contributes."""
+        """Make `records` all that one repository, package or document contributes."""
         with self.changing():
             changes = self.add(records, origin, source)
             kept = {record.id for record in records}
@@ -136,6 +136,10 @@ class Store:
         rows = self.db.execute(f"{sql.format('records')} UNION {sql.format('shadowed')}", [origin])
         return [source for (source,) in rows]
 
+    def has_source(self, origin: Origin, source: str) -> bool:
+        sql = "SELECT 1 FROM records WHERE origin = ? AND source = ? LIMIT 1"
+        return bool(self.db.value(sql, [origin, source]))
+
     def _put(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
         text = record.to_json()
         old = self.db.execute(
@@ -175,7 +179,12 @@ class Store:
         return "unchanged" if text == old_text else "replaced"
 
     def _entry_for(self, record: Record, path: str, model: str | None) -> int:
-        family = hash64(record.repo.lower(), wording(record.error_message))
+        details = details_of(record)
+        # Two sections of a page are no copies of each other, whatever message they quote.
+        from_page = details and record.source in DOCUMENT_SOURCES
+        family = hash64(
+            record.repo.lower(), record.id if from_page else wording(record.error_message)
+        )
         text_hash = hash64(full_text(record))
         columns = [
             record.repo,
@@ -188,7 +197,7 @@ class Store:
             record.documented,
             text_hash,
         ]
-        identity = hash64(record.error_message, *map(str, columns))
+        identity = hash64(record.error_message, *map(str, columns), *filter(None, [details]))
         sql = "SELECT number FROM entries WHERE family = ? AND identity = ?"
         if number := self.db.value(sql, [family, identity]):
             return int(number)
@@ -198,7 +207,12 @@ class Store:
             "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [family, identity, *columns, embedded, record.error_message],
         )
-        return cursor.lastrowid or 0
+        number = cursor.lastrowid or 0
+        if details:
+            self.db.execute("INSERT INTO entry_details VALUES (?, ?)", [number, details])
+            for code in record.other_codes:
+                self.db.execute("INSERT OR IGNORE INTO entry_codes VALUES (?, ?)", [code, number])
+        return number
 
     def _delete(self, id_: str) -> bool:
         entry = self.db.value("SELECT entry FROM records WHERE id = ?", [id_])

@@ -146,6 +146,10 @@ class Database:
             cached_statements=512,
         )
         connection.create_function(schema.WRITER_CHECK, 0, lambda: None)
+        if self.read_only and connection.execute("PRAGMA user_version").fetchone() == (1,):
+            connection.execute("PRAGMA temp_store = MEMORY")
+            for table in schema.TABLES_2:
+                connection.execute(f"CREATE TEMP TABLE {table}")
         return connection
 
     def _create(self) -> None:

@@ -7,15 +7,13 @@ from typing import Any
 from index.entry import Entry, Filter, Place
 from index.record import Origin, Record
 from index.store.database import Database
-from index.store.rows import RECORD_COLUMNS, stored_record
+from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
+from index.text.searched import PROSE_KEYS, joined
 from index.text.template import short_class
 
 MAX_PLACES = 300
-_ENTRY = (
-    "number, family, repo, error_class, error_code, language, package, documented, message, "
-    "language != ''"
-)
 _LIST = "(SELECT value FROM json_each(?))"
+_PROSE_PATHS = ", ".join(f"'$.{key}'" for key in PROSE_KEYS)
 # Of an entry's records, the one to show when nothing points to another.
 _FIRST_RECORD = "(SELECT rowid FROM records WHERE entry = number LIMIT 1)"
 
@@ -70,18 +68,20 @@ class Lookup:
         return [id_ for (id_,) in self.db.execute(sql, [repo])]
 
     def entries(self, numbers: Collection[int]) -> list[Entry]:
-        sql = f"SELECT {_ENTRY} FROM entries WHERE number IN {_LIST}"
-        return list(map(Entry._make, self.db.execute(sql, [_list(numbers)])))
+        rows = self.db.execute(f"{ENTRIES} WHERE number IN {_LIST}", [_list(numbers)])
+        return list(map(stored_entry, rows))
+
+    def entries_after(self, number: int) -> Iterator[Entry]:
+        return map(stored_entry, self.db.execute(f"{ENTRIES} WHERE number > ?", [number]))
 
     def prose(self, numbers: Collection[int]) -> dict[int, str]:
-        """What each entry's record says about its error, as one unformatted text."""
+        """What each entry's record says about its error. Far quicker than parsing the records."""
         rows = self.db.execute(
-            "SELECT number, json_extract(json, '$.documentation', '$.triggerScenarios', "
-            "'$.commonSituations', '$.solutions', '$.tags') FROM entries JOIN records "
+            f"SELECT number, json_extract(json, {_PROSE_PATHS}) FROM entries JOIN records "
             f"ON records.rowid = {_FIRST_RECORD} WHERE number IN {_LIST}",
             [_list(numbers)],
         )
-        return {n: text.replace("\\n", " ").replace("null,", "") for n, text in rows}
+        return {number: joined(json.loads(values)) for number, values in rows}
 
     def entries_with_records(self, after: int) -> Iterator[tuple[int, Record]]:
         rows = self.db.execute(
@@ -90,9 +90,6 @@ class Lookup:
             [after],
         )
         return ((number, stored_record(*columns)) for number, *columns in rows)
-
-    def messages(self, after: int) -> Iterator[tuple[int, str]]:
-        return self.db.execute("SELECT number, message FROM entries WHERE number > ?", [after])
 
     def entry_of(self, id_: str) -> int | None:
         number: int | None = self.db.value("SELECT entry FROM records WHERE id = ?", [id_])
@@ -116,9 +113,11 @@ class Lookup:
     def with_codes(self, codes: Collection[str], only: Filter) -> list[int]:
         condition, parameters = _condition(only)
         rows = self.db.execute(
+            "SELECT number FROM entry_codes CROSS JOIN entries ON number = entry "
+            f"WHERE code IN {_LIST} AND {condition} UNION ALL "
             "SELECT number FROM entries INDEXED BY entries_by_code WHERE error_code != '' AND "
             f"error_code COLLATE NOCASE IN {_LIST} AND {condition} LIMIT 30",
-            [_list(codes), *parameters],
+            [_list(codes), *parameters] * 2,
         )
         return [number for (number,) in rows]
 

@@ -1,13 +1,22 @@
 """Between records and the rows that hold them."""
 
+import json
 import re
+from functools import lru_cache
+from typing import Any
 
 import xxhash
 
-from index.record import Origin, Record
+from index.entry import Entry, language_named
+from index.record import DOCUMENT_SOURCES, Origin, Record
 
 # What `stored_record` takes.
 RECORD_COLUMNS = "records.json, records.origin, records.source"
+# What `stored_entry` takes.
+ENTRIES = (
+    "SELECT details, number, family, repo, error_class, error_code, language, package, documented, "
+    "message, language != '' FROM entries LEFT JOIN entry_details ON entry = number"
+)
 
 
 def hash64(*texts: str) -> int:
@@ -31,3 +40,28 @@ def _from_a_page(record: Record) -> bool:
         and record.severity
         and re.fullmatch(r"[0-9a-f]{16}", record.id)
     )
+
+
+def details_of(record: Record) -> str:
+    """What an entry needs beyond the columns that all have, as JSON; mostly nothing."""
+    details: dict[str, object] = {
+        "other_messages": record.other_messages,
+        "other_codes": record.other_codes,
+    }
+    if (source := record.source) in DOCUMENT_SOURCES:
+        names = [tag.lower() for tag in record.tags or []]
+        details |= {"page_source": source, "names": names}
+        if source == "handbook":
+            details["language"] = language_named(names)
+    given = {name: value for name, value in details.items() if value}
+    return json.dumps(given) if given else ""
+
+
+def stored_entry(row: tuple[Any, ...]) -> Entry:
+    entry = Entry(*row[1:])
+    return entry._replace(**_details(row[0])) if row[0] else entry
+
+
+@lru_cache(maxsize=4096)
+def _details(text: str) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}

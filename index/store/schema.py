@@ -77,7 +77,19 @@ CREATE TABLE synced_repos (repo TEXT PRIMARY KEY, json TEXT NOT NULL);
 INSERT INTO meta VALUES ('generation', '0')
 """.split(";\n")
 
+# A read-only index of format 1 gets these as empty, temporary tables.
+TABLES_2 = [
+    # Only for entries that have something to put here: see `rows.details_of`.
+    "entry_details (entry INTEGER PRIMARY KEY, details TEXT NOT NULL)",
+    "entry_codes (code TEXT COLLATE NOCASE, entry INTEGER, PRIMARY KEY (code, entry))",
+]
+
 FORMAT_2 = [
+    *(f"CREATE TABLE {table}" for table in TABLES_2),
+    "CREATE INDEX entry_codes_by_entry ON entry_codes (entry)",
+    "CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN "
+    "DELETE FROM entry_details WHERE entry = old.number; "
+    "DELETE FROM entry_codes WHERE entry = old.number; END",
     *(
         f"CREATE TRIGGER {table}_writer BEFORE INSERT ON {table} BEGIN SELECT {WRITER_CHECK}(); END"
         for table in ("meta", "records", "vectors")

@@ -3,11 +3,22 @@
 import re
 
 from index.entry import project_name
-from index.record import Record
+from index.record import DOCUMENT_SOURCES, Record
 from index.text.words import with_identifiers, words
 
+# Where a question's words are looked for, beside the message.
+PROSE_KEYS = (
+    *("title", "otherMessages", "otherCodes", "tags"),
+    *("commonSituations", "documentation", "triggerScenarios", "solutions"),
+)
 # Links and Markdown take up the model's attention, and say nothing.
 _MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?://\S+")
+
+
+def joined(values: list[object]) -> str:
+    """The texts among the values of `PROSE_KEYS`."""
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return " ".join([item for item in items if isinstance(item, str)])
 
 
 def heading(record: Record) -> str:
@@ -21,13 +32,30 @@ def heading(record: Record) -> str:
 
 def full_text(record: Record) -> str:
     """The text that is embedded. Its hash names its vector."""
+    if record.source in DOCUMENT_SOURCES:
+        return _page_text(record)
     prose = [
         text for text in [*record.prose, record.raises_doc] if text and text != record.error_message
     ]
     return _MARKUP.sub("", "\n".join([heading(record), *prose]))
 
 
+def _page_text(record: Record) -> str:
+    """A section is long, so what it is about comes first, where the model is sure to read it."""
+    parts = [
+        f"{project_name(record.repo)}: {record.title or ''}",
+        record.error_message,
+        *record.other_messages[:2],
+        record.common_situations,
+        record.documentation,
+        record.trigger_scenarios,
+        *(record.solutions or []),
+    ]
+    return _MARKUP.sub("", "\n".join(filter(None, parts)))
+
+
 def keyword_text(record: Record) -> str:
     """The full text, and the names that people type but that mean nothing to a model."""
     names = [*(record.tags or ()), record.error_code or "", record.function_name or ""]
+    names += [record.title or "", *record.other_codes, *record.other_messages]
     return with_identifiers(" ".join([full_text(record), *names]))

@@ -35,6 +35,20 @@ _LABEL = re.compile(
 # Only what is surely a placeholder: <div> and X may be meant as they stand.
 _FORMAT_FIELD = re.compile(r"\$?\{[^{}]{0,200}\}|%[sdvwqr](?![a-z])")
 _PUNCTUATION = re.compile(r"[:;,.'\"`]")
+# What a page prints in a value's place: quoted text, a path, an address, an id or a number.
+_EXAMPLE = re.compile(
+    r"""
+      (?<=(?<!\w)')[^'\s]{1,200}(?:\ [^'\s:]{1,60})?(?='(?!\w))
+    | (?<=(?<!\w)")[^"\s]{1,200}(?:\ [^"\s:]{1,60})?(?="(?!\w))
+    | (?<=(?<!\w)`)[^`\s]{1,200}(?=[`'](?!\w))
+    | (?<![\w./\\@~-])(?:
+        [\w.@~-]{0,80}(?:[/\\][\w.@~-]{1,80}){2,30}/? | [.~]{0,2}/[\w.@-]{1,80}
+      | [\w-]{1,80}/[\w-]{1,80}\.\w{1,5} | [a-z][\w-]{1,60}(?:\.[a-z][\w-]{0,60}){2,8}
+      | (?=[\w.-]{0,80}\d)\w{1,130}(?:[.:-]\w{1,80}){0,12}
+      )(?![\w/])
+    """,
+    re.VERBOSE,
+)
 _CODE = re.compile(
     r"\b(?:[A-Z]{1,8}-?\d{3,6}|E[A-Z]{4,14}|[A-Z][A-Z0-9]{1,20}(?:_[A-Z0-9]{1,20}){1,9})\b"
 )
@@ -48,6 +62,7 @@ class Slot:
     name: str  # Empty for a link, which is matched as loosely as a value but is none.
     before: str  # The literal text on either side, as far as the next placeholder.
     after: str
+    example: str = ""  # The value that a page printed here, if this is no placeholder of its own.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,17 +80,22 @@ class Template:
 
 
 @lru_cache(maxsize=20_000)
-def parse_template(message: str) -> Template:
+def parse_template(message: str, has_examples: bool = False) -> Template:
+    """Where it `has_examples`, what looks like a value becomes a placeholder too."""
     text, label_class = message[:MAX_TEMPLATE_CHARACTERS], ""
     label = _LABEL.match(text)
     if label and words(_split(text[label.end() :])[0][0]):
         text, label_class = text[label.end() :], short_class(label["class"] or "")
     literals, names = _split(text)
+    examples = [""] * len(names)
+    if has_examples:
+        literals, names, examples = _split_examples(literals, names)
     found = words(literals[0])
     slots = []
     for number, name in enumerate(names):
-        slots.append(Slot(len(found), name, literals[number], literals[number + 1]))
-        found += words(literals[number + 1])
+        before, after = literals[number : number + 2]
+        slots.append(Slot(len(found), name, before, after, examples[number]))
+        found += words(after)
     gaps = frozenset(slot.position for slot in slots)
     return Template(tuple(found), tuple(slots), gaps, label_class, text)
 
@@ -116,6 +136,26 @@ def _split(text: str) -> tuple[list[str], list[str]]:
         literals.append("")
     literals[-1] += text[position:]
     return literals, names
+
+
+def _split_examples(literals: list[str], names: list[str]) -> tuple[list[str], ...]:
+    """The same with a nameless placeholder for each example, and the examples."""
+    pieces, all_names, examples = [], [], []
+    for number, literal in enumerate(literals):
+        position = 0
+        for found in _EXAMPLE.finditer(literal):
+            if not _CODE.fullmatch(found[0]):
+                pieces.append(literal[position : found.start()])
+                all_names.append("")
+                examples.append(found[0])
+                position = found.end()
+        pieces.append(literal[position:])
+        if number < len(names):
+            all_names.append(names[number])
+            examples.append("")
+    if len(words(" ".join(pieces))) < 2:  # The values are then all that it says.
+        return literals, names, [""] * len(names)
+    return pieces, all_names, examples
 
 
 def _closing_brace(text: str, start: int) -> int:

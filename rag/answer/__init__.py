@@ -5,30 +5,54 @@ from collections.abc import Sequence
 from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import to_markdown
-from rag.answer.matches import Found, find_documentation, find_records, plain_match
-from rag.answer.writing import write, write_no_match
+from rag.answer.matches import Found, plain_match
+from rag.answer.no_match import FOREIGN_HINT, is_foreign, write_no_match
+from rag.answer.precedence import find_documentation, select
+from rag.answer.spans import span_in
+from rag.answer.writing import write
 from rag.model import Answer, Intent, Verdict
+from rag.paste import Paste
 from rag.rank import Ranking, verdict_for
 from rag.retrieve import IndexView
 
 
-def answer(view: IndexView, ranking: Ranking, intent: Intent, limit: int, choice: int) -> Answer:
-    """`choice` is the match to explain: the first, unless the user has picked another."""
+def answer(
+    view: IndexView,
+    paste: Paste,
+    ranking: Ranking,
+    intent: Intent,
+    limit: int,
+    choice: int,
+    sent: str,
+) -> Answer:
+    """`choice` is the match to explain: the first, unless the user has picked another.
+
+    `sent` is the question, if the paste is from it and not from an earlier turn.
+    """
     listed = [] if ranking.verdict == "no-match" else ranking.ranked
-    found = find_records(view, listed, max(limit, choice + 1))
+    selection = select(view, listed, max(limit, choice + 1))
+    found = selection.found
     if not found:
-        draft = write_no_match(filtered=bool(view.only), records=view.search.size)
+        draft = write_no_match(paste, filtered=bool(view.only), records=view.search.size)
         return _finish(view, "no-match", draft, [], intent)
     choice = min(choice, len(found) - 1)
     verdict = verdict_for(found[choice].match.score)
+    twins = [] if choice else selection.twins
     draft = write(
         verdict,
         found,
         intent,
         chosen=choice,
-        documentation=find_documentation(view, found[choice].record),
+        documentation=find_documentation(view, found[choice].record, twins),
+        twins=twins,
+        place=None if choice else selection.place,
         unknown_cause="" if choice else ranking.unknown_cause,
     )
+    if verdict == "unsure" and is_foreign(paste):
+        draft.say("note", FOREIGN_HINT)
+    for one in found:
+        if sent and one.candidate and (one.match.matched_text or one.candidate.quoted):
+            one.match.span = span_in(sent, one.candidate)
     found.insert(0, found.pop(choice))
     return _finish(view, verdict, draft, found[:limit], intent)
 
@@ -40,7 +64,7 @@ def answer_about(
     found = [Found(plain_match(record), record) for record in records]
     for wrapper in found[1:]:
         wrapper.match.role = "wrapper"
-    documentation = find_documentation(view, records[0])
+    documentation = find_documentation(view, records[0], [])
     draft = write(verdict, found, intent, documentation=documentation, scored=False)
     return _finish(view, verdict, draft, found, intent)
 

@@ -1,21 +1,25 @@
 """An answer in the making: blocks of text, and citations whose quotes are verbatim."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from index.entry import language_of
-from index.record import Record
+from index.record import DOCUMENT_SOURCES, Record
+from rag.answer.prose import pieces, with_numbers
 from rag.model import Block, Citation
 from rag.paste.cleaning import printable
 
-_MAX_QUOTE = 1200
-_MAX_ITEMS = 8
+# In characters. An explanation can be read on from its link, but half a fix is of no use.
+_MAX_QUOTE, _MAX_FIX = 1200, 8000
+_MAX_ITEMS, _MAX_STEPS = 8, 20
 _FILLER = re.compile(r"\W*(?:see (?:the )?\w+(?: \w+)?|n/?a|none|unknown|tbd)\W*", re.IGNORECASE)
 
 
 class Draft:
     def __init__(self, *, whole: bool = False) -> None:
         self.whole = whole  # Else long fields are cut to what an answer has room for.
+        self.values: Mapping[str, str] = {}  # Of the paste, by their placeholders.
         self.blocks: list[Block] = []
         self.citations: list[Citation] = []
 
@@ -28,38 +32,64 @@ class Draft:
                 return known.n
         n = len(self.citations) + 1
         self.citations.append(
-            Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.source_url)
+            Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.link)
         )
         return n
 
     def cite_message(self, record: Record) -> int:
+        if record.title and record.source in DOCUMENT_SOURCES:  # Such a record goes by its title.
+            return self.cite(record, "title", excerpt(record.title))
         return self.cite(record, "errorMessage", excerpt(record.error_message))
 
     def quote(self, heading: str, kind: str, record: Record, *fields: tuple[str, Any]) -> bool:
         """A section that quotes these fields, if the record says anything in them."""
-        quotes = [
-            (field, text if self.whole else excerpt(text), text)
+        texts = [
+            (field, text)
             for field, value in fields
             for text in (value if isinstance(value, list) else [value])
             if text and text.strip() and not _FILLER.fullmatch(text[:100])
         ]
-        if quotes and heading:
+        if texts and heading:
             self.say("heading", heading)
-        for field, quote, text in quotes[: None if self.whole else _MAX_ITEMS]:
+        room = _MAX_FIX  # For all the steps together.
+        for number, (field, text) in enumerate(texts, 1):
+            if not self.whole and (
+                number > (_MAX_STEPS if kind == "step" else _MAX_ITEMS) or room < 0
+            ):
+                self.say("text", f"The record has {len(texts) - number + 1} more.")
+                break
+            limit = _MAX_FIX if kind in ("step", "code") else _MAX_QUOTE
+            quote = text if self.whole else excerpt(text, limit)
+            room -= len(quote)
             shown = quote if quote.strip() == text.strip() else f"{quote} …"
-            extra = {"language": _language(record)} if kind == "code" else {}
-            self.say(kind, shown, citation=self.cite(record, field, quote), **extra)
-        return bool(quotes)
+            citation = self.cite(record, field, quote)
+            if kind == "code":
+                self.say(kind, shown, citation=citation, language=_language(record))
+            else:
+                self._prose(kind, shown, citation, number)
+        return bool(texts)
+
+    def _prose(self, kind: str, text: str, citation: int, number: int) -> None:
+        for n, piece in enumerate(pieces(text)):
+            if kind == "step":
+                piece = with_numbers(piece, self.values)
+            if kind != "text" and not n:  # The item's own mark.
+                lead = "" if piece.kind == "code" else piece.text
+                step = number if kind == "step" else None
+                self.say(kind, lead or "Use this:", citation=citation, number=step)
+                if lead:
+                    continue
+            self.say(piece.kind, piece.text, citation=citation, language=piece.language or None)
 
 
-def excerpt(text: str) -> str:
+def excerpt(text: str, limit: int = _MAX_QUOTE) -> str:
     """The text, or as many of its first paragraphs or sentences as fit."""
     text = text.strip("\n").rstrip()
-    if len(text) <= _MAX_QUOTE:
+    if len(text) <= limit:
         return text
     text = text.lstrip()
-    ends = (text.rfind(mark, _MAX_QUOTE // 3, _MAX_QUOTE) for mark in ("\n\n", ". ", "\n", " "))
-    return text[: next((end + 1 for end in ends if end > 0), _MAX_QUOTE)].rstrip()
+    ends = (text.rfind(mark, limit // 3, limit) for mark in ("\n\n", ". ", "\n", " "))
+    return text[: next((end + 1 for end in ends if end > 0), limit)].rstrip()
 
 
 def _language(record: Record) -> str:

@@ -59,6 +59,11 @@ def safe_url(url: str) -> str:
     return quote(url, safe=":/?#@!$&+,;=%~")
 
 
+def step_number(block: Block, last: int) -> int:
+    """Given the same of the block before."""
+    return block.number or last + 1 if block.kind == "step" else 0
+
+
 def to_markdown(blocks: Sequence[Block], links: Mapping[int, str | None] | None = None) -> str:
     """With `links`, each [n] links to the address that it gives for n."""
     parts, step, previous = [], 0, ""
@@ -66,7 +71,7 @@ def to_markdown(blocks: Sequence[Block], links: Mapping[int, str | None] | None 
         mark = f" [{block.citation}]" if block.citation else ""
         if block.citation and (url := (links or {}).get(block.citation)):
             mark = f" [[{block.citation}]]({safe_url(url)})"
-        step = step + 1 if block.kind == "step" else 0
+        step = step_number(block, step)
         in_list = block.kind == previous and block.kind in ("step", "bullet")
         parts += ["\n" if in_list else "\n\n", _block(block, step, mark)]
         previous = block.kind

@@ -1,22 +1,24 @@
 """From ranked candidates to matches: the record to show for each, and why it matched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from index.record import Record
-from index.text.template import parse_template, short_class
+from index.record import DOCUMENT_SOURCES, Record
+from index.text.template import parse_template
 from rag.answer.markdown import one_line
 from rag.model import Match, MatchType
 from rag.rank import Ranked
 from rag.retrieve import Candidate, IndexView
-from rag.retrieve.alignment import Text, align
-
-_TWIN_FROM = 18.0  # The least summed rarity of words in common that makes two messages one error.
 
 
 @dataclass(frozen=True)
 class Found:
     match: Match
     record: Record
+    candidate: Candidate | None = None  # Unless it was asked for by its id.
+
+    def in_place_of(self, other: "Found") -> "Found":
+        standing = {"score": other.match.score, "role": other.match.role}
+        return replace(self, match=self.match.model_copy(update=standing))
 
 
 def find_records(view: IndexView, ranked: list[Ranked], limit: int) -> list[Found]:
@@ -24,24 +26,24 @@ def find_records(view: IndexView, ranked: list[Ranked], limit: int) -> list[Foun
     for item in ranked:
         if len(found) == limit:
             break
-        frame = item.candidate.frame
-        number = item.candidate.entry.number
-        record = (
-            view.lookup.record(frame.place.record_id) if frame else view.lookup.record_of(number)
-        )
-        if record is None:  # Removed a moment ago.
+        if (new := find_record(view, item)) is None:
             continue
-        record = _documented_copy(view, item.candidate, record)
-        same = next((n for n, other in enumerate(found) if _same_error(record, other.record)), None)
+        same = next((n for n, old in enumerate(found) if _same_error(new.record, old.record)), None)
         if same is None:
-            found.append(Found(_match(view, item, record), record))
-        elif record.documented and not found[same].record.documented:
-            shown = found[same].match
-            match = _match(view, item, record).model_copy(
-                update={"score": shown.score, "role": shown.role}
-            )
-            found[same] = Found(match, record)
+            found.append(new)
+        elif new.record.documented and not found[same].record.documented:
+            found[same] = new.in_place_of(found[same])
     return found
+
+
+def find_record(view: IndexView, item: Ranked) -> Found | None:
+    """None if it was removed a moment ago."""
+    frame, number = item.candidate.frame, item.candidate.entry.number
+    record = view.lookup.record(frame.place.record_id) if frame else view.lookup.record_of(number)
+    if record is None:
+        return None
+    record = _documented_copy(view, item.candidate, record)
+    return Found(_match(view, item, record), record, item.candidate)
 
 
 def _documented_copy(view: IndexView, candidate: Candidate, record: Record) -> Record:
@@ -58,6 +60,8 @@ def _same_error(a: Record, b: Record) -> bool:
     short, long = sorted([f"/{a.file_path}", f"/{b.file_path}"], key=len)
     if a.id == b.id:
         return True
+    if a.source in DOCUMENT_SOURCES or b.source in DOCUMENT_SOURCES:
+        return False
     if not (a.file_path and long.endswith(short)) or a.error_code != b.error_code:
         return False
     if a.repo.lower() != b.repo.lower() and (a.documented == b.documented or short.count("/") < 2):
@@ -68,37 +72,13 @@ def _same_error(a: Record, b: Record) -> bool:
     )
 
 
-def find_documentation(view: IndexView, record: Record) -> Record | None:
-    """For a bare record: another record that documents the same error."""
-    if record.documented:
-        return None
-    text = Text(record.error_message[:600])
-    own = parse_template(record.error_message).words
-    whole = sum(map(view.search.rarity, own))
-    best, best_weight = None, 0.0
-    for entry in view.lookup.entries(view.search.by_template(own, 12, view.only)):
-        found = entry.documented and align(parse_template(entry.message), text, view.search.rarity)
-        if not found or found.matched <= best_weight:
-            continue
-        classes = {
-            entry.error_class or found.template.label_class,
-            short_class(record.error_class or ""),
-        }
-        own_project = entry.repo.lower() == record.repo.lower()
-        same_words = found.template.words == own and own_project
-        most = found.matched >= max(_TWIN_FROM, 0.45 * whole, 3 * (found.missing + found.cut_off))
-        if same_words or (most and len(classes - {""}) <= 1):
-            best, best_weight = entry, found.matched
-    return view.lookup.record_of(best.number) if best else None
-
-
 def plain_match(record: Record) -> Match:
     """For a record that was asked for by its id."""
     return Match(
         id=record.id,
         repo=record.repo,
         message=record.error_message,
-        url=record.source_url,
+        url=record.link,
         score=1.0,
         match_type="exact-code",
         role="cause",
@@ -108,6 +88,8 @@ def plain_match(record: Record) -> Match:
         analyzed_at=record.analyzed_at,
         errlookup_url=record.errlookup_url,
         source=record.source,
+        title=record.title,
+        owner=record.owner,
     )
 
 
@@ -131,7 +113,7 @@ def _reason(candidate: Candidate) -> tuple[MatchType, str]:
     found, topic = candidate.alignment, candidate.topic
     file = candidate.frame and candidate.frame.place.path.rpartition("/")[2]
     frame = f", and the trace passes through {file}" if candidate.frame else ""
-    if candidate.code and candidate.code == candidate.entry.error_code:
+    if candidate.has_own_code:
         return "exact-code", f"has the code {candidate.code}"
     if found and found.whole:
         return "pattern", f"its message is there in full{frame}"

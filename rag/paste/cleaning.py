@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rag.paste.formats import FORMATS
 from rag.paste.levels import LEVEL_INSIDE, LEVELS
-from rag.paste.model import Line
+from rag.paste.model import Frame, Line
 
 MAX_LINE = 2000
 _COLOUR = re.compile(
@@ -33,6 +33,7 @@ _LOGGER = re.compile(
     r"[ \t]{0,40}(?:[-:](?=\s)|[\w./-]{1,80}\.\w{1,4}:\d{1,6}(?:\]|:| --)?(?=\s|$)"
     r"|[\w.$:<>]{1,120} {1,40}[-:|](?=\s)|\w{1,60} {1,9}(?=\|))[ \t]?"
 )
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
 
 
@@ -74,6 +75,8 @@ def _peel(line: Line) -> Line:
     line.text = rest.lstrip()
     line.indent = len(rest) - len(line.text)
     line.prefixed = line.prefixed or position > 0
+    if position and (place := _PLACE.search(text, 0, position)):
+        line.logged_at = Frame(place[1], int(place[2]))
     return line
 
 

@@ -23,7 +23,8 @@ class Language:
     noise: str = ""  # A verbose pattern for lines of a trace that are neither frames nor messages.
     failure_label: str = ""  # A pattern that starts a failure. It may have the group `path`.
     message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
-    library_folder: str = ""  # What a path has if it is an installed library's.
+    library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
+    scanned_by_name: bool = False  # `whyerr scan` finds such a library by that name.
     generic_classes: frozenset[str] = frozenset()  # Any code raises these.
     runtime_classes: frozenset[str] = frozenset()  # The runtime raises these, anywhere.
 

@@ -227,6 +227,7 @@ class MessageReader:
     def _start(self, line: Line, text: str, salience: Salience, error_class: str = "") -> None:
         message = Message(text[:_MAX_MESSAGE], line.number, salience, error_class)
         message.chain = len(self.messages)
+        message.logged_at = [line.logged_at] if line.logged_at else []
         # Another process's chatter may land in the middle of a traceback, and doesn't end it.
         if salience >= Salience.ERROR or not text:
             message.frames = self._innermost_frames()

@@ -36,6 +36,7 @@ class Line:
     indent: int = 0
     level: Salience | None = None  # What the prefix said, if it named a level.
     prefixed: bool = False
+    logged_at: Frame | None = None  # The file and line that its prefix names.
 
 
 @dataclass(slots=True)
@@ -50,6 +51,13 @@ class Message:
     # Messages that caused each other share a chain. In it, the root cause is the deepest.
     chain: int = 0
     depth: int = 0
+    logged_at: list[Frame] = field(default_factory=list)  # As its log line's prefix has it.
+
+    @property
+    def headline(self) -> str:
+        """Its first line, as it was printed."""
+        line = self.text.partition("\n")[0]
+        return line if self.error_class in line else f"{self.error_class}: {line}".rstrip(": ")
 
 
 @dataclass(slots=True)

@@ -94,8 +94,7 @@ def unknown_cause(root: Candidate, paste: Paste) -> str:
     chain = [m for m in paste.messages if m.chain == root.message.chain and m.text]
     deepest = max(chain, key=lambda message: message.depth, default=root.message)
     if deepest.depth > root.message.depth and deepest.salience >= Salience.ERROR:
-        line = deepest.text.partition("\n")[0]
-        return f"{deepest.error_class}: {line}" if deepest.error_class not in line else line
+        return deepest.headline
     return _wrapped_text(root)
 
 

@@ -12,6 +12,7 @@ from rag.rank.features.paste_verdict import Root
 from rag.rank.features.question_verdict import Listed
 from rag.rank.linear import Values, probability, weigh
 from rag.rank.scored import Scored
+from rag.rank.twins import is_twin
 from rag.rank.weights import Weights
 from rag.retrieve.candidate import Candidate, Topic
 
@@ -29,6 +30,7 @@ class Ranked:
     role: Role
     score: float  # The calibrated probability of being the right record.
     features: Values = ()  # What a verdict's model calibrated that from.
+    is_twin: bool = False  # It is another record of the first one's error.
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,10 @@ def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Rankin
     ]
     others = [
         Ranked(
-            one.candidate, "wrapper" if one in wrappers else "related", min(score, one.probability)
+            one.candidate,
+            "wrapper" if one in wrappers else "related",
+            min(score, one.probability),
+            is_twin=one not in wrappers and is_twin(one.candidate, root.candidate),
         )
         for one in _distinct([root, *wrappers, *scored])[1:]
     ]

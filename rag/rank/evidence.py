@@ -17,7 +17,6 @@ GENERIC_CLASSES = frozenset(name for x in LANGUAGES for name in x.generic_classe
 _QUOTED_WEIGHT = 40.0  # What a raising line that the traceback quotes is worth.
 _CERTAIN_FROM = 8.0  # A whole clause of this much is no accident.
 _STRENGTH_PRIOR = 5.0  # Added to each strength, so that two weak matches count as level.
-_CUT_OFF_COST = 0.2  # Words past the paste's end are only this much as bad as missing ones.
 _FLAWED_FROM = 0.15  # A leader that lacks this share of its words doesn't outmatch an exact match.
 _CONTENDS_WITHIN = (
     3  # A candidate contends for a stretch if its leader is at most so much stronger.
@@ -66,7 +65,7 @@ def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[E
             for c in candidates
             if c.alignment and c.alignment.fills_clause and c.alignment.matched > _CERTAIN_FROM
         ],
-        coded=[c for c in candidates if c.code and c.code == c.entry.error_code],
+        coded=[c for c in candidates if c.has_own_code],
         nearest=max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0),
         backed=[],
     )
@@ -136,10 +135,7 @@ def _strength(candidate: Candidate) -> float:
     found = candidate.alignment
     if candidate.quoted or not found:
         return _weight(candidate)
-    if found.only_in_class:
-        return 0.0
-    expected = found.matched + found.missing + _CUT_OFF_COST * found.cut_off
-    return found.matched * found.matched / expected
+    return 0.0 if found.only_in_class else found.strength
 
 
 def _lacks(candidate: Candidate) -> float:
@@ -155,7 +151,7 @@ def are_apart(a: Candidate, b: Candidate) -> bool:
 
 
 def is_named(entry: Entry, paste: Paste) -> bool:
-    return not paste.names.isdisjoint(_project_words(entry.repo, entry.package))
+    return not paste.names.isdisjoint(entry.names or _project_words(entry.repo, entry.package))
 
 
 @lru_cache(maxsize=4096)

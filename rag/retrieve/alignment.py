@@ -2,32 +2,39 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from index.text.stems import prefix
+from index.text.stems import stem_each
 from index.text.template import Slot, Template
-from index.text.words import STOP_WORDS, WORD
+from index.text.words import STOP_WORDS, WORD, words
 
 MAX_WORDS = 260  # Of a text. What a message is, its start has said by then.
 _WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
 _WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
+_FOREIGN_WORDS = 6  # More of them than this say nothing new, and each costs a look-up.
+_CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
 # What ends a clause, or opens a quoted message.
 _BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
-_VALUE_STARTS = {"%d": re.compile(r"\W{0,3}\d"), "%q": re.compile(r"\W{0,3}[\"'`]")}
+# What a placeholder's name or format says that its value must start with.
+_VALUE_STARTS = [
+    (
+        re.compile(
+            r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
+        ),
+        re.compile(r"\W{0,3}\d"),
+    ),
+    (re.compile(r"%q"), re.compile(r"\W{0,3}[\"'`]")),
+]
+_NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "unable"])
 _LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
-
-
-def _key(word: str) -> str:
-    """Words that differ only in their ending count as one."""
-    return prefix(word).rstrip("s") or word
 
 
 @lru_cache(maxsize=20_000)
 def _keys(words: tuple[str, ...]) -> list[str]:
-    return [_key(word) for word in words]
+    return stem_each(words)
 
 
 class Text:
@@ -38,7 +45,7 @@ class Text:
         found = list(WORD.finditer(text))[:MAX_WORDS]
         self.text = text
         self.words = [match[0].lower() for match in found]
-        self.keys = [_key(word) for word in self.words]
+        self.keys = stem_each(self.words)
         self.starts = [match.start() for match in found]
         self.ends = [match.end() for match in found]
         self.positions: dict[str, list[int]] = {}
@@ -74,6 +81,8 @@ class Alignment:
     cut_off: float  # That of those which lie beyond either end of the text.
     inserted: int  # Words of the clauses that neither the template nor a placeholder explains.
     filled: int  # Words of the clauses that stand in placeholders.
+    foreign: float  # The summed rarity of the inserted words.
+    negated: bool  # Only one of the two has a negation, in the stretch that they share.
 
     @property
     def first(self) -> int:
@@ -87,6 +96,12 @@ class Alignment:
     def total(self) -> float:
         """The summed rarity of all the template's words."""
         return self.matched + self.missing + self.cut_off
+
+    @property
+    def strength(self) -> float:
+        """The amount of matched text, less for what the template has and the text doesn't."""
+        expected = self.matched + self.missing + _CUT_OFF_COST * self.cut_off
+        return self.matched * self.matched / expected
 
     @property
     def whole(self) -> bool:
@@ -122,12 +137,34 @@ class Alignment:
     @property
     def misfits(self) -> bool:
         """Whether a %d holds no number, or a %q no quoted text."""
-        for slot in self.template.slots:
-            if slot.name in _VALUE_STARTS and _TRAILING.sub("", slot.before):
+        slots = self.template.slots
+        for slot in slots:
+            start = next(
+                (start for name, start in _VALUE_STARTS if name.fullmatch(slot.name)), None
+            )
+            if start and _TRAILING.sub("", slot.before):
                 value = self._between(slot.position).strip(" :=(")
-                if value.strip(".…") and not _VALUE_STARTS[slot.name].match(value):
+                if value.strip(".…") and not start.match(value):
                     return True
         return False
+
+    @property
+    def swallowed(self) -> int:
+        """How many clauses end inside the values between its words. A value is seldom a clause."""
+        breaks = self.text.breaks
+        return sum(
+            bisect_left(breaks, next_j) - bisect_right(breaks, j + 1)
+            for (_, j), (_, next_j) in pairwise(self.pairs)
+            if next_j - j > 2
+        )
+
+    def examples(self) -> list[tuple[Slot, bool]]:
+        """Each example value of the template that the text reaches, and whether it has the same."""
+        found = []
+        for slot in self.template.slots:
+            if slot.example and (value := self._between(slot.position)).strip(" .…"):
+                found.append((slot, set(words(slot.example)) <= set(words(value))))
+        return found
 
     @property
     def ends_in_placeholder(self) -> bool:
@@ -140,16 +177,20 @@ class Alignment:
     def values(self) -> dict[str, str]:
         """What the text has in the place of each placeholder. Repeated names get a number."""
         values: dict[str, str] = {}
+        for slot, value in self.filled_slots():
+            name, count = slot.name, 1
+            while name in values:
+                count += 1
+                name = f"{slot.name} ({count})"
+            values[name] = value
+        return values
+
+    def filled_slots(self) -> Iterator[tuple[Slot, str]]:
         for position, group in groupby(self.template.slots, lambda slot: slot.position):
             slots = list(group)
             for slot, value in zip(slots, _split(self._between(position), slots), strict=False):
-                name, count = slot.name, 1
-                while name in values:
-                    count += 1
-                    name = f"{slot.name} ({count})"
                 if slot.name and value.strip(" .…"):
-                    values[name] = value
-        return values
+                    yield slot, value
 
     def _between(self, position: int) -> str:
         """The text between two of the template's words, or from one of them to a line's edge."""
@@ -197,33 +238,49 @@ def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Ali
         return None
     pairs = max(options, key=lambda pairs: (len(pairs), pairs[0][1] - pairs[-1][1]))
 
+    return _measure(template, text, _with_cut_word(template, text, pairs), rarity)
+
+
+def _with_cut_word(
+    template: Template, text: Text, pairs: list[tuple[int, int]]
+) -> list[tuple[int, int]]:
+    """A text may stop in the middle of the template's next word."""
+    i, j = pairs[-1][0] + 1, pairs[-1][1] + 1
+    at_end = j == len(text.words) - 1 and i < len(template.words) and i not in template.gaps
+    return [*pairs, (i, j)] if at_end and template.words[i].startswith(text.words[j]) else pairs
+
+
+def _measure(
+    template: Template, text: Text, pairs: list[tuple[int, int]], rarity: Callable[[str], float]
+) -> Alignment:
     (head, first), (tail, last) = pairs[0], pairs[-1]
     start, end = text.clause(first, last)
-    weights = list(map(rarity, template.words))
+    weights, gaps = list(map(rarity, template.words)), template.gaps
+    # The text's words between the matched ones, and around them, with whether they are a value.
+    stretches = [
+        (j + 1, next_j, any(i < gap <= next_i for gap in gaps))
+        for (i, j), (next_i, next_j) in pairwise(pairs)
+        if next_j - j > 1
+    ]
+    stretches += [(start, first, head in gaps), (last + 1, end, tail + 1 in gaps)]
+    inserted = [word for a, b, is_value in stretches if not is_value for word in text.words[a:b]]
+    filled = sum([b - a for a, b, is_value in stretches if is_value])
+
+    # A text is cut off only where it has no other words in the place of the template's.
+    torn = first == 1 and head > 0 and template.words[head - 1].endswith(text.words[0])
+    head_cut = start <= text.body and (head in gaps or first == start or torn)
+    tail_cut = tail + 1 in gaps or last == len(text.words) - 1
+    since, until = head if head_cut else 0, tail + 1 if tail_cut else len(weights)
+    cut_off = sum(weights[:since]) + sum(weights[until:])
     matched = sum([weights[i] for i, _ in pairs])
-    gaps = template.gaps
-    inserted = filled = 0
-    for (i, j), (next_i, next_j) in pairwise(pairs):
-        if next_j - j > 1:
-            if any(i < gap <= next_i for gap in gaps):
-                filled += next_j - j - 1
-            else:
-                inserted += next_j - j - 1
-    cut_off = 0.0
-    reaches_end = end == len(text.words) or tail + 1 in gaps  # A value may run on to the very end.
-    # What lies outside the match is a value if a placeholder is next, and else unexplained.
-    for outside, is_value, at_edge, unmatched in (
-        (first - start, head in gaps, start <= text.body, weights[:head]),
-        (end - last - 1, tail + 1 in gaps, reaches_end, weights[tail + 1 :]),
-    ):
-        if is_value:
-            filled += outside
-        else:
-            inserted += outside
-        if at_edge and (is_value or outside <= 1):
-            cut_off += sum(unmatched)
-    missing = max(0.0, sum(weights) - matched - cut_off)
-    return Alignment(template, text, pairs, matched, missing, cut_off, inserted, filled)
+    missing = sum(weights[since:until]) - matched if until - since > len(pairs) else 0.0
+    taken = {i for i, _ in pairs}
+    lacked = [template.words[i] for i in range(max(0, head - 2), tail + 1) if i not in taken]
+    negated = _NEGATIONS.isdisjoint(inserted) != _NEGATIONS.isdisjoint(lacked)
+    foreign = sum(map(rarity, inserted[:_FOREIGN_WORDS]))
+    return Alignment(
+        template, text, pairs, matched, missing, cut_off, len(inserted), filled, foreign, negated
+    )
 
 
 def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[tuple[int, int]]:

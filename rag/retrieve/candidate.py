@@ -26,7 +26,8 @@ class FrameMatch:
 
     place: Place
     depth: int  # How far from the innermost the frame is.
-    lines_off: int  # How far its line is from the record's.
+    line: int | None  # The frame's,
+    lines_off: int  # and how far that is from the record's.
     quotes_raise: bool  # Its source line is the one that raises this message.
 
 
@@ -43,6 +44,12 @@ class Candidate:
     def quoted(self) -> bool:
         """Whether the traceback quotes the line that raises it."""
         return self.frame is not None and self.frame.quotes_raise
+
+    @property
+    def has_own_code(self) -> bool:
+        """Whether the text has a code that names this record, and doesn't just stand in it."""
+        code = self.code
+        return bool(code) and (code == self.entry.error_code or code in self.entry.other_codes)
 
     def overlap(self, other: "Candidate") -> float:
         """The share of its matched words that `other` matched too: do they compete for them?"""

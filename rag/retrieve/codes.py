@@ -9,6 +9,7 @@ from index.text.template import codes_in
 _MAYBE_CODE = re.compile(
     r"(?<![\w-])(?:[A-Z]{4,30}|(?=[A-Za-z]{0,30}[\d_-])[\w-]{3,60}|[A-Z][a-z]+[A-Z]\w{1,60})(?![\w-])"
     r"|(?<=[\[=])[a-z]{3,30}(?=[\],])"
+    r"|(?<=/)[a-z]{4,30}(?=[)\s]|$)"  # The end of a link to its manual.
 )
 
 
@@ -29,5 +30,9 @@ def possible_codes(text: str) -> dict[str, str]:
 def shared_code(entry: Entry, codes: dict[str, str]) -> str:
     if not codes:
         return ""
-    own = [entry.error_code, *(codes_in(entry.message[:200]) if entry.documented else [])]
+    own = [
+        entry.error_code,
+        *entry.other_codes,
+        *(codes_in(entry.message[:200]) if entry.documented else []),
+    ]
     return next((code for code in own if code.lower() in codes), "")

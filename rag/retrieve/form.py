@@ -1,9 +1,11 @@
 """Find candidates in a paste by their form: message template, error code and frame."""
 
+import math
+
 from index.entry import Entry
 from index.text.template import parse_template
 from rag.paste import Message, Paste
-from rag.retrieve.alignment import Text, align
+from rag.retrieve.alignment import Alignment, Text, align
 from rag.retrieve.candidate import Candidate
 from rag.retrieve.codes import possible_codes, shared_code
 from rag.retrieve.frames import match_frames, raised_by_last_frame
@@ -12,6 +14,9 @@ from rag.retrieve.view import IndexView
 # Aligning is the costly step, so few templates are taken: these for a message, and more for each
 # further clause, which in a chain may be a record of its own.
 _TEMPLATES, _TEMPLATES_PER_CLAUSE, _MAX_CLAUSES = 8, 3, 10
+_EXACT_BONUS = (
+    1.5  # A short wording that fits exactly is better than a longer one that nearly does.
+)
 
 
 def by_form(view: IndexView, paste: Paste) -> list[Candidate]:
@@ -37,13 +42,24 @@ def examine(view: IndexView, entries: list[Entry], message: Message, text: Text)
     if not entries:
         return []
     codes, frames = possible_codes(text.text), match_frames(view, entries, message)
-    return [
-        Candidate(
-            entry,
-            message,
-            align(parse_template(entry.message), text, view.search.rarity),
-            shared_code(entry, codes),
-            frames.get(entry.number),
-        )
-        for entry in entries
-    ]
+    candidates = []
+    for entry in entries:
+        wording, found = best_wording(view, entry, text)
+        entry = entry if wording is entry.message else entry._replace(message=wording)
+        code, frame = shared_code(entry, codes), frames.get(entry.number)
+        candidates.append(Candidate(entry, message, found, code, frame))
+    return candidates
+
+
+def best_wording(view: IndexView, entry: Entry, text: Text) -> tuple[str, Alignment | None]:
+    """Of an entry's messages, the one that the text is most like."""
+    best: tuple[str, Alignment | None] = (entry.message, None)
+    best_fit = -math.inf
+    for wording in (entry.message, *entry.other_messages):
+        found = align(parse_template(wording, entry.has_examples), text, view.search.rarity)
+        if (
+            found
+            and (fit := found.strength * (_EXACT_BONUS if found.fills_clause else 1)) > best_fit
+        ):
+            best, best_fit = (wording, found), fit
+    return best

@@ -33,7 +33,7 @@ def match_frames(
     view: IndexView, entries: Collection[Entry], message: Message
 ) -> dict[int, FrameMatch]:
     """For each entry that has one, the copy nearest to the innermost frame."""
-    frames = message.frames[:_FRAMES_COMPARED]
+    frames = (message.frames or message.logged_at)[:_FRAMES_COMPARED]
     if not frames or not entries:
         return {}
     by_number = {entry.number: entry for entry in entries}
@@ -50,7 +50,7 @@ def match_frames(
             if distance < nearest.get(place.entry, (len(frames), 0, 0)):
                 nearest[place.entry] = distance
                 quotes_raise = not depth and _raises(frame.source, entry.message)
-                matches[place.entry] = FrameMatch(place, depth, lines_off, quotes_raise)
+                matches[place.entry] = FrameMatch(place, depth, frame.line, lines_off, quotes_raise)
     return matches
 
 

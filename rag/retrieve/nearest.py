@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from index.entry import Entry, Hits, project_name
-from index.text.stems import prefix
+from index.text.stems import stems
 from index.text.words import COMMON_WORDS, STOP_WORDS, rarity, with_identifiers, words
 from rag.retrieve.candidate import Topic
 from rag.retrieve.spelling import CHAT_WORDS, respelt, without_chat
@@ -15,11 +15,12 @@ from rag.retrieve.view import IndexView
 
 _POSTINGS_PER_SEARCH = 20_000  # Keeps a search's cost the same at any size.
 MAX_TERMS = 24  # Words past these are a story around the error.
-_LETTERS_RECALLED = 5  # People retell a message's words with other endings.
 _STATUS_WEIGHT = 4.0  # The rarity given to a status or a port: that of an uncommon word.
 # How many candidates each search gives, among documented records and among bare ones.
 _BY_MEANING = {True: 28, False: 4}
 _BY_KEYWORDS = {True: 8, False: 2}
+_COMMON_STEMS = frozenset(stems(" ".join(COMMON_WORDS)))
+_PROSE = 6000  # Characters of a record in which words are looked for.
 _SPACES = bytes.maketrans(
     f"{string.punctuation}\n\t".encode(), b" " * (len(string.punctuation) + 2)
 )
@@ -51,7 +52,7 @@ def nearest(
     messages = [_spaced(with_identifiers(entry.message[:300])) for entry in entries]
     texts = [
         f" {_spaced(f'{project_name(e.repo)} {e.error_class} {e.error_code}')} {message} "
-        f"{_spaced(prose.get(e.number, '')[:4000])} "
+        f"{_spaced(prose.get(e.number, '')[:_PROSE])} "
         for e, message in zip(entries, messages, strict=True)
     ]
     shared = [[term for term in terms if term.needle in whole] for whole in texts]
@@ -62,18 +63,17 @@ def nearest(
         sum([t.weight for t in terms]) or 1.0,
         sum(distinctive.values()) or 1.0,
     )
-    beginnings = {prefix(word, _LETTERS_RECALLED) for word in words(with_identifiers(text))}
+    asked = set(stems(with_identifiers(text)))
 
     topics = []
     for entry, message, whole, found in zip(entries, messages, texts, shared, strict=True):
-        own = set(message.split()) - STOP_WORDS - COMMON_WORDS
+        own = set(stems(message)) - _COMMON_STEMS
         weight = sum([term.weight for term in found])
         topic = Topic(
             in_record=weight / total,
             distinctive=sum([distinctive[term.stem] for term in found]) / total_distinctive,
             phrases=_count_phrases(found, whole) / (len(terms) + 1),
-            of_message=sum([prefix(word, _LETTERS_RECALLED) in beginnings for word in own])
-            / (len(own) + 1),
+            of_message=len(own & asked) / (len(own) + 1),
             weight=weight,
             shared=[term.word for term in found],
             similarity=similarities.get(entry.number),

@@ -17,5 +17,6 @@ LANGUAGE = Language(
     "go",
     _read_frame,
     giveaways=("goroutine ", ".go:", "rpc error: code"),
+    library=r".*/pkg/mod/[^@]*?([^/@]+)(?:/v\d+)?@",
     noise=r"goroutine\ \d+\ \[ | created\ by\ | [\w./*()\[\]-]{1,300}\((?:[{0.].{0,400})?\)$",
 )

@@ -24,6 +24,7 @@ LANGUAGE = Language(
     noise=r"""throw\ | Node\.js\ v\d
         | (?:\S{1,400}\.[cm]?[jt]s|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
     """,
-    library_folder="node_modules/",
+    library=r".*node_modules/((?:@[^/]+/)?[^/.][^/]*)",
+    scanned_by_name=True,
     generic_classes=frozenset(["Error"]),
 )

@@ -35,7 +35,8 @@ LANGUAGE = Language(
     frames_first=True,
     noise=r"\[Previous\ line | \.\.\.<\d+\ lines>",
     message_tags=("Errno", "WinError", "SSL:"),
-    library_folder="-packages/",
+    library=r".*-packages/([^/.]+)",
+    scanned_by_name=True,
     generic_classes=frozenset(dir(builtins)),
     runtime_classes=frozenset(
         f"{kind}Error"

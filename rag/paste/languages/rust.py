@@ -18,6 +18,7 @@ LANGUAGE = Language(
     _read_frame,
     giveaways=("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error "),
     frames_mean_exception=False,
+    library=r".*/registry/src/[^/]+/([\w-]+?)-\d+\.",
     noise=r"stack\ backtrace: | note:\ run\ with | \d{1,3}:\ {1,9}(?:0x|[\w<]{1,80}::)",
     failure_label=r"thread '[^']{0,80}' (?:\(\d+\) )?panicked at "
     r"(?:(?P<path>\S{1,300}\.rs)[:\d]*$)?",

@@ -1,12 +1,11 @@
 """Does the rest of the paste point to this record: its class, its frames, its project?"""
 
 from rag.paste import Salience
-from rag.paste.languages import LANGUAGES
+from rag.paste.languages import LANGUAGES, library_of
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.linear import Sign, feature
 
 _RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
-_LIBRARY_FOLDERS = [x.library_folder for x in LANGUAGES if x.library_folder]
 _NATIVE = "c"  # Any language calls it, and it leaves no frames.
 
 
@@ -91,5 +90,5 @@ def _frames_are_whole(e: Evidence) -> bool:
     return (
         not e.exact
         or e.message.error_class in _RUNTIME_CLASSES
-        or any(folder in e.message.frames[0].path for folder in _LIBRARY_FOLDERS)
+        or library_of(e.message.frames[0].path) is not None
     )

@@ -73,7 +73,7 @@ def unembedded_in_record(e: Asked) -> float:
 @feature(Sign.FOR, "code")
 def code(e: Asked) -> float:
     """The question has the record's own code."""
-    return bool(e.candidate.code) and e.candidate.code == e.candidate.entry.error_code
+    return e.candidate.has_own_code
 
 
 @feature(Sign.FOR, "context")

@@ -149,4 +149,4 @@ def code(e: Evidence) -> float:
 @feature(Sign.FOR, "code")
 def code_in_message(e: Evidence) -> float:
     """The text has a code from the record's message (ENOENT), which may name a whole family."""
-    return e.candidate.code not in ("", e.entry.error_code)
+    return bool(e.candidate.code) and not e.candidate.has_own_code

@@ -1,0 +1,119 @@
+"""Check that each reproduction fails, is answered by its own entry, and is repaired."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import whyerr
+from bench.handbook.running import UNPRIVILEGED, Run, Runner
+from bench.handbook.tools import describe
+from index.sources import handbook
+from index.sources.handbook import HandbookEntry
+from index.store import hash64
+from index.store.vectors import vectors_of
+from index.text.searched import full_text
+from whyerr import Library
+
+
+def fault(library: Library, entry: HandbookEntry, failure: Run, repair: Run) -> str:
+    """What is wrong with an entry, or nothing."""
+    if not failure.status or not failure.output.strip():
+        return f"the reproduction didn't fail\n{failure.output[-1500:]}"
+    answer = library.ask(failure.output)
+    if answer.verdict != "answered" or answer.matches[0].id != entry.record.id:
+        got = [f"{m.repo}: {m.title} ({m.score})" for m in answer.matches[:2]]
+        return f"whyerr said {answer.verdict}, {got}\n{failure.output[-1500:]}"
+    return f"the repair failed\n{repair.output[-1500:]}" if repair.status != 0 else ""
+
+
+def tools_of(entry: HandbookEntry) -> dict[str, str | None]:
+    assert entry.reproduction
+    return {need: describe(need) for need in entry.reproduction.needs if need != UNPRIVILEGED}
+
+
+def record(library: Library, every: list[HandbookEntry], passed: dict[str, bool]) -> None:
+    """Note what was reproduced, and with what, and save the entries' vectors."""
+    before = json.loads(handbook.REPRODUCED_FILE.read_text(encoding="utf-8"))
+    reproduced = {}
+    for entry in every:
+        digest = handbook.digest_of(entry.reproduction) if entry.reproduction else ""
+        if passed.get(entry.record.id):
+            names = dict.fromkeys(filter(None, tools_of(entry).values()))
+            reproduced[digest] = ", ".join(names)
+        elif entry.record.id not in passed and digest in before:  # Not run this time.
+            reproduced[digest] = before[digest]
+    handbook.REPRODUCED_FILE.write_text(json.dumps(reproduced, indent=0, sort_keys=True) + "\n")
+    hashes, vectors = [], []
+    for text_hash in sorted(hash64(full_text(entry.record)) for entry in every):
+        rows = vectors_of(library.catalog.store, library.catalog.model, text_hash)
+        assert rows is not None
+        hashes += [text_hash] * len(rows)
+        vectors += list(rows)
+    np.savez(handbook.VECTORS_FILE, hashes=hashes, vectors=np.array(vectors, dtype=np.float16))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/check-handbook", description=__doc__)
+    parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help="only these")
+    parser.add_argument(
+        "-k", default="", metavar="TEXT", help="only entries with this in the title"
+    )
+    parser.add_argument(
+        "--record", action="store_true", help="update reproduced.json and vectors.npz"
+    )
+    parser.add_argument("--outputs", type=Path, help="save what each printed here, for bench.fit")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.subjects) - set(handbook.subjects()):
+        parser.error(f"the handbook has no subject {', '.join(sorted(unknown))}")
+    every = list(handbook.read_handbook())
+    chosen = [
+        entry
+        for entry in every
+        if entry.reproduction
+        and entry.record.repo.partition("/")[2] in (arguments.subjects or handbook.subjects())
+        and arguments.k.lower() in (entry.record.title or "").lower()
+    ]
+    missing = Counter(need for e in chosen for need, tool in tools_of(e).items() if not tool)
+    runnable = [entry for entry in chosen if all(tools_of(entry).values())]
+    passed: dict[str, bool] = {}
+    outputs = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        whyerr.open(folder) as library,
+        Runner() as runner,
+        ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
+    ):
+        library.prepare()
+        library.embed()
+
+        def run(entry: HandbookEntry) -> list[Run]:
+            steps = entry.reproduction
+            assert steps
+            return runner.run([steps.script, steps.repair], steps.needs)
+
+        for entry, (failure, repair) in zip(runnable, pool.map(run, runnable), strict=True):
+            outputs.append({"id": entry.record.id, "output": failure.output})
+            wrong = fault(library, entry, failure, repair)
+            passed[entry.record.id] = not wrong
+            if wrong:
+                print(f"FAILED {entry.record.repo}: {entry.record.title}: {wrong}", flush=True)
+        if arguments.record:
+            record(library, every, passed)
+    if arguments.outputs:
+        arguments.outputs.write_text("".join(json.dumps(row) + "\n" for row in outputs))
+    for need, count in sorted(missing.items()):
+        print(f"Skipped {count} for want of {need}. scripts/handbook-tools installs it.")
+    good, skipped = sum(passed.values()), len(chosen) - len(runnable)
+    print(f"handbook: {good} passed, {len(passed) - good} failed, {skipped} skipped")
+    sys.exit(good < len(passed) or bool(skipped and os.environ.get("CI")))
+
+
+if __name__ == "__main__":
+    main()

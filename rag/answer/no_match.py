@@ -1,0 +1,74 @@
+"""What to say when no record fits: what was looked for, and how to teach whyerr about it."""
+
+import re
+
+from index.text.words import STOP_WORDS, words
+from rag.answer.draft import Draft
+from rag.answer.markdown import code
+from rag.paste import Message, Paste, Salience
+from rag.paste.languages import library_of
+
+_SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
+# Small words of the languages that most users who don't write English write in Latin letters.
+_FOREIGN = frozenset(
+    """warum ich nicht ein eine einen der das und ist wie mein meine beim fehler kann wird
+    por qué que cómo como una el los las con cuando puedo está mi al se es
+    pourquoi je le les une est pas mon ma avec quand ne du erreur
+    não uma meu minha erro em ao perché errore il di che mio waarom niet het een
+    dlaczego nie jak błąd się neden hata bir""".split()
+)
+
+
+def write_no_match(paste: Paste, *, filtered: bool, records: int) -> Draft:
+    draft = Draft()
+    error = None if paste.is_prose else next(iter(paste.messages), None)
+    draft.say("text", "I don't know this error: no record matches it.")
+    if error and (error.salience >= Salience.SUSPICIOUS or len(paste.messages) == 1):
+        draft.say("text", f"I took line {error.number} for the error: {code(error.headline, 300)}.")
+    if is_foreign(paste):
+        draft.say("text", FOREIGN_HINT)
+    draft.say("text", "You could:")
+    if filtered:
+        draft.say(
+            "bullet", "Ask again without the filter, or check the project's name (owner/name)."
+        )
+    if error and error.frames:
+        draft.say("bullet", _teach(error))
+        return draft
+    draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
+    draft.say("bullet", "Name the project or tool that printed it.")
+    few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 100)
+    draft.say(
+        "bullet",
+        f"{few}Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with "
+        "`whyerr sync`.",
+    )
+    return draft
+
+
+FOREIGN_HINT = "Questions must be in English. Ask again in English, or paste the error itself."
+
+
+def is_foreign(paste: Paste) -> bool:
+    text = (paste.question or " ".join(m.text for m in paste.messages[:1]))[:1000]
+    letters = [letter for letter in text if letter.isalpha()]
+    if sum(letter > "\u024f" for letter in letters) > len(letters) / 4:  # Past Latin's blocks.
+        return True
+    said = set(words(text))
+    return len(said & _FOREIGN) >= max(2, len(said & STOP_WORDS))
+
+
+def _teach(error: Message) -> str:
+    library = library_of(error.frames[0].path)
+    if not library:
+        return (
+            f"Its frames point to {code(error.frames[0].file_name, 80)}, which looks like your own "
+            "code. Teach whyerr that project's errors: run `whyerr learn` in its folder."
+        )
+    language, name = library
+    # A name from a paste goes into a command only if it is nothing but a name.
+    by_name = language.scanned_by_name and _SAFE_NAME.fullmatch(name)
+    command = f"`whyerr scan {name}`" if by_name else "`whyerr learn` in your project's folder"
+    return (
+        f"Its frames point to {code(name, 80)}. Teach whyerr that project's errors: run {command}."
+    )

@@ -1,0 +1,113 @@
+"""Whose fix comes first, where several records treat one error."""
+
+from dataclasses import dataclass
+
+from index.entry import Entry
+from index.record import Record
+from index.text.template import parse_template, short_class
+from rag.answer.matches import Found, find_record, find_records
+from rag.rank import Ranked
+from rag.retrieve import IndexView
+from rag.retrieve.alignment import Text
+from rag.retrieve.form import best_wording
+
+_TEAM, _AT_THE_PLACE, _MANUAL, _HANDBOOK, _ELSEWHERE, _BARE = range(6)
+_BY_SOURCE = {"manual": _MANUAL, "handbook": _HANDBOOK, "errlookup": _AT_THE_PLACE}
+_RAISED_IT_FROM = 0.5  # Without a frame, how likely a project's record must be to be the place.
+_SAME_FROM = 18.0  # The least summed rarity of words in common that makes two messages one error.
+_MAX_TWINS = 6
+_COMPARED_FOR_A_QUESTION = 5
+
+
+@dataclass(frozen=True)
+class Selection:
+    found: list[Found]  # In the order in which they are offered.
+    twins: list[Found]  # Those after the first that treat the same error,
+    place: Found | None  # and the one of them that says where it was raised.
+
+
+def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
+    """The team's own record, then the one of the very place, the manual's, and the handbook's."""
+    found = find_records(view, ranked, limit)
+    if not found:
+        return Selection([], [], None)
+    first = found[0]
+    twins = [one for item in _twins(view, first, ranked) if (one := find_record(view, item))]
+    group = list({one.record.id: one for one in [*twins[::-1], first]}.values())[::-1]
+    if len({one.record.source for one in group}) == 1:  # Within a source, the ranking stands.
+        return Selection(found, [one for one in found[1:] if one in group], None)
+    group.sort(key=lambda one: _precedence(one, first))
+    best = group[0].in_place_of(first)
+    twins = [one for one in group[1:] if one.record.documented or _raised_it(one, first)]
+    for twin in twins:
+        twin.match.role = "related"
+    ids = {one.record.id for one in [best, *twins]}
+    rest = [one for one in found if one.record.id not in ids and one is not first]
+    wrappers = [one for one in rest if one.match.role == "wrapper"]
+    others = [one for one in rest if one.match.role != "wrapper"]
+    places = [one for one in twins if _raised_it(one, first)]
+    place = None if _raised_it(best, first) else next(iter(places), None)
+    return Selection([best, *wrappers, *twins, *others], twins, place)
+
+
+def _twins(view: IndexView, first: Found, ranked: list[Ranked]) -> list[Ranked]:
+    if first.candidate and first.candidate.message:
+        return [item for item in ranked if item.is_twin][:_MAX_TWINS]
+    return [
+        item
+        for item in ranked[1:_COMPARED_FOR_A_QUESTION]
+        if item.candidate.entry.documented
+        and first.candidate
+        and item.candidate.entry.page_source != first.candidate.entry.page_source
+        and _shared_weight(view, first.record, item.candidate.entry)
+    ]
+
+
+def _precedence(one: Found, first: Found) -> int:
+    if not one.record.documented:
+        return _BARE
+    rank = _BY_SOURCE.get(one.record.source, _TEAM)
+    is_about_the_place = one is first or _raised_it(one, first)
+    return _ELSEWHERE if rank == _AT_THE_PLACE and not is_about_the_place else rank
+
+
+def _raised_it(one: Found, first: Found) -> bool:
+    """Many projects have the words of an everyday error, and only one printed them."""
+    if not one.candidate or not one.candidate.entry.from_code:
+        return False
+    return one is first or bool(one.candidate.frame) or one.match.score >= _RAISED_IT_FROM
+
+
+def find_documentation(view: IndexView, record: Record, twins: list[Found]) -> Record | None:
+    """For a bare record: another record that documents the same error."""
+    if record.documented:
+        return None
+    if documented := [twin.record for twin in twins if twin.record.documented]:
+        return documented[0]
+    hits = view.search.by_template(parse_template(record.error_message).words, 12, view.only)
+    weights = {
+        entry.number: _shared_weight(view, record, entry)
+        for entry in view.lookup.entries(hits)
+        if entry.documented
+    }
+    best = max(weights, key=weights.__getitem__, default=None)
+    return view.lookup.record_of(best) if best and weights[best] else None
+
+
+def _shared_weight(view: IndexView, record: Record, entry: Entry) -> float:
+    """How much of their messages two records share, if that makes them one error; else 0."""
+    own = parse_template(record.error_message).words
+    _, found = best_wording(view, entry, Text(record.error_message[:600]))
+    if not found or found.negated:
+        return 0.0
+    if found.template.words == own and entry.repo.lower() == record.repo.lower():
+        return found.matched
+    classes = {
+        entry.error_class or found.template.label_class,
+        short_class(record.error_class or ""),
+    }
+    # Nearly half of the one, and three quarters of the other.
+    enough = max(
+        _SAME_FROM, 0.45 * sum(map(view.search.rarity, own)), 3 * (found.missing + found.cut_off)
+    )
+    return found.matched if found.matched >= enough and len(classes - {""}) <= 1 else 0.0

@@ -1,0 +1,101 @@
+"""The parts of an answer that quote one record: cause, fix, prevention and place."""
+
+from index.entry import language_of
+from index.record import DOCUMENT_SOURCES, Record
+from rag.answer.draft import Draft, excerpt
+from rag.answer.markdown import code
+from rag.answer.matches import Found
+
+_SAME_LINE = 4  # A statement that raises spans a few lines, and runtimes name different ones.
+
+
+def cause(draft: Draft, record: Record) -> bool:
+    means = draft.quote("What it means", "text", record, ("documentation", record.documentation))
+    why = (
+        ("triggerScenarios", record.trigger_scenarios),
+        # The handbook's are how people ask, which helps to find an entry but not to fix it.
+        ("commonSituations", None if record.source == "handbook" else record.common_situations),
+    )
+    return draft.quote("Why it happens", "text", record, *why) or means
+
+
+def fix(draft: Draft, record: Record) -> bool:
+    steps = draft.quote("What to do", "step", record, ("solutions", record.solutions))
+    return draft.quote("Example fix", "code", record, ("exampleFix", record.example_fix)) or steps
+
+
+def prevention(draft: Draft, record: Record) -> bool:
+    tips = draft.quote(
+        "How to prevent it", "bullet", record, ("preventionTips", record.prevention_tips)
+    )
+    checks = [
+        draft.quote(
+            "Check before calling", "code", record, ("validationCode", record.validation_code)
+        ),
+        draft.quote("Guard against it", "code", record, ("typeGuard", record.type_guard)),
+        draft.quote("Handle it", "code", record, ("tryCatchPattern", record.try_catch_pattern)),
+    ]
+    return tips or any(checks)
+
+
+def place(draft: Draft, main: Found, *, with_source: bool) -> None:
+    record = main.record
+    if not record.file_path or not record.file_path.strip():
+        if with_source:
+            draft.say("text", "The record doesn't say where it is raised.")
+        return
+    from_page = record.source in DOCUMENT_SOURCES
+    if from_page and record.url:  # The source line has its link.
+        return
+    is_source = not from_page and (record.line_number or language_of(record.file_path))
+    draft.say("heading", "Where it is raised" if is_source else "Where it is documented")
+    place = f"{record.file_path}:{record.line_number}" if record.line_number else record.file_path
+    citation = draft.cite(record, "filePath", record.file_path)
+    draft.say(
+        "link" if record.source_url else "text",
+        place if record.source_url else code(place, 400),
+        url=record.source_url,
+        citation=citation,
+    )
+    frame = main.candidate.frame if main.candidate else None
+    if (
+        frame
+        and not frame.depth
+        and frame.line
+        and record.line_number
+        and frame.lines_off > _SAME_LINE
+    ):
+        draft.say("text", f"Your trace has it at line {frame.line}, so the versions differ.")
+    function, condition = record.function_name, record.guard_condition
+    if condition:
+        where = f" in {code(function)}" if function else ""
+        citation = draft.cite(record, "guardCondition", condition)
+        draft.say("text", f"It is raised{where} when {code(condition, 300)}.", citation=citation)
+    elif function:
+        citation = draft.cite(record, "functionName", function)
+        draft.say("text", f"It is raised in {code(function)}.", citation=citation)
+    if record.raises_doc:
+        citation = draft.cite(record, "raisesDoc", quote := excerpt(record.raises_doc))
+        draft.say("text", f"The docstring says: {quote}", citation=citation)
+    if others := main.match.other_places:
+        draft.say("text", f"The same message stands in {others} other place{'s' * (others > 1)}.")
+    if with_source or not record.documented:
+        source = record.source_code if draft.whole else _raising_lines(record)
+        draft.quote("", "code", record, ("sourceCode", source))
+
+
+def raising_line(record: Record) -> int | None:
+    """Which line of `sourceCode` raises the error, from 0. A saved page doesn't number them."""
+    lines = (record.source_code or "").split("\n")
+    if record.source_code_start and record.line_number:
+        offset = record.line_number - record.source_code_start
+        return offset if 0 <= offset < len(lines) else None
+    start = record.error_message.strip()[:30]
+    at = next((n for n, line in enumerate(lines) if start in line), None)
+    return at - 1 if at and lines[at - 1].rstrip().endswith("(") else at
+
+
+def _raising_lines(record: Record) -> str:
+    at = raising_line(record)
+    lines = (record.source_code or "").split("\n")
+    return "\n".join(lines[:12] if at is None else lines[max(0, at - 5) : at + 5])

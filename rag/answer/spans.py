@@ -1,0 +1,33 @@
+"""Where a match stands in the question as it was sent, colour codes, prefixes and all."""
+
+import itertools
+import re
+
+from rag.retrieve import Candidate
+
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_MAX_BETWEEN = 2000  # Characters between two matched words: a value, or a log's prefix.
+
+
+def span_in(question: str, candidate: Candidate) -> tuple[int, int] | None:
+    message, found = candidate.message, candidate.alignment
+    if not message or not message.number:
+        return None
+    breaks = itertools.islice(_LINE_BREAK.finditer(question), message.number - 1)
+    line_start = max((one.end() for one in breaks), default=0)
+    text = found.span() if found else message.text.partition("\n")[0]
+    start = question.find(text, line_start) if text else -1
+    line_ends = len(_LINE_BREAK.findall(question, line_start, max(start, line_start)))
+    if start >= 0 and line_ends <= message.text.count("\n") + 1:
+        return start, start + len(text)
+    if not found:
+        return None
+    # Something was peeled from inside it, so its words are looked for one by one.
+    words = [found.text.text[found.text.starts[j] : found.text.ends[j]] for _, j in found.pairs]
+    start = end = question.find(words[0], line_start)
+    if start < 0:
+        return None
+    for word in words:
+        at = question.find(word, end, end + _MAX_BETWEEN)
+        end = at + len(word) if at >= 0 else end
+    return start, end

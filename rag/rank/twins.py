@@ -1,0 +1,24 @@
+"""Which candidates are records of one and the same error."""
+
+from rag.retrieve import Candidate
+
+_OWN_SHARE = 0.8  # Of a twin's template, the share that the text must have.
+# The two must have this share of the first's matched words in common, or this many of them: a page
+# often quotes only the start of a long message.
+_SHARED_SHARE, _SHARED_WORDS = 0.6, 7
+
+
+def is_twin(other: Candidate, first: Candidate) -> bool:
+    if other.message is not first.message:
+        return False
+    if other.has_own_code and first.has_own_code and other.code.lower() == first.code.lower():
+        return True
+    theirs, ours = other.alignment, first.alignment
+    if not theirs or theirs.negated or theirs.misfits:
+        return False
+    if not ours or ours.only_in_class:  # Then both must be that class alone.
+        return bool(ours and ours.whole and theirs.whole and theirs.only_in_class)
+    if theirs.only_in_class or theirs.matched < _OWN_SHARE * (theirs.matched + theirs.missing):
+        return False
+    share = first.overlap(other)
+    return share >= _SHARED_SHARE or share * len(ours.pairs) >= _SHARED_WORDS
