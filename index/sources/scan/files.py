@@ -78,9 +78,9 @@ def _separator(module_format: re.Match[str]) -> str:
     return "/" if module_format[0][0] in "._-" and module_format[0].endswith("/") else ""
 
 
-def _twin_rank(path: str) -> tuple[bool, bool, int]:
+def _twin_rank(path: str) -> tuple[bool, bool, int, str]:
     """What was written comes before what was compiled from it."""
-    return not path.endswith(("ts", "tsx")), not path.endswith(".js"), len(path)
+    return not path.endswith(("ts", "tsx")), not path.endswith(".js"), len(path), path
 
 
 def _is_script(path: str) -> bool:

@@ -1,14 +1,18 @@
 """One file's bytes to its errors, in whichever language."""
 
-from index.sources.scan import python_file
-from index.sources.scan.python_file import Fields
+from index.sources.scan import python_file, tree_file
+from index.sources.scan.fields import Fields
+from index.sources.scan.languages import MODULES
 
 Parsed = list[Fields] | str  # The errors, or why the file was skipped.
 
 
 def parse(path: str, data: bytes) -> Parsed:
+    suffix = "." + path.rpartition(".")[2]
     try:
-        errors = python_file.errors_in(data) if path.endswith(".py") else []
+        errors = (
+            tree_file.errors_in(data, suffix) if suffix in MODULES else python_file.errors_in(data)
+        )
     except Exception as error:  # Whatever one file does to a parser, the others are still read.
         return str(error) or type(error).__name__
     first: dict[str, Fields] = {}

@@ -8,13 +8,12 @@ import warnings
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from index.sources.decoding import decode
+from index.sources.scan import python_classes
+from index.sources.scan.fields import Fields, source_fields
 from index.sources.scan.messages import MAX_ALTERNATIVES, joined, known_templates, templates_of
 
-_LINES_AROUND = 8
-_MAX_SOURCE_LINES = 40
 _MESSAGE_KEYWORDS = ("message", "msg", "detail", "reason")
 _LOG_LEVELS = {"error": "error", "exception": "error", "critical": "critical", "fatal": "critical"}
 _LOGGER = re.compile(r"(?:^|[._])log(?:ger|ging)?$|get_?logger\(", re.IGNORECASE)
@@ -27,13 +26,13 @@ _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.NotIn: ast.In,
 }
 
-Fields = dict[str, Any]
 Variables = ChainMap[str, list[str]]
 
 
 @dataclass(frozen=True)
 class _Context:
     names: Variables
+    classes: dict[str, python_classes.OwnException]
     function: str = ""
     docstring: str = ""
     guards: tuple[ast.expr, ...] = ()  # Of the innermost `if`; an `else` negates its whole chain.
@@ -49,9 +48,20 @@ def errors_in(data: bytes) -> list[Fields]:
     for statement in module.body:  # A function may use a constant that is defined below it.
         _assign(statement, constants)
     lines = source.split("\n")
+    classes = python_classes.exceptions_in(module, constants)
+    errors = list(_walk(module.body, _Context(constants.new_child(), classes)))
+    raised = {fields["errorClass"] for _, fields in errors}
+    said = {fields["errorMessage"] for _, fields in errors}
+    # Raised in other files, which a file's scan doesn't see: the class stands for those places.
+    errors += [
+        (own.node, _fields(message, name) | {"raisesDoc": own.doc})
+        for name, own in classes.items()
+        for message in own.messages or ([] if name in raised else [name])
+        if message not in said
+    ]
     return [
-        fields | _source(lines, statement)
-        for statement, fields in _walk(module.body, _Context(constants.new_child()))
+        fields | source_fields(lines, node.lineno, node.end_lineno or node.lineno)
+        for node, fields in errors
     ]
 
 
@@ -60,7 +70,10 @@ def _decoded(data: bytes) -> str:
         declared, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     except SyntaxError:
         return decode(data)
-    return decode(data) if declared.startswith("utf-8") else data.decode(declared)
+    try:
+        return decode(data) if declared.startswith("utf-8") else data.decode(declared)
+    except LookupError:
+        raise ValueError(f"{declared} is not a text encoding") from None
 
 
 def _walk(body: Sequence[ast.stmt], context: _Context) -> Iterator[tuple[ast.stmt, Fields]]:
@@ -86,10 +99,11 @@ def _inside(
         for statement in node.body:
             _assign(statement, constants)
         own = {f"{o}.{k}": v for k, v in constants.items() for o in ("self", "cls", node.name)}
-        return _Context(outer.names.new_child(own))
+        return _Context(outer.names.new_child(own), outer.classes)
     # A parameter hides a constant of its name.
     own = {argument.arg: [] for argument in ast.walk(node.args) if isinstance(argument, ast.arg)}
-    return _Context(outer.names.new_child(own), node.name, ast.get_docstring(node) or "")
+    docstring = ast.get_docstring(node) or ""
+    return _Context(outer.names.new_child(own), outer.classes, node.name, docstring)
 
 
 def _branches(
@@ -147,6 +161,8 @@ def _errors(node: ast.stmt, context: _Context) -> Iterator[Fields]:
             exc=ast.Call(func=ast.Name(id=error_class) | ast.Attribute(attr=error_class)) as call
         ):
             arguments = [k.value for k in call.keywords if k.arg in _MESSAGE_KEYWORDS] + call.args
+        case ast.Raise(exc=ast.Name(id=error_class)) if error_class in context.classes:
+            arguments = []
         case ast.Assert(test=test, msg=ast.expr() as message):
             error_class, arguments, guards = "AssertionError", [message], (_negated(test),)
         case ast.Expr(
@@ -162,17 +178,30 @@ def _errors(node: ast.stmt, context: _Context) -> Iterator[Fields]:
         and not isinstance(arguments[0], (ast.Constant, ast.Starred))
     ):
         messages = templates_of(arguments[0], context.names)
+    doc = _raises_entry(context.docstring, error_class) if error_class else None
+    if own := context.classes.get(error_class or ""):
+        doc = doc or own.doc
+        if own.messages and not (messages and own.is_only_default):
+            messages = [*own.messages, *messages]
+        messages = messages or [own.node.name]
     condition = guards and (ast.BoolOp(ast.And(), list(guards)) if guards[1:] else guards[0])
     for text in filter(str.strip, messages):
-        yield {
-            "errorMessage": text,
-            "errorClass": error_class,
-            "errorType": kind,
-            "severity": severity,
+        yield _fields(text, error_class, kind, severity) | {
             "functionName": context.function or None,
             "guardCondition": ast.unparse(condition) if condition else None,
-            "raisesDoc": _raises_entry(context.docstring, error_class) if error_class else None,
+            "raisesDoc": doc,
         }
+
+
+def _fields(
+    message: str, error_class: str | None, kind: str = "exception", severity: str = "error"
+) -> Fields:
+    return {
+        "errorMessage": message,
+        "errorClass": error_class,
+        "errorType": kind,
+        "severity": severity,
+    }
 
 
 def _raises_entry(docstring: str, error_class: str) -> str | None:
@@ -191,14 +220,3 @@ def _raises_entry(docstring: str, error_class: str) -> str | None:
             break
         said.append(line)
     return " ".join(" ".join(said).split()) or None
-
-
-def _source(lines: list[str], node: ast.stmt) -> Fields:
-    start = max(1, node.lineno - _LINES_AROUND)
-    end = min(len(lines), (node.end_lineno or node.lineno) + 3, start + _MAX_SOURCE_LINES - 1)
-    return {
-        "lineNumber": node.lineno,
-        "sourceCode": "\n".join(line[:500] for line in lines[start - 1 : end]),
-        "sourceCodeStart": start,
-        "sourceCodeEnd": end,
-    }

@@ -1,0 +1,98 @@
+"""Time a scan against the bare parse of the same files, and measure its peak memory.
+
+python -m bench.scanning DIR...
+"""
+
+import argparse
+import ast
+import gc
+import resource
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from tree_sitter import Parser
+
+from index.record import Record
+from index.sources.scan import folder_project, read_file, scan, source_files, workers
+from index.sources.scan.project import MAX_FILE_BYTES
+from index.sources.scan.tree_file import language_of
+
+
+class Cost(NamedTuple):
+    counted: int
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float  # Resident, of this process and its workers together.
+
+
+def bare_parse(folder: Path) -> int:
+    files = list(source_files(folder))
+    with ProcessPoolExecutor(
+        workers.COUNT, initializer=gc.set_threshold, initargs=(200_000,)
+    ) as pool:
+        return len(list(pool.map(_parse, files, chunksize=16)))
+
+
+def _parse(file: Path) -> None:
+    if len(data := read_file(file)) > MAX_FILE_BYTES:
+        return
+    if file.suffix != ".py":
+        Parser(language_of(file.suffix).grammar).parse(data)
+        return
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ast.parse(data)
+
+
+def full_scan(folder: Path) -> int:
+    project = folder_project(folder, ignore=False, git=False)
+    return sum(isinstance(item, Record) for items in scan(project) for item in items)
+
+
+def cost(work: Callable[[Path], int], folder: Path) -> Cost:
+    peak, done = 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        process = psutil.Process()
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children()]))
+
+    threading.Thread(target=watch, daemon=True).start()
+    started, cpu_before = time.perf_counter(), _cpu_seconds()
+    counted = work(folder)
+    done.set()
+    return Cost(counted, time.perf_counter() - started, _cpu_seconds() - cpu_before, peak / 2**20)
+
+
+def _cpu_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    print("| Folder | Files | Records | Parse, s | Scan, s | Ratio | CPU ratio | Peak, MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for folder in parser.parse_args().folders:
+        # The scan goes first, so that it is the one to pay for a cold disk cache.
+        scanned, parsed = cost(full_scan, folder), cost(bare_parse, folder)
+        print(
+            f"| {folder.name} | {parsed.counted:,} | {scanned.counted:,} | {parsed.seconds:.1f} "
+            f"| {scanned.seconds:.1f} | {scanned.seconds / parsed.seconds:.1f} "
+            f"| {scanned.cpu_seconds / parsed.cpu_seconds:.1f} | {scanned.peak_mb:.0f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

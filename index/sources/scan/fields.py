@@ -1,0 +1,20 @@
+"""A record's fields, as every language's scanner gives them."""
+
+from typing import Any
+
+_LINES_AROUND = 8
+_MAX_SOURCE_LINES = 40
+
+Fields = dict[str, Any]
+
+
+def source_fields(lines: list[str], first: int, last: int) -> Fields:
+    """The place of the code on these lines, counted from 1, with its surroundings."""
+    start = max(1, first - _LINES_AROUND)
+    end = min(len(lines), last + 3, start + _MAX_SOURCE_LINES - 1)
+    return {
+        "lineNumber": first,
+        "sourceCode": "\n".join(line[:500] for line in lines[start - 1 : end]),
+        "sourceCodeStart": start,
+        "sourceCodeEnd": end,
+    }
