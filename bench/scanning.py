@@ -34,9 +34,7 @@ class Cost(NamedTuple):
 
 def bare_parse(folder: Path) -> int:
     files = list(source_files(folder))
-    with ProcessPoolExecutor(
-        workers.COUNT, initializer=gc.set_threshold, initargs=(200_000,)
-    ) as pool:
+    with ProcessPoolExecutor(workers.COUNT, initializer=gc.disable) as pool:
         return len(list(pool.map(_parse, files, chunksize=16)))
 
 

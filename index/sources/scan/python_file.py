@@ -17,6 +17,17 @@ from index.sources.scan.messages import MAX_ALTERNATIVES, joined, known_template
 _MESSAGE_KEYWORDS = ("message", "msg", "detail", "reason")
 _LOG_LEVELS = {"error": "error", "exception": "error", "critical": "critical", "fatal": "critical"}
 _LOGGER = re.compile(r"(?:^|[._])log(?:ger|ging)?$|get_?logger\(", re.IGNORECASE)
+_COMPOUND = (
+    ast.If,
+    ast.For,
+    ast.AsyncFor,
+    ast.While,
+    ast.With,
+    ast.AsyncWith,
+    ast.Try,
+    ast.TryStar,
+    ast.Match,
+)
 _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.Eq: ast.NotEq,
     ast.NotEq: ast.Eq,
@@ -80,14 +91,16 @@ def _walk(body: Sequence[ast.stmt], context: _Context) -> Iterator[tuple[ast.stm
     for node in body:
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             yield from _walk(node.body, _inside(node, context))
-        elif branches := _branches(node, context.guards):
+        elif isinstance(node, _COMPOUND):
+            branches = _branches(node, context.guards)
             scopes = [context.names.new_child() for _ in branches]
             for (statements, guards), names in zip(branches, scopes, strict=True):
                 yield from _walk(statements, replace(context, names=names, guards=guards))
             _merge(context.names, scopes, [statements for statements, _ in branches])
         else:
             _assign(node, context.names)
-            yield from ((node, fields) for fields in _errors(node, context))
+            if isinstance(node, (ast.Raise, ast.Assert, ast.Expr)):
+                yield from ((node, fields) for fields in _errors(node, context))
 
 
 def _inside(
@@ -101,7 +114,9 @@ def _inside(
         own = {f"{o}.{k}": v for k, v in constants.items() for o in ("self", "cls", node.name)}
         return _Context(outer.names.new_child(own), outer.classes)
     # A parameter hides a constant of its name.
-    own = {argument.arg: [] for argument in ast.walk(node.args) if isinstance(argument, ast.arg)}
+    given = node.args
+    parameters = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    own = {parameter.arg: [] for parameter in parameters if parameter}
     docstring = ast.get_docstring(node) or ""
     return _Context(outer.names.new_child(own), outer.classes, node.name, docstring)
 

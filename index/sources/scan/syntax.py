@@ -138,7 +138,8 @@ class Source:
             return texts
         while node and node.type in _WRAPPERS and len(inner := children(node)) == 1:
             node = inner[0]
-        return slot(self.text(node))
+        code = self.text(node)
+        return [(code,)] if re.fullmatch(r"0|[1-9][0-9]*", code) else slot(code)
 
 
 def children(node: Node | None) -> list[Node]:
@@ -157,6 +158,13 @@ def descendants(node: Node, kind: str) -> Iterator[Node]:
 
 def is_prose(texts: Texts) -> bool:
     return any(" " in literal_of(text) for text in texts)
+
+
+def hint(called: str, others: str = "", then: str = r"\s*\(") -> re.Pattern[bytes]:
+    """Patterns, set apart by spaces. The search is quick if each starts with a plain character."""
+    return re.compile(
+        "|".join([*(name + then for name in called.split()), *others.split()]).encode()
+    )
 
 
 def names(text: str) -> frozenset[str]:

@@ -91,7 +91,7 @@ def serve() -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    gc.set_threshold(200_000)  # Syntax trees are many small objects.
+    gc.disable()  # Syntax trees are many small objects, so it runs only between files.
     alarm = getattr(signal, "alarm", lambda _seconds: 0)  # Its signal ends even a stuck parser.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), open(1, "wb") as output:
         output.write(b".")
@@ -103,3 +103,4 @@ def serve() -> None:
                 alarm(0)
                 pickle.dump(parsed, output)
                 output.flush()
+                gc.collect(0)

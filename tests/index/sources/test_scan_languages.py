@@ -60,6 +60,7 @@ IN_A_FUNCTION = [
     ("js", "let m = 'bad key'; if (n) m += ` at ${n}`; throw Error(m)", ["bad key{…}"]),
     ("js", "let m; if (n) m = 'too many'; else m = 'too few'; throw Error(m)", ["too many", "too few"]),
     ("js", "let m = 'old'; m = read(); throw Error(m)", []),
+    ("js", "throw Error('over ' + 10)", ["over 10"]),
     ("js", "throw Error('got ' + f({a: 1}))", ["got {f…}"]),
     ("ts", "const m: string = 'no user'; throw new TypeError(m as string)", ["no user"]),
     ("java", 'throw new IOException\n("no " + p + \':\' + (n + 1), cause);', ["no {p}:{n + 1}"]),

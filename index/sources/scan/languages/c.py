@@ -15,6 +15,7 @@ from index.sources.scan.syntax import (
     Source,
     arguments_of,
     children,
+    hint,
     is_prose,
     names,
 )
@@ -22,9 +23,10 @@ from index.sources.scan.texts import Texts, braced, joined, literal_of, printf, 
 
 _CHECK_WORDS = "CHECK|ASSERT|ENFORCE|REQUIRE|VERIFY|ENSURE"
 _FAIL_WORDS = "ERR|THROW|FATAL|PANIC|FAIL|ABORT"
-_HINT = (
-    rf"throw\b|stderr|cerr|(?:{_CHECK_WORDS}|{_FAIL_WORDS}|LOG)\w*\s*\("
-    r"|(?:assert|err|errx|rror|xception|die|fatal|panic|fail|Err_\w+)\s*\("
+_HINT = hint(
+    " ".join(rf"{word}\w*" for word in f"{_CHECK_WORDS}|{_FAIL_WORDS}|LOG".split("|"))
+    + r" assert errx? rror xception die fatal panic fail Err_\w+",
+    r"throw\b stderr cerr",
 )
 _CHECK = re.compile(rf"[A-Z\d_]*(?:{_CHECK_WORDS})[A-Z\d_]*")
 _FAILURE = re.compile(
@@ -35,7 +37,7 @@ _ERROR_STREAM = re.compile(r"(?:std::)?w?cerr|\w*LOG\w*\((?:\w*ERROR|\w*FATAL)\b
 _PRINTF_VERB = re.compile(r"%[-+#0-9.*]*(?:hh?|ll?|[zjt])?[sdiuxXfgpcRSU]")
 # Macros that stand for attributes, and the # that makes a string of a macro's argument.
 _MISLEADING = (
-    rb"\b[A-Z][A-Z\d_]*_(?:API|EXPORT|INLINE|DEVICE|NOINLINE)(?=\s+[A-Za-z])"
+    rb"[A-Z](?<!\w.)[A-Z\d_]*_(?:API|EXPORT|INLINE|DEVICE|NOINLINE)(?=\s+[A-Za-z])"
     rb"|#(?:(?<=[\",(]#)|(?<=[\",(] #))(?=\w)"
 )
 _BINDINGS = """
@@ -53,7 +55,7 @@ _BINDINGS = """
 def language(suffix: str) -> Language:
     return Language(
         tree_sitter.Language((tree_sitter_c if suffix == ".c" else tree_sitter_cpp).language()),
-        re.compile(_HINT.encode()),
+        _HINT,
         names("throw_statement call_expression static_assert_declaration expression_statement"),
         _sites,
         _string,

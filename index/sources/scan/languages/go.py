@@ -15,6 +15,7 @@ from index.sources.scan.syntax import (
     arguments_of,
     children,
     descendants,
+    hint,
     is_prose,
     names,
 )
@@ -28,7 +29,11 @@ from index.sources.scan.texts import (
     unescaped,
 )
 
-_HINT = rb"(?:(?:[eE]rr|anic|atal|Wrap|Fprint)\w*|(?:New|WithMessage|Annotate|Msg)f?)[({]"
+_HINT = hint(
+    r"err\w* Err\w* Panic\w* panic Fatal\w* fatal\w* Wrap\w* Fprint\w* Newf? WithMessagef? "
+    r"Annotatef? Msgf?",
+    then="[({]",
+)
 _MAKER = re.compile(
     r"(?:err|status)\w*\.(?:New|Errorf?|Newf)$|^(?:fmt|grpc)\.Errorf$|(?:^|\.)(?:new|make)\w*err(?:or)?f?$",
     re.IGNORECASE,
@@ -51,7 +56,7 @@ _BINDINGS = """
 def language(_suffix: str) -> Language:
     return Language(
         tree_sitter.Language(tree_sitter_go.language()),
-        re.compile(_HINT),
+        _HINT,
         names("call_expression composite_literal method_declaration"),
         _sites,
         _string,

@@ -15,14 +15,15 @@ from index.sources.scan.syntax import (
     Source,
     arguments_of,
     children,
+    hint,
     is_prose,
     names,
 )
 from index.sources.scan.texts import Texts, braced, printf, unescaped
 
-_HINT = (
-    rb"(?:xception|rror|super|fatal|severe|check\w+|verify\w*|requireNonNull)\s*\("
-    rb"|throw\b|assert\b|System\.err\.|Assert\.|Validate\."
+_HINT = hint(
+    r"xception rror super fatal severe check\w+ verify\w* requireNonNull",
+    r"throw\b assert\b System\.err\. Assert\. Validate\.",
 )
 _ERROR_CLASS = re.compile(r"(?:Exception|Error|Throwable)$")
 # What the usual checks throw. Those that throw NullPointerException test for null.
@@ -52,7 +53,7 @@ _BINDINGS = """
 def language(_suffix: str) -> Language:
     return Language(
         tree_sitter.Language(tree_sitter_java.language()),
-        re.compile(_HINT),
+        _HINT,
         names(
             "throw_statement assert_statement object_creation_expression method_invocation "
             "explicit_constructor_invocation"

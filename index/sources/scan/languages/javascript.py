@@ -15,12 +15,15 @@ from index.sources.scan.syntax import (
     Source,
     arguments_of,
     children,
+    hint,
     is_prose,
     names,
 )
 from index.sources.scan.texts import Texts, either, joined, literal_of, printf, separated, unescaped
 
-_HINT = rb"throw\b|(?:rror\d*|xception|reject|nvariant|ssert[\w.]*|super|fatal|fail)\)?\s*\("
+_HINT = hint(
+    r"rror\d* xception reject nvariant ssert[\w.]* super fatal fail", r"throw\b", then=r"\)?\s*\("
+)
 _ERROR_CLASS = re.compile(r"(?:^|\.)((?:[A-Z]\w*)?(?:Error|Exception))\d*$")
 _CHECK = re.compile(r"(?:^|\.)(?:invariant|assert(?:\.ok)?)$")
 _LOGGED = re.compile(r"(?:console|log|logger)\.(error|fatal)$", re.IGNORECASE)
@@ -59,7 +62,7 @@ def language(suffix: str) -> Language:
         grammar = tree_sitter_javascript.language()
     return Language(
         tree_sitter.Language(grammar),
-        re.compile(_HINT),
+        _HINT,
         names("throw_statement new_expression call_expression"),
         _sites,
         _string,

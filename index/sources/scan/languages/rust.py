@@ -15,15 +15,17 @@ from index.sources.scan.syntax import (
     Source,
     arguments_of,
     children,
+    hint,
     is_prose,
     names,
 )
 from index.sources.scan.texts import Texts, braced, either, joined, unescaped
 
-_HINT = (
-    rb"(?:anyhow|eyre|bail|ensure|err|error|panic|assert\w*|unreachable|unimplemented|todo|whatever"
-    rb"|eprint\w*|write\w*)!|(?:expect\w*|context|_err\w*|ok_or\w*|write_str|pad|error)\("
-    rb"|Err[\w:]*(?:\(| \{)|=>\s*\{?\s*\""
+_HINT = hint(
+    r"anyhow eyre bail ensure err\w* panic assert\w* unreachable unimplemented todo whatever "
+    r"eprint\w* write\w* expect\w* context ok_or\w* pad",
+    r'Err[\w:]*(?:\(|\s\{) =>\s*\{?\s*"',
+    then="[!(]",
 )
 _PANICS = names("panic unreachable unimplemented todo")
 _ERROR_MACRO = re.compile(r"anyhow|eyre|bail|whatever|compile_error|(?:\w+_)?err")
@@ -55,7 +57,7 @@ _BINDINGS = """
 def language(_suffix: str) -> Language:
     return Language(
         tree_sitter.Language(tree_sitter_rust.language()),
-        re.compile(_HINT),
+        _HINT,
         names("call_expression macro_invocation attribute_item struct_expression match_arm"),
         _sites,
         _string,
@@ -202,7 +204,7 @@ def _formatted(source: Source, arguments: list[Node]) -> Texts:
                     for a in rest
                     if a.type == "assignment_expression"
                 }
-                values = [named.get(source.field(a, "left")) or source.value(a) for a in rest]
+                values = source.values([a for a in rest if a.type != "assignment_expression"])
                 return braced(formats, values, named)
             return formats
     return []
