@@ -26,6 +26,11 @@ class Settings:
     llm_model: str | None = None
     llm_key: str | None = None
     llm_timeout: float = 20.0
+    llm_guess: bool = False
+    write_key: str | None = None
+    keep_gaps: bool = False
+    slack_writer: tuple[str, ...] = ()
+    slack_bot_token: str | None = None
 
     @property
     def on_loopback(self) -> bool:

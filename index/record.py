@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from datetime import datetime
 from enum import IntEnum
 from typing import Annotated, Any, Literal, Self, cast
@@ -13,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
@@ -96,6 +98,14 @@ Severity = Annotated[
 ]
 ErrorType = Literal["exception", "error_code", "console", "http", "validation", "panic"]
 Strategy = Literal["try-catch", "type-guard", "validation", "retry", "fallback"]
+
+
+class TeamFix(BaseModel):
+    id: str
+    text: Text
+    author: str | None = None
+    at: Time
+    agent: bool = False  # A coding agent wrote it.
 
 
 class Record(BaseModel):
@@ -193,6 +203,16 @@ class Record(BaseModel):
     @property
     def other_codes(self) -> list[str]:
         return self._given_list("otherCodes")
+
+    @property
+    def team_fixes(self) -> list[TeamFix]:
+        """The team's own fixes, the newest first."""
+        value = (self.__pydantic_extra__ or {}).get("teamFixes")
+        fixes = []
+        for item in value if isinstance(value, list) else []:
+            with suppress(ValidationError):
+                fixes.append(TeamFix.model_validate(item))
+        return fixes
 
     def _given(self, key: str) -> str | None:
         value = (self.__pydantic_extra__ or {}).get(key)

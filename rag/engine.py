@@ -6,28 +6,15 @@ from contextlib import contextmanager
 
 from index.catalog import Catalog
 from index.entry import Filter
-from rag import conversation, rank, retrieve
-from rag.answer import answer, answer_about
+from rag import conversation, rank
+from rag.answer import Request, answer, answer_about
+from rag.answer.failures import Searched
 from rag.model import Answer, Intent, Question, Verdict
-from rag.paste import Paste, parse
+from rag.paste import parse
 from rag.paste.cleaning import printable
-from rag.rank import Ranking, Weights
+from rag.rank import Weights
 from rag.retrieve import IndexView
-
-
-def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
-    """Form is quick, so it goes first. Meaning is searched only for what form leaves open."""
-    if not paste.messages:
-        return Ranking([])
-    scored = rank.score_paste(retrieve.by_form(view, paste), paste, view.search.size, weights)
-    by_form = [one.candidate for one in scored]
-    if paste.is_prose and not rank.quotes_a_message(scored):
-        candidates = retrieve.by_topic(view, paste, by_form)
-        return rank.decide_question(rank.score_question(candidates, paste, weights), weights)
-    if message := rank.unsettled_message(scored, paste):
-        candidates = retrieve.with_rewordings(view, message, by_form)
-        scored = rank.score_paste(candidates, paste, view.search.size, weights)
-    return rank.decide_paste(scored, paste, weights)
+from rag.search import search, with_guess
 
 
 class Engine:
@@ -58,12 +45,21 @@ class Engine:
         with self._stage("parse"):
             paste = parse(earlier.question if earlier else text)
         with self._stage("rank"):
-            ranking = search(view, paste, self._weights)
+            failures = [
+                Searched(one, search(view, one.paste, self._weights)) for one in paste.failures
+            ]
+            chosen = _chosen(failures, question.failure)
+            ranking = chosen.ranking if chosen else search(view, paste, self._weights)
+            ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
-            intent = conversation.intent_of(text if earlier else paste.question)
-            choice = (earlier and earlier.choice) or 0
+            request = Request(
+                intent=conversation.intent_of(text if earlier else paste.question),
+                limit=question.limit,
+                choice=(earlier and earlier.choice) or 0,
+                sent="" if earlier else text,
+            )
             return answer(
-                view, paste, ranking, intent, question.limit, choice, "" if earlier else text
+                view, chosen.failure.paste if chosen else paste, ranking, failures, request
             )
 
     def explain(
@@ -104,3 +100,11 @@ class Engine:
         yield
         if self._on_stage:
             self._on_stage(name, time.perf_counter() - started)
+
+
+def _chosen(failures: list[Searched], number: int | None) -> Searched | None:
+    """The failure that was asked for, else the most telling: the first that has an answer."""
+    if number and failures:
+        return failures[min(number, len(failures)) - 1]
+    answered = (one for one in failures if one.ranking.verdict == "answered")
+    return next(answered, None) or max(failures, key=lambda one: one.ranking.score, default=None)

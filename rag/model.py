@@ -10,6 +10,7 @@ from index.record import Severity, Source
 MAX_QUESTION_CHARACTERS = 2**20
 MAX_TURNS = 200
 MAX_MATCHES = 25
+MAX_GUESS = 1000
 
 Verdict = Literal["answered", "unsure", "no-match"]
 Role = Literal["cause", "wrapper", "related"]
@@ -71,6 +72,14 @@ class Question(_Json):
         default=None,
         description="Earlier turns, for follow-up questions.",
     )
+    likely_message: Annotated[str, Field(max_length=MAX_GUESS)] | None = Field(
+        default=None,
+        description="For a question in plain words: your guess at the error's text, as "
+        "`tool: message`. It only helps to find the record.",
+    )
+    failure: int | None = Field(
+        default=None, ge=1, description="Explain this one of the paste's `failures`, from 1."
+    )
 
 
 class Match(_Json):
@@ -118,6 +127,14 @@ class Block(_Json):
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
 
+class Failure(_Json):
+    line: int = Field(description="Of the paste, from 1.")
+    text: str
+    count: int = Field(description="How often the log has it.")
+    verdict: Verdict
+    record_id: str | None = Field(description="Null unless it is answered.")
+
+
 class Answer(_Json):
     verdict: Verdict
     answer: str = Field(description="Markdown, with [n] after each statement from a record.")
@@ -126,3 +143,6 @@ class Answer(_Json):
     dataset_version: str | None
     blocks: list[Block] = Field(description="The same answer, for clients that show no Markdown.")
     intent: Intent = Field(description="What the answer leads with.")
+    failures: list[Failure] = Field(
+        default=[], description="Each unrelated failure of a paste, in the log's order."
+    )

@@ -64,7 +64,7 @@ async def reword(settings: Settings, question: str, answer: Answer) -> list[Bloc
     # What was found, how sure that is, and where it is from are not the model's to say.
     kept = [block for block in answer.blocks if block.kind in ("link", "note")]
     return [
-        answer.blocks[0],
+        next(block for block in answer.blocks if not block.restates_matches),
         *blocks,
         *kept,
         Block(kind="note", text="Worded by a language model."),

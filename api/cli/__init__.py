@@ -1,39 +1,50 @@
 """The `whyerr` command."""
 
+import importlib
 import logging
 import os
 import sys
 
 import click
 
-from api.cli import asking, filling, keeping, serving
 from api.cli.terminal import NoticeHandler, warn
 from index.errors import WhyerrError
 
-COMMANDS = [
-    asking.ask,
-    serving.serve,
-    filling.add,
-    filling.sync,
-    filling.scan,
-    filling.embed,
-    asking.show,
-    keeping.status,
-    keeping.remove,
-    keeping.export,
-    keeping.backup,
-    serving.mcp,
-]
+# In order of use, each with its module, which is imported only when the command is.
+COMMANDS = {
+    "ask": "asking",
+    "run": "running",
+    "serve": "serving",
+    "learn": "learning",
+    "add": "filling",
+    "sync": "filling",
+    "scan": "filling",
+    "fix": "team",
+    "gaps": "team",
+    "embed": "filling",
+    "show": "asking",
+    "status": "keeping",
+    "remove": "keeping",
+    "export": "keeping",
+    "backup": "keeping",
+    "mcp": "serving",
+}
 
 
-class _InOrderOfUse(click.Group):
+class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"api.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
 
 
 @click.group(
-    cls=_InOrderOfUse,
-    commands=COMMANDS,
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="whyerr")
@@ -43,7 +54,7 @@ def cli() -> None:
     \b
       whyerr ask "stale cache after I changed the keyframes"
       python app.py 2>&1 | whyerr ask
-      whyerr scan django
+      whyerr learn
 
     Each option can also be set as WHYERR_<NAME>, such as WHYERR_INDEX.
     """

@@ -33,6 +33,8 @@ def _template_grams(message: str, has_examples: bool) -> list[int]:
     for run in template.runs():
         whole = len(run) == 1 or (len(run) == 3 and len(template.words) <= 4)
         grams += [" ".join(run)] if whole else map(" ".join, pairwise(run))
+    if len(template.label_class) > len("RuntimeError"):  # A rare class outlasts any rewording.
+        grams.append(template.label_class.lower())
     return [crc32(gram.encode()) for gram in dict.fromkeys(grams)][:_GRAMS_PER_TEMPLATE]
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from index.entry import language_of, package_of
 from index.record import DOCUMENT_SOURCES, Origin, Record
 from index.store.database import Database
-from index.store.rows import RECORD_COLUMNS, details_of, hash64, stored_record
+from index.store.rows import RECORD_COLUMNS, details_of, hash64, other_codes_of, stored_record
 from index.text import RULES_VERSION
 from index.text.searched import full_text
 from index.text.template import short_class, wording
@@ -210,7 +210,7 @@ class Store:
         number = cursor.lastrowid or 0
         if details:
             self.db.execute("INSERT INTO entry_details VALUES (?, ?)", [number, details])
-            for code in record.other_codes:
+            for code in other_codes_of(record):
                 self.db.execute("INSERT OR IGNORE INTO entry_codes VALUES (?, ?)", [code, number])
         return number
 

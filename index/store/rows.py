@@ -19,6 +19,9 @@ ENTRIES = (
 )
 
 
+_NAME = re.compile(r"[A-Z]+[a-z]+(?:[A-Z][a-z]*)+(?<!Error)(?<!Exception)")
+
+
 def hash64(*texts: str) -> int:
     return xxhash.xxh3_64_intdigest("\0".join(texts).encode()) - 2**63
 
@@ -42,11 +45,19 @@ def _from_a_page(record: Record) -> bool:
     )
 
 
+def other_codes_of(record: Record) -> list[str]:
+    """A documented message that is one name, such as ImagePullBackOff, serves as a code too."""
+    if not record.documented:
+        return record.other_codes
+    names = filter(_NAME.fullmatch, [record.error_message, *record.other_messages])
+    return list(dict.fromkeys([*record.other_codes, *names]))
+
+
 def details_of(record: Record) -> str:
     """What an entry needs beyond the columns that all have, as JSON; mostly nothing."""
     details: dict[str, object] = {
         "other_messages": record.other_messages,
-        "other_codes": record.other_codes,
+        "other_codes": other_codes_of(record),
     }
     if (source := record.source) in DOCUMENT_SOURCES:
         names = [tag.lower() for tag in record.tags or []]

@@ -1,17 +1,20 @@
 """Stage 1. Read a paste as a programmer does: its errors, their frames, and which caused which."""
 
 import re
+from bisect import bisect_left
+from dataclasses import replace
 
+from index.entry import language_of
 from index.text.words import with_identifiers
+from rag.paste import failures
 from rag.paste.cleaning import clean_lines
-from rag.paste.languages import LANGUAGES
+from rag.paste.languages import LANGUAGES, library_of
 from rag.paste.messages import MessageReader
-from rag.paste.model import Frame, Line, Message, Paste, Salience
+from rag.paste.model import Failure, Frame, Line, Message, Paste, Salience
 
-__all__ = ["Frame", "Message", "Paste", "Salience", "parse"]
+__all__ = ["Failure", "Frame", "Message", "Paste", "Salience", "parse"]
 
 MAX_MESSAGES = 8
-_VARYING = re.compile(r"\d[\da-f]*")
 _WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
     re.IGNORECASE,
@@ -24,6 +27,7 @@ _ASKING = re.compile(
     r" (?:the |an? )?",
     re.IGNORECASE,
 )
+_COMMAND = re.compile(r"(?:\(\S+\) )?(?:\S+@\S+)?[$%] (?:sudo )?(?:\./)?([a-z][\w+-]+)")
 _NAME = re.compile(r"[a-z][a-z0-9_]+")
 
 
@@ -39,9 +43,35 @@ def parse(text: str) -> Paste:
     edges = {line.number: line.text for line in lines[:2] + lines[-1:] if not line.prefixed}
     written = filter(_WRITTEN_BY_A_PERSON.search, edges.values())
     question = "\n".join([line.text for line in lines] if is_prose else written)
-    languages = reader.languages.most_common(1)
-    language = languages[0][0] if languages else _given_away(text[:3000] + text[-3000:])
-    return Paste(messages, language, _names(lines, messages), question, is_prose)
+    programs = _programs(lines[:4], messages)
+    framed = [name for name, _ in reader.languages.most_common(1)]
+    language = framed[0] if framed else _language(text[:3000] + text[-3000:], programs, messages)
+    paste = Paste(messages, language, _names(lines, messages), programs, question, is_prose)
+    if not is_prose:
+        paste.failures = _failures(paste, lines, reader.messages)
+    return paste
+
+
+def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[Failure]:
+    groups = failures.split(messages, [line.number for line in lines if line.starts_section])
+    if len(groups) < 2:
+        alone = [(group.root, group.count) for group in groups] or [
+            (m, 1) for m in whole.messages[:1]
+        ]
+        return [Failure(root, count, replace(whole)) for root, count in alone]
+    found = []
+    for group in groups:
+        own = _worth_looking_up([*group.errors, *group.context])
+        start = bisect_left(lines, min(m.number for m in own), key=lambda line: line.number)
+        near = lines[start : start + 4]
+        programs = _programs(near, own)
+        paths = [frame.path for message in own for frame in message.frames[:1]]
+        language = next(filter(None, map(language_of, paths)), "") or _language(
+            " ".join([*paths, *(m.text for m in own)]), programs, own
+        )
+        part = Paste(own, language, _names(near, own), programs, whole.question, is_prose=False)
+        found.append(Failure(group.root, group.count, part))
+    return found
 
 
 def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
@@ -63,22 +93,41 @@ def _names(lines: list[Line], messages: list[Message]) -> frozenset[str]:
     return frozenset(_NAME.findall(" ".join(context).lower()))
 
 
-def _given_away(text: str) -> str:
-    return next((x.name for x in LANGUAGES if any(sign in text for sign in x.giveaways)), "")
+def _programs(lines: list[Line], messages: list[Message]) -> frozenset[str]:
+    commands = [found[1] for line in lines if (found := _COMMAND.match(line.text))]
+    libraries = [its[1] for m in messages for f in m.frames[:12] if (its := library_of(f.path))]
+    modules = [part for m in messages for part in m.error_class.split(".")[:-1][:3]]
+    return frozenset(name.lower() for name in [*commands, *libraries, *modules])
+
+
+def _language(text: str, programs: frozenset[str], messages: list[Message]) -> str:
+    """For a paste without frames."""
+    classes = {message.error_class.rpartition(".")[2] for message in messages[:1]}
+    for signs in (
+        [x for x in LANGUAGES if any(sign in text for sign in x.giveaways)][:1],
+        [x for x in LANGUAGES if not programs.isdisjoint(x.commands)],
+        [x for x in LANGUAGES if not classes.isdisjoint(x.generic_classes)],
+    ):
+        if len(signs) == 1:
+            return signs[0].name
+    return ""
 
 
 def _worth_looking_up(messages: list[Message]) -> list[Message]:
     """The most salient distinct messages. Of equals, the earlier chain and its root come first."""
     distinct: dict[tuple[str, str], Message] = {}
     for message in messages:
-        key = (message.error_class.rpartition(".")[2], _VARYING.sub("", message.text[:120]))
+        key = failures.sameness(message)
         twin = distinct.setdefault(key, message)
         if (message.salience, bool(message.frames)) > (twin.salience, bool(twin.frames)):
             distinct[key] = message
+    for message in distinct.values():
+        if message.salience > Salience.PLAIN and failures.is_summary(message):
+            message.salience = Salience.PLAIN  # What failed, another line says.
     ranked = sorted(distinct.values(), key=lambda m: (-m.salience, m.chain, -m.depth))
     if ranked and ranked[0].salience >= Salience.ERROR:
-        failures = [m for m in ranked if m.salience >= Salience.ERROR]
-        ranked = failures + ranked[len(failures) : max(4, len(failures) + 1)]
+        errors = [m for m in ranked if m.salience >= Salience.ERROR]
+        ranked = errors + ranked[len(errors) : max(4, len(errors) + 1)]
     if len(ranked) <= MAX_MESSAGES:
         return ranked
     # A long log's first errors may be routine ones, so its last are looked up too.

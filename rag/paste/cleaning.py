@@ -33,6 +33,8 @@ _LOGGER = re.compile(
     r"[ \t]{0,40}(?:[-:](?=\s)|[\w./-]{1,80}\.\w{1,4}:\d{1,6}(?:\]|:| --)?(?=\s|$)"
     r"|[\w.$:<>]{1,120} {1,40}[-:|](?=\s)|\w{1,60} {1,9}(?=\|))[ \t]?"
 )
+_SECTION = re.compile("|".join(form.section for form in FORMATS if form.section))
+_TIME = re.compile(r"\d\d:\d\d:\d\d")
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
 
@@ -53,7 +55,9 @@ def clean_lines(text: str) -> Iterator[Line]:
         if listing and raw.startswith(listing.failing):
             yield Line(raw, number)
         elif not raw.lstrip().startswith("```"):
-            yield from _unpack(_peel(Line(raw, number)), _MAX_PACKING)
+            line = _peel(Line(raw, number))
+            line.starts_section = bool(_SECTION.search(raw, 0, 200))
+            yield from _unpack(line, _MAX_PACKING)
 
 
 def _peel(line: Line) -> Line:
@@ -75,6 +79,8 @@ def _peel(line: Line) -> Line:
     line.text = rest.lstrip()
     line.indent = len(rest) - len(line.text)
     line.prefixed = line.prefixed or position > 0
+    if position and (stamp := _TIME.search(text, 0, position)):
+        line.stamp = stamp[0]
     if position and (place := _PLACE.search(text, 0, position)):
         line.logged_at = Frame(place[1], int(place[2]))
     return line

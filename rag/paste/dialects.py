@@ -18,10 +18,16 @@ class Language:
     name: str  # As in index.entry.language_of.
     read_frame: Callable[[str], Frame | None]
     giveaways: tuple[str, ...]  # Texts that tell its output where there is no frame.
+    commands: tuple[str, ...] = ()  # Programs whose failures are in this language.
     frames_first: bool = False  # Its frames stand above their message, not below.
     frames_mean_exception: bool = True  # Else its compiler's messages have places too.
     noise: str = ""  # A verbose pattern for lines of a trace that are neither frames nor messages.
     failure_label: str = ""  # A pattern that starts a failure. It may have the group `path`.
+    # A whole failure in a line. Groups: `class`, `text`, `path`, `line`, and maybe `wraps`, which
+    # matches if the failure before is its cause.
+    failure_line: re.Pattern[str] | None = None
+    cause: str = ""  # A pattern that leads to the cause of the message before.
+    summary: str = ""  # As a format's.
     message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
     library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
     scanned_by_name: bool = False  # `whyerr scan` finds such a library by that name.
@@ -47,6 +53,8 @@ class Format:
     unpack: Callable[[Line], list[str] | None] | None = None  # The texts packed into a line.
     failure_label: str = ""  # As a language's.
     listing: Listing | None = None
+    section: str = ""  # A pattern for a line, as printed, that starts an independent step or test.
+    summary: str = ""  # A pattern for a message that only sums up the failures before it.
 
 
 def discover(package: str, name: str) -> list[Any]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from rag.paste.dialects import frame as make_frame
 from rag.paste.formats import FORMATS
 from rag.paste.languages import LANGUAGES
 from rag.paste.model import Frame, Line, Message, Salience
@@ -39,8 +40,11 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _CAUSED_BY = re.compile(
-    r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *", re.IGNORECASE
+    r"(?:#+ |info: )?(?:Caused by|Cause|\[?cause\]?|Suppressed): *"
+    + "".join(f"|{language.cause}" for language in LANGUAGES if language.cause),
+    re.IGNORECASE,
 )
+_FAILURE_LINES = [language for language in LANGUAGES if language.failure_line]
 _PYTHON_CHAIN = ("During handling of the above", "The above exception was the direct")
 _TRACEBACK = re.compile(r"Traceback(?: \((?:most recent call|innermost) last\)|:$)")
 _SOURCE_MARK = re.compile(r"(?:(?P<here>-{1,6}>|❱|>) *\d{0,6}|\d{1,6})(?: +|$)(?:│ +)*")
@@ -86,13 +90,18 @@ class MessageReader:
 
     def _read(self, line: Line) -> None:
         text = line.text
+        if line.starts_section:  # Nothing before it has to do with what follows.
+            if self._frames:
+                self._place_last_frames()
+            self._open, self._link, self._last_failure = None, 0, None
+            self._frames, self._in_traceback = [], False
         if not text:
             return
         if traceback := _TRACEBACK.search(text):
             self._traceback(line, text[: traceback.start()].strip(" +-─╭\"'"))
         elif text.startswith(_PYTHON_CHAIN):
             self._open, self._link = None, -1
-        elif self._frame(line):
+        elif self._frame(line) or self._failure_line(line):
             self._open = None
         elif text.startswith("+-") and "--- " in text:  # A member of an exception group.
             self._open, self._link = None, 1
@@ -146,6 +155,17 @@ class MessageReader:
                 if language.frames_mean_exception:
                     last.salience = Salience.EXCEPTION
             return True
+        return False
+
+    def _failure_line(self, line: Line) -> bool:
+        for language in _FAILURE_LINES:
+            if language.failure_line and (found := language.failure_line.match(line.text)):
+                self.languages[language.name] += 1
+                self._link = -1 if found.groupdict().get("wraps") else 0
+                name = re.sub(r"::|\\", ".", found["class"] or "")
+                self._start(line, found["text"] or "", Salience.EXCEPTION, name)
+                self.messages[-1].frames.append(make_frame(found["path"], found["line"]))
+                return True
         return False
 
     def _source(self, line: Line) -> bool:
@@ -207,6 +227,7 @@ class MessageReader:
             indented = line.indent > self._open_line.indent
             if len(self._open.text) < (_MAX_MESSAGE // 3 if indented else _MAX_MESSAGE):
                 self._open.text = f"{self._open.text}\n{text}".lstrip()
+            self._open.last_line = line.number
         else:
             worded = Salience.SUSPICIOUS if _WORDED_LIKE_A_FAILURE.search(text) else Salience.PLAIN
             self._start(line, text, worded if line.level is None else line.level)
@@ -226,7 +247,8 @@ class MessageReader:
 
     def _start(self, line: Line, text: str, salience: Salience, error_class: str = "") -> None:
         message = Message(text[:_MAX_MESSAGE], line.number, salience, error_class)
-        message.chain = len(self.messages)
+        message.chain, message.stamp = len(self.messages), line.stamp
+        message.last_line = line.number
         message.logged_at = [line.logged_at] if line.logged_at else []
         # Another process's chatter may land in the middle of a traceback, and doesn't end it.
         if salience >= Salience.ERROR or not text:

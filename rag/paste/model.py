@@ -37,6 +37,8 @@ class Line:
     level: Salience | None = None  # What the prefix said, if it named a level.
     prefixed: bool = False
     logged_at: Frame | None = None  # The file and line that its prefix names.
+    stamp: str = ""  # Its time, to the second.
+    starts_section: bool = False  # It heads an independent step or test.
 
 
 @dataclass(slots=True)
@@ -52,6 +54,8 @@ class Message:
     chain: int = 0
     depth: int = 0
     logged_at: list[Frame] = field(default_factory=list)  # As its log line's prefix has it.
+    stamp: str = ""
+    last_line: int = 0
 
     @property
     def headline(self) -> str:
@@ -64,6 +68,17 @@ class Message:
 class Paste:
     messages: list[Message]  # Those worth looking up, the likeliest root cause first.
     language: str
-    names: frozenset[str]  # Words that may name a project.
+    names: frozenset[str]  # Words that may name a project,
+    programs: frozenset[str]  # and those of them that do, as a command, a library or a module.
     question: str  # The part that a person wrote, rather than a program.
     is_prose: bool  # Nothing in it looks like a program's output.
+    failures: list["Failure"] = field(default_factory=list)  # In the log's order.
+
+
+@dataclass(slots=True)
+class Failure:
+    """One of a log's unrelated failures."""
+
+    root: Message
+    count: int
+    paste: Paste  # Its own part of the log.

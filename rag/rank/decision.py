@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from rag.model import MAX_MATCHES, Role, Verdict
 from rag.paste import Paste
 from rag.rank import chains
-from rag.rank.features import PASTE_VERDICT, QUESTION_VERDICT
+from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
+from rag.rank.features.guess_verdict import Guessed
 from rag.rank.features.paste_verdict import Root
 from rag.rank.features.question_verdict import Listed
 from rag.rank.linear import Values, probability, weigh
@@ -37,6 +38,7 @@ class Ranked:
 class Ranking:
     ranked: list[Ranked]
     unknown_cause: str = ""  # The text inside the first record, if that is only a wrapper.
+    guessed: bool = False  # A guessed message led to the first record.
 
     @property
     def score(self) -> float:
@@ -59,7 +61,7 @@ def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Rankin
     chances = chains.chances_of_being_root(links)
     root = links[chances.index(max(chances))]
     inner = chains.unknown_cause(root.candidate, paste)
-    features = PASTE_VERDICT.values(Root(root, max(chances), scored, paste))
+    features = PASTE_VERDICT.values(Root(root, max(chances), scored, paste, bool(inner)))
     score = probability(weigh(features, weights.paste_verdict))
     wrappers = [
         link
@@ -85,8 +87,7 @@ def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
     listed = _distinct(scored)
     if not listed:
         return Ranking([])
-    best = listed[0].log_odds
-    total = best + math.log(sum(math.exp(one.log_odds - best) for one in listed))
+    total = _log_total(listed)
     ceiling, rows = 1.0, []
     for one in listed:
         topic, score = one.candidate.topic, 0.0
@@ -102,6 +103,38 @@ def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
             for n, (candidate, score, features) in enumerate(rows)
         ]
     )
+
+
+def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights) -> Ranking:
+    """The guess orders the records. Only the question itself can make one certain."""
+    listed, own = _distinct(with_guess), {one.candidate.entry.number: one for one in alone}
+    if not listed or not own:
+        return Ranking([])
+    total, own_total = _log_total(listed), _log_total(_distinct(alone))
+    ranked: list[Ranked] = []
+    for one in listed:
+        unaided = own.get(one.candidate.entry.number)
+        if not unaided or not (topic := unaided.candidate.topic) or not one.candidate.topic:
+            continue
+        seen = Guessed(
+            one.log_odds,
+            one.log_odds - total,
+            unaided.log_odds,
+            unaided.log_odds - own_total,
+            topic,
+            one.candidate.topic.in_record,
+        )
+        features = GUESS_VERDICT.values(seen)
+        score = probability(weigh(features, weights.guess_verdict))
+        score = min(score, ranked[-1].score if ranked else 1.0) * _is_on_topic(one.candidate.topic)
+        # The candidate as the question alone saw it, so that nothing guessed is shown as said.
+        ranked.append(Ranked(unaided.candidate, "related" if ranked else "cause", score, features))
+    return Ranking(ranked, guessed=True)
+
+
+def _log_total(listed: list[Scored]) -> float:
+    best = listed[0].log_odds
+    return best + math.log(sum(math.exp(one.log_odds - best) for one in listed))
 
 
 def _is_on_topic(topic: Topic) -> bool:

@@ -1,5 +1,6 @@
 """What a candidate's features are computed from: it, the paste, and the other candidates."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -32,6 +33,7 @@ class Field:
     certain: list[Candidate]  # Those that fill a clause, with enough words.
     coded: list[Candidate]  # Those whose own code the paste has.
     nearest: float  # The highest similarity.
+    exact: list[Candidate]  # Those that fill a clause, beyond the class.
     backed: list[Candidate]  # Contenders whose project something else points to.
 
 
@@ -52,6 +54,8 @@ class Evidence:
     named: bool
     neighbour: bool  # Another record of its project is certainly in the paste.
     unbacked: bool  # It is a project's code, and only its own words point to that project.
+    class_alone: bool  # Its whole message is the exception's class.
+    exact_rivals: list[Candidate]  # Other exact matches of the same words, if it is exact too.
     outmatched_by: float  # How many times stronger the best match of the same words is.
 
 
@@ -67,6 +71,7 @@ def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[E
         ],
         coded=[c for c in candidates if c.has_own_code],
         nearest=max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0),
+        exact=[c for c in candidates if _is_exact(c) and not _is_class_alone(c)],
         backed=[],
     )
     outmatched = _outmatched(candidates)
@@ -104,7 +109,13 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
         named=named,
         neighbour=neighbour,
         unbacked=entry.from_code and not (named or candidate.frame or neighbour),
-        outmatched_by=outmatched_by,
+        class_alone=_is_class_alone(candidate),
+        exact_rivals=[
+            c
+            for c in (field.exact if exact else ())
+            if c is not candidate and candidate.competes_with(c)
+        ],
+        outmatched_by=1.0 if _is_class_alone(candidate) else outmatched_by,
     )
 
 
@@ -124,6 +135,11 @@ def _outmatched(candidates: list[Candidate]) -> dict[Candidate, float]:
 
 def _is_exact(candidate: Candidate) -> bool:
     return candidate.quoted or bool(candidate.alignment and candidate.alignment.fills_clause)
+
+
+def _is_class_alone(candidate: Candidate) -> bool:
+    found = candidate.alignment
+    return bool(found and found.whole and found.last == found.text.body - 1)
 
 
 def _weight(candidate: Candidate) -> float:
@@ -151,7 +167,11 @@ def are_apart(a: Candidate, b: Candidate) -> bool:
 
 
 def is_named(entry: Entry, paste: Paste) -> bool:
-    return not paste.names.isdisjoint(entry.names or _project_words(entry.repo, entry.package))
+    return not paste.names.isdisjoint(names_of(entry))
+
+
+def names_of(entry: Entry) -> Collection[str]:
+    return entry.names or _project_words(entry.repo, entry.package)
 
 
 @lru_cache(maxsize=4096)

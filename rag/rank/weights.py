@@ -19,6 +19,7 @@ class Weights:
     paste_verdict: Values  # The log odds that it is also the root cause.
     question: Values  # Ranks the records for a question.
     question_verdict: Values  # The log odds that a ranked record is the right one.
+    guess_verdict: Values  # The same, where a guessed message helped to rank it.
 
     @classmethod
     def from_names(cls, named: dict[str, dict[str, float]]) -> Self:

@@ -2,7 +2,7 @@
 
 from rag.retrieve.candidate import Candidate
 from rag.retrieve.form import by_form
-from rag.retrieve.topics import by_topic, with_rewordings
+from rag.retrieve.topics import by_guess, by_topic, with_rewordings
 from rag.retrieve.view import IndexView
 
-__all__ = ["Candidate", "IndexView", "by_form", "by_topic", "with_rewordings"]
+__all__ = ["Candidate", "IndexView", "by_form", "by_guess", "by_topic", "with_rewordings"]

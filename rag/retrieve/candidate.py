@@ -60,6 +60,8 @@ class Candidate:
             # A quoted line with no words of its own wraps whatever the message says.
             wraps = (self.quoted and not ours) or (other.quoted and not theirs)
             return float(not wraps or self.quoted == other.quoted)
+        if ours.only_in_class and ours.whole:  # A class alone claims the whole message.
+            return 1.0
         if ours.first > theirs.last or theirs.first > ours.last:
             return 0.0
         taken = {j for _, j in theirs.pairs}

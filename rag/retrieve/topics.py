@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from index.text.template import parse_template, short_class
 from rag.paste import Message, Paste
+from rag.retrieve import form
 from rag.retrieve.alignment import Text
 from rag.retrieve.candidate import Candidate
 from rag.retrieve.codes import possible_codes, shared_code
-from rag.retrieve.form import examine
 from rag.retrieve.frames import in_raising_file
 from rag.retrieve.nearest import nearest
 from rag.retrieve.view import IndexView
@@ -34,6 +34,23 @@ def by_topic(view: IndexView, paste: Paste, by_form: list[Candidate]) -> list[Ca
     return candidates
 
 
+def by_guess(
+    view: IndexView, paste: Paste, guess: Paste
+) -> tuple[list[Candidate], list[Candidate]]:
+    """The candidates for a question with a guessed message, and the same by the question alone."""
+    both = f"{paste.question[:_QUESTION]} {' '.join(m.headline for m in guess.messages[:2])}"
+    by_form = form.by_form(view, guess)
+    quoted = {c.entry.number for c in by_form if c.code or (c.alignment and c.alignment.whole)}
+    codes = possible_codes(paste.question)  # A guessed code is no evidence.
+    near = nearest(view, both, quoted, is_question=True)
+    numbers = {entry.number for entry, _ in near}
+    alone = nearest(view, paste.question[:_QUESTION], numbers, is_question=True)
+    return (
+        [Candidate(entry, code=shared_code(entry, codes), topic=topic) for entry, topic in near],
+        [Candidate(entry, code=shared_code(entry, codes), topic=topic) for entry, topic in alone],
+    )
+
+
 def _is_recited(candidate: Candidate) -> bool:
     """Whether the question is this message, with names or numbers and no prose for its values."""
     found = candidate.alignment
@@ -54,7 +71,9 @@ def with_rewordings(view: IndexView, message: Message, by_form: list[Candidate])
     )
     also = {*known, *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
     near = nearest(view, " ".join(gist.split())[:_GIST], also, is_question=False)
-    new = examine(view, [entry for entry, _ in near if entry.number not in known], message, text)
+    new = form.examine(
+        view, [entry for entry, _ in near if entry.number not in known], message, text
+    )
     known |= {candidate.entry.number: candidate for candidate in new}
     topics = {known[entry.number]: topic for entry, topic in near}
     # A message without words of its own says nothing that could have been reworded.

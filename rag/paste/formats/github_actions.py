@@ -1,5 +1,9 @@
-"""GitHub Actions' `##[error]`."""
+"""GitHub Actions: `##[group]Run make`, `##[error]…`."""
 
 from rag.paste.dialects import Format
 
-FORMAT = Format(prefix=r"\#\#(?=\[)")
+FORMAT = Format(
+    prefix=r"\#\#(?=\[)",
+    section=r"##\[group\]Run ",
+    summary=r"Process completed with exit code",
+)

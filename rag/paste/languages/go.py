@@ -18,5 +18,7 @@ LANGUAGE = Language(
     _read_frame,
     giveaways=("goroutine ", ".go:", "rpc error: code"),
     library=r".*/pkg/mod/[^@]*?([^/@]+)(?:/v\d+)?@",
+    commands=("go",),
+    summary=r"exit status \d+$|FAIL\b",
     noise=r"goroutine\ \d+\ \[ | created\ by\ | [\w./*()\[\]-]{1,300}\((?:[{0.].{0,400})?\)$",
 )

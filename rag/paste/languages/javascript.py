@@ -21,10 +21,12 @@ LANGUAGE = Language(
     "javascript",
     _read_frame,
     giveaways=("node_modules", "(node:", "npm ERR", "npm error"),
+    commands=("node", "npm", "npx", "yarn", "pnpm", "tsc"),
+    summary=r"A complete log of this run|Found \d+ errors? in|Lifecycle script .* failed",
     noise=r"""throw\ | Node\.js\ v\d
         | (?:\S{1,400}\.[cm]?[jt]s|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
     """,
     library=r".*node_modules/((?:@[^/]+/)?[^/.][^/]*)",
     scanned_by_name=True,
-    generic_classes=frozenset(["Error"]),
+    generic_classes=frozenset("Error RangeError ReferenceError SyntaxError TypeError".split()),
 )

@@ -24,8 +24,17 @@ LANGUAGE = Language(
     "jvm",
     _read_frame,
     giveaways=("java.lang.", 'Exception in thread "'),
+    commands=("java", "javac", "mvn", "gradle", "gradlew"),
+    summary=r"compilation failed|BUILD FAIL|-> \[Help|To see the full stack|Re-run Maven"
+    r"|For more information about the errors",
     noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",
     generic_classes=frozenset(
-        ["RuntimeException", "IllegalArgumentException", "IllegalStateException", "IOException"]
+        [
+            "RuntimeException",
+            "IllegalArgumentException",
+            "IllegalStateException",
+            "IOException",
+            "Exception",
+        ]
     ),
 )

@@ -1,11 +1,15 @@
 """Does the rest of the paste point to this record: its class, its frames, its project?"""
 
+import re
+
 from rag.paste import Salience
 from rag.paste.languages import LANGUAGES, library_of
-from rag.rank.evidence import GENERIC_CLASSES, Evidence
+from rag.rank.evidence import GENERIC_CLASSES, Evidence, names_of
 from rag.rank.linear import Sign, feature
 
 _RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
+_RAISES = re.compile(r"\b(?:raise|assert|throw|reraise)\b")
+_LINES_DRIFT = 50  # How far a line commonly moves between versions.
 _NATIVE = "c"  # Any language calls it, and it leaves no frames.
 
 
@@ -74,6 +78,69 @@ def other_language(e: Evidence) -> float:
 def minor_line(e: Evidence) -> float:
     """The line is no error, and the paste has a more salient one."""
     return e.message.salience < min(Salience.ERROR, e.field.paste.messages[0].salience)
+
+
+@feature(Sign.FOR, "context")
+def named_as_program(e: Evidence) -> float:
+    """The paste names its project as a command, a library or a module."""
+    return not e.field.paste.programs.isdisjoint(names_of(e.entry))
+
+
+@feature(Sign.AGAINST, "context")
+def other_program(e: Evidence) -> float:
+    """The paste names programs in that way, and nowhere the project whose code this is."""
+    return bool(e.field.paste.programs) and e.unbacked
+
+
+@feature(Sign.FOR, "context")
+def same_language(e: Evidence) -> float:
+    """The paste is in its language."""
+    return bool(e.entry.language) and e.entry.language == e.field.paste.language
+
+
+@feature(Sign.EITHER, "context")
+def described_other_language(e: Evidence) -> float:
+    """As `other_language`, for a record that isn't from code."""
+    return not e.entry.from_code and other_language.of(e)
+
+
+@feature(Sign.AGAINST, "context")
+def runtime_class(e: Evidence) -> float:
+    """The runtime raises this class anywhere, and nothing points to the record's project."""
+    return e.unbacked and e.printed_class in _RUNTIME_CLASSES
+
+
+@feature(Sign.AGAINST, "context")
+def not_a_raise(e: Evidence) -> float:
+    """The last frame's line raises nothing itself, so the runtime or native code did."""
+    source = e.message.frames[0].source if e.message.frames else ""
+    is_python = e.entry.from_code and e.entry.language == "python"
+    return is_python and bool(source) and not _RAISES.search(source) and not e.candidate.frame
+
+
+@feature(Sign.AGAINST, "context")
+def class_lacking(e: Evidence) -> float:
+    """The record has a class, and the message none."""
+    return bool(e.own_class) and not e.printed_class
+
+
+@feature(Sign.AGAINST, "context")
+def class_unexpected(e: Evidence) -> float:
+    """The message has a class, and the record, which is from code, none."""
+    return bool(e.printed_class) and not e.own_class and e.entry.from_code
+
+
+@feature(Sign.FOR, "context")
+def near_line(e: Evidence) -> float:
+    """The innermost frame is within some lines of the record's."""
+    frame = e.candidate.frame
+    return 1 / (1 + frame.lines_off / _LINES_DRIFT) if frame and not frame.depth else 0.0
+
+
+@feature(Sign.AGAINST, "context")
+def chatter(e: Evidence) -> float:
+    """The line was logged as a warning or less."""
+    return e.message.salience < Salience.PLAIN
 
 
 def _frames_lack_it(e: Evidence) -> bool:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from rag.paste import Paste
+from rag.paste import Paste, Salience
 from rag.rank.linear import Sign, feature
 from rag.rank.scored import Scored
+from rag.rank.twins import is_twin
 
 _RIVALS_COMPARED = 12
 # In log odds: what stands in for a rival where there is none, and the most that a lead counts.
@@ -18,6 +19,7 @@ class Root:
     chance: float  # That it is real, and that nothing inside it is.
     field: list[Scored]  # Best first.
     paste: Paste
+    wraps_unknown: bool  # It has an error inside it that no record was found for.
 
 
 @feature(Sign.EITHER, "bias")
@@ -72,3 +74,42 @@ def rival(e: Root) -> float:
         and root.overlap(other.candidate)
     )
     return max(odds, default=0.0)
+
+
+@feature(Sign.AGAINST, "verdict")
+def sibling(e: Root) -> float:
+    """How nearly as well a record of another error fits the same words."""
+    root = e.scored.candidate
+    odds = (
+        math.exp(min(0.0, other.log_odds - e.scored.log_odds))
+        for other in e.field[:_RIVALS_COMPARED]
+        if other.candidate.entry.family != root.entry.family
+        and root.competes_with(other.candidate)
+        and not is_twin(other.candidate, root)
+    )
+    return max(odds, default=0.0)
+
+
+@feature(Sign.EITHER, "verdict")
+def only_a_wrapper(e: Root) -> float:
+    """It wraps an error that is unknown."""
+    return e.wraps_unknown
+
+
+@feature(Sign.AGAINST, "verdict")
+def lesser_line(e: Root) -> float:
+    """The paste has an exception or an error, and this record matched a lesser line."""
+    message, top = e.scored.candidate.message, e.paste.messages[0].salience
+    return message is not None and top >= Salience.ERROR and message.salience < top
+
+
+@feature(Sign.EITHER, "verdict")
+def handbook(e: Root) -> float:
+    """It is the handbook's."""
+    return e.scored.candidate.entry.page_source == "handbook"
+
+
+@feature(Sign.FOR, "verdict")
+def own_code(e: Root) -> float:
+    """The paste has its code."""
+    return e.scored.candidate.has_own_code

@@ -39,3 +39,46 @@ def stranger(e: Evidence) -> float:
 def rival_backed(e: Evidence) -> float:
     """Something points to the project of a record that fits the same words, and not to its own."""
     return e.unbacked and any(map(e.candidate.competes_with, e.field.backed))
+
+
+@feature(Sign.AGAINST, "rivals")
+def shared_wording(e: Evidence) -> float:
+    """The log of how many projects' code has these words, where nothing points to this one."""
+    repos = {c.entry.repo for c in e.exact_rivals if c.entry.from_code} | {e.entry.repo}
+    return math.log(len(repos)) if e.unbacked else 0.0
+
+
+@feature(Sign.AGAINST, "rivals")
+def everyday(e: Evidence) -> float:
+    """A page treats these words as a common error, and nothing points to this project."""
+    return e.unbacked and any(not c.entry.from_code for c in e.exact_rivals)
+
+
+@feature(Sign.AGAINST, "rivals")
+def less_literal(e: Evidence) -> float:
+    """Another exact match has all its words and more, in the place of its values."""
+    found = e.words
+    return found is not None and any(
+        c.alignment is not None
+        and len(c.alignment.pairs) > len(found.pairs)
+        and c.entry.from_code == e.entry.from_code
+        for c in e.exact_rivals
+    )
+
+
+@feature(Sign.AGAINST, "rivals")
+def class_outmatched(e: Evidence) -> float:
+    """It is a class alone, and another record has the message too."""
+    return e.class_alone and any(
+        c.message is e.message and c.alignment is not None and c.alignment.spans_message
+        for c in e.exact_rivals
+    )
+
+
+@feature(Sign.FOR, "rivals")
+def corroborated(e: Evidence) -> float:
+    """Another of its wordings fills a clause elsewhere in the paste."""
+    return bool(e.entry.other_messages) and any(
+        c.entry.number == e.entry.number and c.entry.message != e.entry.message
+        for c in e.field.certain
+    )

@@ -132,10 +132,43 @@ def between_values(e: Evidence) -> float:
     return max(0.0, 1 - e.weight / FEW_WORDS)
 
 
-@feature(Sign.EITHER, "wording")
-def described(e: Evidence) -> float:
-    """The message was written down by a person, and so is loose."""
-    return not e.entry.from_code
+@feature(Sign.AGAINST, "wording")
+def foreign(e: Evidence) -> float:
+    """The log of how much the clause says that the template doesn't."""
+    return math.log1p(e.words.foreign) if e.words else 0.0
+
+
+@feature(Sign.AGAINST, "wording")
+def negated(e: Evidence) -> float:
+    """Only one of the two has a negation."""
+    return e.words is not None and e.words.negated
+
+
+@feature(Sign.AGAINST, "wording")
+def swallowed(e: Evidence) -> float:
+    """Whole clauses stand in the place of a value."""
+    return min(e.words.swallowed, 2) if e.words else 0.0
+
+
+@feature(Sign.AGAINST, "wording")
+def cut_inside(e: Evidence) -> float:
+    """The share that is cut off, though the paste goes on there."""
+    at_the_end = e.message.last_line >= max(m.last_line for m in e.field.paste.messages)
+    return 0.0 if at_the_end or not e.words else e.words.cut_off / e.words.total
+
+
+@feature(Sign.FOR, "wording")
+def clause_explained(e: Evidence) -> float:
+    """Though the template has more, it accounts for a whole clause: the log of its words."""
+    if not e.words or e.words.whole or e.words.inserted:
+        return 0.0
+    return math.log(len(e.words.pairs))
+
+
+@feature(Sign.FOR, "wording")
+def class_alone(e: Evidence) -> float:
+    """The record's whole message is the exception's class."""
+    return e.class_alone
 
 
 @feature(Sign.FOR, "code")

@@ -1,0 +1,68 @@
+"""The list of a log's failures, each with what it was found to be."""
+
+from dataclasses import dataclass
+
+from index.record import Record
+from rag.answer.draft import Draft
+from rag.answer.markdown import code, one_line
+from rag.answer.precedence import select
+from rag.model import Failure
+from rag.paste import Failure as Logged
+from rag.rank import Ranking
+from rag.retrieve import IndexView
+
+_MAX_TEXT = 500
+
+
+@dataclass(frozen=True)
+class Searched:
+    failure: Logged
+    ranking: Ranking
+
+
+def list_failures(
+    view: IndexView,
+    searched: list[Searched],
+    shown: Ranking,
+    shown_record: Record | None,
+    draft: Draft,
+) -> list[Failure]:
+    """Where there are several, this also puts them at the head of the draft."""
+    listed, rest, draft.blocks = [], draft.blocks, []
+    if several := len(searched) > 1:
+        draft.say("heading", f"{len(searched)} failures in this log", restates_matches=True)
+    for one in searched:
+        root, verdict = one.failure.root, one.ranking.verdict
+        record = None
+        if verdict == "answered":
+            record = shown_record if one.ranking is shown else _first_record(view, one.ranking)
+        failure = Failure(
+            line=max(root.number, 1),
+            text=one_line(root.headline, _MAX_TEXT),
+            count=one.failure.count,
+            verdict=verdict,
+            record_id=record.id if record else None,
+        )
+        listed.append(failure)
+        if several:
+            citation = draft.cite_message(record) if record else None
+            draft.say("step", _line(failure, record), citation=citation, restates_matches=True)
+    for number, one in enumerate(searched, 1):
+        if several and one.ranking is shown:
+            heading = f"Failure {number}, at line {listed[number - 1].line}"
+            draft.say("heading", heading, restates_matches=True)
+    draft.blocks += rest
+    return listed
+
+
+def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
+    return next((found.record for found in select(view, ranking.ranked, 1).found), None)
+
+
+def _line(failure: Failure, record: Record | None) -> str:
+    times = f", {failure.count} times" * (failure.count > 1)
+    outcome = "I'm not sure" if failure.verdict == "unsure" else "I don't know it"
+    if record:
+        title = one_line((record.title or "").replace("`", ""), 100)
+        outcome = f"{title or 'Known'} ({code(record.repo)}, record {code(record.id)})"
+    return f"Line {failure.line}{times}: {code(failure.text, 140)}. {outcome}."

@@ -1,0 +1,61 @@
+"""Records that a person wrote down: their wording is looser, and their values may be examples."""
+
+import math
+
+from rag.rank.evidence import Evidence
+from rag.rank.features import wording
+from rag.rank.linear import Sign, feature
+
+
+@feature(Sign.EITHER, "wording")
+def described(e: Evidence) -> float:
+    """The message was written down by a person."""
+    return not e.entry.from_code
+
+
+@feature(Sign.EITHER, "wording")
+def described_missing(e: Evidence) -> float:
+    """As `missing`, for such a message, which often joins two, or adds advice."""
+    return 0.0 if e.entry.from_code else wording.missing.of(e)
+
+
+@feature(Sign.EITHER, "wording")
+def described_exact(e: Evidence) -> float:
+    """Such a message fills a clause."""
+    return e.exact and not e.entry.from_code
+
+
+@feature(Sign.EITHER, "wording")
+def handbook(e: Evidence) -> float:
+    """It is the handbook's, and so a common error, in its real wording."""
+    return e.entry.page_source == "handbook"
+
+
+@feature(Sign.EITHER, "wording")
+def handbook_whole(e: Evidence) -> float:
+    """Every word of such a wording is there."""
+    return e.entry.page_source == "handbook" and wording.whole.of(e)
+
+
+@feature(Sign.EITHER, "wording")
+def handbook_missing(e: Evidence) -> float:
+    """As `missing`, for such a wording."""
+    return wording.missing.of(e) if e.entry.page_source == "handbook" else 0.0
+
+
+@feature(Sign.FOR, "wording")
+def examples_agree(e: Evidence) -> float:
+    """The log of how many of its example values the text has too."""
+    return math.log1p(sum(same for _, same in _examples(e)))
+
+
+@feature(Sign.AGAINST, "wording")
+def examples_differ(e: Evidence) -> float:
+    """The log of how many of them, numbers apart, the text has others for."""
+    return math.log1p(sum(not same and example.isalpha() for example, same in _examples(e)))
+
+
+def _examples(e: Evidence) -> list[tuple[str, bool]]:
+    if not e.words or not e.entry.has_examples:
+        return []
+    return [(slot.example, same) for slot, same in e.words.examples()]
