@@ -50,7 +50,11 @@ def guard_of(source: Source, around: list[Node]) -> str | None:
                 source.field(around[depth + 3], "value"),
                 source.field(node, "pattern"),
             )
-            return None if pattern == "_" else one_line(f"matches!({subject}, {pattern})")
+            return (
+                None
+                if re.fullmatch(r"[a-z_]+", pattern)
+                else one_line(f"matches!({subject}, {pattern})")
+            )
         if node.type == "let_declaration" and inner == part("alternative"):
             return _unmatched(source, node)
     return None
@@ -135,4 +139,4 @@ def _declared_name(source: Source, function: Node) -> str:
     node = function.child_by_field_name("declarator")
     while node and node.type != "function_declarator":
         node = node.child_by_field_name("declarator") or next(iter(children(node)), None)
-    return source.field(node, "declarator")
+    return re.sub(r"<.*>$", "", source.field(node, "declarator"))

@@ -17,6 +17,7 @@ _WRAPPERS = frozenset(
     "parenthesized_expression expression_list expression_statement source_file translation_unit "
     "reference_expression argument_list literal_element template_substitution".split()
 )
+_SILENT = ("comment", "empty_statement")
 _CHOICES = ("ternary_expression", "conditional_expression")
 
 
@@ -144,7 +145,7 @@ class Source:
 
 def children(node: Node | None) -> list[Node]:
     """Without comments and punctuation."""
-    return [c for c in node.named_children if not c.type.endswith("comment")] if node else []
+    return [c for c in node.named_children if not c.type.endswith(_SILENT)] if node else []
 
 
 def arguments_of(call: Node) -> list[Node]:

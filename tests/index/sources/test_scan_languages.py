@@ -44,6 +44,7 @@ IN_A_FUNCTION = [
     ("go", 'panic(err)\nreturn fmt.Errorf("%s: %w", p, err)\n// errors.New("old one")\nt.Fatal("in tests")', []),
     ("rs", 'bail!("no {} in {p:?}, {n} of {{x}}", a.b(), n = v.len());', ["no {a.b()} in {p}, {v.len()} of {{x}}"]),
     ("rs", 'ensure!(n > 0, "too \\\n    few");\nassert_eq!(a, b, "differ by {}", &d);', ["too few", "differ by {d}"]),
+    ("rs", "assert!(unsafe { f() });", ["assertion failed: unsafe {{ f() }}"]),
     ("rs", "assert!(n < 3);\nassert_eq!(a, b);", ["assertion failed: n < 3"]),
     ("rs", 'x.context("read")?.with_context(|| format!("parse {}", p))?.expect(r#"no "b" c"#);', ["read", "parse {p}", 'no "b" c']),
     ("rs", 'return Err(io::Error::new(Kind::Other, "disk gone".to_string()));', ["disk gone"]),
