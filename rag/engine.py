@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from index.catalog import Catalog
 from index.entry import Filter
 from rag import conversation, rank
-from rag.answer import Request, answer, answer_about
+from rag.answer import Request, answer, answer_about, answer_unknown_id
 from rag.answer.failures import Searched
 from rag.model import Answer, Intent, Question, Verdict
 from rag.paste import parse
@@ -34,9 +34,24 @@ class Engine:
         self._on_stage = on_stage
         self._weights = weights or rank.fitted_weights()
 
-    def ask(self, question: Question, allowed_repos: Sequence[str] = ()) -> Answer:
-        """If `allowed_repos` are given, no other project's record is looked at."""
+    def ask(
+        self,
+        question: Question,
+        allowed_repos: Sequence[str] = (),
+        *,
+        can_run_commands: bool = True,
+        line_numbers: Sequence[int] | None = None,
+    ) -> Answer:
+        """If `allowed_repos` are given, no other project's record is looked at.
+
+        A reader who can't run commands is told whom to ask. Where the question is an extract of a
+        log, `line_numbers` has the number in the log of each of its lines.
+        """
         view, text = self._view(question, allowed_repos), question.question
+        if about := printable(question.about or "").strip():
+            intent = conversation.intent_of(text)
+            pinned = self.explain([about], intent, "answered", allowed_repos)
+            return pinned or answer_unknown_id(view, about, intent)
         earlier = conversation.earlier_question(
             question.history or (),
             text,
@@ -56,7 +71,9 @@ class Engine:
                 intent=conversation.intent_of(text if earlier else paste.question),
                 limit=question.limit,
                 choice=(earlier and earlier.choice) or 0,
-                sent="" if earlier else text,
+                sent="" if earlier or line_numbers is not None else text,
+                can_run_commands=can_run_commands,
+                line_numbers=() if earlier else line_numbers or (),
             )
             return answer(
                 view, chosen.failure.paste if chosen else paste, ranking, failures, request

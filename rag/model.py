@@ -72,6 +72,9 @@ class Question(_Json):
         default=None,
         description="Earlier turns, for follow-up questions.",
     )
+    about: Name | None = Field(
+        default=None, description="The id of the record that the question is about."
+    )
     likely_message: Annotated[str, Field(max_length=MAX_GUESS)] | None = Field(
         default=None,
         description="For a question in plain words: your guess at the error's text, as "
@@ -124,6 +127,7 @@ class Block(_Json):
     number: int | None = None  # Of a step. Code may stand between two steps of one list.
     url: str | None = None  # Of a link.
     language: str | None = None  # Of code.
+    fix_id: str | None = None  # Of the team's fix that it is a part of.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
 

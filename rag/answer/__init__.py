@@ -1,15 +1,15 @@
 """Stage 4. From a ranking to the answer: its matches, and cited quotes from their records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.failures import Searched, list_failures
 from rag.answer.markdown import to_markdown
 from rag.answer.matches import Found, plain_match
-from rag.answer.no_match import FOREIGN_HINT, is_foreign, write_no_match
+from rag.answer.no_match import FOREIGN_HINT, is_foreign, write_no_match, write_unknown_id
 from rag.answer.precedence import find_documentation, select
+from rag.answer.request import Request
 from rag.answer.spans import span_in
 from rag.answer.writing import write
 from rag.model import Answer, Failure, Intent, Verdict
@@ -17,20 +17,15 @@ from rag.paste import Paste
 from rag.rank import Ranking, verdict_for
 from rag.retrieve import IndexView
 
-
-@dataclass(frozen=True)
-class Request:
-    intent: Intent
-    limit: int
-    choice: int  # The match to explain: the first, unless the user has picked another.
-    sent: str  # The question, if the paste is from it and not from an earlier turn.
+__all__ = ["Request", "answer", "answer_about", "answer_unknown_id"]
 
 
 def answer(
     view: IndexView, paste: Paste, ranking: Ranking, failures: list[Searched], request: Request
 ) -> Answer:
     verdict, draft, found = _explain(view, paste, ranking, request)
-    listed = list_failures(view, failures, ranking, found[0].record if found else None, draft)
+    shown = found[0].record if found else None
+    listed = list_failures(view, failures, ranking, shown, draft, request)
     return _finish(view, verdict, draft, found, request.intent, listed)
 
 
@@ -42,7 +37,7 @@ def _explain(
     selection = select(view, listed, max(limit, choice + 1))
     found = selection.found
     if not found:
-        draft = write_no_match(paste, filtered=bool(view.only), records=view.search.size)
+        draft = write_no_match(paste, request, filtered=bool(view.only), records=view.search.size)
         return "no-match", draft, []
     choice = min(choice, len(found) - 1)
     verdict = verdict_for(found[choice].match.score)
@@ -78,6 +73,10 @@ def answer_about(
     documentation = find_documentation(view, records[0], [])
     draft = write(verdict, found, intent, documentation=documentation, scored=False)
     return _finish(view, verdict, draft, found, intent, [])
+
+
+def answer_unknown_id(view: IndexView, id_: str, intent: Intent) -> Answer:
+    return _finish(view, "no-match", write_unknown_id(id_), [], intent, [])
 
 
 def _finish(

@@ -6,6 +6,7 @@ from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.precedence import select
+from rag.answer.request import Request
 from rag.model import Failure
 from rag.paste import Failure as Logged
 from rag.rank import Ranking
@@ -26,6 +27,7 @@ def list_failures(
     shown: Ranking,
     shown_record: Record | None,
     draft: Draft,
+    request: Request,
 ) -> list[Failure]:
     """Where there are several, this also puts them at the head of the draft."""
     listed, rest, draft.blocks = [], draft.blocks, []
@@ -37,7 +39,7 @@ def list_failures(
         if verdict == "answered":
             record = shown_record if one.ranking is shown else _first_record(view, one.ranking)
         failure = Failure(
-            line=max(root.number, 1),
+            line=request.line(root.number),
             text=one_line(root.headline, _MAX_TEXT),
             count=one.failure.count,
             verdict=verdict,

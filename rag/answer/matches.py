@@ -31,7 +31,7 @@ def find_records(view: IndexView, ranked: list[Ranked], limit: int) -> list[Foun
         same = next((n for n, old in enumerate(found) if _same_error(new.record, old.record)), None)
         if same is None:
             found.append(new)
-        elif new.record.documented and not found[same].record.documented:
+        elif _advice(new.record) > _advice(found[same].record):
             found[same] = new.in_place_of(found[same])
     return found
 
@@ -46,9 +46,14 @@ def find_record(view: IndexView, item: Ranked) -> Found | None:
     return Found(_match(view, item, record), record, item.candidate)
 
 
+def _advice(record: Record) -> tuple[bool, bool]:
+    """Of two records of one error, the one with the greater advice is shown."""
+    return bool(record.team_fixes), record.documented
+
+
 def _documented_copy(view: IndexView, candidate: Candidate, record: Record) -> Record:
     """Of a message's copies in a project, a documented one, unless a frame names another file."""
-    if not record.documented:
+    if not any(_advice(record)):
         for copy in view.lookup.documented_copies(candidate.entry.family, view.only):
             if not candidate.frame or _same_error(copy, record):
                 return copy

@@ -5,10 +5,15 @@ import re
 from index.text.words import STOP_WORDS, words
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
+from rag.answer.request import Request
 from rag.paste import Message, Paste, Salience
 from rag.paste.languages import library_of
 
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
+_ADD = (
+    "Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with `whyerr sync`."
+)
+_ASK_TO_ADD = "Ask whoever runs whyerr to add that project's errors."
 # Small words of the languages that most users who don't write English write in Latin letters.
 _FOREIGN = frozenset(
     """warum ich nicht ein eine einen der das und ist wie mein meine beim fehler kann wird
@@ -19,12 +24,13 @@ _FOREIGN = frozenset(
 )
 
 
-def write_no_match(paste: Paste, *, filtered: bool, records: int) -> Draft:
+def write_no_match(paste: Paste, request: Request, *, filtered: bool, records: int) -> Draft:
     draft = Draft()
     error = None if paste.is_prose else next(iter(paste.messages), None)
     draft.say("text", "I don't know this error: no record matches it.")
     if error and (error.salience >= Salience.SUSPICIOUS or len(paste.messages) == 1):
-        draft.say("text", f"I took line {error.number} for the error: {code(error.headline, 300)}.")
+        line = request.line(error.number)
+        draft.say("text", f"I took line {line} for the error: {code(error.headline, 300)}.")
     if is_foreign(paste):
         draft.say("text", FOREIGN_HINT)
     draft.say("text", "You could:")
@@ -33,16 +39,20 @@ def write_no_match(paste: Paste, *, filtered: bool, records: int) -> Draft:
             "bullet", "Ask again without the filter, or check the project's name (owner/name)."
         )
     if error and error.frames:
-        draft.say("bullet", _teach(error))
+        draft.say("bullet", _teach(error, request.can_run_commands))
         return draft
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
     draft.say("bullet", "Name the project or tool that printed it.")
     few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 100)
-    draft.say(
-        "bullet",
-        f"{few}Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with "
-        "`whyerr sync`.",
-    )
+    draft.say("bullet", few + (_ADD if request.can_run_commands else _ASK_TO_ADD))
+    return draft
+
+
+def write_unknown_id(id_: str) -> Draft:
+    """The same for a record that is hidden from the reader as for one that isn't there."""
+    draft = Draft()
+    draft.say("text", f"I have no record with the id {code(id_, 80)}. It may have been removed.")
+    draft.say("text", "Paste the error, or describe it, and I will look for it again.")
     return draft
 
 
@@ -58,17 +68,15 @@ def is_foreign(paste: Paste) -> bool:
     return len(said & _FOREIGN) >= max(2, len(said & STOP_WORDS))
 
 
-def _teach(error: Message) -> str:
-    library = library_of(error.frames[0].path)
-    if not library:
-        return (
-            f"Its frames point to {code(error.frames[0].file_name, 80)}, which looks like your own "
-            "code. Teach whyerr that project's errors: run `whyerr learn` in its folder."
-        )
-    language, name = library
-    # A name from a paste goes into a command only if it is nothing but a name.
-    by_name = language.scanned_by_name and _SAFE_NAME.fullmatch(name)
-    command = f"`whyerr scan {name}`" if by_name else "`whyerr learn` in your project's folder"
-    return (
-        f"Its frames point to {code(name, 80)}. Teach whyerr that project's errors: run {command}."
-    )
+def _teach(error: Message, can_run_commands: bool) -> str:
+    if library := library_of(error.frames[0].path):
+        language, name = library
+        where = code(name, 80)
+        # A name from a paste goes into a command only if it is nothing but a name.
+        by_name = language.scanned_by_name and _SAFE_NAME.fullmatch(name)
+        command = f"`whyerr scan {name}`" if by_name else "`whyerr learn` in your project's folder"
+    else:
+        where = f"{code(error.frames[0].file_name, 80)}, which looks like your own code"
+        command = "`whyerr learn` in its folder"
+    advice = f"Teach whyerr that project's errors: run {command}."
+    return f"Its frames point to {where}. {advice if can_run_commands else _ASK_TO_ADD}"

@@ -40,6 +40,16 @@ def pieces(text: str) -> Iterator[Piece]:
         yield Piece(kind, " ".join(paragraph))
 
 
+def lines_and_code(text: str) -> Iterator[Piece]:
+    """For what a person typed: nothing but a fence is markup, and each line stays a line."""
+    lines = iter(text.splitlines())
+    for line in lines:
+        if fence := _FENCE.fullmatch(line):
+            yield Piece("code", "\n".join(_until(lines, fence[1])), fence[2])
+        elif line.strip():
+            yield Piece("text", line.strip())
+
+
 def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
     for line in lines:
         if line.strip().startswith(fence) and not line.strip().strip(fence[0]):

@@ -8,6 +8,7 @@ from rag.answer import sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.matches import Found, plain_match
+from rag.answer.team import team_fixes
 from rag.model import Intent, Verdict
 
 _OFFERED_FROM = 0.1  # A less likely candidate is noise to a reader, and stays in `matches` alone.
@@ -15,6 +16,7 @@ _CREDITS = {
     "handbook": "from whyerr's handbook, which is model-written",
     "manual": "from the project's manual",
     "document": "from your team's documents",
+    "team": "written by your team",
     "scan": "scanned from the source code",
 }
 _MEANINGFUL = re.compile(r"(?!%|X+$)(?=.*[A-Za-z]{2}).+|[a-w]", re.DOTALL)
@@ -58,6 +60,7 @@ def write(
         )
     elif values := _values(main):
         draft.say("text", f"In your case, {', '.join(values[:6])}.")
+    team_fixes(draft, [record, *filter(None, [documentation]), *(twin.record for twin in twins)])
     wrappers = [f for f in found[1:] if f.match.role == "wrapper" and not chosen]
     _chain(draft, main, wrappers)
     draft.values = main.match.values
@@ -95,6 +98,7 @@ def write_record(record: Record) -> Draft:
         draft.say("text", record.title)
     for message in dict.fromkeys([record.error_message, *record.other_messages]):
         draft.say("code", message)
+    team_fixes(draft, [record])
     for section in (sections.cause, sections.fix, sections.prevention):
         section(draft, record)
     sections.place(draft, Found(plain_match(record), record), with_source=True)
@@ -155,14 +159,15 @@ def _explain(
             f"The explanation is from another record of the same error, {_name(record, 120)}.",
             citation=draft.cite_message(record),
         )
+    has_team_fix = any(block.fix_id for block in draft.blocks)
     for part in _ORDER[intent]:
         if part == "place":
             sections.place(draft, place, with_source=intent == "place")
         elif record.documented:
             said = getattr(sections, part)(draft, record)
-            if not said and part == intent != "cause":
+            if not said and part == intent != "cause" and not (has_team_fix and part == "fix"):
                 draft.say("text", f"The record says nothing about the {part}.")
-    if not record.documented:
+    if not record.documented and not has_team_fix:
         draft.say("text", "Nothing more is known: this error has no documentation in the index.")
 
 

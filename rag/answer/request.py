@@ -1,0 +1,21 @@
+"""What an answer is asked to be, besides its subject."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.model import Intent
+
+
+@dataclass(frozen=True)
+class Request:
+    intent: Intent
+    limit: int
+    choice: int  # The match to explain: the first, unless the user has picked another.
+    sent: str  # The question, if the paste is from it and not from an earlier turn.
+    can_run_commands: bool = True
+    line_numbers: Sequence[int] = ()  # Where the paste is an extract: its lines' own numbers.
+
+    def line(self, number: int) -> int:
+        """A line of the paste, as the reader counts it."""
+        number = max(number, 1)
+        return self.line_numbers[number - 1] if number <= len(self.line_numbers) else number

@@ -1,0 +1,41 @@
+"""The team's own fixes, which lead an answer."""
+
+import re
+from collections.abc import Iterable
+
+from index.record import Record, TeamFix
+from rag.answer.draft import Draft, excerpt
+from rag.answer.markdown import code
+from rag.answer.prose import lines_and_code
+
+_NEVER_ESCAPED = re.compile(r"[^\\'\x00-\x1f\x7f-\U0010ffff]+")
+
+
+def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
+    """Each fix whole, the newest first. `records` all treat one error."""
+    by_id = {fix.id: (record, fix) for record in records for fix in record.team_fixes}
+    fixes = sorted(by_id.values(), key=lambda pair: pair[1].at, reverse=True)
+    if fixes:
+        draft.say("heading", "Your team's fixes" if fixes[1:] else "Your team's fix")
+    for record, fix in fixes:
+        citation = draft.cite(record, "teamFixes", _quote(fix))
+        for kind, text, language in lines_and_code(fix.text):
+            draft.say(kind, text, citation=citation, language=language or None, fix_id=fix.id)
+        draft.say("note", _byline(fix), citation=citation, fix_id=fix.id)
+    return bool(fixes)
+
+
+def _quote(fix: TeamFix) -> str:
+    """A part that stands letter for letter in the fix's text, and in its object as printed."""
+    printed = repr(fix.text)
+    lines = (line.strip() for line in fix.text.split("\n"))
+    whole = (line for line in lines if line and line[:3] not in ("```", "~~~") and line in printed)
+    part = next(whole, "") or max(_NEVER_ESCAPED.findall(fix.text), key=len, default="").strip()
+    return excerpt(part) or fix.id
+
+
+def _byline(fix: TeamFix) -> str:
+    author = code(fix.author, 100) if fix.author and fix.author.strip() else ""
+    if fix.agent:
+        author = f"a coding agent ({author})" if author else "a coding agent"
+    return f"Written{f' by {author}' if author else ''}{f' on {fix.at[:10]}' if fix.at else ''}."
