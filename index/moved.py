@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "api.chat.masking": "index.text.masking",
     "api.problems": "whyerr.problems",
     "index.database": "index.store.database",
     "index.lookup": "index.store.lookup",
