@@ -35,11 +35,18 @@ def test_plain_and_streamed_replies_agree(server):
         and last.usage.total_tokens
         and not last.choices
     )
+    streamed = [n for chunk in chunks for n in getattr(chunk.choices[0].delta, "annotations", [])]
+    assert streamed == [annotation.model_dump() for annotation in message.annotations]
+    assert last.usage.total_tokens == last.usage.prompt_tokens + last.usage.completion_tokens
 
 
 def test_follow_ups(server):
-    assert "Invalidate the extra-key cache" in said(server, CHAIN, "how do I prevent it?")
-    assert f"record `{RPC}`" in said(server, CHAIN, "what about the second one?")
+    tip, meaning = "Invalidate the extra-key cache", "previously computed keyframe"
+    first, prevention = said(server, CHAIN), said(server, CHAIN, "how do I prevent it?")
+    assert tip not in first[: first.index(meaning)]
+    assert tip in prevention.partition(meaning)[0]
+    second = said(server, CHAIN, "what about the second one?")
+    assert f"record `{RPC}`" in second and "dumper RPC client" in second and meaning not in second
 
 
 def test_titles_and_tags(server):
@@ -47,7 +54,13 @@ def test_titles_and_tags(server):
     assert json.loads(said(server, f"### Task:\nGenerate a concise title.{history}")) == {
         "title": "stale keyframe cache"
     }
-    assert json.loads(said(server, f"### Task:\nGenerate 1-3 broad tags.{history}"))["tags"]
+    assert json.loads(said(server, f"### Task:\nGenerate 1-3 broad tags.{history}")) == {
+        "tags": ["Debugging"]
+    }
+    assert (
+        said(server, "Provide a concise title for the conversation.\nUser: token=hunter2 fails")
+        == "token=[masked] fails"
+    )
     assert (
         said(server, "Provide a concise title for the conversation.\nUser: stale cache\nAI: …")
         == "stale cache"
@@ -66,15 +79,14 @@ def test_errors_have_openais_shape(server):
 def test_a_language_model_words_the_answer_but_is_never_relied_on(index, encoder):
     replies = []
 
+    def completion(text):
+        return json.dumps({"choices": [{"message": {"content": text}}]}).encode()
+
     def respond(_):
         reply = replies.pop()
-        if reply == "slow":
+        if reply == "Too slow [1].":
             time.sleep(2)
-        return (
-            reply
-            if isinstance(reply, tuple)
-            else (200, {}, json.dumps({"choices": [{"message": {"content": reply}}]}).encode())
-        )
+        return reply if isinstance(reply, tuple) else (200, {}, completion(reply))
 
     with (
         loopback(respond) as llm,
@@ -85,6 +97,7 @@ def test_a_language_model_words_the_answer_but_is_never_relied_on(index, encoder
         replies.append("The cache is old [3]. Reboot [99]. ![x](http://127.0.0.1:9/x)")
         worded = said(server, f"password=hunter2\n{CHAIN}")
         assert "The cache is old [[3]](https://" in worded and KEYFRAME in worded
+        assert "Worded by a language model" in worded
         assert "[99]" not in worded and "](http://127" not in worded.replace("\\](", "")
         assert (
             b"hunter2" not in llm.requests[0].body
@@ -94,32 +107,33 @@ def test_a_language_model_words_the_answer_but_is_never_relied_on(index, encoder
             "No citations.",
             "Only false ones [99].",
             None,
-            "slow",
-            (500, {}, b""),
+            "Too slow [1].",
+            (500, {}, completion("Fine but for its status [1].")),
             (200, {}, b"<html>"),
         ):
             replies.append(failure)
-            assert "**What it means**" in said(server, CHAIN)
+            quoted = said(server, CHAIN)
+            assert "**What it means**" in quoted and "language model" not in quoted, failure
         assert "don't know" in said(server, "how do I bake sourdough") and len(llm.requests) == 7
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "masked"),
     [
-        "postgres://me:SECRET@db/x",
-        "Authorization: Token SECRET",
-        '{"api_key": "a SECRET"}',
-        "AWS_SECRET_ACCESS_KEY=SECRET",
-        "--password SECRET",
-        "GET /x?token=SECRET&a=1",
-        "key sk-abcdefSECRETghij",
-        "ghp_abcdefSECRETghij",
-        "-----BEGIN RSA PRIVATE KEY-----\nSECRET",
-        "0123456789abcdefSECRET0123456789",
+        ("postgres://me:SECRET@db/x", "postgres://me:[masked]@db/x"),
+        ("Authorization: Token SECRET", "Authorization: [masked]"),
+        ('{"api_key": "a SECRET"}', '{"api_key": [masked]}'),
+        ("AWS_SECRET_ACCESS_KEY=SECRET", "AWS_SECRET_ACCESS_KEY=[masked]"),
+        ("--password SECRET", "--password [masked]"),
+        ("GET /x?token=SECRET&a=1", "GET /x?token=[masked]&a=1"),
+        ("key sk-abcdefSECRETghij", "key [masked]"),
+        ("ghp_abcdefSECRETghij", "[masked]"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nSECRET", "[masked]"),
+        ("0123456789abcdefSECRET0123456789", "[masked]"),
     ],
 )
-def test_secrets_are_masked(text):
-    assert "SECRET" not in mask(text).replace("AWS_SECRET", "")
+def test_secrets_are_masked_and_nothing_around_them(text, masked):
+    assert mask(text) == masked
 
 
 def test_errors_are_not_masked():

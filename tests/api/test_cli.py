@@ -19,6 +19,10 @@ from tests.support import (
 )
 
 
+def exported_ids(index):
+    return {json.loads(line)["id"] for line in whyerr(index, "export").stdout.splitlines()}
+
+
 def test_an_empty_index_gets_the_seeds_with_a_notice(index, encoder):
     first = whyerr(index, "ask", "what causes RPC error on …")
     assert "seed records" in first.stderr
@@ -59,7 +63,7 @@ def test_bad_records_fail_the_command_but_not_the_good_ones(index, tmp_path):
     file = write_lines(tmp_path / "r.jsonl", [*many(2), {"repo": "a/b"}])
     done = whyerr(index, "add", file, tmp_path / "missing", "--no-embed", status=1)
     assert f"{file}:3: errorMessage" in done.stderr and "missing: no such file" in done.stderr
-    assert "2 added" in done.stdout
+    assert "2 added" in done.stdout and exported_ids(index) == {row["id"] for row in many(2)}
 
 
 def test_export_then_add_gives_the_same_index(index, tmp_path):
@@ -70,19 +74,28 @@ def test_export_then_add_gives_the_same_index(index, tmp_path):
     assert HOSTILE in map(json.loads, exported.split("\n")[:-1])
 
 
-def test_show_and_remove(index):
-    whyerr(index, "add", *SEED_FILES, "--no-embed")
+def test_show_and_remove(index, tmp_path):
+    (other,) = many(1)
+    whyerr(index, "add", *SEED_FILES, write_lines(tmp_path / "r", [other]), "--no-embed")
     assert "def cache_is_fresh" in whyerr(index, "show", KEYFRAME).stdout
     assert "nope" in whyerr(index, "remove", KEYFRAME, "nope", status=1).stderr
-    whyerr(index, "show", KEYFRAME, status=1)
+    assert KEYFRAME in whyerr(index, "show", KEYFRAME, status=1).stderr
     assert "2 removed" in whyerr(index, "remove", "--repo", "sgl-project/sglang").stdout
+    assert exported_ids(index) == {other["id"]}
 
 
 @pytest.mark.parametrize(
-    "line", ["ask", "ask x --limit 0", "remove", "serve --sync-every soon", "serve --llm-url x"]
+    ("line", "says"),
+    [
+        ("ask", "empty"),
+        ("ask x --limit 0", "--limit"),
+        ("remove", "--repo"),
+        ("serve --sync-every soon", "6h"),
+        ("serve --llm-url x", "--llm-model"),
+    ],
 )
-def test_wrong_usage_is_status_2(index, line):
-    assert "Error" in whyerr(index, *line.split(), status=2).stderr
+def test_wrong_usage_is_status_2_and_is_explained(index, line, says):
+    assert says in whyerr(index, *line.split(), status=2).stderr.partition("Error")[2]
 
 
 def test_a_question_past_the_limit_is_refused(index):

@@ -42,6 +42,21 @@ def test_post_and_get_give_the_same_answer(server):
     assert [match["id"] for match in tagged["matches"]] == [BATCH]
 
 
+@pytest.mark.parametrize(
+    ("name", "passing", "failing"),
+    [
+        ("repo", "sgl-project/sglang", "other/project"),
+        ("errorClass", "ValueError", "KeyError"),
+        ("severity", "error", "info"),
+    ],
+)
+def test_get_and_post_take_each_filter(server, name, passing, failing):
+    for value, found in ((passing, [KEYFRAME]), (failing, [])):
+        answer = server.get("/api/ask", params={"q": CHAIN, "limit": 1, name: value}).json()
+        assert [match["id"] for match in answer["matches"]] == found
+        assert answer == server.ask(CHAIN, limit=1, **{name: value})
+
+
 def test_errlookups_routes(server):
     assert server.get(f"/api/errors/{BATCH}").json() == json.loads(SEED_FILES[0].read_text())
     first = server.get("/api/search", params={"message": CHAIN, "limit": "999"}).json()["matches"][
@@ -49,6 +64,7 @@ def test_errlookups_routes(server):
     ]
     assert first.keys() == {"id", "repo", "code", "message", "score", "matchType", "url"}
     assert (first["id"], first["matchType"]) == (KEYFRAME, "fuzzy") and 0.4 <= first["score"] <= 1
+    assert first["score"] == round(0.4 + 0.6 * server.ask(CHAIN)["matches"][0]["score"], 3)
     assert server.get("/api/search?q=how do I bake sourdough").json()["matches"] == []
     assert ("sgl-project/sglang", 3) in [
         (r["repo"], r["errorCount"]) for r in server.get("/api/repos").json()["repos"]
@@ -96,6 +112,8 @@ def test_odd_filters_match_nothing(server):
     assert (
         server.ask("rpc \0 AND (error*", repo='a"b\0%', tags=["*", "\n"])["verdict"] == "no-match"
     )
+    for odd in ({"repo": 'a"b\0%'}, {"repo": "%"}, {"tags": ["*"]}, {"errorClass": "%"}):
+        assert server.ask(CHAIN, **odd)["matches"] == []
 
 
 def test_schemathesis_finds_nothing(server, tmp_path):
@@ -146,6 +164,17 @@ def test_questions_reach_neither_logs_nor_metrics(server):
         assert line in metrics
 
 
+def test_metrics_count_each_verdict(server):
+    def count(verdict):
+        line = f'whyerr_verdicts_total{{verdict="{verdict}"}} '
+        return float(server.get("/metrics").text.partition(line)[2].partition("\n")[0] or 0)
+
+    answered, unmatched = count("answered"), count("no-match")
+    for question in (CHAIN, CHAIN, "how do I bake sourdough"):
+        server.ask(question)
+    assert (count("answered"), count("no-match")) == (answered + 2, unmatched + 1)
+
+
 def test_the_key_guards_every_route_that_gives_out_records(index, encoder):
     with serving(
         index, "--cors-origin", "https://a.example", WHYERR_API_KEY="open sesame"
@@ -162,9 +191,9 @@ def test_the_key_guards_every_route_that_gives_out_records(index, encoder):
         for path in paths:
             statuses = [
                 server.get(path, headers={"Authorization": key}).status_code
-                for key in ("x", "Bearer no", "Bearer open sesame")
+                for key in ("x", "Bearer no", "Basic open sesame", "Bearer open sesame")
             ]
-            assert statuses == [401, 401, 200]
+            assert statuses == [401, 401, 401, 200]
         for path in ("/mcp", "/v1/chat/completions", "/slack/events"):
             assert server.post(path, json={}).status_code == 401
         assert (

@@ -23,6 +23,9 @@ def test_the_tools(server, index, transport):
             }
             answer = (await client.call_tool("ask", {"question": CHAIN})).structured_content
             assert (answer["verdict"], answer["matches"][0]["id"]) == ("answered", KEYFRAME)
+            for more, count in (({}, 2), ({"limit": 1}, 1), ({"repo": "other/project"}, 0)):
+                limited = await client.call_tool("ask", {"question": CHAIN, "limit": 2, **more})
+                assert len(limited.structured_content["matches"]) == count
             found = json.loads(
                 (await client.call_tool("search_error", {"message": CHAIN, "limit": 1}))
                 .content[0]

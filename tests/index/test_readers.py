@@ -59,6 +59,14 @@ def test_a_page_gives_every_field_that_it_shows():
     assert keyframe.source_code.startswith(
         "def minimax_h3_prepared_keyframes("
     ) and keyframe.source_code.endswith("        )")
+    assert (keyframe.repo, keyframe.severity, keyframe.analyzed_at) == (
+        "sgl-project/sglang",
+        "error",
+        "2026-08-28",
+    )
+    assert keyframe.documentation.startswith("The stage found a previously computed keyframe")
+    assert keyframe.solutions[1].startswith("Make the cache key content-addressed")
+    assert keyframe.prevention_tips[1] == "Key caches by plan content, not batch identity"
     assert len(keyframe.solutions) == 3 and len(keyframe.prevention_tips) == 2
     assert (
         keyframe.example_fix.startswith("// before") and keyframe.handling_strategy == "validation"
@@ -114,9 +122,9 @@ def test_lists_and_severity_may_be_written_loosely(tmp_path, solutions):
 
 def test_a_page_may_number_its_solutions(tmp_path):
     page = SEED_FILES[1].read_text()
-    assert read(tmp_path, re.sub(r"(?m)^(?=Clear/|Make the|If regen)", "1. ", page)) == read(
-        tmp_path, page
-    )
+    numbered, count = re.subn(r"(?m)^(?=Clear/|Make the|If regen)", "1. ", page)
+    (found,) = read(tmp_path, numbered)
+    assert [found] == read(tmp_path, page) and len(found["solutions"]) == count == 3
 
 
 @pytest.mark.parametrize(
@@ -147,7 +155,8 @@ def test_a_bad_record_in_an_array_has_its_line(tmp_path):
 
 
 def test_cut_off_files_and_bombs_are_reported(tmp_path):
-    assert "cut off" in read(tmp_path, FORMS["array"][:-1])[-1].reason
+    *kept, problem = read(tmp_path, FORMS["array"][:-1])
+    assert "cut off" in problem.reason and kept == TWO
     assert "can't be read" in read(tmp_path, gzip.compress(FORMS["lines"].encode())[:-9])[-1].reason
     bomb = gzip.compress(FORMS["lines"].encode() + b"\n") + gzip.compress(b" " * 2**20) * 300
     assert "unpacks" in read(tmp_path, bomb)[-1].reason
@@ -181,5 +190,11 @@ def test_other_files_in_a_folder_are_named_and_skipped(tmp_path):
 )
 def test_any_page_gives_a_record_or_a_problem(lines):
     pages = read_pages("\n".join(["a/b · error · E", "title", "Error message", *lines]))
-    assert pages
-    assert all(isinstance(to_record(fields, "here"), (Record, Problem)) for _, fields in pages)
+    line, first = pages[0]
+    assert (line, first["repo"], first["errorClass"]) == (1, "a/b", "E")
+    for _, fields in pages:
+        item = to_record(fields, "here")
+        if isinstance(item, Problem):
+            assert item.where == "here" and item.reason
+        else:
+            assert isinstance(item, Record) and item.error_message.strip()

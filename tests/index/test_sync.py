@@ -1,6 +1,7 @@
 import gzip
 import json
 import time
+import zlib
 
 import pytest
 
@@ -36,7 +37,8 @@ def synced(catalog, site):
 
 def test_only_what_changed_is_fetched(synced, site):
     sync(synced.store, site.url)
-    assert site.requests[0].headers["if-none-match"] and asked(site) == ["manifest.json"]
+    etag = f'"{zlib.crc32(site.files["manifest.json"])}"'
+    assert site.requests[0].headers["if-none-match"] == etag and asked(site) == ["manifest.json"]
     site.publish({"acme/web": WEB[1:], "other/api": API})
     assert sync(synced.store, site.url).changes["removed"] == 1
     assert asked(site) == ["manifest.json", "repos.json", "repos/acme/web.json"]
@@ -47,6 +49,7 @@ def test_full_finds_an_edit_that_the_listing_missed(synced, site):
     site.files["repos/other/api.json"] = json.dumps([API[0] | {"slug": "edited"}, API[1]]).encode()
     assert not sync(synced.store, site.url).changes
     assert sync(synced.store, site.url, full=True).changes["replaced"] == 1
+    assert synced.record(API[0]["id"]).slug == "edited"
 
 
 def test_a_stale_cached_file_is_asked_for_again(synced, site):
@@ -65,6 +68,7 @@ def test_the_users_records_outlive_their_repository(synced, site):
     site.publish({"other/api": API})
     sync(synced.store, site.url)
     assert ids(synced) == ids_of(WEB[0], *API) | {"scanned"}
+    assert synced.record(WEB[0]["id"]).error_message == "mine"
 
 
 def test_patterns_are_remembered(catalog, site):
@@ -88,6 +92,17 @@ FAULTS = {
     "new schema": [(200, {}, json.dumps([WEB[0] | {"schemaVersion": 3}]).encode())],
     "bomb": [(200, {"Content-Encoding": "gzip"}, gzip.compress(b" " * 70_000_000, 1))],
 }
+REASONS = {
+    "404": "answered 404",
+    "html": "a web page",
+    "malformed": "malformed",
+    "cut off": "download failed",
+    "empty": "is empty",
+    "not records": "Field required",
+    "another repo": "another repository",
+    "new schema": "schema version is 3",
+    "bomb": "limit of 64 MB",
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -96,6 +111,7 @@ def test_a_bad_download_leaves_its_repository_and_spares_the_others(synced, site
     site.faults["repos/acme/web.json"] = list(FAULTS[fault])
     (problem,) = sync(synced.store, site.url).problems
     assert problem.where.startswith("acme/web") and ids(synced) == ids_of(*WEB, API[0])
+    assert REASONS[fault] in problem.reason
     asked(site)
     assert not sync(synced.store, site.url).problems
     assert asked(site) == ["manifest.json", "repos/acme/web.json"] and ids(synced) == ids_of(
@@ -112,6 +128,7 @@ def test_a_bad_listing_changes_nothing(synced, site, fault):
     with pytest.raises(WhyerrError, match=fault):
         sync(synced.store, site.url)
     assert ids(synced) == ids_of(*WEB, *API)
+    assert synced.dataset_version == "2026-09-01T00:00:00.000Z"
 
 
 def test_retry_after_is_honoured(catalog, site):
