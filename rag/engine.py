@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from index.catalog import Catalog
 from index.entry import Filter
 from rag import conversation, rank
-from rag.answer import Request, answer, answer_about, answer_unknown_id
+from rag.answer import Request, answer, answer_about
 from rag.answer.failures import Searched
 from rag.model import Answer, Intent, Question, Verdict
 from rag.paste import parse
@@ -48,36 +49,33 @@ class Engine:
         log, `line_numbers` has the number in the log of each of its lines.
         """
         view, text = self._view(question, allowed_repos), question.question
-        if about := printable(question.about or "").strip():
-            intent = conversation.intent_of(text)
-            pinned = self.explain([about], intent, "answered", allowed_repos)
-            return pinned or answer_unknown_id(view, about, intent)
-        earlier = conversation.earlier_question(
-            question.history or (),
-            text,
-            lambda turn: search(view, parse(turn), self._weights).verdict == "answered",
-        )
+        about = printable(question.about or "").strip()
+        find = cache(lambda turn: search(view, parse(turn), self._weights))
+        thread = conversation.follow(question.history or (), text, find, pinned=bool(about))
         with self._stage("parse"):
-            paste = parse(earlier.question if earlier else text)
+            paste = parse(thread.subject)
         with self._stage("rank"):
             failures = [
                 Searched(one, search(view, one.paste, self._weights)) for one in paste.failures
             ]
-            chosen = _chosen(failures, question.failure)
-            ranking = chosen.ranking if chosen else search(view, paste, self._weights)
+            at, remarks = conversation.open_failure(
+                thread.remarks, _most_telling(failures, question.failure), len(failures)
+            )
+            ranking = failures[at].ranking if failures else find(thread.subject)
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
+            is_new = thread.subject == text and not remarks
             request = Request(
-                intent=conversation.intent_of(text if earlier else paste.question),
+                intent=conversation.intent_of(text if remarks else paste.question),
                 limit=question.limit,
-                choice=(earlier and earlier.choice) or 0,
-                sent="" if earlier or line_numbers is not None else text,
+                sent=text if is_new and line_numbers is None else "",
+                remarks=remarks,
+                about=about,
                 can_run_commands=can_run_commands,
-                line_numbers=() if earlier else line_numbers or (),
+                line_numbers=(line_numbers or ()) if is_new else (),
             )
-            return answer(
-                view, chosen.failure.paste if chosen else paste, ranking, failures, request
-            )
+            explained = failures[at].failure.paste if failures else paste
+            return answer(view, explained, ranking, failures, request)
 
     def explain(
         self,
@@ -119,9 +117,9 @@ class Engine:
             self._on_stage(name, time.perf_counter() - started)
 
 
-def _chosen(failures: list[Searched], number: int | None) -> Searched | None:
-    """The failure that was asked for, else the most telling: the first that has an answer."""
-    if number and failures:
-        return failures[min(number, len(failures)) - 1]
-    answered = (one for one in failures if one.ranking.verdict == "answered")
-    return next(answered, None) or max(failures, key=lambda one: one.ranking.score, default=None)
+def _most_telling(failures: list[Searched], asked_for: int | None) -> int:
+    """The failure that was asked for, else the first that has an answer, else the likeliest."""
+    if asked_for:
+        return min(asked_for, len(failures)) - 1
+    scores = [1.0 if f.ranking.verdict == "answered" else f.ranking.score for f in failures]
+    return scores.index(max(scores)) if scores else 0

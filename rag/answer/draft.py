@@ -41,13 +41,18 @@ class Draft:
             return self.cite(record, "title", excerpt(record.title))
         return self.cite(record, "errorMessage", excerpt(record.error_message))
 
-    def quote(self, heading: str, kind: str, record: Record, *fields: tuple[str, Any]) -> bool:
-        """A section that quotes these fields, if the record says anything in them."""
+    def quote(
+        self, heading: str, kind: str, record: Record, *fields: tuple[str, Any], first: int = 1
+    ) -> bool:
+        """A section that quotes these fields, if the record says anything in them.
+
+        Steps are numbered from `first`.
+        """
         texts = [
             (field, text)
             for field, value in fields
             for text in (value if isinstance(value, list) else [value])
-            if text and text.strip() and not _FILLER.fullmatch(text[:100])
+            if text and says_something(text)
         ]
         if texts and heading:
             self.say("heading", heading)
@@ -66,7 +71,7 @@ class Draft:
             if kind == "code":
                 self.say(kind, shown, citation=citation, language=_language(record))
             else:
-                self._prose(kind, shown, citation, number)
+                self._prose(kind, shown, citation, first + number - 1)
         return bool(texts)
 
     def _prose(self, kind: str, text: str, citation: int, number: int) -> None:
@@ -80,6 +85,10 @@ class Draft:
                 if lead:
                     continue
             self.say(piece.kind, piece.text, citation=citation, language=piece.language or None)
+
+
+def says_something(text: str) -> bool:
+    return bool(text.strip()) and not _FILLER.fullmatch(text[:100])
 
 
 def excerpt(text: str, limit: int = _MAX_QUOTE) -> str:

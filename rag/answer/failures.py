@@ -29,15 +29,17 @@ def list_failures(
     draft: Draft,
     request: Request,
 ) -> list[Failure]:
-    """Where there are several, this also puts them at the head of the draft."""
+    """Where there are several, this also puts them, or the open one, at the head of the draft."""
     listed, rest, draft.blocks = [], draft.blocks, []
-    if several := len(searched) > 1:
+    several = len(searched) > 1 and not request.about
+    if in_full := several and not request.remarks:
         draft.say("heading", f"{len(searched)} failures in this log", restates_matches=True)
     for one in searched:
         root, verdict = one.failure.root, one.ranking.verdict
         record = None
         if verdict == "answered":
-            record = shown_record if one.ranking is shown else _first_record(view, one.ranking)
+            known = shown_record if one.ranking is shown else None
+            record = known or _first_record(view, one.ranking)
         failure = Failure(
             line=request.line(root.number),
             text=one_line(root.headline, _MAX_TEXT),
@@ -46,7 +48,7 @@ def list_failures(
             record_id=record.id if record else None,
         )
         listed.append(failure)
-        if several:
+        if in_full:
             citation = draft.cite_message(record) if record else None
             draft.say("step", _line(failure, record), citation=citation, restates_matches=True)
     for number, one in enumerate(searched, 1):

@@ -8,12 +8,19 @@ from rag.answer.markdown import code
 from rag.answer.request import Request
 from rag.paste import Message, Paste, Salience
 from rag.paste.languages import library_of
+from rag.retrieve import IndexView
 
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
 _ADD = (
     "Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with `whyerr sync`."
 )
-_ASK_TO_ADD = "Ask whoever runs whyerr to add that project's errors."
+_ASK_TO_ADD = "Ask whoever runs whyerr to add the project's errors."
+_SMALL_TALK = {
+    "hello": "Hello. Paste an error, or describe what goes wrong, and I will look for its cause "
+    "and its fix.",
+    "thanks": "You're welcome. Paste an error whenever you have one.",
+    "noted": "Paste an error, or describe it, when you are ready.",
+}
 # Small words of the languages that most users who don't write English write in Latin letters.
 _FOREIGN = frozenset(
     """warum ich nicht ein eine einen der das und ist wie mein meine beim fehler kann wird
@@ -24,17 +31,32 @@ _FOREIGN = frozenset(
 )
 
 
-def write_no_match(paste: Paste, request: Request, *, filtered: bool, records: int) -> Draft:
-    draft = Draft()
+def write(view: IndexView, paste: Paste, request: Request) -> Draft:
+    draft, records = Draft(), view.search.size
+    kind = request.remarks[-1].kind if request.remarks else ""
+    add = _ADD if request.can_run_commands else _ASK_TO_ADD
+    if kind in _SMALL_TALK:
+        draft.say("text", _SMALL_TALK[kind])
+        if kind == "hello":
+            draft.say("text", f"I know {records:,} error{'s' * (records != 1)}. {add}")
+        return draft
+    if kind and not paste.messages:
+        draft.say("text", "I don't see an earlier error here. Paste it, or describe what happens.")
+        return draft
     error = None if paste.is_prose else next(iter(paste.messages), None)
-    draft.say("text", "I don't know this error: no record matches it.")
+    if any(remark.kind == "wrong" for remark in request.remarks):
+        draft.say("text", "Sorry. I have no other candidate, so I don't know this error.")
+    elif kind:
+        draft.say("text", "I don't know this error, so I have nothing to add on it.")
+    else:
+        draft.say("text", "I don't know this error: no record matches it.")
     if error and (error.salience >= Salience.SUSPICIOUS or len(paste.messages) == 1):
         line = request.line(error.number)
         draft.say("text", f"I took line {line} for the error: {code(error.headline, 300)}.")
     if is_foreign(paste):
         draft.say("text", FOREIGN_HINT)
     draft.say("text", "You could:")
-    if filtered:
+    if view.only:
         draft.say(
             "bullet", "Ask again without the filter, or check the project's name (owner/name)."
         )
@@ -44,7 +66,7 @@ def write_no_match(paste: Paste, request: Request, *, filtered: bool, records: i
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
     draft.say("bullet", "Name the project or tool that printed it.")
     few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 100)
-    draft.say("bullet", few + (_ADD if request.can_run_commands else _ASK_TO_ADD))
+    draft.say("bullet", few + add)
     return draft
 
 

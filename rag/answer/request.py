@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rag.conversation import Remark
 from rag.model import Intent
 
 
@@ -10,8 +11,9 @@ from rag.model import Intent
 class Request:
     intent: Intent
     limit: int
-    choice: int  # The match to explain: the first, unless the user has picked another.
     sent: str  # The question, if the paste is from it and not from an earlier turn.
+    remarks: tuple[Remark, ...] = ()  # What was said since the paste, if this is a follow-up.
+    about: str = ""  # The id of the record that the question is pinned to.
     can_run_commands: bool = True
     line_numbers: Sequence[int] = ()  # Where the paste is an extract: its lines' own numbers.
 

@@ -28,6 +28,10 @@ def prevention(draft: Draft, record: Record) -> bool:
     tips = draft.quote(
         "How to prevent it", "bullet", record, ("preventionTips", record.prevention_tips)
     )
+    return guards(draft, record) or tips
+
+
+def guards(draft: Draft, record: Record) -> bool:
     checks = [
         draft.quote(
             "Check before calling", "code", record, ("validationCode", record.validation_code)
@@ -35,7 +39,7 @@ def prevention(draft: Draft, record: Record) -> bool:
         draft.quote("Guard against it", "code", record, ("typeGuard", record.type_guard)),
         draft.quote("Handle it", "code", record, ("tryCatchPattern", record.try_catch_pattern)),
     ]
-    return tips or any(checks)
+    return any(checks)
 
 
 def place(draft: Draft, main: Found, *, with_source: bool) -> None:

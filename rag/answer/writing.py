@@ -3,22 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from index.record import DOCUMENT_SOURCES, Record
+from index.record import Record
 from rag.answer import sections
 from rag.answer.draft import Draft
-from rag.answer.markdown import code, one_line
+from rag.answer.markdown import code
 from rag.answer.matches import Found, plain_match
+from rag.answer.naming import name_of, source_line
 from rag.answer.team import team_fixes
 from rag.model import Intent, Verdict
 
 _OFFERED_FROM = 0.1  # A less likely candidate is noise to a reader, and stays in `matches` alone.
-_CREDITS = {
-    "handbook": "from whyerr's handbook, which is model-written",
-    "manual": "from the project's manual",
-    "document": "from your team's documents",
-    "team": "written by your team",
-    "scan": "scanned from the source code",
-}
 _MEANINGFUL = re.compile(r"(?!%|X+$)(?=.*[A-Za-z]{2}).+|[a-w]", re.DOTALL)
 _ORDER: dict[Intent, tuple[str, ...]] = {
     "cause": ("cause", "fix", "place"),
@@ -33,20 +27,24 @@ def write(
     found: list[Found],
     intent: Intent,
     *,
+    draft: Draft | None = None,
     chosen: int = 0,
     documentation: Record | None = None,
     twins: Sequence[Found] = (),
+    offered: Sequence[Found] = (),
     place: Found | None = None,
     unknown_cause: str = "",
     scored: bool = True,
+    pinned: bool = False,
 ) -> Draft:
-    """Of other records of the chosen match's error, `documentation` has what a bare one lacks,
-    `place` says where it was raised, and `twins` are offered after it."""
-    draft, main = Draft(), found[chosen]
+    """`twins` are the other records of the chosen match's error. `documentation` has what a bare
+    one lacks, `place` says where it was raised, and those `offered` are named after it."""
+    draft, main = draft or Draft(), found[chosen]
     record = main.record
-    name = _name(record, 200)
+    name = name_of(record, 200)
     if verdict == "answered":
-        draft.say("text", f"This is {name}.", citation=draft.cite_message(record))
+        lead = "You are asking about" if pinned else "This is"
+        draft.say("text", f"{lead} {name}.", citation=draft.cite_message(record))
     else:
         which = f"Match {chosen + 1}" if chosen else "The nearest record"
         chance = f" ({_percent(main)} likely)" if scored else ""
@@ -67,12 +65,12 @@ def write(
     _explain(draft, main, documentation, place or main, intent)
     _twins(
         draft,
-        [twin for twin in twins if twin.record.documented and twin.record is not documentation],
+        [twin for twin in offered if twin.record.documented and twin.record is not documentation],
     )
     others = [(n, f) for n, f in enumerate(found, 1) if f not in (main, *wrappers, *twins)]
     _others(draft, [(n, f) for n, f in others if f.match.score >= _OFFERED_FROM])
     for source in filter(None, [record, documentation, place.record if place else None]):
-        _source_line(draft, source)
+        source_line(draft, source)
     return draft
 
 
@@ -102,19 +100,10 @@ def write_record(record: Record) -> Draft:
     for section in (sections.cause, sections.fix, sections.prevention):
         section(draft, record)
     sections.place(draft, Found(plain_match(record), record), with_source=True)
-    _source_line(draft, record)
+    source_line(draft, record)
     for block in draft.blocks:
         block.citation = None
     return draft
-
-
-def _name(record: Record, limit: int) -> str:
-    message = code(record.error_message, limit)
-    if not record.title:
-        return f"{message} in {code(record.repo)}"
-    title = f'"{one_line(record.title.replace("`", ""), 160)}" in {code(record.repo)}'
-    # A page's entry has several messages, of which the first may not be the user's.
-    return title if record.source in DOCUMENT_SOURCES else f"{title}: {message}"
 
 
 def _values(found: Found) -> list[str]:
@@ -145,7 +134,7 @@ def _chain(draft: Draft, root: Found, wrappers: list[Found]) -> None:
     for link in [root, *wrappers]:
         first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
         role = first if link is root else "Wrapped by"
-        text = f"{role} {_name(link.record, 120)}"
+        text = f"{role} {name_of(link.record, 120)}"
         draft.say("step", text, citation=draft.cite_message(link.record), restates_matches=True)
 
 
@@ -156,7 +145,7 @@ def _explain(
     if documentation:
         draft.say(
             "text",
-            f"The explanation is from another record of the same error, {_name(record, 120)}.",
+            f"The explanation is from another record of the same error, {name_of(record, 120)}.",
             citation=draft.cite_message(record),
         )
     has_team_fix = any(block.fix_id for block in draft.blocks)
@@ -176,7 +165,7 @@ def _twins(draft: Draft, twins: list[Found]) -> None:
         draft.say("heading", "Also on this error", restates_matches=True)
     for twin in twins:
         citation = draft.cite_message(twin.record)
-        draft.say("bullet", _name(twin.record, 120), citation=citation, restates_matches=True)
+        draft.say("bullet", name_of(twin.record, 120), citation=citation, restates_matches=True)
 
 
 def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
@@ -184,26 +173,5 @@ def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
         draft.say("heading", "Other candidates", restates_matches=True)
     for number, other in others:
         record = other.record
-        text = f"Match {number} ({_percent(other)}): {_name(record, 120)}"
+        text = f"Match {number} ({_percent(other)}): {name_of(record, 120)}"
         draft.say("bullet", text, citation=draft.cite_message(record), restates_matches=True)
-
-
-def _source_line(draft: Draft, record: Record) -> None:
-    text = f"Source: record {code(record.id)}"
-    if record.is_errlookups:
-        date = f" of {record.analyzed_at[:10]}" if record.analyzed_at else ""
-        text += f", ErrLookup's AI-assisted analysis{date}"
-    elif record.source in _CREDITS:
-        text += f", {_CREDITS[record.source]}"
-    if record.source == "scan" and record.version:
-        text += f" of version {code(record.version, 40)}"
-    if record.reproduced_with:
-        text += f"; reproduced and fixed with {one_line(record.reproduced_with, 120)}"
-    if record.owner:
-        text += f". Owner: {one_line(record.owner, 120)}"
-    draft.say("note", f"{text}.")
-    if record.url:
-        label = "The official page" if record.source == "handbook" else record.title or "Its page"
-        draft.say("link", one_line(label, 160), url=record.url)
-    if record.errlookup_url:
-        draft.say("link", "This record on ErrLookup", url=record.errlookup_url)

@@ -1,0 +1,129 @@
+"""What a turn that stays on the error asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from rag.conversation.wording import ORDINALS, intent_of, may_follow_up, plain, topic_words
+
+Kind = Literal[
+    "hello",
+    "thanks",
+    "noted",  # "ok"
+    "wrong",  # "that's the wrong error"
+    "failed",  # "that didn't work"
+    "all failed",  # "I tried all of that"
+    "done",  # "I already restarted it"
+    "step",  # "what's step 3?"
+    "pick",  # "the second one"
+    "no such pick",
+    "example",
+    "detail",  # "what if I'm on Windows?"
+    "explain",  # "why?", "how do I fix it?"
+]
+
+_NTH = rf"(?:{'|'.join(ORDINALS)}|\d{{1,2}}(?:st|nd|rd|th))"
+_STEP = re.compile(
+    rf"\b(?:step|solution|fix) #?(\d{{1,2}})\b|\b({_NTH}) (?:step|solution|fix|command|suggestion)"
+)
+_LISTED = r"(?:one|match|candidate|failure|error|record|result|option)"
+_PICK = re.compile(
+    rf"\b({_NTH}|last|next|other|previous) {_LISTED}\b"
+    r"|(?:\b(?:match|candidate|failure|result|option|number) #?|#)(\d{1,2})\b"
+    rf"|^(?:(?:and|what about|how about|show|show me) )?(?:the |error )?(\d{{1,2}}|{_NTH})\W*$"
+    r"|\bthe (wrapper)\b"
+)
+_NOT = r"(?:n't|\b(?:did|does|do|is|was|has|wo)nt|\bnot|\bno|\bnever)"
+_WRONG = re.compile(
+    r"\bwrong (?:error|one|thing|match|record|answer|problem|issue|entry)\b"
+    rf"|{_NOT} (?:my|our|the(?: right| same| correct)?) (?:error|problem|issue|one|match|case)\b"
+    rf"|{_NOT} (?:it|right|related|relevant|what (?:i|we) (?:have|get|got|see|asked|meant))$"
+    r"|^(?:no,? )?(?:(?:that|this|it)(?:'?s| is) )?(?:wrong|incorrect|a different error)$"
+)
+_FAILED = re.compile(
+    rf"{_NOT} (?:\w+ )?(?:work|help|fix|solve|change|luck|difference|effect|good|do anything)"
+    r"|\bstill (?:the same|broken|fail|happen|get|see|there|not|no|\w+$)|\bnothing changed"
+    r"|\bsame (?:error|thing|problem|issue|result)\b|\b(?:came|comes) back|\bfailed too|^nope?$"
+    r"|^no$|\b(?:what|anything|something) else\b|\bwhat(?:'s| is)? (?:now|next)\b|\bnow what\b"
+    r"|\b(?:any )?(?:other|another|more) (?:way|idea|cause|reason|suggestion|option)s?\W*$"
+    r"|\bnext step|^next\W*$|\bgo on$|\b(?:tried|did) (?:that|this|it)\b|\bthen what\b"
+)
+_ALL = re.compile(
+    r"\b(?:tried|did|done) (?:it all|all|everything)\b|\bnone of (?:th|it)|\bnothing (?:work|help)"
+    r"|\b(?:other|another) (?:cause|reason)|\bwhat else (?:could|can) (?:it be|cause)"
+)
+_DONE = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:already|tried|did)\b|^already |\balready$|^tried ")
+_THANKS = re.compile(
+    r"\b(?:thanks?|thx|ty|cheers|bye|goodbye|perfect|awesome|appreciate)\b"
+    r"|\b(?:that|it|this) (?:worked|helped|did it|did the trick)$|\bworks now\b"
+    r"|\b(?:fixed|solved)(?: it)?(?: now)?$"
+)
+_HELLO = re.compile(
+    r"(?:hi|hey|hello|hiya|yo|good (?:morning|afternoon|evening))(?: there| again| all)?\W*"
+    r"|(?:help|what can you do|who are you|what are you|how are you)\W*"
+)
+_NOTED = re.compile(r"(?:(?:ok|okay|yes|yeah|yep|hm+|got it|i see|cool|great|nice|done)\b\W*)+")
+_EXAMPLE = re.compile(r"\b(?:example|sample|snippet)s?\b|\b(?:the|which|what) command\b")
+_ASKS = re.compile(r"\?|\b(?:how|what|why|where|which|but)\b")
+
+
+@dataclass(frozen=True)
+class Remark:
+    text: str
+    kind: Kind
+    which: str = ""  # A step's or a pick's number, or a word such as "next".
+
+    @property
+    def words(self) -> list[str]:
+        return topic_words(self.text)
+
+    @property
+    def leans(self) -> bool:
+        return may_follow_up(self.text)
+
+
+def read_remark(text: str) -> Remark:
+    said = plain(text)
+    is_bare = not topic_words(said)
+    # A number picks something only if the turn is about nothing else.
+    step, pick = _STEP.search(said), _PICK.search(said) if is_bare else None
+    if _WRONG.search(said) and not (pick and re.search(r"[,.;]", said[: pick.start()])):
+        return Remark(text, "wrong")
+    if _ALL.search(said):
+        return Remark(text, "all failed")
+    if _FAILED.search(said) or (step and _DONE.search(said)):
+        return Remark(text, "failed", _which(step or pick))
+    if step or pick:
+        return Remark(text, "step" if step else "pick", _which(step or pick))
+    return Remark(
+        text, _kind(said, is_bare, thanked=bool(_THANKS.search(text[:200].lower().rstrip(" .!"))))
+    )
+
+
+def _kind(said: str, is_bare: bool, *, thanked: bool) -> Kind:
+    if thanked and not _ASKS.search(said):
+        return "thanks"
+    if _HELLO.fullmatch(said):
+        return "hello"
+    if _NOTED.fullmatch(said):
+        return "noted"
+    if _EXAMPLE.search(said):
+        return "example"
+    if _DONE.search(said) and intent_of(said) == "cause":
+        return "failed" if is_bare else "done"
+    return "explain" if is_bare else "detail"
+
+
+def _which(found: re.Match[str] | None) -> str:
+    word = next(filter(None, found.groups())) if found else ""
+    if word in ORDINALS:
+        return str(ORDINALS.index(word) + 1)
+    return word.rstrip("stndrh") if word[:1].isdigit() else word
+
+
+def picked(remark: Remark, current: int, count: int) -> int | None:
+    """Which of `count` things it picks, from 0. None if there is no such one."""
+    by_word = {"last": count - 1, "previous": current - 1, "next": current + 1}
+    by_word["other"] = (current + 1) % max(count, 2)
+    at = int(remark.which) - 1 if remark.which.isdigit() else by_word.get(remark.which, -1)
+    return at if 0 <= at < count else None

@@ -1,0 +1,75 @@
+"""Whether a turn brings a new error.
+
+A search alone can't tell: in a large index "I'm on node 18" finds some record, and is sure of it.
+So the wording counts first, and a search is asked only to confirm it.
+"""
+
+import re
+from collections.abc import Callable
+
+from rag.conversation.remarks import read_remark
+from rag.conversation.wording import MAX_REMARK, may_follow_up, new_words, part_asked_about, plain
+from rag.paste import Salience, parse
+from rag.rank import Ranking
+
+Search = Callable[[str], Ranking]
+
+_CHANGES_SUBJECT = re.compile(
+    r"\b(?:different|another|new|separate|next) (?:question|problem|issue|error|topic)\b\W+\w"
+    r"|^unrelated\b|\bsomething else[:,]"
+    r"|\bnow,? (?:i|we|it)(?:'m|'re|'s| am| are| is)? (?:get|got|see|say|fail|throw|show|complain)"
+    r"|\bit now (?:say|fail|throw|show|complain)|\bnow there(?: is|'s)\b|\bbut now\b"
+)
+_FAILS = re.compile(
+    r"\b(?:errors?|exceptions?|fail(?:s|ed|ing)?|crash\w*|di(?:es|ed)|panics?|throws?|hangs?"
+    r"|refus\w+|reject\w+|denied|complain\w*|times? out|timed out|timing out|killed|exits?)\b"
+)
+_TROUBLE = re.compile(
+    r"n't\b|\b(?:cant|wont|cannot|unable|not|no|says|saying|too (?:many|much|long|large|big)|out of"
+    r"|missing|broken|stuck|stale|wrong|invalid|blocks?|blocked|conflicts?|keeps|what causes)\b"
+)
+_OPEN_QUESTION = re.compile(r"(?:how (?:do|can|to)|who (?!should|can|do)|what(?:'s| is) an? )")
+_CERTAIN = 0.9
+_MOST_OF_A_MESSAGE = 0.7
+_MAX_LINES = 4
+
+
+def brings_new_error(text: str, search: Search) -> bool:
+    if len(text) > MAX_REMARK or part_asked_about(text):
+        return True
+    said = plain(text)
+    named, leans = new_words(said), may_follow_up(said)
+    paste = parse(text)
+    if not paste.is_prose:
+        if any(m.salience >= Salience.ERROR or m.frames for m in paste.messages):
+            return True
+        # What a suggested command printed is no new error, and neither is "note: it's a Mac".
+        is_output = text.strip().count("\n") >= _MAX_LINES
+        if ": " in said and not leans and not is_output:
+            return bool(named)
+    if not named:
+        return False
+    if _CHANGES_SUBJECT.search(said) and read_remark(text).kind not in ("failed", "wrong"):
+        return True
+    ranking = search(text)
+    if _has_its_message(ranking):
+        return True
+    if leans or named < 2:
+        return False
+    if _FAILS.search(said):
+        return named > 2 or ranking.verdict == "answered"
+    if _TROUBLE.search(said):
+        return ranking.verdict == "answered"
+    if _OPEN_QUESTION.match(said):  # About another error, or about something else altogether.
+        return ranking.score >= _CERTAIN or ranking.verdict == "no-match"
+    return ranking.score >= _CERTAIN and named > 2 and not re.match(r"(?:i|we)\b", said)
+
+
+def _has_its_message(ranking: Ranking) -> bool:
+    """Whether the text has the record's code, or most of the words of its message."""
+    if ranking.verdict != "answered":
+        return False
+    found = ranking.ranked[0].candidate
+    if found.code or (found.alignment and found.alignment.whole):
+        return True
+    return not found.topic or found.topic.of_message >= _MOST_OF_A_MESSAGE

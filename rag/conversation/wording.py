@@ -1,0 +1,105 @@
+"""Which words of a turn name something, and which only carry the conversation."""
+
+import re
+
+from index.text.words import STOP_WORDS, words
+from rag.model import Intent
+from rag.retrieve.spelling import CHAT_WORDS
+
+MAX_REMARK = 1000  # Characters. Anything longer is a paste.
+ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+_INTENTS: dict[Intent, re.Pattern[str]] = {
+    "prevention": re.compile(r"\bprevent|\bavoid|\bguard against|happening again|in the future"),
+    "place": re.compile(
+        r"\bwhere\b.{0,200}\b(?:rais|thrown?|comes? from|coming from|defined|source|code)"
+        r"|^where\b|\b(?:which|what) (?:file|line|function)\b|\bshow\b.{0,20}\b(?:source|code)\b"
+    ),
+    "fix": re.compile(
+        r"\bfix|\bsolv|\bresolve\b|\bsolution|\bworkaround|\brid of|\bexample|\bhow (?:do|can|to)\b"
+        r"|\bwhat (?:should|can|do) (?:i|we) (?:do|check|try)"
+    ),
+}
+_ABOUT_THE_ANSWER = frozenset(
+    """against answer away back best candidate caught cause code come comes coming defined detail
+    details documented elaborate else error exactly example exception failure file fixed function
+    future go guard handle last line link located make match more next nd number occur occurs one
+    option other prevented prevention previous raise raised raises rd reason record recurring result
+    sample show snippet solution solutions source st step steps stop th throw thrown time trigger
+    triggered triggers workaround wrapper""".split()
+)
+_SMALL_TALK = frozenset(
+    """actually afternoon all already anyway appreciate awesome btw bye cheers cool done either
+    evening everything fine fyi good goodbye great hello helped helpful helps hm hmm idea isn let
+    lot luck many much morning nah nice no none nope not nothing now oh ok okay only perfect really
+    specific right same so sorry sure thank them they those though thx too tried ty understand very well work
+    worked working works yeah yep yes yo hiya wrong""".split()
+)
+_FILLER = STOP_WORDS | CHAT_WORDS | _ABOUT_THE_ANSWER | _SMALL_TALK | set(ORDINALS)
+_POINTING = frozenset("it its this that these those they them both".split())
+# How a turn begins that makes no sense without the one before.
+_GOES_ON = re.compile(
+    r"(?:and|but|or|so|also|only|even|then|about|after|before|when|if|on|in|with|for|from|because"
+    r"|same|yes|no|works|worked|happens|happened|tried|did|do|does|is|are|was|would|will|should"
+    r"|can(?!'?t|not)|could(?!n'?t| not)|any|what (?:about|if)|how about)\b"
+)
+_COMPARES = re.compile(r"\b(?:already(?! (?:in use|exists?|taken))|still|either|though|else|too$)")
+_OPENER = re.compile(
+    r"(?:(?:hi|hey|hello|ok|okay|hmm+|oh|well|sorry|thanks|thank you|fyi|btw|note|update|edit|ps"
+    r"|context|question|actually)\b(?! (?:there|again|all)\W*$)[\s,.:;!-]*)+"
+)
+_ERRORS = r"(?:(?:kinds?|types?|sorts?) of |possible |known |other )?(?:errors|exceptions)"
+_PART = r"([\w ./@-]{2,80}?)"
+_ASKS_FOR_A_LIST = re.compile(
+    rf"(?:which|what) {_ERRORS} (?:can|could|does|do|may|might|will) {_PART}"
+    r" (?:raise|throw|give|return|produce|emit|report|print|cause)"
+    rf"|(?:list|show(?: me)?|what are|which|what) (?:all )?(?:the )?{_ERRORS}"
+    r"(?: (?:that )?(?:are |can be )?(?:raised|thrown|come|exist|there|do you (?:know|have)))?"
+    rf" (?:of|in|from|by|for|about) {_PART}"
+    rf"|list (?:all )?(?:the )?{_PART}(?:'s)? {_ERRORS}"
+)
+_GENERIC = STOP_WORDS | {"module", "package", "library", "class", "function", "file", "project"}
+
+
+def intent_of(question: str) -> Intent:
+    text = question[:MAX_REMARK].lower()
+    return next((intent for intent, asks in _INTENTS.items() if asks.search(text)), "cause")
+
+
+def part_asked_about(question: str) -> list[str]:
+    """The words that name it, if the question asks for a list."""
+    found = _ASKS_FOR_A_LIST.fullmatch(" ".join(question[:300].lower().split()).rstrip("?.! "))
+    part = next(filter(None, found.groups())) if found else ""
+    return [word for word in words(part) if word not in _GENERIC]
+
+
+def plain(text: str) -> str:
+    """In lower case, on one line, and without a greeting before it."""
+    text = " ".join(text[:MAX_REMARK].lower().replace("\u2019", "'").split()).strip(" .!")
+    opener = _OPENER.match(text)
+    return (text[opener.end() :] if opener else "") or text
+
+
+def topic_words(text: str) -> list[str]:
+    """The words that could name an error, or something about one."""
+    said = words(text[:MAX_REMARK])
+    return list(dict.fromkeys(w for w in said if w not in _FILLER and not w.isdigit()))
+
+
+def new_words(text: str) -> int:
+    return len(topic_words(text))
+
+
+def may_follow_up(text: str) -> bool:
+    """Whether it leans on what was said before: 'it only happens under load', 'and on Windows?'"""
+    text = plain(text)
+    if _GOES_ON.match(text) or _COMPARES.search(text):
+        return True
+    # A pronoun further on may stand for something in the turn itself.
+    named = 0
+    for word in words(text):
+        if word in _POINTING:
+            return True
+        named += word not in _FILLER
+        if named == 2:
+            break
+    return False
