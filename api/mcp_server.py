@@ -1,14 +1,14 @@
-"""The MCP tools: `ask`, and ErrLookup's three with their own arguments."""
+"""The MCP tools: `ask`, ErrLookup's three with their own arguments, and `add_fix`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from api import errlookup
 from api.service import Service
@@ -18,6 +18,10 @@ from rag.answer.writing import write_record
 from rag.model import Question
 from rag.paste.cleaning import printable
 from whyerr.problems import describe
+
+Guess = Annotated[
+    str | None, Field(description=Question.model_fields["likely_message"].description)
+]
 
 
 @contextmanager
@@ -30,7 +34,7 @@ def _told_to_the_caller() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def create_mcp_server(service: Service) -> MCPServer:
+def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer:
     server = MCPServer(
         "whyerr",
         version=version("whyerr"),
@@ -40,20 +44,40 @@ def create_mcp_server(service: Service) -> MCPServer:
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @tool
-    async def ask(question: str, repo: str | None = None, limit: int = 5) -> dict[str, Any]:
+    async def ask(
+        question: str,
+        repo: str | None = None,
+        limit: int = 5,
+        likelyMessage: Guess = None,
+        about: str | None = None,
+        failure: int | None = None,
+    ) -> dict[str, Any]:
         """Find an error's root cause and fix, from plain words or a pasted traceback or log.
 
-        Trust the first match only when `verdict` is "answered". `repo` is owner/name.
+        If you don't have the error's text, always give `likelyMessage`: your best guess at it.
+        Trust the first match only when `verdict` is "answered". `repo` is owner/name. `about` is
+        a record's id, to ask about that one. `failure` picks one of a log's `failures`, from 1.
         """
+        more = {"likelyMessage": likelyMessage, "about": about, "failure": failure}
         with _told_to_the_caller():
-            answer = await service.ask(Question(question=question, repo=repo, limit=limit))
+            asked = {"question": question, "repo": repo, "limit": limit, **more}
+            answer = await service.ask(Question.model_validate(asked))
         return answer.model_dump(exclude={"blocks"})
 
     @tool
-    async def search_error(message: str, repo: str | None = None, limit: int = 5) -> dict[str, Any]:
-        """List the records that match an error message or code."""
+    async def search_error(
+        message: str,
+        repo: str | None = None,
+        limit: int = 5,
+        likelyMessage: Guess = None,
+    ) -> dict[str, Any]:
+        """List the records that match an error message or code.
+
+        If `message` only describes the error, give `likelyMessage` too: your guess at its text.
+        """
         with _told_to_the_caller():
-            return await errlookup.search(service, message, repo, limit) | {"stale": False}
+            text = f"{message} {likelyMessage}" if likelyMessage else message
+            return await errlookup.search(service, text, repo, limit) | {"stale": False}
 
     @tool
     def get_error(
@@ -77,4 +101,27 @@ def create_mcp_server(service: Service) -> MCPServer:
         """List the repositories that have records."""
         return errlookup.repos(service)
 
+    if may_write:
+        _add_writing_tool(server, service)
     return server
+
+
+def _add_writing_tool(server: MCPServer, service: Service) -> None:
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False))
+    def add_fix(
+        text: str,
+        about: str | None = None,
+        error: str | None = None,
+        repo: str | None = None,
+        author: str | None = None,
+    ) -> dict[str, Any]:
+        """Keep a fix for the whole team, who will see it first and run what it says.
+
+        Save only a fix that you saw work. It is marked as an agent's. Give either `about`, the id
+        of the error's record, or `error`, its text, of which only the root message is kept.
+        """
+        with _told_to_the_caller():
+            saved = service.library.fix(
+                text, about=about, error=error, repo=repo, author=author, agent=True
+            )
+        return {"id": saved.id, "recordId": saved.record_id}

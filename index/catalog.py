@@ -19,26 +19,33 @@ from index.sources import adding, handbook
 from index.sources.decoding import decode
 from index.sources.files import SEEDS, FileReader
 from index.sources.sections import AddOptions
-from index.sources.validation import OnProblem, Problem, good_records
+from index.sources.validation import OnProblem, Problem, good_records, to_record
 from index.store import Changes, Store, vectors
 from index.store.database import FILE_NAME, Database
+from index.store.inventory import Holding, Inventory
 from index.store.lookup import Lookup
+from index.store.team import GAP_DAYS, MAX_GAPS, Team, now
 
 if TYPE_CHECKING:
     from index.sources.sync import SyncReport
 
 __all__ = [
+    "GAP_DAYS",
+    "MAX_GAPS",
     "AddOptions",
     "Catalog",
     "Changes",
     "Encoder",
+    "Holding",
     "Lookup",
     "OnProblem",
     "Problem",
     "Progress",
     "Snapshot",
     "decode",
+    "now",
     "preview",
+    "to_record",
 ]
 
 _HANDBOOK = "handbook"  # Its name in the store.
@@ -67,6 +74,8 @@ class Catalog:
         self.store = Store(Database(folder, read_only=read_only))
         self.read_only = self.store.db.read_only  # Also when its disk takes no writes.
         self.lookup = Lookup(self.store.db)
+        self.team = Team(self.store)
+        self._inventory = Inventory(self.store)
         self._requested = canonical_name(model) if model else None
         if self._requested not in (None, self.model):
             raise WhyerrError(
@@ -123,6 +132,7 @@ class Catalog:
         """Take in every change, by any process. Takes microseconds when there is none."""
         with self._refreshing:
             self.store.db.notice_other_writers()
+            self.team.finish_erasing()
             old = self._snapshot
             bases = self._bases.current("words"), self._bases.current("vectors")
             if old and (old.generation, old.bases) == (self.store.generation, bases):
@@ -210,7 +220,9 @@ class Catalog:
 
     def remove(self, ids: Iterable[str]) -> list[str]:
         """Returns the ids that were there."""
-        return self.store.remove(ids)
+        removed = self.store.remove(ids)
+        self.team.finish_erasing()
+        return removed
 
     def record(self, id_: str) -> Record | None:
         return self.lookup.record(id_)
@@ -233,6 +245,14 @@ class Catalog:
 
     def repo_sizes(self) -> dict[str, int]:
         return self.lookup.repo_sizes()
+
+    def inventory(self) -> list[Holding]:
+        """How many records each project has from each source."""
+        return self._inventory.holdings()
+
+    def browse(self, repo: str, source: str, offset: int, limit: int) -> list[Record]:
+        """A page of the records that a row of the `inventory` counts, documented ones first."""
+        return self._inventory.records(repo, source, offset, limit)
 
     def synced_repos(self) -> dict[str, dict[str, Any]]:
         """What ErrLookup's listing says of each repository that was synced."""

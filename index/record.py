@@ -29,11 +29,13 @@ Source = Literal["errlookup", "handbook", "manual", "document", "team", "scan", 
 DOCUMENT_SOURCES = ("handbook", "manual", "document")
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
 _MAX_OTHERS = 50  # Further messages, or codes, that are matched.
+_KNOWN_BY = {"repo", "errorMessage", "errorClass", "errorCode", "otherMessages", "otherCodes"}
 
 
 class Origin(IntEnum):
     """How a record came into the index. Of two with one id, the higher origin wins."""
 
+    TEAM = -1  # Made to hold a fix, for an error that no other record has.
     SCANNED = 0
     SEED = 1
     SYNCED = 2
@@ -214,6 +216,22 @@ class Record(BaseModel):
                 fixes.append(TeamFix.model_validate(item))
         return fixes
 
+    def with_fixes(self, fixes: list[TeamFix]) -> Self:
+        """A copy that has these fixes and no others."""
+        copy = self.model_copy(update={"teamFixes": [fix.model_dump() for fix in fixes]})
+        if not fixes and copy.__pydantic_extra__:
+            del copy.__pydantic_extra__["teamFixes"]
+        return copy
+
+    def as_teams(self) -> "Record":
+        """The team's own record of this error: enough to know it by, and nothing else."""
+        kept = {key: value for key, value in self.as_given().items() if key in _KNOWN_BY}
+        return Record.model_validate({**kept, "id": self.id, "whyerrSource": "team"})
+
+    @property
+    def only_holds_fixes(self) -> bool:
+        return self._given("whyerrSource") == "team" and not self.has_own_advice
+
     def _given(self, key: str) -> str | None:
         value = (self.__pydantic_extra__ or {}).get(key)
         return value if isinstance(value, str) and value.strip() else None
@@ -237,8 +255,13 @@ class Record(BaseModel):
         return [text for text in [*texts, *(self.solutions or [])] if text and text.strip()]
 
     @property
-    def documented(self) -> bool:
+    def has_own_advice(self) -> bool:
+        """Whether it says anything of its error, the team's fixes aside."""
         return bool(self.prose or self.example_fix or self.prevention_tips)
+
+    @property
+    def documented(self) -> bool:
+        return self.has_own_advice or bool(self.team_fixes)
 
     @property
     def source_url(self) -> str | None:
@@ -255,7 +278,7 @@ class Record(BaseModel):
     @property
     def is_errlookups(self) -> bool:
         """Whether its explanation is ErrLookup's, and so AI-assisted."""
-        return self.documented and self.source == "errlookup"
+        return self.has_own_advice and self.source == "errlookup"
 
     @property
     def errlookup_url(self) -> str | None:

@@ -18,6 +18,7 @@ from rag.engine import Engine
 from rag.model import Answer, Question
 from rag.paste.cleaning import printable
 from whyerr.problems import describe
+from whyerr.team import TeamLibrary
 
 # Given what is being done, gives a function to call with (done, total).
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
@@ -32,13 +33,13 @@ def _no_bar(_title: str) -> AbstractContextManager[Progress]:
     return nullcontext(lambda _done, _total: None)
 
 
-class Library:
+class Library(TeamLibrary):
     """Made by `whyerr.open`. Any number of threads may ask at once."""
 
     def __init__(
         self, catalog: Catalog, engine: Engine | None = None, progress: ProgressBar = _no_bar
     ) -> None:
-        self.catalog = catalog
+        super().__init__(catalog)
         self.engine = engine or Engine(catalog)
         self._progress = progress
 
@@ -49,6 +50,7 @@ class Library:
         self.close()
 
     def close(self) -> None:
+        self._gaps.wait()
         self.catalog.close()
 
     def ask(self, question: str, repo: str | None = None, limit: int = 5, **more: Any) -> Answer:
@@ -62,9 +64,11 @@ class Library:
         self.catalog.refresh()
         return self.answer(asked)
 
-    def answer(self, question: Question, allowed_repos: Sequence[str] = ()) -> Answer:
+    def answer(
+        self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
+    ) -> Answer:
         """From the index as it was last refreshed, which a server does in the background."""
-        return self.engine.ask(question, allowed_repos)
+        return self.engine.ask(question, allowed_repos, **options)
 
     def record(self, id: str) -> Record | None:
         return self.catalog.record(printable(id))

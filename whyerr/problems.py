@@ -1,11 +1,27 @@
-"""Validation errors in words."""
+"""Why a request was turned down, in words."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from index.errors import WhyerrError
 from rag.paste.cleaning import printable
 
 _REQUEST_PARTS = ("body", "query", "path")
+
+
+class Invalid(WhyerrError):
+    """Asking the same again won't help."""
+
+
+class NotFound(Invalid):
+    pass
+
+
+class ReadOnly(Invalid):
+    def __init__(self) -> None:
+        super().__init__(
+            "This index is read-only, so it takes no fixes, votes or records. Use the original."
+        )
 
 
 def describe(errors: Sequence[Any]) -> str:

@@ -3,8 +3,11 @@
 import gc
 import os
 import re
+import secrets
 import signal
 import socket
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from api.cli.filling import Problems, summary
 from api.cli.options import HANDBOOK_HINT, index_option, model_option, no_handbook_option, option
 from api.cli.terminal import progress, warn
 from api.settings import Settings
-from index.catalog import Catalog
+from index.catalog import GAP_DAYS, Catalog
 from index.errors import WhyerrError
 from whyerr.library import Library
 
@@ -50,6 +53,16 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 @option("--sync-every", callback=_seconds, metavar="6h", help="Sync at the start, then this often.")
 @option("--sync-url", metavar="URL", help="Where from.  [default: as `whyerr sync`]")
 @option("--api-key", metavar="KEY", help="Require this key. Better set as WHYERR_API_KEY.")
+@option(
+    "--write-key",
+    metavar="KEY",
+    help="Take fixes and records from those who have this key. Better set as WHYERR_WRITE_KEY.",
+)
+@option(
+    "--keep-gaps",
+    is_flag=True,
+    help=f"Keep the masked root message of each paste that got no fix, for {GAP_DAYS} days.",
+)
 @option("--allowed-host", multiple=True, metavar="NAME", help="A proxy's public name. Repeatable.")
 @option(
     "--cors-origin",
@@ -86,6 +99,18 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     help="Show Slack only this project. Repeatable.",
 )
 @option(
+    "--slack-writer",
+    multiple=True,
+    metavar="USER_ID",
+    help="Take fixes from this Slack user, or with * from everyone. Repeatable.",
+)
+@option(
+    "--slack-bot-token",
+    also="SLACK_BOT_TOKEN",
+    metavar="TOKEN",
+    help="To open the form for a fix. Better set as SLACK_BOT_TOKEN.",
+)
+@option(
     "--slack-response-host",
     multiple=True,
     default=_DEFAULT.slack_response_host,
@@ -98,7 +123,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     default=_DEFAULT.slack_api_url,
     show_default=True,
     metavar="URL",
-    help="Slack's API, for Socket Mode.",
+    help="Slack's API, for Socket Mode and the form for a fix.",
 )
 @option(
     "--llm-url",
@@ -107,6 +132,11 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 )
 @option("--llm-model", metavar="NAME", help="The model on that server.")
 @option("--llm-key", metavar="KEY", help="Its API key. Better set as WHYERR_LLM_KEY.")
+@option(
+    "--llm-guess",
+    is_flag=True,
+    help="Have it guess the error's text. Questions in plain words are sent to it, masked.",
+)
 @option(
     "--llm-timeout",
     type=click.FloatRange(0, min_open=True),
@@ -129,12 +159,16 @@ def serve(
     what is not embedded yet is embedded in the background.
     """
     settings = Settings(**options)
-    if bool(settings.llm_url) != bool(settings.llm_model):
-        raise click.UsageError("--llm-url and --llm-model go together.")
-    if read_only and (paths or settings.sync_every):
-        raise click.UsageError("--read-only can't add PATHs or sync. Do that on the original.")
+    _check(settings, read_only, paths)
     catalog = Catalog(folder, model, read_only=read_only)
-    listener = _bind(settings)
+    listener, link_end = _bind(settings), ""
+    if (
+        settings.on_loopback
+        and sys.stderr.isatty()
+        and not (settings.write_key or catalog.read_only)
+    ):
+        settings = replace(settings, write_key=secrets.token_urlsafe(24))
+        link_end = f"/#key={settings.write_key}"
     library = Library(catalog, progress=progress)
     if paths:
         warn(summary(library.add(*paths, embed=False, on_problem=Problems().report)))
@@ -167,10 +201,24 @@ def serve(
         signal.signal(stop, lambda *_: os._exit(0))
     gc.freeze()  # Else a question now and then waits for a sweep through every imported module.
     listener.listen(config.backlog)
-    warn(
-        f"Serving {service.status()['records']:,} records at http://{host}:{listener.getsockname()[1]}"
-    )
+    link = f"http://{host}:{listener.getsockname()[1]}{link_end}"
+    warn(f"Serving {service.status()['records']:,} records at {link}")
+    if link_end:
+        warn("The key in this link lets you add fixes, until the server stops.")
     uvicorn.Server(config).run([listener])
+
+
+def _check(settings: Settings, read_only: bool, paths: tuple[Path, ...]) -> None:
+    if bool(settings.llm_url) != bool(settings.llm_model):
+        raise click.UsageError("--llm-url and --llm-model go together.")
+    if settings.llm_guess and not settings.llm_url:
+        raise click.UsageError("--llm-guess needs --llm-url and --llm-model.")
+    if read_only and (paths or settings.sync_every):
+        raise click.UsageError("--read-only can't add PATHs or sync. Do that on the original.")
+    if read_only and settings.keep_gaps:
+        raise click.UsageError("--read-only can't keep gaps. Do that on the original.")
+    if settings.write_key and settings.write_key == settings.api_key:
+        raise click.UsageError("--write-key must differ from --api-key, or every reader can write.")
 
 
 def _prepare(library: Library, no_handbook: bool) -> None:
@@ -198,10 +246,11 @@ def _bind(settings: Settings) -> socket.socket:
 
 
 @click.command()
+@option("--allow-fixes", is_flag=True, help="Let the agent save fixes, which are marked as its.")
 @no_handbook_option
 @index_option
 @model_option
-def mcp(no_handbook: bool, folder: Path, model: str | None) -> None:
+def mcp(allow_fixes: bool, no_handbook: bool, folder: Path, model: str | None) -> None:
     """Serve coding agents over MCP, on standard input and output."""
     from api.mcp_server import create_mcp_server
     from api.service import Service
@@ -212,6 +261,6 @@ def mcp(no_handbook: bool, folder: Path, model: str | None) -> None:
     service.open()
     service.start()
     try:
-        create_mcp_server(service).run()
+        create_mcp_server(service, may_write=allow_fixes).run()
     finally:
         service.stop()

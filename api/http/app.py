@@ -9,40 +9,60 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import ValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from api.chat.routes import chat_routes
+from api.http.access import Access
 from api.http.guards import MAX_BODY_BYTES, Guards, error_response
 from api.http.page import add_page
 from api.http.routes import ask_routes, errlookup_routes, operations_routes
+from api.http.team_routes import team_routes
 from api.mcp_server import create_mcp_server
 from api.service import Overloaded, Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
 from index.errors import WhyerrError
-from whyerr.problems import describe
+from whyerr.problems import Invalid, NotFound, ReadOnly, describe
 
+_STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403}
 _ADVICE = {
     "Not Found": "There is no such route. /docs lists them.",
     "Method Not Allowed": "This route doesn't take that method. /docs lists what it takes.",
 }
 
 
+class _Mcp:
+    """Two servers, as only the write key is even shown the tool that writes."""
+
+    def __init__(self, service: Service) -> None:
+        self._access = Access(service.settings)
+        self.reading = create_mcp_server(service)
+        self.writing = create_mcp_server(service, may_write=True)
+        self._apps = [
+            server.streamable_http_app(
+                stateless_http=True,
+                json_response=True,
+                max_request_body_size=MAX_BODY_BYTES,
+                # Guards checks Host and Origin, for every route alike.
+                transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+            )
+            for server in (self.reading, self.writing)
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._apps[self._access.may_write(Headers(scope=scope))](scope, receive, send)
+
+
 def create_app(service: Service) -> FastAPI:
-    slack, mcp = SlackApp(service), create_mcp_server(service)
-    mcp_app = mcp.streamable_http_app(
-        stateless_http=True,
-        json_response=True,
-        max_request_body_size=MAX_BODY_BYTES,
-        # Guards checks Host and Origin, for every route alike.
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-    )
+    slack, mcp = SlackApp(service), _Mcp(service)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.start()
         slack.start()
-        async with mcp.session_manager.run():
+        async with mcp.reading.session_manager.run(), mcp.writing.session_manager.run():
             yield
         service.stop()
         slack.stop()
@@ -55,12 +75,12 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for routes in (ask_routes, errlookup_routes, chat_routes, operations_routes):
+    for routes in (ask_routes, team_routes, errlookup_routes, chat_routes, operations_routes):
         app.include_router(routes(service))
     app.include_router(slack_routes(slack))
     add_page(app, service)
     # POST alone: without sessions, the stream that a GET opens would only hold up a shutdown.
-    app.add_route("/mcp", mcp_app, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
 
     for kind in (HTTPException, RequestValidationError, ValidationError, WhyerrError):
         app.add_exception_handler(kind, _explain)
@@ -72,7 +92,7 @@ def create_app(service: Service) -> FastAPI:
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
         )
-    if service.settings.api_key:
+    if service.settings.api_key or service.settings.write_key:
         spec = app.openapi()
         spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         spec["security"] = [{"key": []}, {}]
@@ -88,6 +108,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         status = 400 if path.startswith("/v1/") else 422
         too_long = any(e["type"] in ("string_too_long", "too_long") for e in error.errors())
         return error_response(path, 422 if too_long else status, describe(error.errors()))
+    if isinstance(error, Invalid):
+        return error_response(path, _STATUSES.get(type(error), 422), str(error))
     return error_response(
         path, 503, str(error), {"Retry-After": "1" if isinstance(error, Overloaded) else "30"}
     )

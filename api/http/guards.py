@@ -1,20 +1,16 @@
-"""What every request passes first: the Host check, the API key and the limit on its body."""
-
-import hmac
-from urllib.parse import urlsplit
+"""What every request passes first: the Host check, the keys and the limit on its body."""
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from api.http.access import Access, host_name
 from api.service import Service
 from api.upkeep import log_failure
 
 MAX_BODY_BYTES = 8 * 2**20  # Room for a question of 1 MB in which JSON escapes every character.
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-# These give out no records, or, in Slack's case, check a signature. All else needs the key.
-_OPEN_PATHS = {"/", "/healthz", "/metrics", "/docs", "/openapi.json", "/slack/events"}
-_OPEN_PREFIXES = ("/static/", "/docs/static/", "/errors/")
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
 _TOO_LARGE = f"The request is over the limit of {MAX_BODY_BYTES // 2**20} MB. Send less of the log."
 
 
@@ -29,25 +25,17 @@ def error_response(
     return JSONResponse({"error": message}, status, headers)
 
 
-def _host_name(authority: str) -> str:
-    try:
-        return urlsplit(f"//{authority}").hostname or ""
-    except ValueError:
-        return ""
-
-
 class Guards:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._metrics, self._settings = app, service.metrics, service.settings
         settings = service.settings
+        self._access = Access(settings)
         # A web page can point its own name at 127.0.0.1, and would then read a keyless server.
         checked = (
             settings.on_loopback or settings.allowed_host
         ) and "*" not in settings.allowed_host
         self._hosts = (
-            {*_LOOPBACK, settings.host, *map(_host_name, settings.allowed_host)}
-            if checked
-            else None
+            {*_LOOPBACK, settings.host, *map(host_name, settings.allowed_host)} if checked else None
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -74,7 +62,7 @@ class Guards:
         self._metrics.requests.labels(route, status).inc()
 
     async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope["path"], Headers(scope=scope))
+        refusal = self._refusal(scope)
         body = bytearray()
         while refusal is None:  # Counted as it comes, as a chunked body announces no length.
             message = await receive()
@@ -92,19 +80,15 @@ class Guards:
 
         await (refusal or self._app)(scope, replay, send)
 
-    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        path, headers = scope["path"], Headers(scope=scope)
         settings, host = self._settings, headers.get("host", "")
-        if self._hosts is not None and _host_name(host) not in self._hosts:
+        if self._hosts is not None and host_name(host) not in self._hosts:
             text = "This server doesn't answer to that Host. Start it with --allowed-host NAME."
             return error_response(path, 421, text)
-        if settings.api_key and path not in _OPEN_PATHS and not path.startswith(_OPEN_PREFIXES):
-            scheme, _, key = headers.get("authorization", "").partition(" ")
-            given = key.strip().encode("latin-1")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(
-                given, settings.api_key.encode()
-            ):
-                text = "This server needs its API key. Send it as Authorization: Bearer KEY."
-                return error_response(path, 401, text, {"WWW-Authenticate": "Bearer"})
+        client = (scope.get("client") or [""])[0]
+        if refusal := self._access.refusal(scope["method"], path, headers, client):
+            return error_response(path, *refusal, _HEADERS.get(refusal[0]))
         origin = headers.get("origin") if path == "/mcp" else None
         if (
             origin

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -51,7 +52,9 @@ class Snapshot:
             self._keywords.append(KeywordIndex.open(folder, read_only=store.db.read_only))
         if self._last_entry > after:
             self._templates.append(TemplatePostings.build(self._lookup.entries_after(after)))
-            self._keywords.append(KeywordIndex.build(self._lookup.entries_with_records(after)))
+        if (fixed := self._lookup.entries_with_fixes()) or self._last_entry > after:
+            records = chain(self._lookup.entries_with_records(after), fixed)
+            self._keywords.append(KeywordIndex.build(records))
 
     @property
     def has_vectors(self) -> bool:
@@ -137,7 +140,9 @@ def _open_vectors(
     if base and f"{name}.faiss" in base.hashes:
         parts.append(VectorIndex.open(bases.folder(base), name))
     since = base.generation if base else 0
-    entries, vectors = load_vectors(store, documented=documented, since=since)
+    entries, vectors = load_vectors(
+        store, documented=documented, since=since, with_fixes=documented
+    )
     if len(entries):
         parts.append(VectorIndex.build(entries, vectors, flat=True))
     return parts

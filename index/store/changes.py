@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
-from index.entry import language_of, package_of
-from index.record import DOCUMENT_SOURCES, Origin, Record
+from index.record import Origin, Record
+from index.store import entries, fixes
 from index.store.database import Database
-from index.store.rows import RECORD_COLUMNS, details_of, hash64, other_codes_of, stored_record
+from index.store.rows import RECORD_COLUMNS, stored_record
 from index.text import RULES_VERSION
-from index.text.searched import full_text
-from index.text.template import short_class, wording
+from index.text.masking import mask_advice
+from index.text.template import wording
 
 Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed"]
 Changes = Counter[Outcome]
@@ -23,6 +23,7 @@ _DERIVED_PER_TRANSACTION = 20_000
 class Store:
     def __init__(self, database: Database) -> None:
         self.db = database
+        self._writing = 0  # The generation of the write in hand. There is only ever one.
 
     def setting(self, key: str) -> Any:
         text = self.db.value("SELECT value FROM meta WHERE key = ?", [key])
@@ -48,6 +49,7 @@ class Store:
         outermost = not self.db.connection.in_transaction
         with self.db.transaction():
             generation, before = self.generation + 1, self.db.connection.total_changes
+            self._writing = generation
             yield generation
             if outermost and self.db.connection.total_changes > before:
                 self.db.execute("UPDATE meta SET value = ? WHERE key = 'generation'", [generation])
@@ -58,8 +60,36 @@ class Store:
         with self.changing():
             model = self.db.value("SELECT model FROM vectors LIMIT 1") and self.setting("model")
             return Counter(
-                self._put(record, origin, source or record.source, model) for record in records
+                self._take(record, origin, source or record.source, model) for record in records
             )
+
+    def _take(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
+        """Only what the team itself adds, such as an export, may bring fixes."""
+        if not (brought := record.team_fixes):
+            return self._put(record, origin, source, model)
+        record = record.with_fixes([])
+        if origin != Origin.ADDED:
+            return self._put(record, origin, source, model)
+        masked = (fix.model_copy(update={"text": mask_advice(fix.text)}) for fix in brought)
+        new = sum(fixes.insert(self.db, record.id, fix) for fix in masked)
+        if record.only_holds_fixes:
+            record, origin, source = record.credit("team"), Origin.TEAM, "team"
+        outcome = self._put(record, origin, source, model)
+        self.lay_fixes(record.id)
+        return "replaced" if new and outcome != "added" else outcome
+
+    def lay_fixes(self, id_: str) -> None:
+        """Make a record's entry follow its fixes. The team's own goes with the last of them."""
+        sql = f"SELECT entry, path, {RECORD_COLUMNS} FROM records WHERE id = ?"
+        old, path, text, origin, source = self.db.execute(sql, [id_]).fetchone()
+        if origin == Origin.TEAM and not fixes.fixes_of(self.db, id_):
+            self.db.execute("DELETE FROM votes WHERE record_id = ?", [id_])
+            self._delete(id_)
+            return
+        new = self._entry_for(stored_record(text, origin, source), path, self.setting("model"))
+        if new != old:
+            self.db.execute("UPDATE records SET entry = ? WHERE id = ?", [new, id_])
+            self._drop_if_unused(old, origin)
 
     def has_old_rules(self) -> bool:
         return bool((self.setting("rules") or 1) < RULES_VERSION)
@@ -75,12 +105,14 @@ class Store:
                     "ORDER BY rowid LIMIT ?",
                     [after, _DERIVED_PER_TRANSACTION],
                 ).fetchall()
-                for after, old, path, *columns in rows:
-                    new = self._entry_for(stored_record(*columns), path, model)
-                    if new != old:
+                for after, old, path, text, origin, source in rows:
+                    record = stored_record(text, origin, source)
+                    if record.team_fixes:  # An older whyerr kept them as an unknown key.
+                        self._take(record, origin, source, model)
+                    elif (new := self._entry_for(record, path, model)) != old:
                         sql = "UPDATE records SET entry = ? WHERE rowid = ?"
                         self.db.execute(sql, [new, after])
-                        self._drop_if_unused(old)
+                        self._drop_if_unused(old, origin)
                 if not rows:
                     self.set_setting("base:words", None)  # It holds templates and stems.
                     self.set_setting("rules", RULES_VERSION)
@@ -88,8 +120,10 @@ class Store:
     def replace_source(self, records: Sequence[Record], origin: Origin, source: str) -> Changes:
         """Make `records` all that one repository, package or document contributes."""
         with self.changing():
-            changes = self.add(records, origin, source)
             kept = {record.id for record in records}
+            leaving = self._with_fixes_from(origin, source, but=kept)
+            arriving = [r for r in records if not self._stored(r.id)] if leaving else []
+            changes = self.add(records, origin, source)
             for table in ("shadowed", "records"):
                 sql = f"SELECT id FROM {table} WHERE origin = ? AND source = ?"
                 for (id_,) in self.db.execute(sql, [origin, source]).fetchall():
@@ -99,13 +133,43 @@ class Store:
                     if table == "records":
                         changes["removed"] += self._delete(id_)
                         self._restore(id_)
+            for record in leaving:
+                self._keep_fixes(record, arriving)
             return changes
 
+    def _with_fixes_from(self, origin: Origin, source: str, but: set[str]) -> list[Record]:
+        rows = self.db.execute(
+            f"SELECT id, {RECORD_COLUMNS} FROM records WHERE origin = ? AND source = ? "
+            "AND id IN (SELECT record_id FROM fixes)",
+            [origin, source],
+        )
+        return [stored_record(*columns) for id_, *columns in rows if id_ not in but]
+
+    def _keep_fixes(self, gone: Record, arriving: Sequence[Record] = ()) -> None:
+        """They follow their error to another file or heading, or else get a record to stay on."""
+        if self._stored(gone.id):
+            return
+        what = (gone.repo, gone.error_code, wording(gone.error_message))
+        heirs = [r for r in arriving if (r.repo, r.error_code, wording(r.error_message)) == what]
+        if len(heirs) == 1:
+            self.db.execute("DELETE FROM votes WHERE record_id = ? AND fix_id = ''", [gone.id])
+            fixes.move(self.db, gone.id, heirs[0].id)
+            self.lay_fixes(heirs[0].id)
+        else:
+            self._put(gone.as_teams().credit("team"), Origin.TEAM, "team", self.setting("model"))
+
+    def _stored(self, id_: str) -> Record | None:
+        sql = f"SELECT {RECORD_COLUMNS} FROM records WHERE id = ?"
+        row = self.db.execute(sql, [id_]).fetchone()
+        return stored_record(*row) if row else None
+
     def remove(self, ids: Iterable[str]) -> list[str]:
-        """Returns the ids that were there."""
+        """Returns the ids that were there. Fixes stay, unless their record is the team's own."""
         removed = []
         with self.changing():
-            for id_ in ids:
+            fixed = fixes.fixed_ids(self.db)
+            for id_ in dict.fromkeys(ids):
+                record = self._stored(id_) if id_ in fixed else None
                 # So that the next sync doesn't take the record's repository for complete.
                 self.db.execute(
                     "DELETE FROM synced_repos WHERE repo IN (SELECT source FROM records WHERE "
@@ -116,6 +180,10 @@ class Store:
                 self.db.execute("DELETE FROM shadowed WHERE id = ?", [id_])
                 if self._delete(id_):
                     removed.append(id_)
+                if record and record.source == "team":
+                    fixes.erase(self.db, [fix.id for fix in fixes.fixes_of(self.db, id_)])
+                elif record:
+                    self._keep_fixes(record)
         return removed
 
     def synced_repos(self) -> dict[str, dict[str, Any]]:
@@ -142,15 +210,13 @@ class Store:
 
     def _put(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
         text = record.to_json()
-        old = self.db.execute(
-            "SELECT origin, source, json, documented, entry FROM records "
-            "JOIN entries ON number = entry WHERE id = ?",
-            [record.id],
-        ).fetchone()
+        sql = "SELECT origin, source, json, entry FROM records WHERE id = ?"
+        old = self.db.execute(sql, [record.id]).fetchone()
         if old:
-            old_origin, old_source, old_text, old_documented, old_entry = old
+            old_origin, old_source, old_text, old_entry = old
             if (origin, source, text) == (old_origin, old_source, old_text):
                 return "unchanged"
+            old_documented = stored_record(old_text, old_origin, old_source).documented
             if (record.documented, origin) < (old_documented, old_origin):
                 if origin != old_origin:
                     self._shadow(record.id, origin, source, text)
@@ -175,58 +241,26 @@ class Store:
         )
         if not old:
             return "added"
-        self._drop_if_unused(old_entry)
+        self._drop_if_unused(old_entry, old_origin)
         return "unchanged" if text == old_text else "replaced"
 
     def _entry_for(self, record: Record, path: str, model: str | None) -> int:
-        details = details_of(record)
-        # Two sections of a page are no copies of each other, whatever message they quote.
-        from_page = details and record.source in DOCUMENT_SOURCES
-        family = hash64(
-            record.repo.lower(), record.id if from_page else wording(record.error_message)
-        )
-        text_hash = hash64(full_text(record))
-        columns = [
-            record.repo,
-            short_class(record.error_class or ""),
-            record.error_code or "",
-            language_of(path),
-            package_of(path),
-            record.severity or "",
-            "\n".join(record.tags or []).lower(),
-            record.documented,
-            text_hash,
-        ]
-        identity = hash64(record.error_message, *map(str, columns), *filter(None, [details]))
-        sql = "SELECT number FROM entries WHERE family = ? AND identity = ?"
-        if number := self.db.value(sql, [family, identity]):
-            return int(number)
-        sql = "SELECT 1 FROM vectors WHERE text_hash = ? AND model = ?"
-        embedded = self.generation + 1 if model and self.db.value(sql, [text_hash, model]) else None
-        cursor = self.db.execute(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [family, identity, *columns, embedded, record.error_message],
-        )
-        number = cursor.lastrowid or 0
-        if details:
-            self.db.execute("INSERT INTO entry_details VALUES (?, ?)", [number, details])
-            for code in other_codes_of(record):
-                self.db.execute("INSERT OR IGNORE INTO entry_codes VALUES (?, ?)", [code, number])
-        return number
+        return entries.entry_for(self.db, record, path, model, self._writing)
 
     def _delete(self, id_: str) -> bool:
-        entry = self.db.value("SELECT entry FROM records WHERE id = ?", [id_])
-        if entry:
+        row = self.db.execute("SELECT entry, origin FROM records WHERE id = ?", [id_]).fetchone()
+        if row:
             self.db.execute("DELETE FROM records WHERE id = ?", [id_])
-            self._drop_if_unused(entry)
-        return bool(entry)
+            self._drop_if_unused(*row)
+        return bool(row)
 
-    def _drop_if_unused(self, entry: int) -> None:
-        if not self.db.value("SELECT 1 FROM records WHERE entry = ? LIMIT 1", [entry]):
-            self.db.execute("DELETE FROM entries WHERE number = ?", [entry])
-            self.db.execute("INSERT INTO tombstones VALUES (?, ?)", [entry, self.generation + 1])
+    def _drop_if_unused(self, entry: int, origin: int) -> None:
+        """The vectors of the team's own record were made from its fixes, so they go too."""
+        entries.drop_if_unused(self.db, entry, self._writing, with_vectors=origin == Origin.TEAM)
 
     def _shadow(self, id_: str, origin: int, source: str, text: str) -> None:
+        if origin == Origin.TEAM:  # It is made anew when needed.
+            return
         self.db.execute(
             "INSERT INTO shadowed VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
             "SET source = ?3, json = ?4 WHERE source != ?3 OR json != ?4",

@@ -93,6 +93,21 @@ class Database:
             finally:
                 connection.rollback()
 
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """For other writers, in this thread."""
+        self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        self._local.patience = seconds
+        try:
+            yield
+        finally:
+            del self._local.patience
+            self.execute(f"PRAGMA busy_timeout = {int(WRITER_PATIENCE_SECONDS * 1000)}")
+
+    def empty_log(self) -> bool:
+        """Fold the write-ahead log into the file. False if a reader or a writer is in the way."""
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @property
     def folder(self) -> Path:
         return self.path.parent
@@ -146,10 +161,14 @@ class Database:
             cached_statements=512,
         )
         connection.create_function(schema.WRITER_CHECK, 0, lambda: None)
-        if self.read_only and connection.execute("PRAGMA user_version").fetchone() == (1,):
-            connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute("PRAGMA secure_delete = ON")  # Not every build's default.
+        if self.read_only or connection.execute("PRAGMA user_version").fetchone() == (2,):
+            present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             for table in schema.TABLES_2:
-                connection.execute(f"CREATE TEMP TABLE {table}")
+                if table.split()[0] not in present:
+                    connection.execute("PRAGMA temp_store = MEMORY")
+                    kind = "TEMP TABLE" if self.read_only else "TABLE"
+                    connection.execute(f"CREATE {kind} IF NOT EXISTS {table}")
         return connection
 
     def _create(self) -> None:
@@ -191,9 +210,10 @@ class Database:
         except sqlite3.DatabaseError as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith("SQLITE_BUSY"):
+                patience = getattr(self._local, "patience", WRITER_PATIENCE_SECONDS)
                 raise WhyerrError(
                     f"Another process has been writing to {self.path.parent} for over "
-                    f"{WRITER_PATIENCE_SECONDS} seconds. Run this again when it has finished."
+                    f"{patience:g} seconds. Run this again when it has finished."
                 ) from error
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise WhyerrError(

@@ -7,6 +7,7 @@ from typing import Any
 from index.entry import Entry, Filter, Place
 from index.record import Origin, Record
 from index.store.database import Database
+from index.store.fixes import FIXED_ENTRIES, fixed_ids, with_fixes
 from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
 from index.text.searched import PROSE_KEYS, joined
 from index.text.template import short_class
@@ -45,7 +46,28 @@ class Lookup:
             f"WHERE family = ? AND documented AND {condition} ORDER BY id LIMIT 20",
             [family, *parameters],
         )
-        return [stored_record(*row) for row in rows]
+        return [with_fixes(self.db, stored_record(*row)) for row in rows]
+
+    def copy_with_fixes(self, family: int, only: Filter) -> Record | None:
+        condition, parameters = _condition(only)
+        return self._record(
+            "JOIN entries INDEXED BY entries_by_family ON number = entry WHERE family = ? AND "
+            f"EXISTS (SELECT 1 FROM fixes WHERE record_id = records.id) AND {condition} LIMIT 1",
+            family,
+            *parameters,
+        )
+
+    def fixes_by_entry(self, numbers: Collection[int]) -> dict[int, str]:
+        """The text of the team's fixes, for those of these entries that have any."""
+        rows = self.db.execute(
+            "SELECT entry, text FROM records JOIN fixes ON record_id = records.id "
+            f"WHERE entry IN {_LIST}",
+            [_list(numbers)],
+        )
+        texts: dict[int, str] = {}
+        for number, text in rows:
+            texts[number] = f"{texts.get(number, '')} {text}"
+        return texts
 
     def record_by_slug(self, repo: str, slug: str) -> Record | None:
         return self._record(
@@ -58,10 +80,13 @@ class Lookup:
     def _record(self, condition: str, *parameters: str | int) -> Record | None:
         sql = f"SELECT {RECORD_COLUMNS} FROM records {condition}"
         row = self.db.execute(sql, parameters).fetchone()
-        return stored_record(*row) if row else None
+        return with_fixes(self.db, stored_record(*row)) if row else None
 
     def export(self) -> Iterator[str]:
-        return (text for (text,) in self.db.execute("SELECT json FROM records ORDER BY id"))
+        rows = self.db.execute("SELECT id, json FROM records ORDER BY id")
+        fixed = fixed_ids(self.db)
+        for id_, text in rows:
+            yield record.to_json() if id_ in fixed and (record := self.record(id_)) else text
 
     def ids_in(self, repo: str) -> list[str]:
         sql = "SELECT id FROM records JOIN entries ON number = entry WHERE repo = ? COLLATE NOCASE"
@@ -81,15 +106,24 @@ class Lookup:
             f"ON records.rowid = {_FIRST_RECORD} WHERE number IN {_LIST}",
             [_list(numbers)],
         )
-        return {number: joined(json.loads(values)) for number, values in rows}
+        fixes = self.fixes_by_entry(numbers)
+        return {number: joined(json.loads(texts)) + fixes.get(number, "") for number, texts in rows}
 
     def entries_with_records(self, after: int) -> Iterator[tuple[int, Record]]:
+        """But for the `entries_with_fixes`."""
         rows = self.db.execute(
             f"SELECT number, {RECORD_COLUMNS} FROM entries "
-            f"JOIN records ON records.rowid = {_FIRST_RECORD} WHERE number > ? ORDER BY number",
+            f"JOIN records ON records.rowid = {_FIRST_RECORD} "
+            f"WHERE number > ? AND number NOT IN {FIXED_ENTRIES} ORDER BY number",
             [after],
         )
         return ((number, stored_record(*columns)) for number, *columns in rows)
+
+    def entries_with_fixes(self) -> list[tuple[int, Record]]:
+        rows = self.db.execute(
+            f"SELECT entry, {RECORD_COLUMNS} FROM records WHERE id IN (SELECT record_id FROM fixes)"
+        )
+        return [(number, with_fixes(self.db, stored_record(*row))) for number, *row in rows]
 
     def entry_of(self, id_: str) -> int | None:
         number: int | None = self.db.value("SELECT entry FROM records WHERE id = ?", [id_])

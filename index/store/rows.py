@@ -28,6 +28,8 @@ def hash64(*texts: str) -> int:
 
 def stored_record(text: str, origin: int, source: str) -> Record:
     record = Record.model_validate_json(text)
+    if origin == Origin.TEAM:
+        return record.credit("team")
     if origin == Origin.SCANNED:
         return record.credit("scan")
     if origin != Origin.ADDED or source == "errlookup" or (not source and _from_a_page(record)):

@@ -77,11 +77,17 @@ CREATE TABLE synced_repos (repo TEXT PRIMARY KEY, json TEXT NOT NULL);
 INSERT INTO meta VALUES ('generation', '0')
 """.split(";\n")
 
-# A read-only index of format 1 gets these as empty, temporary tables.
+# An index that lacks one of these gets it when opened: if it is read-only, as a temporary table.
 TABLES_2 = [
     # Only for entries that have something to put here: see `rows.details_of`.
     "entry_details (entry INTEGER PRIMARY KEY, details TEXT NOT NULL)",
     "entry_codes (code TEXT COLLATE NOCASE, entry INTEGER, PRIMARY KEY (code, entry))",
+    "fixes (id TEXT PRIMARY KEY, record_id TEXT NOT NULL, text TEXT NOT NULL, author TEXT, "
+    "at TEXT NOT NULL, agent INTEGER NOT NULL, UNIQUE (record_id, id))",
+    # `fix_id` is empty for a vote on the record itself. `voter` is a hash.
+    "votes (record_id TEXT NOT NULL, fix_id TEXT NOT NULL, voter TEXT NOT NULL, "
+    "helpful INTEGER NOT NULL, PRIMARY KEY (record_id, fix_id, voter))",
+    "gaps (message TEXT PRIMARY KEY, times INTEGER NOT NULL, last_seen TEXT NOT NULL)",
 ]
 
 FORMAT_2 = [

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from index.encoder import Vectors
 from index.store.changes import Store
+from index.store.fixes import FIXED_ENTRIES
 
 _STORED = np.dtype("<f2")
 
@@ -65,6 +66,10 @@ def save_vectors(
 ) -> None:
     """Keep a text's vectors, and give them to these entries if the model is still the index's."""
     with store.changing() as generation:
+        sql = "SELECT 1 FROM entries WHERE number = ?"
+        entries = [entry for entry in entries if store.db.value(sql, [entry])]
+        if not entries:  # The text may be that of a fix which was erased meanwhile.
+            return
         row = [model, text_hash, len(vectors), vectors.astype(_STORED).tobytes()]
         store.db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
         for entry in entries if store.setting("model") == model else []:
@@ -75,14 +80,20 @@ def save_vectors(
 
 
 def load_vectors(
-    store: Store, *, documented: bool, since: int
+    store: Store, *, documented: bool, since: int, with_fixes: bool = False
 ) -> tuple[NDArray[np.int64], NDArray[np.float16]]:
-    """The vectors attached after generation `since`, with their entries, in entry order."""
-    rows = store.db.execute(
+    """The vectors attached after generation `since`, with their entries, in entry order.
+
+    Of the entries that have fixes it gives all, or none.
+    """
+    select = (
         "SELECT number, count, data FROM entries CROSS JOIN vectors USING (text_hash) "
-        "WHERE embedded > ? AND documented = ? AND model = ?",
-        [since, documented, store.setting("model")],
+        "WHERE documented = ?2 AND model = ?3 AND "
     )
+    sql = f"{select} embedded > ?1 AND number NOT IN {FIXED_ENTRIES}"
+    if with_fixes:
+        sql += f" UNION ALL {select} number IN {FIXED_ENTRIES}"
+    rows = store.db.execute(sql, [since, documented, store.setting("model")])
     numbers, data = [], bytearray()
     for number, count, blob in rows:
         numbers += [number] * count

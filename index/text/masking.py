@@ -1,9 +1,9 @@
-"""Mask secrets in text that is about to leave the machine. It errs on the side of masking."""
+"""Mask secrets in text that is kept, or leaves the machine. It errs on the side of masking."""
 
 import re
 
-_MASK = "[masked]"
-_VALUE = r"""(?:\\?"[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\s,;&"']+)"""
+MASK = "[masked]"
+_VALUE = r"""(?:\\?"[^"\n]{0,500}"|'[^'\n]{0,500}'|\\?["']?[^\s,;&"']+)"""
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|signature|sig"
     r"|(?:api|access|account|private|secret|[_.-])[_.-]?key)"
@@ -36,9 +36,39 @@ _SECRETS = [
     )
 ]
 _LONG_RUN = re.compile(r"[A-Za-z0-9+=]{24,}")
+# What instructions have in a secret's place: a variable, a placeholder, or just the next word.
+_NO_SECRET = re.compile(
+    r"""["']?(?:(?i:bearer |basic )?(?:\$\{?[A-Z][A-Z_]+\}?|<[a-zA-Z _-]+>|\.{3}|…)"""
+    r"""|\$\([a-z]+(?: [^"']*)?)["'`.]*"""
+    r"|(?:a|an|ask|check|get|go|in|it|open|run|see|set|the|use|true|false|authentication"
+    r"|credentials)[.`]*"
+)
+_BEFORE_A_DIGEST = re.compile(
+    r"(?:commit|revert|checkout|cherry-pick|sha256)[ :/]`?$", re.IGNORECASE
+)
 
 
 def mask(text: str) -> str:
     for pattern in _SECRETS:
-        text = pattern.sub(rf"\1{_MASK}", text)
-    return _LONG_RUN.sub(lambda run: _MASK if sum(map(str.isdigit, run[0])) > 2 else run[0], text)
+        text = pattern.sub(rf"\1{MASK}", text)
+    return _LONG_RUN.sub(_mask_run, text)
+
+
+def mask_advice(text: str) -> str:
+    """The same for instructions, which must still work: `TOKEN=$CI_TOKEN` and commits stay."""
+
+    def unless_harmless(found: re.Match[str]) -> str:
+        return found[0] if _NO_SECRET.fullmatch(found[0], len(found[1])) else found[1] + MASK
+
+    def unless_a_digest(run: re.Match[str]) -> str:
+        before = run.string[max(run.start() - 14, 0) : run.start()]
+        is_digest = _BEFORE_A_DIGEST.search(before) and re.fullmatch("[0-9a-f]+", run[0])
+        return run[0] if is_digest else _mask_run(run)
+
+    for pattern in _SECRETS:
+        text = pattern.sub(unless_harmless, text)
+    return _LONG_RUN.sub(unless_a_digest, text)
+
+
+def _mask_run(run: re.Match[str]) -> str:
+    return MASK if sum(map(str.isdigit, run[0])) > 2 else run[0]

@@ -34,6 +34,8 @@ def full_text(record: Record) -> str:
     """The text that is embedded. Its hash names its vector."""
     if record.source in DOCUMENT_SOURCES:
         return _page_text(record)
+    if record.source == "team":  # Any other record keeps its vector when it gets a fix.
+        return _MARKUP.sub("", "\n".join([heading(record), *_fixes(record)]))
     prose = [
         text for text in [*record.prose, record.raises_doc] if text and text != record.error_message
     ]
@@ -58,4 +60,9 @@ def keyword_text(record: Record) -> str:
     """The full text, and the names that people type but that mean nothing to a model."""
     names = [*(record.tags or ()), record.error_code or "", record.function_name or ""]
     names += [record.title or "", *record.other_codes, *record.other_messages]
-    return with_identifiers(" ".join([full_text(record), *names]))
+    fixes = [] if record.source == "team" else _fixes(record)
+    return with_identifiers(" ".join([full_text(record), *names, *fixes]))
+
+
+def _fixes(record: Record) -> list[str]:
+    return [fix.text for fix in record.team_fixes]

@@ -1,21 +1,31 @@
 """Whose fix comes first, where several records treat one error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from index.entry import Entry
 from index.record import Record
 from index.text.template import parse_template, short_class
-from rag.answer.matches import Found, find_record, find_records
+from rag.answer.matches import Found, find_record, find_records, plain_match
 from rag.rank import Ranked
-from rag.retrieve import IndexView
+from rag.retrieve import Candidate, IndexView
 from rag.retrieve.alignment import Text
 from rag.retrieve.form import best_wording
 
-_TEAM, _AT_THE_PLACE, _MANUAL, _HANDBOOK, _ELSEWHERE, _BARE = range(6)
+_FIXED, _TEAM, _AT_THE_PLACE, _MANUAL, _HANDBOOK, _ELSEWHERE, _BARE = range(7)
 _BY_SOURCE = {"manual": _MANUAL, "handbook": _HANDBOOK, "errlookup": _AT_THE_PLACE}
 _RAISED_IT_FROM = 0.5  # Without a frame, how likely a project's record must be to be the place.
 _SAME_FROM = 18.0  # The least summed rarity of words in common that makes two messages one error.
 _MAX_TWINS = 6
+_OF_THE_RECORD = {
+    "id",
+    "message",
+    "url",
+    "analyzed_at",
+    "errlookup_url",
+    "source",
+    "title",
+    "owner",
+}
 _COMPARED_FOR_A_QUESTION = 5
 
 
@@ -27,18 +37,22 @@ class Selection:
 
 
 def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
-    """The team's own record, then the one of the very place, the manual's, and the handbook's."""
+    """The team's fix and its own record, then that of the very place, the manual, the handbook."""
     found = find_records(view, ranked, limit)
     if not found:
         return Selection([], [], None)
-    first = found[0]
+    first = found[0] = _copy_with_fixes(view, found[0])
     twins = [one for item in _twins(view, first, ranked) if (one := find_record(view, item))]
+    twins = [*_made_for_it(view, first, ranked), *(one for one in twins if not _near_miss(one))]
     group = list({one.record.id: one for one in [*twins[::-1], first]}.values())[::-1]
-    if len({one.record.source for one in group}) == 1:  # Within a source, the ranking stands.
+    sources = {one.record.source for one in group}
+    if len(sources) == 1 and not any(one.record.team_fixes for one in group[1:]):
+        # Within a source, the ranking stands.
         return Selection(found, [one for one in found[1:] if one in group], None)
     group.sort(key=lambda one: _precedence(one, first))
     best = group[0].in_place_of(first)
     twins = [one for one in group[1:] if one.record.documented or _raised_it(one, first)]
+    twins = [one for one in twins if not _near_miss(one)]
     for twin in twins:
         twin.match.role = "related"
     ids = {one.record.id for one in [best, *twins]}
@@ -48,6 +62,46 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     places = [one for one in twins if _raised_it(one, first)]
     place = None if _raised_it(best, first) else next(iter(places), None)
     return Selection([best, *wrappers, *twins, *others], twins, place)
+
+
+def _copy_with_fixes(view: IndexView, one: Found) -> Found:
+    """A project's copies of a message make one match, unless a frame tells them apart."""
+    if one.record.team_fixes or not one.candidate or one.candidate.frame:
+        return one
+    copy = view.lookup.copy_with_fixes(one.candidate.entry.family, view.only)
+    if not copy or copy.error_code != one.record.error_code:
+        return one
+    own = plain_match(copy).model_dump(include=_OF_THE_RECORD, by_alias=False)
+    return replace(one, record=copy, match=one.match.model_copy(update=own))
+
+
+def _made_for_it(view: IndexView, first: Found, ranked: list[Ranked]) -> list[Found]:
+    """The team's records of this very message, of which `first` may know no more than the class."""
+    message = first.candidate and first.candidate.message
+    exact = [
+        item
+        for item in ranked[1:]
+        if message and item.candidate.message is message and _is_exact(item.candidate)
+    ]
+    fixed = view.lookup.fixes_by_entry([item.candidate.entry.number for item in exact])
+    found = (find_record(view, item) for item in exact if item.candidate.entry.number in fixed)
+    return [one for one in found if one and one.record.source == "team"]
+
+
+def _is_exact(candidate: Candidate) -> bool:
+    found, own_class = candidate.alignment, candidate.entry.error_class
+    printed = short_class(candidate.message.error_class) if candidate.message else ""
+    if not found or not found.fills_clause or (own_class and printed and own_class != printed):
+        return False
+    return all(same for _, same in found.examples())
+
+
+def _near_miss(one: Found) -> bool:
+    """The team left its values in the message on purpose: a fix for 'tenant' is none for 'user'."""
+    candidate = one.candidate
+    if one.record.source != "team" or not candidate or not candidate.message:
+        return False
+    return not candidate.has_own_code and not _is_exact(candidate)
 
 
 def _twins(view: IndexView, first: Found, ranked: list[Ranked]) -> list[Ranked]:
@@ -66,6 +120,8 @@ def _twins(view: IndexView, first: Found, ranked: list[Ranked]) -> list[Ranked]:
 def _precedence(one: Found, first: Found) -> int:
     if not one.record.documented:
         return _BARE
+    if one.record.team_fixes:
+        return _ELSEWHERE if _near_miss(one) else _FIXED
     rank = _BY_SOURCE.get(one.record.source, _TEAM)
     is_about_the_place = one is first or _raised_it(one, first)
     return _ELSEWHERE if rank == _AT_THE_PLACE and not is_about_the_place else rank
@@ -80,10 +136,12 @@ def _raised_it(one: Found, first: Found) -> bool:
 
 def find_documentation(view: IndexView, record: Record, twins: list[Found]) -> Record | None:
     """For a bare record: another record that documents the same error."""
-    if record.documented:
+    if record.has_own_advice:
         return None
-    if documented := [twin.record for twin in twins if twin.record.documented]:
+    if documented := [twin.record for twin in twins if twin.record.has_own_advice]:
         return documented[0]
+    if record.team_fixes:
+        return None
     hits = view.search.by_template(parse_template(record.error_message).words, 12, view.only)
     weights = {
         entry.number: _shared_weight(view, record, entry)

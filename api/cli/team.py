@@ -1,0 +1,116 @@
+"""`fix` and `gaps`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from pydantic.alias_generators import to_camel
+
+from api.cli.options import index_option, json_option, option
+from api.cli.terminal import print_json, warn
+from index.catalog import Catalog, decode
+from rag.answer.markdown import one_line
+from rag.model import MAX_QUESTION_CHARACTERS
+from rag.paste.cleaning import printable
+from whyerr.library import Library
+from whyerr.team import SavedFix
+
+
+@click.command()
+@option("--text", metavar="TEXT", help="What fixes the error.")
+@option("--about", metavar="ID", help="The error's record, as `whyerr ask` prints it.")
+@option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
+@option("--author", metavar="NAME", help="Who to cite.")
+# Nothing in the environment may choose what is erased.
+@click.option("--edit", metavar="FIX_ID", help="Give this fix the new --text.")
+@click.option("--delete", metavar="FIX_ID", help="Erase this fix.")
+@json_option
+@index_option
+def fix(
+    text: str | None,
+    about: str | None,
+    repo: str | None,
+    author: str | None,
+    edit: str | None,
+    delete: str | None,
+    as_json: bool,
+    folder: Path,
+) -> None:
+    """Keep your team's fix for an error. It comes first from then on.
+
+    Without --about, the error is read from standard input. Only its root message is kept, with
+    secrets masked and values turned into placeholders.
+
+    \b
+      whyerr fix --text "Renew the lease: make lease" < error.log
+    """
+    if (text is None) == (not delete) or (edit and delete):
+        raise click.UsageError("Give either --text, or --delete alone.")
+    library = Library(Catalog(folder))
+    if text is None:
+        library.delete_fix(delete or "")
+        click.echo("Erased the fix.")
+        return
+    if edit:
+        saved = library.edit_fix(edit, text)
+    else:
+        error = None if about else _read_error()
+        saved = library.fix(text, about=about, error=error, repo=repo, author=author)
+    if as_json:
+        print_json(json.dumps({"id": saved.id, "recordId": saved.record_id}))
+    else:
+        _tell(library, saved, text)
+
+
+def _read_error() -> str:
+    if sys.stdin.isatty():
+        warn("Paste the error, then press Ctrl-D on an empty line.")
+    error = decode(sys.stdin.buffer.read(4 * MAX_QUESTION_CHARACTERS + 8))
+    if not error.strip():
+        raise click.UsageError("Say which error: pipe it in, or give its record with --about.")
+    return error
+
+
+def _tell(library: Library, saved: SavedFix, text: str) -> None:
+    if record := library.record(saved.record_id):
+        _echo(f"Saved fix {saved.id} on record {record.id} ({record.repo}):")
+        _echo(record.error_message, indent=2)
+        kept = next((fix.text for fix in record.team_fixes if fix.id == saved.id), "")
+        if kept != printable(text).strip():
+            warn(f"What looked like a secret was masked. The fix now reads:\n{kept}")
+
+
+def _echo(text: str, indent: int = 0) -> None:
+    click.echo(" " * indent + one_line(printable(text), 400))
+
+
+@click.command()
+@json_option
+@index_option
+def gaps(as_json: bool, folder: Path) -> None:
+    """List the errors that got no fix, and the fixes that keep failing.
+
+    A server keeps gaps only with --keep-gaps.
+    """
+    library = Library(Catalog(folder))
+    found, failing = library.gaps(), library.failing_fixes()
+    if as_json:
+        lists = {"gaps": map(asdict, found), "failingFixes": map(asdict, failing)}
+        print_json(json.dumps({name: list(map(_camel, rows)) for name, rows in lists.items()}))
+        return
+    click.echo("Times  Last seen   Error" if found else "No gaps. `serve --keep-gaps` keeps them.")
+    for gap in found:
+        click.echo(f"{gap.count:>5}  {gap.last_seen[:10]}  {printable(gap.message)}")
+    if found:
+        click.echo("\nTo close one: echo 'ERROR' | whyerr fix --text 'WHAT FIXES IT'")
+    if failing:
+        click.echo("\nFixes that keep failing:")
+    for one in failing:
+        _echo(f"Fix {one.id} helped {one.helpful}, and failed {one.unhelpful}: {one.message}")
+        _echo(one.text, indent=2)
+
+
+def _camel(row: dict[str, object]) -> dict[str, object]:
+    return {to_camel(key): value for key, value in row.items()}

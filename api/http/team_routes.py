@@ -1,0 +1,135 @@
+"""The routes for fixes, votes and gaps. `Guards` has checked the key of those that need one."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic.alias_generators import to_camel
+
+from api.http.routes import failures
+from api.service import Service
+from whyerr.team import MAX_FIX_CHARACTERS
+
+_TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, from_attributes=True)
+
+
+class FixText(_Json):
+    text: str = Field(description=_TEXT)
+
+
+class NewFix(FixText):
+    about: str | None = Field(default=None, description="The id of the error's record.")
+    error: str | None = Field(default=None, description="Or a paste, or its corrected draft.")
+    repo: str | None = Field(default=None, description="The project that the `error` belongs to.")
+    author: str | None = None
+
+
+class SavedFix(_Json):
+    id: str
+    record_id: str
+
+
+class Paste(_Json):
+    error: str
+
+
+class Draft(_Json):
+    message: str
+
+
+class Vote(_Json):
+    record_id: str
+    helpful: StrictBool
+    fix_id: str | None = None
+    voter: str | None = Field(default=None, max_length=300, description="It counts once.")
+
+
+class Count(_Json):
+    helpful: int
+    unhelpful: int
+
+
+class Votes(Count):
+    fixes: dict[str, Count]
+
+
+class Gap(_Json):
+    message: str
+    count: int
+    last_seen: str
+
+
+class FailingFix(Count, SavedFix):
+    message: str
+    text: str
+    author: str | None
+
+
+class Gaps(_Json):
+    gaps: list[Gap]
+    failing_fixes: list[FailingFix]
+
+
+def _not_cached(response: Response) -> None:
+    response.headers["Cache-Control"] = "no-store"
+
+
+def team_routes(service: Service) -> APIRouter:
+    router = APIRouter(
+        tags=["Fixes, votes and gaps"],
+        responses=failures(400, 403, 404, 413, 429),
+        dependencies=[Depends(_not_cached)],
+    )
+    library = service.library
+
+    @router.post("/api/fixes", status_code=201)
+    def add_fix(fix: NewFix) -> SavedFix:
+        """Keep the team's fix for an error. Needs the write key."""
+        return SavedFix.model_validate(library.fix(**fix.model_dump()))
+
+    @router.post("/api/fixes/draft")
+    def draft_error(paste: Paste) -> Draft:
+        """The one line that a fix would keep of this paste. Needs the write key."""
+        return Draft(message=library.draft_error(paste.error))
+
+    @router.put("/api/fixes/{id}")
+    def edit_fix(id: str, fix: FixText) -> SavedFix:
+        """Give a fix another text. Needs the write key."""
+        return SavedFix.model_validate(library.edit_fix(id, fix.text))
+
+    @router.delete("/api/fixes/{id}", status_code=204)
+    def delete_fix(id: str) -> None:
+        """Erase a fix. Needs the write key."""
+        library.delete_fix(id)
+
+    @router.post("/api/records")
+    def add_records(
+        records: Annotated[
+            Any, Body(examples=[{"repo": "acme/shop", "errorMessage": "ledger {n} is sealed"}])
+        ],
+    ) -> dict[str, list[str]]:
+        """Add one record, or an array of them: all or none. Needs the write key."""
+        return {"ids": library.add_records(records if isinstance(records, list) else [records])}
+
+    @router.post("/api/votes", status_code=204)
+    def vote(vote: Vote) -> None:
+        """Say whether a record, or one of its fixes, helped. Votes change no order or score."""
+        library.vote(vote.record_id, vote.helpful, fix_id=vote.fix_id, voter=vote.voter)
+
+    @router.get("/api/votes/{recordId:path}")
+    def votes(recordId: str) -> Votes:
+        """The votes on a record, and on each of its fixes."""
+        return Votes.model_validate(library.votes(recordId))
+
+    @router.get("/api/gaps")
+    def gaps() -> Gaps:
+        """The errors that got no fix, and the fixes that keep failing. Needs the write key."""
+        return Gaps.model_validate(
+            {"gaps": library.gaps(), "failing_fixes": library.failing_fixes()}
+        )
+
+    return router

@@ -1,0 +1,97 @@
+"""Errors that were pasted and got no fix."""
+
+import logging
+import threading
+from collections import Counter
+from dataclasses import dataclass
+
+from index.catalog import MAX_GAPS, Catalog
+from index.entry import Filter
+from index.text.template import parse_template
+from rag.engine import Engine
+from rag.model import Answer, Question
+from rag.paste import parse
+from whyerr.generalising import generalise
+from whyerr.subject import unfixed
+
+_WAIT_SECONDS = 2
+_MOSTLY = 0.7  # Of a record's words, the share that a gap must have to be worth asking again.
+log = logging.getLogger("whyerr")
+
+
+@dataclass(frozen=True)
+class Gap:
+    message: str
+    count: int
+    last_seen: str
+
+
+class Gaps:
+    """Counts in memory, and writes in the background, so that no answer waits for a writer."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._lock = threading.Lock()
+        self._unwritten: Counter[str] = Counter()
+        self._writer: threading.Thread | None = None
+
+    def note(self, question: Question, answer: Answer) -> None:
+        if self._catalog.read_only or question.failure:  # That paste was counted already.
+            return
+        try:
+            messages = {generalise(one.text) for one in unfixed(self._catalog, answer)} - {""}
+            if not messages or (question.history and parse(question.question).is_prose):
+                return
+            with self._lock:
+                full = len(self._unwritten) >= MAX_GAPS
+                self._unwritten.update(messages & self._unwritten.keys() if full else messages)
+                if not self._writer:
+                    writer = threading.Thread(target=self._write, daemon=True)
+                    writer.start()
+                    self._writer = writer
+        except Exception as error:
+            _warn(error)
+
+    def wait(self) -> None:
+        if writer := self._writer:
+            writer.join(_WAIT_SECONDS)
+
+    def _write(self) -> None:
+        while True:
+            with self._lock:
+                counts, self._unwritten = self._unwritten, Counter()
+                if not counts:
+                    self._writer = None
+                    return
+            try:
+                self._catalog.team.count_gaps(counts)
+            except Exception as error:
+                _warn(error)
+
+    def still_open(self) -> list[Gap]:
+        """Whatever brought a fix, be it the team, a runbook or a sync, closes the gap."""
+        self.wait()
+        self._catalog.refresh()
+        gaps = [Gap(*row) for row in self._catalog.team.gaps()]
+        closed = {gap.message for gap in gaps if self._has_fix(gap.message)}
+        self._catalog.team.drop_gaps(list(closed))
+        return [gap for gap in gaps if gap.message not in closed]
+
+    def _has_fix(self, message: str) -> bool:
+        catalog, own = self._catalog, parse_template(message).words
+        hits = catalog.snapshot.by_template(own, 5, Filter())
+        wordings = (
+            set(parse_template(wording, entry.has_examples).words)
+            for entry in catalog.lookup.entries(hits)
+            if entry.documented
+            for wording in (entry.message, *entry.other_messages)
+        )
+        if not any(len(theirs.intersection(own)) > _MOSTLY * len(theirs) for theirs in wordings):
+            return False
+        answer = Engine(catalog, wait_for_model=False).ask(Question(question=message))
+        return answer.verdict == "answered" and not unfixed(catalog, answer)
+
+
+def _warn(error: Exception) -> None:
+    """Without the exception's message, which may quote a paste."""
+    log.warning("A gap was not kept (%s). Is the index's disk full?", type(error).__name__)

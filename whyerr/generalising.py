@@ -1,0 +1,95 @@
+"""From an error's line to a message that may be kept: no secrets, and placeholders for values."""
+
+import re
+
+from index.text.masking import MASK, mask
+from index.text.template import codes_in
+from rag.answer.markdown import one_line
+
+MAX_MESSAGE_CHARACTERS = 300
+_DOMAINS = (
+    "com|net|org|io|dev|ai|app|cloud|co|edu|gov|biz|eu|uk|de|fr|us|cn|jp|in|ru|internal|local|lan"
+    "|corp|svc|example|test|invalid|intra|home|localdomain|consul"
+)
+# In order: what an earlier pattern has taken, a later one doesn't see.
+_VALUES = [
+    (name, re.compile(pattern))
+    for name, pattern in (
+        ("{url}", r"(?<![\w+])[a-zA-Z][\w+:]{1,30}://[^\s'\"<>`]*[^\s'\"<>`.,;:)\]]"),
+        ("{address}", r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*"),
+        (
+            "{time}",
+            r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?(?!\d)"
+            r"|(?<![\w:])\d\d:\d\d:\d\d(?:\.\d+)?(?!\w|:\w)",
+        ),
+        (
+            "{host}",
+            r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?:[:/]\d{1,5})?(?!\w)"
+            r"|(?<![\w:])\[?(?=[\da-fA-F:]{0,39}\d)(?:[\da-fA-F]{0,4}:){2,7}[\da-fA-F]{1,4}"
+            r"(?:\](?::\d{1,5})?|(?!\w))|\b(?:[\da-fA-F]{2}[:-]){5}[\da-fA-F]{2}\b",
+        ),
+        (
+            "{path}",
+            r"(?<![\w/\\.~}-])(?:(?:[A-Za-z]:|~|\.\.?)?[/\\]{1,2}[\w.@~%+=$-]"
+            r"|[\w.@-]+[/\\](?=[\w.@-]+(?:[/\\][\w.@-]|\.[a-z])))[\w.@~%+=$/\\{}?&-]*(?<!\.)",
+        ),
+        (
+            "{host}",
+            rf"(?<![\w.-])(?:(?:[a-z\d][a-z\d-]*\.)+(?i:{_DOMAINS})(?::\d{{1,5}})?"
+            r"|[a-zA-Z][\w-]*(?:\.[\w-]+)*:\d{2,5})(?![\w(-]|\.\w)"
+            r"|(?:(?<=\bhost=')|(?<=\bhost=)|(?<=\bhost \")|(?<=\bhost '))[\w.-]+",
+        ),
+    )
+]
+_WITH_DIGITS = re.compile(r"(?<![\w.-])-?\w+(?:[.-]\w+)*")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)*(?P<unit>[a-zA-Zµ]{1,3})?")
+# Names that have digits, and the numbers that say which error it is.
+_NAME = re.compile(
+    r"(?i)(?:u?int|float|utf-?|sha-?|base|x|ipv|http|md|oauth|s|ec|k8s|tls|h)\d{0,3}"
+)
+_CLASS = re.compile(r"[a-zA-Z][\w.]*(?:Error|Exception|Warning)")
+_BEFORE_A_CODE = re.compile(r"(?i)\b(?:errno|status|code|http|error|signal|sqlstate)[ =:(\[]{1,3}$")
+_PLACEHOLDER = re.compile(r"\{(?:url|address|time|host|path|id|number|secret|name|value)\}")
+_REPEATS = re.compile(r"(\{\w+\})(?:[ ,]{0,2}\1)+")
+_NO_BRACES = str.maketrans("{}", "()")
+
+
+def generalise(line: str) -> str:
+    """A line that has placeholders already is the user's own wording, so it is only masked."""
+    text = one_line(line)
+    if len(text) > 4 * MAX_MESSAGE_CHARACTERS or text.endswith("…"):
+        # Half a secret or an address no longer looks like one.
+        text = text[: 4 * MAX_MESSAGE_CHARACTERS].rpartition(" ")[0]
+    if has_placeholders(text):
+        text = mask(text).replace(MASK, "{secret}")
+    else:
+        text = mask(text.translate(_NO_BRACES)).replace(MASK, "{secret}")
+        for name, pattern in _VALUES:
+            text = pattern.sub(name, text)
+        text = _REPEATS.sub(r"\1", _WITH_DIGITS.sub(_id_or_number, text))
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        text = text[: MAX_MESSAGE_CHARACTERS + 1].rpartition(" ")[0]
+    return text
+
+
+def has_placeholders(line: str) -> bool:
+    return bool(_PLACEHOLDER.search(line))
+
+
+def _id_or_number(found: re.Match[str]) -> str:
+    token = found[0]
+    if not any(map(str.isdigit, token)) or _NAME.fullmatch(token) or _CLASS.fullmatch(token):
+        return token
+    before = found.string[max(found.start() - 12, 0) : found.start()]
+    if len(token) <= 5 and _BEFORE_A_CODE.search(before):
+        return token
+    # E0597 and ORA-00942 are codes where they label the message. Further on, ORD-10442 is an id.
+    is_label = found.string[found.end() :].startswith((":", "]")) and found.start() < 60
+    if codes_in(token) == [token] and ("_" in token or not before or _labels(before, is_label)):
+        return token
+    number = _NUMBER.fullmatch(token)
+    return f"{{number}}{number['unit'] or ''}" if number else "{id}"
+
+
+def _labels(before: str, is_label: bool) -> bool:
+    return bool(_BEFORE_A_CODE.search(before)) or (is_label and before.endswith((": ", "[", ") ")))

@@ -1,0 +1,206 @@
+"""The part of `Library` with which a team keeps what it learns: fixes, votes and gaps."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from index.catalog import Catalog, Problem, now, to_record
+from index.errors import WhyerrError
+from index.record import Record, TeamFix
+from index.text.masking import mask_advice
+from rag.answer.markdown import one_line
+from rag.model import Answer, Question
+from rag.paste.cleaning import printable
+from whyerr.gaps import Gap, Gaps
+from whyerr.problems import Invalid, NotFound, ReadOnly
+from whyerr.subject import Subject
+
+MAX_FIX_CHARACTERS, MAX_NAME_CHARACTERS = 10_000, 200
+MAX_FIXES_PER_RECORD, MAX_RECORDS_AT_ONCE = 200, 1000
+_FAILING_FROM = 2  # Votes against a fix, which must also outnumber those for it.
+_EMBEDDED_AT_ONCE = 3  # With more than these waiting, a new record takes its turn.
+_NO_SUCH_FIX = "No fix has this id. A record lists its fixes, with their ids, as `teamFixes`."
+
+
+class SavedFix(NamedTuple):
+    id: str
+    record_id: str
+
+
+@dataclass(frozen=True)
+class Count:
+    helpful: int = 0
+    unhelpful: int = 0
+
+
+@dataclass(frozen=True)
+class Votes(Count):
+    """Those on the record itself, and those on each of its fixes, by the fix's id."""
+
+    fixes: dict[str, Count] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FailingFix:
+    id: str
+    record_id: str
+    message: str
+    text: str
+    author: str | None
+    helpful: int
+    unhelpful: int
+
+
+class TeamLibrary:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._gaps = Gaps(catalog)
+
+    def fix(
+        self,
+        text: str,
+        *,
+        about: str | None = None,
+        error: str | None = None,
+        repo: str | None = None,
+        author: str | None = None,
+        agent: bool = False,
+        allowed_repos: Sequence[str] = (),
+    ) -> SavedFix:
+        """Keep a fix for the record `about`, or for the `error` that is pasted. It is live at once.
+
+        An error that no record surely treats gets one of its own, in the project `repo`.
+        """
+        self._check_writable()
+        text, author, repo = _fix_text(text), _name("author", author), _name("repo", repo)
+        if bool(about) == bool(error):
+            raise Invalid("Give either `about`, a record's id, or `error`, the error's text.")
+        allowed = {name.lower() for name in allowed_repos}
+        if allowed and repo and repo.lower() not in allowed:
+            raise Invalid(f"repo: fixes are taken here only for {', '.join(allowed_repos)}.")
+        if error:
+            self.catalog.refresh()
+            record = Subject(self.catalog, error, allowed_repos).record(repo)
+            record = self.catalog.record(record.id) or record
+        else:
+            record = self._existing(about or "", allowed)
+        for old in record.team_fixes:
+            if (old.text, old.author) == (text, author):  # A second click, or a retry.
+                return SavedFix(old.id, record.id)
+        if len(record.team_fixes) >= MAX_FIXES_PER_RECORD:
+            raise Invalid(f"This record has {MAX_FIXES_PER_RECORD} fixes. Edit or delete one.")
+        fix = TeamFix(id=secrets.token_hex(8), text=text, author=author, at=now(), agent=agent)
+        self.catalog.team.add_fix(record, fix)
+        self._make_live()
+        return SavedFix(fix.id, record.id)
+
+    def edit_fix(self, id: str, text: str) -> SavedFix:
+        """The old text is erased, and the votes on it go too."""
+        self._check_writable()
+        record_id = self.catalog.team.edit_fix(printable(id), _fix_text(text))
+        if not record_id:
+            raise NotFound(_NO_SUCH_FIX)
+        self._make_live()
+        return SavedFix(printable(id), record_id)
+
+    def delete_fix(self, id: str) -> None:
+        """Erase it from the index's files."""
+        self._check_writable()
+        if not self.catalog.team.delete_fix(printable(id)):
+            raise NotFound(_NO_SUCH_FIX)
+        self._make_live()
+
+    def draft_error(self, paste: str) -> str:
+        """All that `fix` would keep of this paste. Correct it, and give it as the `error`."""
+        return Subject(self.catalog, paste).message
+
+    def add_records(self, records: Sequence[Mapping[str, Any]]) -> list[str]:
+        """Add all of these, or none, and return their ids. `embed` gives them their vectors."""
+        self._check_writable()
+        if not 0 < len(records) <= MAX_RECORDS_AT_ONCE:
+            raise Invalid(f"Give between 1 and {MAX_RECORDS_AT_ONCE:,} records at a time.")
+        items = [to_record(value, f"record {n}") for n, value in enumerate(records, 1)]
+        if problems := [str(item) for item in items if isinstance(item, Problem)]:
+            raise Invalid(printable(f"Nothing was added. {'. '.join(problems[:3])}."))
+        good = [item for item in items if isinstance(item, Record)]
+        self.catalog.add(good)
+        self.catalog.refresh()
+        return [record.id for record in good]
+
+    def vote(
+        self, record_id: str, helpful: bool, *, fix_id: str | None = None, voter: str | None = None
+    ) -> None:
+        """A `voter` counts once, and may change its mind. Only a hash of it is kept."""
+        self._check_writable()
+        record = self._existing(record_id)
+        if fix_id and fix_id not in (fix.id for fix in record.team_fixes):
+            raise NotFound(_NO_SUCH_FIX)
+        # With what it voted on, so that one voter's votes can't be strung together.
+        who = f"{fix_id or record.id}\0{voter or secrets.token_hex()}".encode(errors="replace")
+        digest = hashlib.sha256(who).hexdigest()[:32]
+        self.catalog.team.vote(record.id, fix_id or "", digest, helpful)
+
+    def votes(self, record_id: str) -> Votes:
+        record = self._existing(record_id)
+        counts = {t.fix_id: Count(*t[2:]) for t in self.catalog.team.tallies(record.id)}
+        own = counts.get("", Count())
+        fixes = {fix.id: counts.get(fix.id, Count()) for fix in record.team_fixes}
+        return Votes(own.helpful, own.unhelpful, fixes)
+
+    def failing_fixes(self) -> list[FailingFix]:
+        """Those that readers mostly say didn't help, the worst first."""
+        failing = [
+            FailingFix(fix.id, record.id, record.error_message, fix.text, fix.author, *tally[2:])
+            for tally in self.catalog.team.tallies_of_fixes()
+            if tally.unhelpful >= max(_FAILING_FROM, tally.helpful + 1)
+            and (record := self.catalog.record(tally.record_id))
+            for fix in record.team_fixes
+            if fix.id == tally.fix_id
+        ]
+        return sorted(failing, key=lambda fix: fix.helpful - fix.unhelpful)
+
+    def note_gaps(self, question: Question, answer: Answer) -> None:
+        """Count the paste's failures that got no fix. It never fails, and waits for no writer."""
+        self._gaps.note(question, answer)
+
+    def gaps(self) -> list[Gap]:
+        """The errors that were noted and still have no fix, the most frequent first."""
+        return self._gaps.still_open()
+
+    def _check_writable(self) -> None:
+        if self.catalog.read_only:
+            raise ReadOnly
+
+    def _existing(self, id_: str, allowed: set[str] | None = None) -> Record:
+        record = self.catalog.record(printable(id_))
+        if not record or (allowed and record.repo.lower() not in allowed):
+            raise NotFound("No record has this id. An answer gives the id of each of its matches.")
+        return record
+
+    def _make_live(self) -> None:
+        catalog = self.catalog
+        with suppress(WhyerrError):  # It is saved, and found by its words. Vectors can follow.
+            few = 0 < catalog.count_waiting() <= _EMBEDDED_AT_ONCE
+            if few and catalog.snapshot.has_vectors and catalog.model_is_prepared():
+                sum(catalog.embed())
+        catalog.refresh()
+
+
+def _fix_text(text: str) -> str:
+    if len(text) > MAX_FIX_CHARACTERS:
+        raise Invalid(
+            f"text: it is over the limit of {MAX_FIX_CHARACTERS:,} characters. Shorten it, and "
+            "link to the rest."
+        )
+    if not (text := printable(text).strip()):
+        raise Invalid("text: it is empty. Say what fixes the error.")
+    return mask_advice(text)
+
+
+def _name(what: str, text: str | None) -> str | None:
+    if text and len(text) > MAX_NAME_CHARACTERS:
+        raise Invalid(f"{what}: it is over the limit of {MAX_NAME_CHARACTERS} characters.")
+    return one_line(printable(text or "")) or None
