@@ -50,7 +50,7 @@ def _searched(view: IndexView, paste: Paste, ranking: Ranking, request: Request)
         listed = [] if ranking.verdict == "no-match" else ranking.ranked
         turns_away = any(remark.kind in ("pick", "wrong") for remark in request.remarks)
         selection = select(view, listed, MAX_MATCHES if turns_away else request.limit)
-    choice = choose(selection, request.remarks)
+    choice = choose(selection, request.remarks, request.limit)
     if not selection.found or choice.at is None:
         return "no-match", no_match.write(view, paste, request), []
     return explain(

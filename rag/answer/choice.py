@@ -14,7 +14,8 @@ class Choice:
     remarks: tuple[Remark, ...]  # Those since it was chosen, with the one that chose it.
 
 
-def choose(selection: Selection, remarks: Sequence[Remark]) -> Choice:
+def choose(selection: Selection, remarks: Sequence[Remark], limit: int) -> Choice:
+    """A pick is among the first `limit`, which the reader was shown."""
     found = selection.found
     at: int | None = 0
     since: list[Remark] = []
@@ -29,15 +30,15 @@ def choose(selection: Selection, remarks: Sequence[Remark]) -> Choice:
             at, since = next((n for n in left if found[n].match.score >= LIST_FROM), None), [remark]
         elif remark.kind != "pick":
             since.append(remark)
-        elif (new := _picked(selection, remark, at or 0)) is None:
+        elif (new := _picked(selection, remark, at or 0, limit)) is None:
             since.append(Remark(remark.text, "no such pick"))
         else:
             at, since = new, [Remark(remark.text, "explain")]
     return Choice(at, tuple(since))
 
 
-def _picked(selection: Selection, remark: Remark, current: int) -> int | None:
+def _picked(selection: Selection, remark: Remark, current: int, limit: int) -> int | None:
     if remark.which == "wrapper":
         roles = [one.match.role for one in selection.found]
         return roles.index("wrapper") if "wrapper" in roles else None
-    return picked(remark, current, len(selection.found))
+    return picked(remark, current, min(limit, len(selection.found)))

@@ -3,7 +3,6 @@
 from index.entry import language_named
 from rag.answer.draft import Draft
 from rag.answer.matches import Found
-from rag.answer.naming import source_line
 from rag.answer.no_match import FOREIGN_HINT, is_foreign
 from rag.answer.precedence import Selection, find_documentation
 from rag.answer.replies import reply
@@ -16,7 +15,12 @@ from rag.retrieve import IndexView
 
 Explained = tuple[Verdict, Draft, list[Found]]
 
-_IN_FULL = ("explain", "wrong", "no such pick")
+# The remarks that get the whole answer, and what goes before it.
+_IN_FULL = {
+    "explain": "",
+    "wrong": "Sorry. Here is the next candidate.",
+    "no such pick": "I have no such one, so I'm staying with this.",
+}
 _SMALL_TALK = ("hello", "thanks", "noted")
 _ONLY_THIS = "Sorry. This question is tied to one record: paste the error as a new question."
 
@@ -29,15 +33,11 @@ def explain(
     verdict = verdict_for(main.match.score)
     documentation = find_documentation(view, main.record, twins)
     kind = request.remarks[-1].kind if request.remarks else "explain"
+    offered = _worth_offering(main, twins, paste.language)
     draft = Draft()
-    draft.values = main.match.values
-    if kind not in _IN_FULL:
-        reply(draft, view, documentation or main.record, request.remarks)
-    elif kind == "no such pick":
-        draft.say("text", "I have none with that number, so I'm staying with this one.")
-    elif kind == "wrong":
-        draft.say("text", _ONLY_THIS if request.about else "Sorry. Here is the next candidate.")
     if kind in _IN_FULL:
+        if lead := _ONLY_THIS if kind == "wrong" and request.about else _IN_FULL[kind]:
+            draft.say("text", lead)
         write(
             verdict,
             found,
@@ -46,13 +46,16 @@ def explain(
             chosen=at,
             documentation=documentation,
             twins=twins,
-            offered=_worth_offering(main, twins, paste.language),
+            offered=offered,
             place=None if at else selection.place,
             unknown_cause="" if at else ranking.unknown_cause,
             pinned=bool(request.about),
+            with_others=bool(ranking.ranked) and all(r.kind != "wrong" for r in request.remarks),
         )
-    elif kind not in _SMALL_TALK:
-        source_line(draft, documentation or main.record)
+    else:
+        draft.values = main.match.values
+        records = [documentation or main.record, main.record, *(one.record for one in offered)]
+        reply(draft, view, list({one.id: one for one in records}.values()), request.remarks)
     if ranking.guessed:
         draft.say("note", "I found this through a guessed message, not through your own words.")
     if verdict == "unsure" and kind not in _SMALL_TALK:
@@ -67,8 +70,9 @@ def _worth_offering(main: Found, twins: list[Found], language: str) -> list[Foun
     for twin in twins:
         record, its = twin.record, language_named(twin.record.tags or ())
         is_second = any(one.record.source == "handbook" for one in [main, *offered])
-        is_other = its != language or not its if is_second else its and language not in ("", its)
-        if record.source != "handbook" or record.repo == main.record.repo or not is_other:
+        fits = bool(its) and its == language
+        may_fit = not (its and language) and not is_second
+        if record.source != "handbook" or record.repo == main.record.repo or fits or may_fit:
             offered.append(twin)
     return offered
 

@@ -7,7 +7,7 @@ from index.text.words import words
 from rag.answer import passages, sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
-from rag.answer.naming import name_of
+from rag.answer.naming import name_of, source_line
 from rag.answer.passages import Passage
 from rag.answer.team import team_fixes
 from rag.conversation import Remark, intent_of
@@ -24,43 +24,56 @@ _LABELS = {
     "preventionTips": "To prevent it",
     "documentation": "What it means",
 }
-_MAX_NAMED = 3  # Of a remark's words that a record lacks.
+_MAX_EXAMPLES = 3
+_RETRY = ("retry", "retri", "rerun")
 
 
-def reply(draft: Draft, view: IndexView, record: Record, remarks: Sequence[Remark]) -> None:
-    """To the last of the remarks. Those before it tell what has been tried."""
+def reply(
+    draft: Draft, view: IndexView, records: Sequence[Record], remarks: Sequence[Remark]
+) -> None:
+    """To the last of the remarks; those before it tell what has been tried.
+
+    The reader has seen the first record. The others treat the same error, and may know more.
+    """
     remark = remarks[-1]
     if remark.kind in _SMALL_TALK:
-        _say_of(draft, record, _SMALL_TALK[remark.kind])
-    elif remark.kind == "step":
-        _step(draft, record, remark)
+        _say_of(draft, records[0], _SMALL_TALK[remark.kind])
+        return
+    if remark.kind == "step":
+        _step(draft, records[0], remark)
     elif remark.kind == "example":
-        _example(draft, record)
+        _example(draft, records)
     elif remark.kind == "detail":
-        _detail(draft, view, record, remark)
+        _detail(draft, view, records, remark)
     else:
-        _next(draft, record, remarks)
+        _next(draft, records, remarks)
+    cited = {citation.record_id for citation in draft.citations}
+    for record in records:
+        if record.id in cited:
+            source_line(draft, record)
 
 
 def _say_of(draft: Draft, record: Record, sentence: str) -> None:
-    draft.say("text", sentence.format(name_of(record, 120)), citation=draft.cite_message(record))
+    text = sentence.replace("{}", name_of(record, 120), 1)
+    draft.say("text", text, citation=draft.cite_message(record))
 
 
-def _quote(draft: Draft, record: Record, passage: Passage) -> None:
+def _quote(draft: Draft, passage: Passage, seen: Record) -> None:
+    record, field = passage.record, (passage.field, passage.text)
+    whose = "" if record is seen else f", from the record in {code(record.repo)}"
     if passage.step:
-        draft.say("heading", f"Step {passage.step} of {len(passages.steps(record))}")
-        draft.quote("", "step", record, (passage.field, passage.text), first=passage.step)
+        heading = f"Step {passage.step} of {len(passages.steps(record))}{whose}"
+        draft.quote(heading, "step", record, field, first=passage.step)
     else:
-        draft.quote(_LABELS[passage.field], "text", record, (passage.field, passage.text))
+        draft.quote(_LABELS[passage.field] + whose, "text", record, field)
 
 
-def _next(draft: Draft, record: Record, remarks: Sequence[Remark]) -> None:
-    if passage := passages.next_to_try(record, remarks):
-        lead = "Here is the next thing to try for {}."
-        if not passage.step:
-            lead = "I have no further step for {}. Check whether this is your case."
-        _say_of(draft, record, lead)
-        _quote(draft, record, passage)
+def _next(draft: Draft, records: Sequence[Record], remarks: Sequence[Remark]) -> None:
+    record = records[0]
+    if passage := passages.next_to_try(records, remarks):
+        what = "the next thing to try" if passage.step else "a cause to rule out"
+        _say_of(draft, record, f"Here is {what} for {{}}.")
+        _quote(draft, passage, record)
         return
     _say_of(draft, record, "I have nothing more on {}: no other step, and no other cause.")
     draft.say("text", "You could:")
@@ -74,54 +87,48 @@ def _step(draft: Draft, record: Record, remark: Remark) -> None:
     steps = passages.steps(record)
     if asked := [step for step in steps if str(step.step) == remark.which]:
         _say_of(draft, record, "From the fix for {}:")
-        _quote(draft, record, asked[0])
+        _quote(draft, asked[0], record)
     else:
         count = f"{len(steps) or 'no'} step{'s' * (len(steps) != 1)}"
         _say_of(draft, record, f"The record of {{}} has {count}.")
 
 
-def _example(draft: Draft, record: Record) -> None:
-    steps = passages.steps(record)
-    with_code = [s for s in steps if "```" in s.text] or [s for s in steps if "`" in s.text]
-    guards = record.validation_code or record.type_guard or record.try_catch_pattern
-    has_example = record.example_fix or with_code or guards
-    if has_example or record.team_fixes:
-        _say_of(draft, record, "For {}:")
-    else:
-        _say_of(draft, record, "The record of {} has no example.")
-    team_fixes(draft, [record])
-    if not draft.quote("Example fix", "code", record, ("exampleFix", record.example_fix)):
-        for step in with_code[:_MAX_NAMED]:
-            _quote(draft, record, step)
-        if not with_code:
-            sections.guards(draft, record)
+def _example(draft: Draft, records: Sequence[Record]) -> None:
+    seen = records[0]
+    _say_of(draft, seen, "For {}:")
+    has_team_fix = team_fixes(draft, records)
+    for record in records:
+        if draft.quote("Example fix", "code", record, ("exampleFix", record.example_fix)):
+            return
+        steps = passages.steps(record)
+        with_code = [s for s in steps if "```" in s.text] or [s for s in steps if "`" in s.text]
+        for step in with_code[:_MAX_EXAMPLES]:
+            _quote(draft, step, seen)
+        if with_code or sections.guards(draft, record):
+            return
+    draft.say("text", f"The record has no {'other ' * has_team_fix}example.")
 
 
-def _detail(draft: Draft, view: IndexView, record: Record, remark: Remark) -> None:
-    found = passages.bearing_on(view, record, remark)
-    asks_to_retry = any(word.startswith(("retry", "retri", "rerun")) for word in remark.words)
+def _detail(draft: Draft, view: IndexView, records: Sequence[Record], remark: Remark) -> None:
+    record, found = records[0], passages.bearing_on(view, records, remark)
+    asks_to_retry = any(word.startswith(_RETRY) for word in remark.words)
     strategy = record.handling_strategy if asks_to_retry else None
     if found or strategy:
-        _say_of(draft, record, "This is the nearest that the record of {} comes to that.")
+        _say_of(draft, record, "This is the nearest that I have to that, for {}.")
+    elif any(one.team_fixes for one in records):
+        _say_of(draft, record, "Besides your team's fix, the record of {} says nothing about that.")
     else:
-        lacking = " or ".join(code(word, 40) for word in remark.words)
-        topic = lacking if len(remark.words) <= _MAX_NAMED else "that"
-        # Its words are letters and digits, so they hold no braces.
-        _say_of(draft, record, f"The record of {{}} says nothing about {topic}.")
-    team_fixes(draft, [record])
+        _say_of(draft, record, "The record of {} says nothing about that.")
+    team_fixes(draft, records)
     for passage in found:
-        _quote(draft, record, passage)
+        _quote(draft, passage, record)
     if strategy:
         citation = draft.cite(record, "handlingStrategy", strategy)
-        text = f"The way to handle it that the record names is {code(strategy)}"
-        draft.say(
-            "text", text + (", not a retry." if strategy != "retry" else "."), citation=citation
-        )
+        draft.say("text", f"Its strategy for this error is {code(strategy)}.", citation=citation)
     if found or strategy:
         return
     intent = intent_of(remark.text)
-    is_asked = intent in ("fix", "prevention") or (
-        intent == "cause" and "why" in words(remark.text)
-    )
+    asks_why = intent == "cause" and "why" in words(remark.text)
+    is_asked = asks_why or intent in ("fix", "prevention")
     if not (is_asked and getattr(sections, intent)(draft, record)):
         draft.say("text", "Ask for the next step, or paste any other message that you see.")

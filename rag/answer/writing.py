@@ -36,6 +36,7 @@ def write(
     unknown_cause: str = "",
     scored: bool = True,
     pinned: bool = False,
+    with_others: bool = True,
 ) -> Draft:
     """`twins` are the other records of the chosen match's error. `documentation` has what a bare
     one lacks, `place` says where it was raised, and those `offered` are named after it."""
@@ -68,7 +69,7 @@ def write(
         [twin for twin in offered if twin.record.documented and twin.record is not documentation],
     )
     others = [(n, f) for n, f in enumerate(found, 1) if f not in (main, *wrappers, *twins)]
-    _others(draft, [(n, f) for n, f in others if f.match.score >= _OFFERED_FROM])
+    _others(draft, [(n, f) for n, f in others if with_others and f.match.score >= _OFFERED_FROM])
     for source in filter(None, [record, documentation, place.record if place else None]):
         source_line(draft, source)
     return draft

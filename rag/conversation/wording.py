@@ -31,8 +31,8 @@ _SMALL_TALK = frozenset(
     """actually afternoon all already anyway appreciate awesome btw bye cheers cool done either
     evening everything fine fyi good goodbye great hello helped helpful helps hm hmm idea isn let
     lot luck many much morning nah nice no none nope not nothing now oh ok okay only perfect really
-    specific right same so sorry sure thank them they those though thx too tried ty understand very well work
-    worked working works yeah yep yes yo hiya wrong""".split()
+    specific right same so sorry sure thank them they those though thx too tried ty understand
+    very well work worked working works yeah yep yes yo hiya wrong""".split()
 )
 _FILLER = STOP_WORDS | CHAT_WORDS | _ABOUT_THE_ANSWER | _SMALL_TALK | set(ORDINALS)
 _POINTING = frozenset("it its this that these those they them both".split())
