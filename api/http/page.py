@@ -1,11 +1,12 @@
-"""The web page and the API docs, and the two routes that only the page needs."""
+"""The web page and the API docs, and the routes that only the page needs."""
 
+import math
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, HTTPException, Query
 from fastapi.responses import FileResponse
 from pygments.lexers import get_lexer_for_filename
 from pygments.lexers.special import TextLexer
@@ -15,10 +16,11 @@ from starlette.staticfiles import StaticFiles
 
 from api.http.routes import record_or_404
 from api.service import Service
-from index.record import Record
+from index.record import Record, Source
 from index.text.template import parse_template
 from rag.answer.markdown import one_line
 from rag.answer.sections import raising_line
+from rag.model import MAX_MATCHES, Answer, Intent, Verdict
 
 WEB = Path(__file__).parents[1] / "web"
 _POLICY = (
@@ -37,10 +39,18 @@ _COLOURS = {
     Token.Name.Class: "name",
     Token.Name.Exception: "name",
 }
+_PER_PAGE = 50
+# The handbook answers these.
+EVERYDAY = (
+    "Error: listen EADDRINUSE: address already in use :::3000",
+    "ModuleNotFoundError: No module named 'requests'",
+    " ! [rejected]        main -> main (fetch first)\nerror: failed to push some refs to 'origin'",
+    "my pod keeps restarting with CrashLoopBackOff",
+)
 
 
 def add_page(app: FastAPI, service: Service) -> None:
-    router = APIRouter(include_in_schema=False)
+    router, catalog = APIRouter(include_in_schema=False), service.catalog
 
     @router.get("/")
     @router.get("/errors/{id:path}")
@@ -51,30 +61,43 @@ def add_page(app: FastAPI, service: Service) -> None:
     def docs() -> FileResponse:  # Swagger UI sets styles from its script.
         return _html("docs.html", _POLICY.replace("style-src", "style-src 'unsafe-inline'"))
 
+    @router.get("/api/page/setup")
+    def setup() -> dict[str, Any]:
+        return {"keepsGaps": service.settings.keep_gaps, "whyNoWrites": _why_no_writes(service)}
+
     @router.get("/api/page/examples")
     def examples() -> list[str]:
-        return [text for record in service.catalog.sample(4) if (text := _example(record))]
+        everyday = list(EVERYDAY) if catalog.has_handbook else []
+        if everyday and catalog.holds_only_seeds():
+            return everyday
+        records = [record for record in catalog.sample(4) if record.source != "handbook"]
+        return [*filter(None, map(_example, records)), *everyday][:4]
 
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:
-        record = record_or_404(service, id)
-        fields = record.as_given()
-        return {
-            "record": fields,
-            "sourceUrl": record.source_url,
-            "errlookupUrl": record.errlookup_url,
-            "source": record.source,
-            "title": record.title,
-            "owner": record.owner,
-            "url": record.url,
-            "reproducedWith": record.reproduced_with,
-            "otherMessages": record.other_messages,
-            "aiAssisted": record.is_errlookups,
-            "raisingLine": raising_line(record),
-            "tokens": {
-                f: _tokens(fields[f], record.file_path) for f in _CODE_FIELDS if fields.get(f)
-            },
-        }
+        return _record_view(record_or_404(service, id))
+
+    @router.get("/api/page/answer")
+    def shared_answer(
+        id: Annotated[list[str], Query(max_length=MAX_MATCHES)],
+        intent: Intent = "cause",
+        verdict: Verdict = "answered",
+    ) -> Answer:
+        if answer := service.engine.explain(id, intent, verdict):
+            return answer
+        raise HTTPException(404, "This link's record is no longer in the index. Ask again.")
+
+    @router.get("/api/page/inventory")
+    def inventory() -> list[dict[str, Any]]:
+        return [holding._asdict() for holding in catalog.inventory()]
+
+    @router.get("/api/page/list")
+    def listing(repo: str, source: Source, page: int = 1) -> dict[str, Any]:
+        count = sum(held.count for held in catalog.inventory() if held[:2] == (repo, source))
+        pages = max(1, math.ceil(count / _PER_PAGE))
+        page = min(max(page, 1), pages)
+        records = catalog.browse(repo, source, (page - 1) * _PER_PAGE, _PER_PAGE)
+        return {"records": list(map(_row, records)), "count": count, "page": page, "pages": pages}
 
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB))
@@ -88,6 +111,53 @@ def _html(name: str, policy: str) -> FileResponse:
         "Cache-Control": "no-cache",
     }
     return FileResponse(WEB / name, headers=headers)
+
+
+def _why_no_writes(service: Service) -> str | None:
+    if service.catalog.read_only:
+        return "This server is read-only, so it takes no fixes. Use one that can write its index."
+    if not service.settings.write_key:
+        return "This server has no write key, so it takes no fixes. Start it with --write-key KEY."
+    return None
+
+
+def _record_view(record: Record) -> dict[str, Any]:
+    fields = record.as_given()
+    # Keys that may hold anything, as far as what they hold fits. The page gives each a place.
+    placed = {
+        "title": record.title,
+        "owner": record.owner,
+        "url": record.url,
+        "reproducedWith": record.reproduced_with,
+        "otherMessages": record.other_messages,
+        "otherCodes": record.other_codes,
+        "teamFixes": record.team_fixes,
+    }
+    return {
+        **placed,
+        "record": fields,
+        "ownKeys": {
+            key: value
+            for key, value in (record.model_extra or {}).items()
+            if value not in (None, "", []) and not placed.get(key) and not key.startswith("whyerr")
+        },
+        "source": record.source,
+        "sourceUrl": record.source_url,
+        "errlookupUrl": record.errlookup_url,
+        "aiAssisted": record.is_errlookups,
+        "raisingLine": raising_line(record),
+        "tokens": {f: _tokens(fields[f], record.file_path) for f in _CODE_FIELDS if fields.get(f)},
+    }
+
+
+def _row(record: Record) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "title": record.title,
+        "message": one_line(record.error_message, 200),
+        "place": None if record.source == "handbook" else record.file_path,
+        "owner": record.owner,
+    }
 
 
 def _example(record: Record) -> str:

@@ -1,102 +1,68 @@
-// An answer: its verdict, chain, text and other candidates.
+// An answer: its verdict, its text, the other candidates, and what the reader can do with it.
 
-import { codeBlock, codeBox, element, externalLink, prose } from "./dom.js";
+import { viewAddress } from "./addresses.js";
+import { blockViews } from "./blocks.js";
+import { copyButton } from "./code.js";
+import { button, element, quiet } from "./dom.js";
+import { addFixButton } from "./fixes.js";
+import { VERDICTS, candidatesView, chainView, likelihood } from "./matches.js";
 import { pasteView } from "./paste.js";
-import { fetchRecord, recordAddress } from "./server.js";
+import { call } from "./server.js";
+import { votesView } from "./votes.js";
 
-const shorten = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
-
-export const VERDICTS = { answered: "Answered", unsure: "Not sure", "no-match": "No match" };
-const LISTS = { step: "ol", bullet: "ul" };
-const percent = (score) => (score < 0.01 ? "under 1%" : `${Math.min(99, Math.round(100 * score))}%`);
-
-// `open(id, citation)` shows a record. A follow-up's `asked` is shown above its answer.
-export function answerView(answer, { paste, asked, open }) {
-  const recordLink = (id, citation, attributes, ...content) => {
-    const click = (event) => {
-      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-      event.preventDefault();
-      open(id, citation);
-    };
-    return element("a", { href: recordAddress(id), click, ...attributes }, content);
-  };
-  const matchLink = (match) => recordLink(match.id, null, { class: "message" }, shorten(match.message, 200));
-  const [first, ...rest] = answer.matches;
-  const wrappers = rest.filter((match) => match.role === "wrapper");
-  // The chain and the candidates are drawn from the matches, rather than told.
-  const [lead, ...blocks] = answer.blocks.filter((block) => !block.restatesMatches);
+// `paste` is what the answer's spans count in, and `error` what a new fix would be for.
+// `given` says how the record was come by, if not by a search. Candidates come only with `choose`.
+export function answerView(answer, { paste, error, given, choose, addMore }) {
+  const [first] = answer.matches;
+  const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
+  const blocks = answer.blocks.filter((block) => !block.restatesMatches);
+  // The team's fixes come before all else but the opening lines.
+  const leading = blocks.findLastIndex((block) => block.fixId) + 1 || 1;
+  const reason = given ?? (first && `${likelihood(first.score)}: ${first.why}`);
   return element(
     "article",
-    { class: `answer ${answer.verdict}`, tabindex: -1 },
-    asked && element("p", { class: "asked" }, shorten(asked, 300)),
-    element(
-      "div",
-      { class: "verdict" },
-      element("h2", {}, VERDICTS[answer.verdict]),
-      first && element("span", {}, `${percent(first.score)} likely: ${first.why}`),
-    ),
-    blockViews([lead], answer, recordLink),
-    first && paste && pasteView(paste, answer.matches),
-    paste && wrappers.length > 0 && chainView(first, wrappers, matchLink),
-    blockViews(blocks, answer, recordLink),
-    candidatesView(answer.matches, matchLink),
+    { class: `answer ${answer.verdict}` },
+    element("div", { class: "verdict" }, element("h2", {}, VERDICTS[answer.verdict]), element("bdi", {}, reason)),
+    blockViews(blocks.slice(0, leading), answer.citations),
+    answer.verdict === "unsure" && choose && nextSteps(first, choose, addMore),
+    first && paste && pasteView(paste, chain),
+    first && (first.span || !paste) && chainView(chain),
+    blockViews(blocks.slice(leading), answer.citations),
+    choose && candidatesView(answer, choose),
+    actionsView(answer, chain, error),
   );
 }
 
-function blockViews(blocks, answer, recordLink) {
-  const nodes = [];
-  for (const block of blocks) {
-    const citation = answer.citations.find(({ n }) => n === block.citation);
-    const mark = citation && [
-      " ",
-      recordLink(citation.recordId, citation, { class: "citation", "aria-label": `Source ${citation.n}` }, `[${citation.n}]`),
-    ];
-    const list = LISTS[block.kind];
-    if (list) {
-      if (nodes.at(-1)?.localName !== list) nodes.push(element(list));
-      nodes.at(-1).append(element("li", {}, prose(block.text), mark));
-    } else if (block.kind === "heading") {
-      nodes.push(element("h3", {}, block.text));
-    } else if (block.kind === "code") {
-      nodes.push(element("div", { class: "cited-code" }, colouredLater(block.text, citation), mark));
-    } else {
-      const text = block.kind === "link" ? externalLink(block.url, block.text) : prose(block.text);
-      nodes.push(element("p", { class: block.kind === "note" ? "quiet source" : "paragraphs" }, text, mark));
-    }
-  }
-  return nodes;
-}
-
-function colouredLater(text, citation) {
-  const plain = codeBox(text, text);
-  if (citation) {
-    fetchRecord(citation.recordId)
-      .then((view) => plain.replaceWith(codeBlock(view, citation.field, { only: citation.quote })))
-      .catch(() => {}); // It stays readable without colours.
-  }
-  return plain;
-}
-
-function chainView(root, wrappers, matchLink) {
-  const links = [...wrappers].reverse().map((match) => ["Wrapper", match]);
-  links.push([root.role === "wrapper" ? "Innermost known" : "Root cause", root]);
-  const items = links.map(([role, match]) =>
-    element("li", {}, element("span", { class: "role" }, role), matchLink(match), element("span", { class: "quiet" }, match.repo)),
+function nextSteps(nearest, choose, addMore) {
+  return element(
+    "div",
+    { class: "next" },
+    quiet("The exact message, with its traceback or the log around it, would settle it."),
+    button("Paste the error", addMore, { class: "small" }),
+    button("Yes, this is my error", () => choose(nearest), { class: "small" }),
   );
-  return element("section", {}, element("h3", {}, "From wrapper to root cause"), element("ol", { class: "chain" }, items));
 }
 
-function candidatesView(matches, matchLink) {
-  const items = matches.map((match, n) => {
-    if (!n || match.role === "wrapper") return null;
-    const places = match.otherPlaces ? `, also in ${match.otherPlaces} other files` : "";
-    return element(
-      "li",
-      { value: n + 1 },
-      matchLink(match),
-      element("div", { class: "quiet" }, `${percent(match.score)} likely · ${match.repo}${places} · ${match.why}`),
-    );
-  });
-  if (!items.some(Boolean)) return null;
-  return element("section", { class: "candidates" }, element("h3", {}, "Other candidates"), element("ol", {}, items));
+function actionsView({ verdict, intent, matches: [first] }, chain, error) {
+  const link = first && location.origin + viewAddress("answer", { id: chain.map(({ id }) => id), verdict, intent });
+  // A wrapper's record would carry the fix to every error that it wraps.
+  const isKnown = verdict === "answered" && first?.role !== "wrapper";
+  return element(
+    "div",
+    { class: "actions" },
+    verdict === "answered" && first && first.source !== "team" && votesView(first.id),
+    addFixButton({ match: first, error, isKnown }),
+    link &&
+      copyButton("Copy link", link, { class: "small", title: "It names the records, and holds nothing of your paste" }),
+  );
+}
+
+// The view at a link that was passed on.
+export async function sharedAnswer(parameters) {
+  const answer = await call(`/api/page/answer?${parameters}`);
+  const askAbout = element("a", { href: viewAddress("about", { id: answer.matches[0].id }) }, "Ask about this error");
+  return {
+    title: answer.matches[0].title ?? answer.matches[0].message,
+    content: [answerView(answer, { given: "Passed on by a link, without the paste" }), element("p", {}, askAbout)],
+  };
 }

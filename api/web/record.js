@@ -1,52 +1,142 @@
-// One record in full, with a citation's words marked.
+// One record in full, with a citation's words marked: on its own page, or over another view.
 
-import { codeBlock, element, externalLink, marked } from "./dom.js";
-import { recordAddress } from "./server.js";
+import { recordAddress, viewAddress } from "./addresses.js";
+import { colouredCode } from "./code.js";
+import { SOURCES } from "./credit.js";
+import { button, element, externalLink, facts, fill, quiet, showDialog } from "./dom.js";
+import { FIXES_CHANGED, addFixButton, fixView } from "./fixes.js";
+import { marked, prose, richText } from "./prose.js";
+import { call, fetchRecord } from "./server.js";
+import { attempt } from "./status.js";
+import { votesView } from "./votes.js";
 
 const SECTIONS = [
-  ["What it means", "documentation", "p"],
-  ["When it happens", "triggerScenarios", "p"],
-  ["Common situations", "commonSituations", "p"],
+  ["What it means", "documentation", "text"],
+  ["When it happens", "triggerScenarios", "text"],
+  ["Common situations", "commonSituations", "text"],
   ["What to do", "solutions", "ol"],
   ["Example fix", "exampleFix", "code"],
   ["How to prevent it", "preventionTips", "ul"],
   ["Check before calling", "validationCode", "code"],
   ["Guard against it", "typeGuard", "code"],
   ["Handle it", "tryCatchPattern", "code"],
-  ["Raised in", "functionName", "p"],
-  ["Raised when", "guardCondition", "p"],
-  ["The docstring says", "raisesDoc", "p"],
+  ["Raised in", "functionName", "verbatim"],
+  ["Raised when", "guardCondition", "verbatim"],
+  ["The docstring says", "raisesDoc", "text"],
   ["Source", "sourceCode", "code"],
 ];
 
-export function recordView(view, citation) {
+export function recordLink(id, content, attributes, citation) {
+  const click = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    attempt(() => openRecord(id, citation));
+  };
+  return element("a", { href: recordAddress(id), click, ...attributes }, content);
+}
+
+async function openRecord(id, citation) {
+  const body = element("div", {}, recordView(await fetchRecord(id), citation));
+  const close = () => dialog.close();
+  const dialog = showDialog("Record", button("Close", close, { class: "close" }), body);
+  body.querySelector("mark")?.scrollIntoView({ block: "center" });
+  dialog.addEventListener("click", (event) => event.target === dialog && close());
+  // A record that was made for a fix goes with it.
+  const redraw = () => fetchRecord(id).then((view) => fill(body, recordView(view, citation)), close);
+  document.addEventListener(FIXES_CHANGED, redraw);
+  dialog.addEventListener("close", () => document.removeEventListener(FIXES_CHANGED, redraw));
+}
+
+export async function recordPage(encodedId) {
+  const view = await call(`/api/page/records/${encodedId}`);
+  return { title: view.title ?? view.record.errorMessage, content: recordView(view) };
+}
+
+function recordView(view, citation) {
   const { record } = view;
   const quoteIn = (field) => (citation?.field === field ? citation.quote : null);
-  const body = (field, kind) => {
-    const quote = quoteIn(field);
-    if (kind === "code") return codeBlock(view, field, { quote });
-    if (kind === "p") return element("p", { class: "paragraphs" }, marked(record[field], quote));
-    return element(kind, {}, record[field].map((item) => element("li", {}, marked(item, quote))));
-  };
-  const facts = [record.repo, record.severity, record.errorClass, record.errorCode].filter(Boolean);
-  const place = [record.filePath, record.lineNumber].filter(Boolean).join(":");
-  const date = record.analyzedAt ? ` of ${record.analyzedAt.slice(0, 10)}` : "";
+  const sections = SECTIONS.filter(([, field]) => record[field]?.length);
+  const match = { id: record.id, repo: record.repo, title: view.title, message: record.errorMessage };
   return element(
     "article",
     { class: "record" },
-    element("p", { class: "quiet" }, facts.join(" · ")),
-    element("h2", { class: "message" }, marked(record.errorMessage, quoteIn("errorMessage"))),
-    place && element("p", {}, externalLink(view.sourceUrl, element("span", {}, marked(place, quoteIn("filePath"))))),
-    SECTIONS.filter(([, field]) => record[field]?.length).map(([title, field, kind]) => [
-      element("h3", {}, title),
-      body(field, kind),
-    ]),
+    headView(view, quoteIn),
+    view.teamFixes.length > 0 && element("h3", {}, view.teamFixes[1] ? "Your team's fixes" : "Your team's fix"),
+    view.teamFixes.map((fix) => fixView(record.id, fix.id, [richText(fix.text, quoteIn("teamFixes")), byline(fix)])),
+    sections.map(([title, field, kind]) => [element("h3", {}, title), fieldView(view, field, kind, quoteIn(field))]),
+    ownKeysView(view.ownKeys),
+    creditView(view),
     element(
-      "p",
-      { class: "quiet" },
-      view.aiAssisted && `ErrLookup's AI-assisted analysis${date}. `,
-      element("a", { href: recordAddress(record.id) }, "Link to this record"),
-      view.errlookupUrl && [" · ", externalLink(view.errlookupUrl, "On ErrLookup")],
+      "div",
+      { class: "actions" },
+      view.source !== "team" && votesView(record.id),
+      addFixButton({ match, isKnown: true }),
+      element("a", { href: viewAddress("about", { id: record.id }) }, "Ask about this error"),
     ),
   );
+}
+
+function headView({ record, source, title, owner, url, sourceUrl, otherMessages, otherCodes }, quoteIn) {
+  const project = element("a", { href: viewAddress("records", { repo: record.repo, source }) }, record.repo);
+  const status = record.httpStatus && `HTTP ${record.httpStatus}`;
+  const message = marked(record.errorMessage, quoteIn("errorMessage"));
+  const others = otherMessages.filter((other) => other !== record.errorMessage);
+  const messages = [title && title !== record.errorMessage && message, ...others].filter(Boolean);
+  const place = record.filePath && [record.filePath, record.lineNumber].filter(Boolean).join(":");
+  const links = facts(
+    (place || sourceUrl) && externalLink(sourceUrl, marked(place || sourceUrl, quoteIn("filePath"))),
+    url && externalLink(url, url),
+    owner && `Owner: ${owner}`,
+  );
+  const tags = [...new Set([...(record.tags ?? []), record.backgroundTag])].filter(Boolean);
+  return [
+    quiet(facts(project, record.severity, record.errorClass, record.errorCode, ...otherCodes, status)),
+    element("h2", { class: !title && "message" }, title ? marked(title, quoteIn("title"), prose) : message),
+    messages.length > 0 &&
+      element(
+        "ul",
+        { class: "messages" },
+        messages.map((one) => element("li", { class: "message" }, one)),
+      ),
+    links.length > 0 && element("p", {}, links),
+    tags.length > 0 &&
+      element(
+        "ul",
+        { class: "tags", "aria-label": "Tags" },
+        tags.map((tag) => element("li", {}, tag)),
+      ),
+  ];
+}
+
+function fieldView(view, field, kind, quote) {
+  const value = view.record[field];
+  if (kind === "code") return colouredCode(view, field, { quote });
+  if (kind === "verbatim") return element("p", {}, element("code", {}, marked(value, quote)));
+  if (kind === "text") return richText(value, quote);
+  return element(
+    kind,
+    {},
+    value.map((item) => element("li", {}, richText(item, quote))),
+  );
+}
+
+function byline({ author, agent, at }) {
+  return quiet(facts(author, agent && "written by a coding agent", at.slice(0, 10)));
+}
+
+function ownKeysView(keys) {
+  const shown = (value) => (typeof value === "string" ? externalLink(value, value) : JSON.stringify(value));
+  const entries = Object.entries(keys).map(([key, value]) => [element("dt", {}, key), element("dd", {}, shown(value))]);
+  return entries.length > 0 && [element("h3", {}, "More in this record"), element("dl", {}, entries)];
+}
+
+function creditView({ record, source, aiAssisted, reproducedWith, errlookupUrl }) {
+  const date = record.analyzedAt ? ` of ${record.analyzedAt.slice(0, 10)}` : "";
+  const credit = facts(
+    aiAssisted ? `ErrLookup's AI-assisted analysis${date}` : SOURCES[source],
+    reproducedWith && `reproduced and fixed with ${reproducedWith}`,
+    element("a", { href: recordAddress(record.id) }, "Link to this record"),
+    errlookupUrl && externalLink(errlookupUrl, "On ErrLookup"),
+  );
+  return element("p", { class: "quiet note" }, credit);
 }

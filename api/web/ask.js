@@ -1,0 +1,205 @@
+// The main view: the box, the thread of answers, and the follow-up.
+
+import { answerView } from "./answer.js";
+import { recordName } from "./credit.js";
+import { $, button, element, fill, onSubmit, shorten } from "./dom.js";
+import { MAX_QUESTION, readLog } from "./logs.js";
+import { VERDICTS, failuresView, shownFailure } from "./matches.js";
+import { listProjects, unknownProjectView } from "./projects.js";
+import { call, fetchRecord } from "./server.js";
+import { attempt, showProblem } from "./status.js";
+import { keepDraft } from "./storage.js";
+import {
+  branchThread,
+  fetchAnswer,
+  followUpRequest,
+  forgetThreads,
+  loadThread,
+  saveThread,
+  subjectOf,
+} from "./thread.js";
+
+const setQuestion = keepDraft($("question"), "question");
+const setFollowUp = keepDraft($("follow-up"), "follow-up");
+const setRepo = keepDraft($("repo"), "repo");
+let turns = [];
+let awaited = null; // The request that is under way. An answer to any other is dropped.
+
+// `restore` puts the thread's own question back in the box, for Back and Forward.
+export function showThread({ restore = false } = {}) {
+  const before = turns[0]?.request.question;
+  turns = loadThread();
+  const [first] = turns;
+  if (restore && first && !first.chosen && first.request.question !== before) {
+    setQuestion(first.request.question);
+    setRepo(first.request.repo ?? "");
+  }
+  draw();
+}
+
+export function leaveThread() {
+  awaited = null;
+}
+
+function draw() {
+  fill($("answers"), turns.map(turnView));
+  drawForms();
+}
+
+function drawForms() {
+  const last = turns.at(-1);
+  const pin = last?.request.about && last.answer.matches[0];
+  const unpin = button("Any error", () => fill($("pin")), { class: "small" });
+  fill($("pin"), pin && ["About ", recordName(pin), " ", unpin]);
+  $("pending").hidden = !awaited;
+  $("follow-form").hidden = !turns.some((turn) => turn.answer.matches.length);
+  $("suggestions").hidden = !last?.answer.matches.length;
+  $("examples").hidden = turns.length > 0 || Boolean(awaited);
+}
+
+function turnView({ request, answer, chosen }, n) {
+  const subject = subjectOf(turns.slice(0, n + 1));
+  const failure = subject.answer.failures[shownFailure(subject.answer) - 1];
+  const isOwnSubject = subject === turns[n];
+  const goesOn = !isOwnSubject && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
+  const choose = (match) =>
+    send({ request: { ...subject.request, repo: null, about: match.id }, chosen: match }, turns);
+  const openFailure = (number) => send({ request: { ...request, failure: number } }, branchThread(turns.slice(0, n)));
+  return element(
+    "div",
+    { class: "turn", tabindex: -1 },
+    chosen && element("p", { class: "asked" }, "About ", recordName(chosen)),
+    !chosen && n > 0 && element("p", { class: "asked", dir: "auto" }, shorten(request.question.trim(), 600)),
+    request.repo && !answer.matches.length && unknownProjectView(request.repo, askIn),
+    isOwnSubject && failuresView(answer, openFailure),
+    answerView(answer, {
+      paste: request.question,
+      error: subject.chosen ? null : (failure?.text ?? subject.request.question),
+      given: request.about ? "The record that you chose" : null,
+      choose: !goesOn && choose,
+      addMore: () => $("follow-up").focus(),
+    }),
+  );
+}
+
+// Asks, and puts the answer after `earlier`. No other answer stands meanwhile, or if it fails.
+async function send(turn, earlier) {
+  showProblem("");
+  awaited = turn;
+  if (earlier !== turns) {
+    turns = earlier;
+    fill($("answers"), turns.map(turnView));
+  }
+  drawForms();
+  $("pending").scrollIntoView({ block: "nearest" });
+  const outcome = await fetchAnswer(turn, earlier).catch((error) => error);
+  if (awaited !== turn) return;
+  awaited = null;
+  if (outcome instanceof Error) showProblem(outcome.message, () => send(turn, turns));
+  else addTurn({ ...turn, answer: outcome });
+  drawForms();
+}
+
+function addTurn(turn) {
+  turns.push(turn);
+  saveThread(turns);
+  const view = turnView(turn, turns.length - 1);
+  $("answers").append(view);
+  if ($("follow-up").value === turn.request.question) setFollowUp("");
+  const lead = turn.answer.blocks.find((block) => !block.restatesMatches);
+  fill($("announcement"), `${VERDICTS[turn.answer.verdict]}. ${lead?.text ?? ""}`);
+  if (!document.activeElement.matches("textarea, input")) view.focus({ preventScroll: true });
+  if (turns.length > 1 || turn.request.failure || view.getBoundingClientRect().top > innerHeight * 0.7)
+    view.scrollIntoView();
+}
+
+function isAskable(question) {
+  if (!question.trim()) showProblem("Describe the error first, or paste it.");
+  else if (question.length > MAX_QUESTION) showProblem("That is over 1 MB. Paste the part around the failure.");
+  else return true;
+  return false;
+}
+
+function askAnew(question = $("question").value) {
+  if (!isAskable(question)) return;
+  if (question !== $("question").value) setQuestion(question);
+  // The box's own text, whose line breaks are those that the user sees.
+  send({ request: { question: $("question").value, repo: $("repo").value.trim() || null } }, branchThread([]));
+}
+
+function askIn(repo) {
+  setRepo(repo);
+  askAnew();
+}
+
+function followUp(question) {
+  const pinned = $("pin").hasChildNodes();
+  if (isAskable(question)) send({ request: followUpRequest(turns, question, { pinned }) }, turns);
+}
+
+// Starts a thread from a record's page, or from a link that was passed on.
+export async function askAbout(id) {
+  const { record, title } = await fetchRecord(id);
+  const chosen = { title, message: record.errorMessage };
+  send({ request: { question: "What is this error?", about: id }, chosen }, branchThread([], { inPlace: true }));
+}
+
+// After a fix was written, the same questions have other answers.
+export async function askAgain() {
+  const asked = turns;
+  const answers = await Promise.all(asked.map((turn, n) => fetchAnswer(turn, asked.slice(0, n))));
+  if (asked !== turns) return;
+  answers.forEach((answer, n) => (turns[n].answer = answer));
+  saveThread(turns);
+  draw();
+}
+
+export async function showExamples() {
+  const examples = await call("/api/page/examples", { unasked: true });
+  const items = examples.map((text) =>
+    element(
+      "li",
+      {},
+      button(text, () => askAnew(text)),
+    ),
+  );
+  fill($("examples"), items.length > 0 && [element("h2", {}, "Try one from this index"), element("ul", {}, items)]);
+}
+
+function clear() {
+  for (const set of [setQuestion, setFollowUp]) set("");
+  forgetThreads();
+  leaveThread();
+  showProblem("");
+  showThread();
+  $("question").focus();
+}
+
+const askFile = (file) => file && attempt(async () => askAnew(await readLog(file)));
+
+onSubmit($("ask-form"), askAnew);
+onSubmit($("follow-form"), () => followUp($("follow-up").value));
+$("follow-up").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.stopPropagation();
+  $("follow-form").requestSubmit();
+});
+for (const chip of $("suggestions").children) chip.addEventListener("click", () => followUp(chip.textContent));
+$("clear").addEventListener("click", clear);
+$("repo").addEventListener("change", () => turns.length > 0 && !turns[0].chosen && askAnew());
+$("repo").addEventListener("focus", () => listProjects().catch(() => {})); // They are only suggestions.
+$("choose-file").addEventListener("click", () => $("file").click());
+$("file").addEventListener("change", async () => {
+  await askFile($("file").files[0]);
+  $("file").value = "";
+});
+// On the whole page, as a near miss would have the browser leave it for the file.
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    $("question").classList.toggle("dropping", type === "dragover");
+    if (type === "drop" && !$("ask-view").hidden) askFile(event.dataTransfer.files[0]);
+  });
+}

@@ -1,0 +1,85 @@
+// An answer's blocks. The server writes them flat; steps and the team's fixes hold several.
+
+import { codeBox, colouredCode } from "./code.js";
+import { element, externalLink } from "./dom.js";
+import { fixView } from "./fixes.js";
+import { pieces, prose } from "./prose.js";
+import { recordLink } from "./record.js";
+import { fetchRecord } from "./server.js";
+
+const LISTS = { step: "ol", bullet: "ul" };
+const squeezed = (text) => text.trim().replace(/\s+/g, " ");
+
+export function blockViews(blocks, citations) {
+  return runsOf(blocks).reduce((nodes, run) => {
+    const [{ kind, number, fixId, citation: n }] = run;
+    const citation = citations.find((one) => one.n === n);
+    const content = runViews(run, citation);
+    if (fixId) nodes.push(fixView(citation.recordId, fixId, content));
+    else if (LISTS[kind]) listAtEnd(nodes, kind).append(element("li", { value: number }, content));
+    else nodes.push(...content);
+    return nodes;
+  }, []);
+}
+
+// The blocks that quote one text: a step with its code, a fix, or a field's paragraphs.
+function runsOf(blocks) {
+  const runs = [];
+  for (const block of blocks) {
+    const lead = runs.at(-1)?.[0];
+    const sameQuote = lead?.citation && lead.citation === block.citation && lead.fixId === block.fixId;
+    if (sameQuote && block.kind !== "step") runs.at(-1).push(block);
+    else runs.push([block]);
+  }
+  return runs;
+}
+
+function listAtEnd(nodes, kind) {
+  if (nodes.at(-1)?.localName !== LISTS[kind]) nodes.push(element(LISTS[kind]));
+  return nodes.at(-1);
+}
+
+function runViews(run, citation) {
+  const nodes = [];
+  const label = citation && { class: "citation", "aria-label": `Source ${citation.n}` };
+  const mark = citation && [" ", recordLink(citation.recordId, `[${citation.n}]`, label, citation)];
+  const markedBlock = run.findLast((block) => block.kind !== "code") ?? run.at(-1);
+  for (const block of run) {
+    const node = blockView(block, citation, block === markedBlock && mark);
+    if (block.kind === "bullet" && block !== run[0]) listAtEnd(nodes, "bullet").append(element("li", {}, node));
+    else nodes.push(node);
+  }
+  return nodes;
+}
+
+function blockView({ kind, text, url }, citation, mark) {
+  if (kind === "heading") return element("h3", {}, text);
+  if (kind === "code") return element("div", { class: "cited-code" }, wholeCode(text, citation), mark);
+  const content = kind === "link" ? externalLink(url, text) : prose(asWritten(text, citation));
+  return element("p", { class: kind === "note" ? "quiet note" : "lines" }, content, mark);
+}
+
+// A block is one line, but a step's lines may be commands, one after the other.
+function asWritten(text, citation) {
+  if (citation?.field !== "solutions") return text;
+  return pieces(citation.quote).find((piece) => squeezed(piece.text) === squeezed(text))?.text ?? text;
+}
+
+// The record has the colours, and the end of code that the answer had no room for.
+function wholeCode(text, citation) {
+  const box = codeBox(text);
+  const [isCut, isField] = [text.endsWith(" …"), text === citation?.quote];
+  if (citation && (isCut || isField)) {
+    fetchRecord(citation.recordId)
+      .then((view) => box.replaceWith(fromRecord(view, citation, text.slice(0, -2)) ?? box))
+      .catch(() => {}); // It stays readable as it is.
+  }
+  return box;
+}
+
+function fromRecord(view, { field, quote }, start) {
+  if (view.tokens[field]) return colouredCode(view, field, { only: field === "sourceCode" ? quote : null });
+  const texts = [view.record[field]].flat().filter((item) => typeof item === "string");
+  const whole = texts.flatMap(pieces).find((piece) => piece.isCode && piece.text.startsWith(start));
+  return whole && codeBox(whole.text);
+}

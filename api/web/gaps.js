@@ -1,0 +1,45 @@
+// What went unanswered, and the fixes that keep failing. Both need the write key.
+
+import { counted, element, facts, quiet, shorten } from "./dom.js";
+import { addFixButton } from "./fixes.js";
+import { recordLink } from "./record.js";
+import { fetchSetup, guardedCall } from "./server.js";
+
+export async function gapsPage() {
+  const [{ gaps, failingFixes }, { keepsGaps }] = await Promise.all([guardedCall("/api/gaps"), fetchSetup()]);
+  const none = keepsGaps ? "None so far." : "This server keeps none. Start it with --keep-gaps to have them listed.";
+  return {
+    title: "Gaps",
+    content: [
+      element("h2", {}, "Errors that got no fix"),
+      listing(gaps.map(gapView), none),
+      element("h2", {}, "Fixes that keep failing"),
+      listing(failingFixes.map(failingFixView), "None so far."),
+    ],
+  };
+}
+
+const listing = (items, none) => (items.length ? element("ul", { class: "panel listing" }, items) : quiet(none));
+
+function gapView({ message, count, lastSeen }) {
+  const seen = facts(
+    counted(count, "time"),
+    `last on ${new Date(lastSeen).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" })}`,
+  );
+  return element(
+    "li",
+    { class: "gap" },
+    element("div", {}, element("bdi", { class: "message" }, message), quiet(seen)),
+    addFixButton({ message }),
+  );
+}
+
+function failingFixView({ recordId, message, text, helpful, unhelpful }) {
+  return element(
+    "li",
+    {},
+    recordLink(recordId, shorten(message, 200), { class: "message" }),
+    text && element("p", { class: "lines" }, shorten(text, 300)),
+    quiet(`It helped ${helpful}, and didn't help ${unhelpful}.`),
+  );
+}

@@ -1,0 +1,61 @@
+// The conversation. It is kept in the tab, a thread to each entry of the browser's history.
+//
+// A turn is {request, answer}, and `chosen` names the candidate if the user picked one.
+
+import { call } from "./server.js";
+import { randomId, tab } from "./storage.js";
+
+const MAX_EARLIER_TURNS = 50;
+const MAX_EARLIER_TEXT = 2 ** 21;
+const LOOKS_PASTED = /\n|\S: \S/;
+
+export function loadThread() {
+  // An entry that a link has made goes on with the latest thread.
+  if (!history.state?.thread) history.replaceState({ thread: tab.get("latest-thread") ?? randomId() }, "");
+  tab.set("latest-thread", history.state.thread);
+  return tab.get(`thread:${history.state.thread}`) ?? [];
+}
+
+export function saveThread(turns) {
+  const name = `thread:${history.state.thread}`;
+  if (tab.set(name, turns)) return;
+  tab.removeAll("thread:"); // The earlier ones make room.
+  tab.set(name, turns);
+}
+
+// Back leads to the thread as it was, if there is anything in it to lose.
+export function branchThread(turns, { inPlace = false } = {}) {
+  const method = !inPlace && loadThread().length ? "pushState" : "replaceState";
+  history[method]({ thread: randomId() }, "", "/");
+  saveThread(turns);
+  return loadThread();
+}
+
+export function forgetThreads() {
+  tab.removeAll("thread:");
+  tab.removeAll("draft:");
+}
+
+// A follow-up stays with the record or failure that the user picked, unless it is a new paste.
+export function followUpRequest(turns, question, { pinned }) {
+  const { about, failure, repo } = turns.at(-1).request;
+  return LOOKS_PASTED.test(question.trim())
+    ? { question, repo }
+    : { question, repo, failure, about: pinned ? about : null };
+}
+
+// What was said before a candidate was chosen is about another record, and is not sent.
+export function fetchAnswer({ request, chosen }, earlier) {
+  const since = chosen ? earlier.length : earlier.findLastIndex((turn) => turn.chosen);
+  const said = earlier.slice(Math.max(0, since, earlier.length - MAX_EARLIER_TURNS));
+  let room = MAX_EARLIER_TEXT;
+  const fitting = said.toReversed().filter((turn) => (room -= turn.request.question.length) >= 0);
+  const turns = fitting.toReversed().map((turn) => ({ role: "user", content: turn.request.question }));
+  return call("/api/ask", { body: { ...request, history: turns } });
+}
+
+// The turn that brought the error which the last of these is about.
+export function subjectOf(turns) {
+  const bringsError = ({ request, answer }) => answer.matches[0]?.span || LOOKS_PASTED.test(request.question.trim());
+  return turns.findLast((turn) => !turn.chosen && bringsError(turn)) ?? turns[0];
+}

@@ -1,0 +1,48 @@
+// "This helped" and "this didn't", of a record or of one of the team's fixes.
+
+import { button, element, fill } from "./dom.js";
+import { call } from "./server.js";
+import { browser, randomId } from "./storage.js";
+
+// The server keeps a voter's latest vote, so a browser counts once.
+function voter() {
+  if (!browser.get("voter")) browser.set("voter", randomId());
+  return browser.get("voter");
+}
+
+export function votesView(recordId, fixId) {
+  const ownVote = `vote:${fixId ?? recordId}`;
+  const trouble = element("span", { class: "trouble", role: "status" });
+  const choices = [
+    { helpful: true, label: "This helped", total: "helpful" },
+    { helpful: false, label: "This didn't", total: "unhelpful" },
+  ].map((choice) => ({ ...choice, node: button(choice.label, () => vote(choice.helpful), { class: "small" }) }));
+
+  async function count() {
+    const votes = await call(`/api/votes/${encodeURIComponent(recordId)}`, { unasked: true });
+    const totals = (fixId ? votes.fixes[fixId] : votes) ?? {};
+    for (const { helpful, label, total, node } of choices) {
+      fill(node, label, totals[total] > 0 && [" ", element("strong", {}, String(totals[total]))]);
+      node.ariaPressed = browser.get(ownVote) === helpful;
+    }
+  }
+
+  async function vote(helpful) {
+    try {
+      await call("/api/votes", { body: { recordId, fixId, helpful, voter: voter() } });
+      browser.set(ownVote, helpful);
+      fill(trouble);
+      await count();
+    } catch (error) {
+      fill(trouble, error.message);
+    }
+  }
+
+  count().catch(() => {}); // The buttons work without their counts.
+  return element(
+    "span",
+    { class: "votes" },
+    choices.map(({ node }) => node),
+    trouble,
+  );
+}
