@@ -17,6 +17,10 @@ features:
       type: message
       callback_id: explain_error
       description: Privately look up the error in this message
+    - name: Save as our fix
+      type: message
+      callback_id: save_fix
+      description: Keep this message as the fix of an error
 oauth_config:
   scopes:
     bot: [commands]

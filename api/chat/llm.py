@@ -4,13 +4,11 @@ import asyncio
 import logging
 import re
 
-import httpx
-
-from api.chat.masking import mask
+from api.chat.completion import NoReply, complete
 from api.settings import Settings
+from index.text.masking import mask
 from rag.answer.markdown import one_line
 from rag.model import Answer, Block
-from rag.paste.cleaning import printable
 
 # Small local models have a context of about 4,000 tokens, and some cut a longer prompt silently.
 _QUESTION_CHARACTERS = 2400
@@ -27,7 +25,7 @@ log = logging.getLogger("whyerr")
 
 async def reword(settings: Settings, question: str, answer: Answer) -> list[Block] | None:
     """The model's wording, or None if the quoted answer should stand."""
-    if not settings.llm_url or answer.verdict == "no-match":
+    if not settings.llm_url or answer.verdict == "no-match" or not answer.citations:
         return None
     sources: dict[int, str] = {}
     for citation in answer.citations:
@@ -42,50 +40,29 @@ async def reword(settings: Settings, question: str, answer: Answer) -> list[Bloc
             f"{masked[: _QUESTION_CHARACTERS // 3]}\n…\n{masked[-2 * _QUESTION_CHARACTERS // 3 :]}"
         )
     prompt = mask("\n".join(["Sources:", *sources.values()])) + f"\n\nQuestion:\n{masked}"
+    messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
     try:
-        async with asyncio.timeout(settings.llm_timeout):
-            reply = await _complete(settings, prompt)
-    except (
-        httpx.HTTPError,
-        httpx.InvalidURL,
-        TimeoutError,
-        ValueError,
-        LookupError,
-        TypeError,
-    ) as error:
-        log.warning(
-            "The language model gave no reply (%s), so the answer is quoted.", type(error).__name__
-        )
+        reply = await complete(settings, messages, tokens=600)
+    except NoReply as error:
+        log.warning("The language model gave no reply (%s), so the answer is quoted.", error)
         return None
     blocks = _blocks(reply, set(sources))
     if not any(block.citation for block in blocks):
         log.warning("The language model cited no record, so the answer is quoted.")
         return None
-    # What was found, how sure that is, and where it is from are not the model's to say.
-    kept = [block for block in answer.blocks if block.kind in ("link", "note")]
+    # Not the model's to say: what was found, how sure that is, the team's fixes, and the sources.
+    lead = next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
+    fixes = [n for n, block in enumerate(answer.blocks) if block.fix_id]
+    with_heading = answer.blocks[fixes[0] - 1 : fixes[-1] + 1] if fixes else []
+    kept = [block for block in answer.blocks if block.kind in ("link", "note") and not block.fix_id]
     return [
-        next(block for block in answer.blocks if not block.restates_matches),
+        *answer.blocks[: lead + 1],
+        *with_heading,
+        *([Block(kind="heading", text="In other words")] if fixes else []),
         *blocks,
         *kept,
         Block(kind="note", text="Worded by a language model."),
     ]
-
-
-async def _complete(settings: Settings, prompt: str) -> str:
-    messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
-    async with httpx.AsyncClient(timeout=None) as client:
-        response = await client.post(
-            f"{(settings.llm_url or '').rstrip('/')}/chat/completions",
-            json={
-                "model": settings.llm_model,
-                "messages": messages,
-                "temperature": 0,
-                "max_tokens": 600,
-            },
-            headers={"Authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {},
-        )
-    content = response.raise_for_status().json()["choices"][0]["message"]["content"]
-    return printable(content[:20_000]).rpartition("</think>")[2]
 
 
 def _blocks(reply: str, known: set[int]) -> list[Block]:

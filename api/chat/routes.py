@@ -1,39 +1,29 @@
-"""/v1/models and /v1/chat/completions."""
+"""/v1/models, /v1/chat/completions and /v1/responses."""
 
+import asyncio
 import json
-import re
 import time
 import uuid
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
-from api.chat.housekeeping import housekeeping_reply
-from api.chat.llm import reword
+from api.chat import responses
+from api.chat.messages import MAX_PARTS, MAX_VALUES, ChatMessage, has_too_many_parts
+from api.chat.messages import Part as Part
+from api.chat.replying import MODEL, Json, reply_to, tokens
 from api.service import Service
-from rag.answer.markdown import safe_url, to_markdown
-from rag.model import MAX_QUESTION_CHARACTERS, MAX_TURNS, Answer, Question, Turn
-from rag.paste.cleaning import printable
+from rag.model import MAX_TURNS
 
-MODEL = "whyerr"
-Json = dict[str, Any]
-
-
-class Part(BaseModel):
-    text: str | None = None  # Images and the like have none, and are passed over.
-
-
-class ChatMessage(BaseModel):
-    role: str
-    content: str | list[Part] | None = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return printable("\n".join(part.text for part in self.content if part.text))
-        return printable(self.content or "")
+_MAY_STREAM: dict[int | str, Json] = {200: {"content": {"text/event-stream": {}}}}
+_TOO_MANY = (
+    f"The request is over the limit of {MAX_PARTS:,} parts, or of {MAX_VALUES:,} JSON values. "
+    "Send the log as one text."
+)
 
 
 class StreamOptions(BaseModel):
@@ -52,10 +42,28 @@ class ChatRequest(BaseModel):
     stream_options: StreamOptions | None = None
 
 
+class _BoundedRoute(APIRoute):
+    """Counts a body's parts before FastAPI parses it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def counted_first(request: Request) -> Response:
+            body = await request.body()
+            if len(body) > MAX_PARTS and await asyncio.to_thread(has_too_many_parts, body):
+                raise HTTPException(413, _TOO_MANY)
+            return await handle(request)
+
+        return counted_first
+
+
 def chat_routes(service: Service) -> APIRouter:
     failure: Json = {"description": "An error, in OpenAI's shape."}
     router = APIRouter(
-        prefix="/v1", tags=["Chat"], responses=dict.fromkeys([400, 401, 413, 422, 503], failure)
+        prefix="/v1",
+        tags=["Chat"],
+        responses=dict.fromkeys([400, 401, 413, 422, 503], failure),
+        route_class=_BoundedRoute,
     )
     model = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
 
@@ -67,76 +75,38 @@ def chat_routes(service: Service) -> APIRouter:
     async def get_model() -> Json:
         return model
 
-    @router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
+    @router.post("/chat/completions", responses=_MAY_STREAM)
     async def complete(request: ChatRequest) -> Response:
         """Answer the last user message. Earlier ones tell what a follow-up is about."""
-        said = [message.text for message in request.messages if message.role == "user"]
-        content, annotations = await _reply(service, said, request.messages[-1])
-        prompt_tokens, tokens = sum(map(len, said)) // 4 + 1, len(content) // 4 + 1  # Estimates.
+        reply = await reply_to(service, request.messages)
+        annotations = [{"type": "url_citation", "url_citation": link} for link in reply.links]
+        read, written = tokens(request.messages, reply)
         usage = {
-            "prompt_tokens": prompt_tokens,
-            "completion_tokens": tokens,
-            "total_tokens": prompt_tokens + tokens,
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
         }
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": MODEL}
         if request.stream:
             wants_usage = request.stream_options and request.stream_options.include_usage
-            return _stream(head, content, annotations, usage if wants_usage else None)
-        message = {"role": "assistant", "content": content, "annotations": annotations}
+            return _stream(_chunks(head, reply.text, annotations, usage if wants_usage else None))
+        message = {"role": "assistant", "content": reply.text, "annotations": annotations}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         return JSONResponse(
             {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
         )
 
+    @router.post("/responses", responses=_MAY_STREAM)
+    async def respond(request: responses.ResponseRequest) -> Response:
+        """The same, in the shape of OpenAI's Responses API."""
+        messages = request.messages()
+        whole = responses.response(messages, await reply_to(service, messages))
+        return _stream(responses.events(whole)) if request.stream else JSONResponse(whole)
+
     return router
 
 
-async def _reply(service: Service, said: list[str], last: ChatMessage) -> tuple[str, list[Json]]:
-    prompt = last.text if last.role == "system" else "".join(said[-1:])
-    if chore := housekeeping_reply(prompt):
-        return chore, []
-    if not said:
-        raise HTTPException(400, "messages: there is none from the user. Add one with the error.")
-    if not said[-1].strip():
-        return "I read text only. Describe the error, or paste it with its log.", []
-    question = Question(question=said[-1], history=_latest(said[:-1]))
-    answer = await service.ask(question)
-    blocks = await reword(service.settings, said[-1], answer) or answer.blocks
-    content = to_markdown(blocks, {citation.n: citation.url for citation in answer.citations})
-    return content, _annotations(content, answer)
-
-
-def _latest(said: list[str]) -> list[Turn]:
-    """Clients send the whole chat each time, and a long one must not start failing."""
-    turns: list[Turn] = []
-    room = MAX_QUESTION_CHARACTERS
-    for text in reversed(said[-MAX_TURNS:]):
-        if (room := room - len(text)) < 0:
-            break
-        turns.insert(0, Turn(role="user", content=text))
-    return turns
-
-
-def _annotations(content: str, answer: Answer) -> list[Json]:
-    repos = {match.id: match.repo for match in answer.matches}
-    return [
-        {
-            "type": "url_citation",
-            "url_citation": {
-                "url": citation.url,
-                "title": f"{repos.get(citation.record_id, citation.record_id)}: {citation.field}",
-                "start_index": mark.start(),
-                "end_index": mark.end(),
-            },
-        }
-        for citation in answer.citations
-        if citation.url
-        for mark in re.finditer(re.escape(f"[[{citation.n}]]({safe_url(citation.url)})"), content)
-    ]
-
-
-def _stream(head: Json, content: str, annotations: list[Json], usage: Json | None) -> Response:
-    """The answer is whole before its first byte is sent, so no error can come mid-stream."""
+def _chunks(head: Json, content: str, annotations: list[Json], usage: Json | None) -> list[str]:
     deltas: list[Json] = [{"role": "assistant", "content": ""}]
     deltas += [{"content": line} for line in content.splitlines(keepends=True)]
     deltas += [{"annotations": annotations}] if annotations else []
@@ -146,5 +116,10 @@ def _stream(head: Json, content: str, annotations: list[Json], usage: Json | Non
     ]
     chunks += [{"choices": [], "usage": usage}] if usage else []
     events = [json.dumps({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks]
-    body = "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
+    return [f"data: {event}" for event in [*events, "[DONE]"]]
+
+
+def _stream(events: list[str]) -> Response:
+    """The answer is whole before its first byte is sent, so no error can come mid-stream."""
+    body = "".join(f"{event}\n\n" for event in events)
     return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-store"})

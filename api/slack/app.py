@@ -1,14 +1,11 @@
-"""The command, the message shortcut and the share button, on Bolt, for HTTP and Socket Mode."""
+"""The command, the shortcuts and the buttons, on Bolt, for HTTP and Socket Mode."""
 
 import logging
 import re
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
-from urllib.parse import urlsplit
+from concurrent.futures import Future, wait
 
-import httpx
 from pydantic import BaseModel, Field, ValidationError
 from slack_bolt import Ack, App, BoltContext
 from slack_bolt.adapter.socket_mode import SocketModeHandler
@@ -16,9 +13,12 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
 from api.service import Overloaded, Service
-from api.slack import blocks
+from api.slack import blocks, forms
 from api.slack.blocks import Json
 from api.slack.incoming import message_text, plain_text, split_repo
+from api.slack.sending import Sender
+from api.slack.sending import is_allowed_url as is_allowed_url
+from api.slack.team import Team
 from api.upkeep import log_failure
 from rag.model import Answer, Intent, Question
 from rag.paste.cleaning import printable
@@ -45,7 +45,8 @@ class SlackApp:
         self._service, self.settings = service, service.settings
         allowed = self.settings.slack_repo
         self._repos = (*allowed, *service.catalog.handbook_repos()) if allowed else ()
-        self._senders = ThreadPoolExecutor(8, "slack-reply")
+        self._sender = Sender(self.settings)
+        self._team = Team(service, self._sender, self._repos)
         self._socket: SocketModeHandler | None = None
         # Bolt logs whole requests, pastes and all, so it gets a logger that leads nowhere.
         self._silent = logging.Logger("slack", logging.CRITICAL + 1)
@@ -61,6 +62,10 @@ class SlackApp:
         self.bolt.command(re.compile(r"/\S+"))(self._command)
         self.bolt.message_shortcut(re.compile(r"\S+"))(self._shortcut)
         self.bolt.action(re.compile("^share"))(self._share)
+        self.bolt.action(re.compile("^open_"))(self._open_failure)
+        self.bolt.action(re.compile("^vote_"))(self._vote)
+        self.bolt.action("add_fix")(self._add_fix)
+        self.bolt.view(forms.CALLBACK)(self._save_fix)
         self.bolt.error(lambda error: log_failure("answering Slack", error))
 
     def start(self) -> None:
@@ -70,6 +75,11 @@ class SlackApp:
 
     def _connect(self, socket: SocketModeHandler) -> None:
         """Once connected, the client reconnects by itself."""
+        if (self.bolt.client.proxy or "").lower().startswith("socks"):
+            log.error(
+                "Slack's Socket Mode can't use a SOCKS proxy. Set HTTPS_PROXY to an HTTP one."
+            )
+            return
         while self._socket:
             try:
                 socket.connect()  # type: ignore[no-untyped-call]
@@ -88,35 +98,62 @@ class SlackApp:
         if socket := self._socket:
             self._socket = None
             socket.close()  # type: ignore[no-untyped-call]
-        self._senders.shutdown()
+        self._team.writers.shutdown()
+        self._sender.threads.shutdown()
 
     def _command(self, ack: Ack, body: Json, context: BoltContext) -> None:
         text, repo = split_repo(plain_text(body.get("text") or ""))
-        reply = self._ask(context, "" if text.lower() == "help" else text, repo)
-        if isinstance(reply, Future):
-            waited = time.monotonic() - context.get("arrived", time.monotonic())
-            if wait([reply], max(0.0, REPLY_WITHIN_SECONDS - waited)).not_done:
-                self._follow_up(body, reply)
-                reply = blocks.notice("Looking that up…")
-        ack(_rendered(reply))
+        reply = self._ask(body, context, "" if text.lower() == "help" else text, repo)
+        if wait([reply], _time_left(context)).done:
+            ack(reply.result())
+        else:
+            ack(blocks.notice("Looking that up…"))
+            reply.add_done_callback(lambda done: self._sender.reply(body, done.result()))
 
     def _shortcut(self, ack: Ack, body: Json, context: BoltContext) -> None:
-        ack()  # Slack shows nothing from this reply.
-        message = body.get("message") or {}
-        thread = {"thread_ts": message["thread_ts"]} if "thread_ts" in message else {}
-        self._follow_up(body, self._ask(context, message_text(message), None), thread)
+        if not self._admit(ack, body, context):
+            return
+        if body.get("callback_id") == forms.CALLBACK:
+            self._team.open_form_with_message(body)
+        else:
+            reply = self._ask(body, context, message_text(body.get("message") or {}), None)
+            reply.add_done_callback(lambda done: self._sender.reply(body, done.result()))
 
     def _share(self, ack: Ack, body: Json, action: Json, context: BoltContext) -> None:
-        ack()
-        answer = None if self._refusal(context) else self._shared_answer(action)
-        if answer is None:
-            gone = blocks.notice("That answer can't be shared any more. Ask again.")
-            self._senders.submit(self._post, body, gone | {"replace_original": False})
+        if not self._admit(ack, body, context):
             return
-        thread = {k: v for k, v in (body.get("container") or {}).items() if k == "thread_ts"}
-        self._senders.submit(
-            self._post, body, blocks.shared_message(answer) | thread, {"delete_original": True}
-        )
+        if answer := self._shared_answer(action):
+            message = blocks.shared_message(answer, self._team.vote_buttons(answer))
+            self._sender.reply(body, message, {"delete_original": True})
+        else:
+            gone = blocks.notice("That answer can't be shared any more. Ask again.")
+            self._sender.reply(body, gone)
+
+    def _open_failure(self, ack: Ack, body: Json, action: Json, context: BoltContext) -> None:
+        if self._admit(ack, body, context):
+            answer = self._shared_answer(action)
+            gone = blocks.notice("That record is gone. Ask again.")
+            self._sender.reply(body, self._private(body, answer, None) if answer else gone)
+
+    def _vote(self, ack: Ack, body: Json, action: Json, context: BoltContext) -> None:
+        if self._admit(ack, body, context):
+            self._team.vote(body, action)
+
+    def _add_fix(self, ack: Ack, body: Json, action: Json, context: BoltContext) -> None:
+        if self._admit(ack, body, context):
+            self._team.open_form(body, action)
+
+    def _save_fix(self, ack: Ack, body: Json, context: BoltContext) -> None:
+        if refusal := self._refusal(context):
+            ack(response_action="update", view=forms.status(refusal["text"]))
+        else:
+            self._team.submit_form(ack, body, _time_left(context))
+
+    def _admit(self, ack: Ack, body: Json, context: BoltContext) -> bool:
+        ack()  # For a click or a shortcut, Slack shows nothing from this reply.
+        if refusal := self._refusal(context):
+            self._sender.reply(body, refusal)
+        return not refusal
 
     def _shared_answer(self, action: Json) -> Answer | None:
         """Written anew from record ids, so it holds nothing of the paste and needs no state."""
@@ -124,7 +161,7 @@ class SlackApp:
             shared = _Shared.model_validate_json(action.get("value") or "")
         except ValidationError:
             return None
-        sure = action["action_id"] == blocks.SHARE_ACTIONS["answered"]
+        sure = action["action_id"] != blocks.SHARE_ACTIONS["unsure"]
         return self._service.engine.explain(
             shared.ids, shared.intent, "answered" if sure else "unsure", self._repos
         )
@@ -135,52 +172,36 @@ class SlackApp:
             return blocks.notice("This workspace may not use whyerr. Ask whoever runs it.")
         return None
 
-    def _ask(self, context: BoltContext, text: str, repo: str | None) -> Json | Future[Answer]:
-        if refusal := self._refusal(context):
-            return refusal
-        if not text:
-            return blocks.notice(blocks.USAGE)
+    def _ask(self, body: Json, context: BoltContext, text: str, repo: str | None) -> Future[Json]:
+        """The message to reply with. No thread waits for it, as a language model may be slow."""
+        reply: Future[Json] = Future()
+
+        def render(answered: Future[Answer]) -> None:
+            try:
+                reply.set_result(self._private(body, answered.result(), question))
+            except Exception as error:
+                log_failure("answering Slack", error)
+                reply.set_result(blocks.notice("whyerr failed on that. Its log says where."))
+
+        if (refusal := self._refusal(context)) or not text:
+            reply.set_result(refusal or blocks.notice(blocks.USAGE))
+            return reply
         try:
             question = Question(question=printable(text), repo=repo)
-            return self._service.submit(question, self._repos)
+            answer = self._service.submit(question, self._repos, can_run_commands=False)
+            answer.add_done_callback(render)
         except ValidationError as error:
-            return blocks.notice(blocks.escape(describe(error.errors())))
+            reply.set_result(blocks.notice(blocks.escape(describe(error.errors()))))
         except Overloaded as error:
-            return blocks.notice(str(error))
-
-    def _follow_up(
-        self, body: Json, reply: Json | Future[Answer], extra: Json | None = None
-    ) -> None:
-        self._senders.submit(lambda: self._post(body, _rendered(reply) | (extra or {})))
-
-    def _post(self, body: Json, *messages: Json) -> None:
-        url = str(body.get("response_url"))
-        if not is_allowed_url(url, self.settings.slack_response_host):
-            log.warning("A Slack reply was not sent: its response_url is not on an allowed host.")
-            return
-        try:
-            for message in messages:
-                httpx.post(url, json=message, timeout=10).raise_for_status()
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            log.warning("A Slack reply could not be sent (%s).", type(error).__name__)
-
-
-def is_allowed_url(url: str, hosts: tuple[str, ...]) -> bool:
-    """Slack's SDK posts wherever it is told. Plain http is for loopback alone."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    secure = parts.scheme == "https" or parts.hostname in ("127.0.0.1", "localhost", "::1")
-    return (
-        secure and "@" not in parts.netloc and not {parts.hostname, parts.netloc}.isdisjoint(hosts)
-    )
-
-
-def _rendered(reply: Json | Future[Answer]) -> dict[str, Any]:
-    if not isinstance(reply, Future):
+            reply.set_result(blocks.notice(str(error)))
         return reply
-    if error := reply.exception():
-        log_failure("answering Slack", error)
-        return blocks.notice("whyerr failed on that. Its log says where.")
-    return blocks.private_message(reply.result())
+
+    def _private(self, body: Json, answer: Answer, question: Question | None) -> Json:
+        team = self._team
+        add_fix = team.fix_button(body, answer, question)
+        return blocks.private_message(answer, team.vote_buttons(answer), add_fix)
+
+
+def _time_left(context: BoltContext) -> float:
+    waited: float = time.monotonic() - context.get("arrived", time.monotonic())
+    return max(0.0, REPLY_WITHIN_SECONDS - waited)

@@ -1,6 +1,8 @@
 """An answer as Block Kit, within Slack's limits. Text from pastes and records stays text."""
 
 import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from rag.answer.markdown import one_line, safe_url, spans, step_number
@@ -9,16 +11,20 @@ from rag.model import Answer, Block
 _SECTION_LIMIT = 3000
 _BLOCK_LIMIT = 50
 _VALUE_LIMIT = 2000
+_BUTTON_LIMIT, _CONTEXT_LIMIT = 25, 10
+_LINE_LIMIT = _SECTION_LIMIT - 800  # The rest is for a citation's link.
 # The verdict rides in the action's id, so that an unsure answer is shared as one.
 SHARE_ACTIONS = {"answered": "share", "unsure": "share_unsure"}
 USAGE = (
     "*Ask about an error, or paste it with its log.* Only you see the answer, until you share it.\n"
     "• `/whyerr stale cache after I changed the keyframes`\n"
     "• `/whyerr repo:owner/name …` looks in one project\n"
-    "• In a thread, choose *Explain this error* from a message's ⋮ menu"
+    "• In a thread, choose *Explain this error* from a message's ⋮ menu\n"
+    "• *Save as our fix*, in the same menu, keeps a message for whoever meets the error next"
 )
 
 Json = dict[str, Any]
+Votes = Mapping[str | None, list[Json]]  # Buttons, by their fix's id. The record's are under None.
 
 
 def escape(text: str, limit: int = _SECTION_LIMIT) -> str:
@@ -30,28 +36,45 @@ def escape(text: str, limit: int = _SECTION_LIMIT) -> str:
 
 
 def notice(mrkdwn: str) -> Json:
-    return {"response_type": "ephemeral", "text": mrkdwn, "blocks": [_section(mrkdwn)]}
+    return {"response_type": "ephemeral", "text": mrkdwn, "blocks": [section(mrkdwn)]}
 
 
-def private_message(answer: Answer) -> Json:
-    blocks = _blocks(answer)
-    if answer.matches:
+def private_message(answer: Answer, votes: Votes | None = None, more: Sequence[Json] = ()) -> Json:
+    """`more` are further buttons."""
+    share = []
+    if answer.matches and answer.verdict in SHARE_ACTIONS:
         first, *others = answer.matches
         ids = [first.id, *(match.id for match in others if match.role == "wrapper")]
-        value = json.dumps({"ids": ids, "intent": answer.intent})
-        button = {
-            "type": "button",
-            "text": {"type": "plain_text", "text": "Share to channel"},
-            "action_id": SHARE_ACTIONS[answer.verdict],
-            "value": value,
-        }
-        if len(value) <= _VALUE_LIMIT:
-            blocks.append({"type": "actions", "elements": [button]})
-    return _message(answer, "ephemeral", blocks)
+        value = {"ids": ids, "intent": answer.intent}
+        share = button("Share to channel", SHARE_ACTIONS[answer.verdict], value)
+    votes = votes or {}
+    last = _actions([*share, *votes.get(None, []), *more])
+    return _message(answer, "ephemeral", _blocks(answer, votes) + last)
 
 
-def shared_message(answer: Answer) -> Json:
-    return _message(answer, "in_channel", _blocks(answer)) | {"replace_original": False}
+def shared_message(answer: Answer, votes: Votes | None = None) -> Json:
+    votes = votes or {}
+    blocks = _blocks(answer, votes) + _actions(votes.get(None, []))
+    return _message(answer, "in_channel", blocks) | {"replace_original": False}
+
+
+def button(text: str, action_id: str, value: Json) -> list[Json]:
+    """None at all if the value is too long for Slack."""
+    packed = json.dumps(value, ensure_ascii=False)
+    element = {"type": "button", "text": label(text), "action_id": action_id, "value": packed}
+    return [element] if len(packed) <= _VALUE_LIMIT else []
+
+
+def label(text: str) -> Json:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def section(mrkdwn: str) -> Json:
+    return {"type": "section", "text": _mrkdwn(mrkdwn)}
+
+
+def context(notes: Sequence[str]) -> Json:
+    return {"type": "context", "elements": [_mrkdwn(note) for note in notes]}
 
 
 def _message(answer: Answer, response_type: str, blocks: list[Json]) -> Json:
@@ -65,53 +88,103 @@ def _message(answer: Answer, response_type: str, blocks: list[Json]) -> Json:
     }
 
 
-def _blocks(answer: Answer) -> list[Json]:
+def _blocks(answer: Answer, votes: Votes) -> list[Json]:
     urls = {citation.n: citation.url for citation in answer.citations}
-    sections: list[str] = []
-    notes: list[str] = []
+    # A log's failures are a heading and a step for each. The sources are the closing notes.
+    listed = len(answer.failures) + 1 if answer.failures[1:] else 0
+    end = len(answer.blocks)
+    while end > listed and _may_be_a_source(answer.blocks[end - 1]):
+        end -= 1
+    while end < len(answer.blocks) and answer.blocks[end].kind == "link":
+        end += 1
+
+    blocks = _sections(answer.blocks[:listed], urls)
+    blocks += _actions(_failure_buttons(answer)) if listed else []
+    for fix_id, part in groupby(answer.blocks[listed:end], lambda block: block.fix_id):
+        blocks += _sections(list(part), urls)
+        blocks += _actions(votes.get(fix_id, [])) if fix_id else []
+    notes = [line for block in answer.blocks[end:] for line in _lines(block, 0, urls)]
+    sources = [context(notes[n : n + _CONTEXT_LIMIT]) for n in range(0, len(notes), _CONTEXT_LIMIT)]
+    if len(blocks) > (room := _BLOCK_LIMIT - len(sources) - 1):  # One is for the buttons.
+        blocks[room - 1 :] = [section("The rest doesn't fit in Slack. The record has all of it.")]
+    return blocks + sources
+
+
+def _may_be_a_source(block: Block) -> bool:
+    return block.kind in ("note", "link") and not block.fix_id
+
+
+def _failure_buttons(answer: Answer) -> list[Json]:
+    """They carry a record's id, and nothing of the paste."""
+    return [
+        element
+        for n, failure in enumerate(answer.failures, 1)
+        if failure.record_id
+        for element in button(
+            f"Open {n} (line {failure.line})",
+            f"open_{n}",
+            {"ids": [failure.record_id], "intent": answer.intent},
+        )
+    ]
+
+
+def _actions(buttons: list[Json]) -> list[Json]:
+    return [
+        {"type": "actions", "elements": buttons[n : n + _BUTTON_LIMIT]}
+        for n in range(0, len(buttons), _BUTTON_LIMIT)
+    ]
+
+
+def _sections(blocks: Sequence[Block], urls: Mapping[int, str | None]) -> list[Json]:
+    texts: list[str] = []
     step = 0
-    for block in answer.blocks:
+    for block in blocks:
         step = step_number(block, step)
-        line = _line(block, step)
-        if block.citation:
-            line += " " + _link(f"[{block.citation}]", urls[block.citation])
-        if block.kind == "note" or (notes and block.kind == "link"):
-            notes.append(line)
-        elif (
-            sections and block.kind != "heading" and len(sections[-1]) + len(line) < _SECTION_LIMIT
-        ):
-            sections[-1] += f"\n{line}"
-        else:
-            sections.append(line)
-    blocks = [_section(text) for text in sections[: _BLOCK_LIMIT - 2]]
-    if notes:
-        blocks.append({"type": "context", "elements": [_mrkdwn(note) for note in notes[:10]]})
-    return blocks
+        for line in _lines(block, step, urls):
+            if texts and block.kind != "heading" and len(texts[-1]) + len(line) < _SECTION_LIMIT:
+                texts[-1] += f"\n{line}"
+            else:
+                texts.append(line)
+    return [section(text) for text in texts if text]
 
 
-def _line(block: Block, step: int) -> str:
-    room = _SECTION_LIMIT - 800  # The rest is for a citation's link.
+def _lines(block: Block, step: int, urls: Mapping[int, str | None]) -> list[str]:
     if block.kind == "code":
-        return "```" + escape(block.text.replace("```", "`\u200b`\u200b`"), room) + "```"
-    if block.kind == "link":
-        return _link(block.text, block.url)
-    # Slack's code spans can't hold a backtick.
-    pieces = (
-        f"`{text.replace('`', 'ʼ')}`" if is_code else text for text, is_code in spans(block.text)
-    )
-    text = escape(one_line("".join(pieces)), room)
-    forms = {"heading": "*{}*", "step": f"{step}. {{}}", "bullet": "• {}"}
-    return forms.get(block.kind, "{}").format(text)
+        lines = [f"```{piece}```" for piece in _code_pieces(block.text)]
+    elif block.kind == "link":
+        lines = [_link(block.text, block.url) or escape(one_line(block.text), 300)]
+    else:
+        # Slack's code spans can't hold a backtick.
+        pieces = (
+            f"`{text.replace('`', 'ʼ')}`" if is_code else text
+            for text, is_code in spans(block.text)
+        )
+        forms = {"heading": "*{}*", "step": f"{step}. {{}}", "bullet": "• {}"}
+        lines = [forms.get(block.kind, "{}").format(escape(one_line("".join(pieces)), _LINE_LIMIT))]
+    # Slack has no list of citations to look a number up in, so a mark is a link or nothing.
+    if block.citation and (mark := _link(f"[{block.citation}]", urls.get(block.citation))):
+        lines[-1] += f" {mark}"
+    return lines
 
 
-def _link(label: str, url: str | None) -> str:
-    label, target = escape(one_line(label), 300), escape(safe_url(url or ""))
-    return f"<{target}|{label}>" if 0 < len(target) <= 700 else label
+def _code_pieces(code: str) -> Iterator[str]:
+    """Half a fix is of no use, so long code goes on in another section."""
+    piece: list[str] = []
+    size = 0
+    for line in code.replace("```", "`\u200b`\u200b`").split("\n"):
+        line = escape(line, _LINE_LIMIT)
+        if piece and size + len(line) > _LINE_LIMIT:
+            yield "\n".join(piece)
+            piece, size = [], 0
+        piece.append(line)
+        size += len(line) + 1
+    yield "\n".join(piece)
+
+
+def _link(text: str, url: str | None) -> str | None:
+    target = escape(safe_url(url or ""))
+    return f"<{target}|{escape(one_line(text), 300)}>" if 0 < len(target) <= 700 else None
 
 
 def _mrkdwn(text: str) -> Json:
     return {"type": "mrkdwn", "text": text, "verbatim": True}
-
-
-def _section(text: str) -> Json:
-    return {"type": "section", "text": _mrkdwn(text)}

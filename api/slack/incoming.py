@@ -1,5 +1,6 @@
 """From what Slack sends to the text that a person wrote."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -11,8 +12,7 @@ _REPO = re.compile(r"(?:^|(?<=\s))repo:([\w.-]+(?:/[\w.-]+)?)(?=\s|$)")
 
 def plain_text(text: str) -> str:
     text = _MENTION.sub("", _LINK.sub(lambda link: link[2] or link[1], text))
-    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    text = text.replace("```", "\n").strip()
+    text = _unescaped(text).replace("```", "\n").strip()
     return (
         text.strip("`")
         if text.startswith("`") and text.endswith("`") and text.count("`") == 2
@@ -31,17 +31,71 @@ def split_repo(text: str) -> tuple[str, str | None]:
 
 def message_text(message: Any) -> str:
     """All that a message says. Alerting bots put the error in attachments and blocks."""
-    return plain_text("\n".join(dict.fromkeys(_texts(message))))
+    return plain_text(_mrkdwn(message))
+
+
+def message_markdown(message: Any) -> str:
+    """The same, for a fix: with its code fenced, and its links' addresses."""
+    text = _unescaped(_MENTION.sub("", _LINK.sub(_with_address, _mrkdwn(message))))
+    return "\n```\n".join(part.strip("\n") for part in text.split("```")).strip()
+
+
+def _with_address(link: re.Match[str]) -> str:
+    """Slack makes a link of any host name, even in a command. That one stays as it was typed."""
+    url, label = link[1], link[2] or link[1]
+    return label if label in (url, url.partition(":")[2].lstrip("/")) else f"{label} ({url})"
+
+
+def _unescaped(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _mrkdwn(message: Any) -> str:
+    """A person's message has its text twice: as `text`, and as rich text."""
+    texts = list(dict.fromkeys(_texts(message)))
+    if isinstance(message, dict) and message.get("text") in texts[:1]:
+        own, rest = _letters(texts[0]), _letters("".join(texts[1:]))
+        if own and own in rest:
+            del texts[0]
+    return "\n".join(texts)
+
+
+def _letters(mrkdwn: str) -> str:
+    return "".join(filter(str.isalpha, plain_text(mrkdwn)))
 
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _texts(item)
-    # Rich text repeats the message's own text, and buttons say nothing about the error.
-    elif isinstance(value, dict) and value.get("type") not in ("rich_text", "actions"):
+    elif isinstance(value, dict) and value.get("type") == "rich_text":
+        yield _rich_text(value)
+    # Buttons say nothing about the error.
+    elif isinstance(value, dict) and value.get("type") != "actions":
         for key in ("pretext", "title", "text", "value", "preview"):
             if isinstance(value.get(key), str):
                 yield value[key]
         for key in ("text", "fields", "elements", "blocks", "attachments", "files"):
             yield from _texts(value.get(key))
+
+
+def _rich_text(element: Any) -> str:
+    """As Slack would write it in `text`. Mentions are left out."""
+    kind, inner = element.get("type"), [_rich_text(one) for one in element.get("elements") or []]
+    text = html.escape(element.get("text") or "", quote=False)
+    if kind == "rich_text":
+        return "\n".join(part.rstrip("\n") for part in inner)
+    if kind == "rich_text_list":
+        ordered = element.get("style") == "ordered"
+        items = enumerate(inner, 1 + (element.get("offset") or 0))
+        return "\n".join(f"{n}. {item}" if ordered else f"- {item}" for n, item in items)
+    if kind == "rich_text_preformatted":
+        return f"```{''.join(inner)}```"
+    if kind == "link":
+        url = html.escape(element.get("url") or "", quote=False)
+        return link if _LINK.fullmatch(link := f"<{url}|{text}>") else text or url
+    if kind == "emoji":
+        return f":{element.get('name')}:"
+    if kind == "text" and (element.get("style") or {}).get("code"):
+        return f"`{text}`"
+    return text + "".join(inner)

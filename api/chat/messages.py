@@ -1,0 +1,102 @@
+"""A chat's messages, and what in them is the user's words and what an attached log."""
+
+import base64
+import codecs
+import json
+import re
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import unquote_to_bytes
+
+from pydantic import BaseModel, Field
+
+from rag.paste.cleaning import printable
+
+MAX_PARTS = 10_000  # Counted as JSON objects, so messages and tools' schemas are among them.
+MAX_VALUES = 50_000
+# Open WebUI wraps a file's text in a prompt of its own, and puts the user's words after it.
+_CONTEXT = re.compile(r"<context>\s*(?=<source\b)")
+_SOURCE = re.compile(
+    r'\s*<source(?: [\w-]+="[^"]*")*>(?:<source_id>[^<]*</source_id>)?(?:<source_context>)?'
+)
+_FILE_NAMES = re.compile(r"<attached_files>(?:\s*<file [^<>]*>)*\s*</attached_files>")
+
+
+class File(BaseModel):
+    file_data: str | None = None  # One that is given by id or address is never fetched.
+
+
+class Part(File):
+    type: str | None = None
+    text: str | None = None  # Images and the like have none, and are passed over.
+    file: File | None = None
+
+
+class ChatMessage(BaseModel):
+    role: str
+    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return printable("\n".join(part.text for part in self.content if part.text))
+        return printable(self.content or "")
+
+
+@dataclass(frozen=True)
+class Said:
+    words: str
+    files: str  # The text of the files that came with this very message.
+    context: str  # That of the whole chat's files, which the client adds to each new message.
+    unread: bool  # It names a file whose text is not to be had.
+
+
+def has_too_many_parts(body: bytes) -> bool:
+    """Without parsing it, which takes a hundred times the memory of a body in tiny parts."""
+    text = body.decode(json.detect_encoding(body), "replace")
+    text = text.replace("\\\\", "").replace('\\"', "")
+    if text.count('"') > 4 * MAX_VALUES:  # A key and a value have four.
+        return True
+    outline = "".join(text.split('"')[::2])
+    return outline.count("{") > MAX_PARTS or outline.count(",") + outline.count("[") > MAX_VALUES
+
+
+def read(message: ChatMessage) -> Said:
+    parts = message.content if isinstance(message.content, list) else []
+    files = [_file_text(part.file or part) for part in parts if part.type in ("file", "input_file")]
+    text, named = _FILE_NAMES.subn("", message.text)
+    words, context = _without_context(text)
+    return Said(words, "\n".join(filter(None, files)), context, bool(named) or None in files)
+
+
+def _without_context(text: str) -> tuple[str, str]:
+    start, end = _CONTEXT.search(text), text.rfind("</context>")
+    if not start or end < start.end() or "<chat_history>" in text[: start.start()]:
+        return text, ""
+    sources = [
+        source[tag.end() :].removesuffix("</source_context>")
+        for source in text[start.end() : end].split("</source>", MAX_PARTS)
+        if (tag := _SOURCE.match(source))
+    ]
+    # Older versions have the words twice, first in a tag.
+    before, _, after = text[end:].removeprefix("</context>").rpartition("</user_query>")
+    words = after.strip() or before.partition("<user_query>")[2].strip()
+    return words, "\n".join(sources)
+
+
+def _file_text(file: File) -> str | None:
+    """From a data: URL, or bare base64."""
+    head, encoded = ";base64", file.file_data or ""
+    if encoded.startswith("data:"):
+        head, _, encoded = encoded.partition(",")
+    try:
+        if head.endswith(";base64"):
+            data = base64.b64decode(encoded.replace("\n", "").replace("\r", ""), validate=True)
+        else:
+            data = unquote_to_bytes(encoded)
+    except ValueError:
+        return None
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell writes.
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    is_binary = "\0" in text[:1000] or text.startswith("%PDF")
+    return printable(text) if text.strip() and not is_binary else None

@@ -1,0 +1,86 @@
+"""What is sent to Slack outside of a reply: to a response_url, and to its API."""
+
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import httpx
+
+from api import outgoing
+from api.settings import Settings
+from api.slack.blocks import Json, notice
+
+log = logging.getLogger("whyerr")
+
+
+class Sender:
+    """It sends in the background, so that no listener waits for Slack."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.threads = ThreadPoolExecutor(8, "slack-reply")
+
+    def reply(self, body: Json, *messages: Json) -> None:
+        """Answer the request `body`, in its thread, and leave the message that it came from."""
+        origin = (body.get("message") or {}) | (body.get("container") or {})
+        thread = {"thread_ts": origin["thread_ts"]} if "thread_ts" in origin else {}
+        first, *others = messages
+        self.threads.submit(self._post, body, first | thread | {"replace_original": False}, *others)
+
+    def open_view(self, body: Json, view: Json) -> None:
+        def open_or_say_so() -> None:
+            if not self._call("views.open", {"trigger_id": body.get("trigger_id"), "view": view}):
+                text = "The form didn't open. Try again, or ask whoever runs whyerr to see its log."
+                self.reply(body, notice(text))
+
+        self.threads.submit(open_or_say_so)
+
+    def update_view(self, view_id: str, view: Json) -> None:
+        def update() -> None:
+            time.sleep(0.5)  # Else it could overtake the reply, whose view would then replace it.
+            self._call("views.update", {"view_id": view_id, "view": view})
+
+        self.threads.submit(update)
+
+    def _post(self, body: Json, *messages: Json) -> None:
+        url = str(body.get("response_url"))
+        if not is_allowed_url(url, self._settings.slack_response_host):
+            log.warning("A Slack reply was not sent: its response_url is not on an allowed host.")
+            return
+        try:
+            for message in messages:
+                _send(url, message)
+        except outgoing.FAILURES as error:
+            log.warning("A Slack reply could not be sent (%s).", outgoing.reason(error))
+
+    def _call(self, method: str, arguments: Json) -> bool:
+        url = f"{self._settings.slack_api_url.rstrip('/')}/{method}"
+        headers = {"Authorization": f"Bearer {self._settings.slack_bot_token}"}
+        try:
+            outcome = _send(url, arguments, headers).json()
+        except outgoing.FAILURES as error:
+            log.warning("Slack's %s failed (%s).", method, outgoing.reason(error))
+            return False
+        if not outcome.get("ok"):
+            problem = str(outcome.get("error"))
+            advice = " Check SLACK_BOT_TOKEN." * ("auth" in problem or "token" in problem)
+            log.warning("Slack refused %s (%.80r).%s", method, problem, advice)
+        return bool(outcome.get("ok"))
+
+
+def _send(url: str, json: Json, headers: dict[str, str] | None = None) -> httpx.Response:
+    options = outgoing.client_options(url)
+    return httpx.post(url, json=json, headers=headers, timeout=10, **options).raise_for_status()
+
+
+def is_allowed_url(url: str, hosts: tuple[str, ...]) -> bool:
+    """Slack's SDK posts wherever it is told. Plain http is for loopback alone."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    secure = parts.scheme == "https" or parts.hostname in outgoing.LOOPBACK
+    return (
+        secure and "@" not in parts.netloc and not {parts.hostname, parts.netloc}.isdisjoint(hosts)
+    )
