@@ -1,35 +1,25 @@
-"""Labelled queries, put to indexes in many states, so that one fit holds for them all."""
+"""Queries, put to indexes in many states, so that one fit holds for them all."""
 
-import json
 import random
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from index.catalog import Catalog
+from bench.queries import Query, is_held_out, read_everyday, read_queries, read_records, rows_in
+from bench.synthetic import older
+from bench.synthetic.pastes import Corpus, from_pages
+from index.catalog import Catalog, Lookup
 from index.encoder import Encoder, Role, Vectors
-from index.entry import Filter
+from index.entry import Entry, Filter
 from index.record import Record
-from index.sources.files import FileReader
+from index.sources.handbook import read_handbook
 from index.store import hash64
 from index.store.vectors import fill_vectors, vectors_of
 from index.text.template import parse_template
-from index.text.words import COMMON_WORDS
 from rag.retrieve import IndexView
-
-OTHER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-@dataclass(frozen=True)
-class Query:
-    number: int
-    track: str
-    text: str
-    gold: frozenset[str]
-    also: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -43,34 +33,43 @@ class Case:
 
 
 class RememberingEncoder:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self.scale = encoder, encoder.scale
-        self._seen: dict[str, Vectors] = {}
+    """Keeps queries' vectors in a file, as encoding is most of a fit's time."""
+
+    def __init__(self, encoder: Encoder, file: Path) -> None:
+        self._encoder, self.scale, self._file = encoder, encoder.scale, file
+        self._seen: dict[int, Vectors] = {}
+        if file.exists():
+            with np.load(file) as saved:
+                self._seen = dict(zip(saved["hashes"].tolist(), saved["vectors"], strict=True))
 
     def cuts_off(self, document: str) -> bool:
         return self._encoder.cuts_off(document)
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
-        for text in set(texts) - self._seen.keys():
-            self._seen[text] = self._encoder.encode([text], role)[0]
-        return np.array([self._seen[text] for text in texts])
+        for text in texts:
+            if hash64(text) not in self._seen:
+                self._seen[hash64(text)] = self._encoder.encode([text], role)[0]
+        return np.array([self._seen[hash64(text)] for text in texts])
+
+    def save(self) -> None:
+        np.savez(self._file, hashes=list(self._seen), vectors=np.array(list(self._seen.values())))
 
 
-def read_queries(path: Path) -> list[Query]:
-    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
-    return [
-        Query(n, row["track"], row["query"], frozenset(row["gold"]), frozenset(row["also"]))
-        for n, row in enumerate(rows)
-    ]
+class Hiding(Lookup):
+    """An index without some entries, at no cost."""
+
+    def __init__(self, lookup: Lookup, numbers: Collection[int | None], repo: str) -> None:
+        super().__init__(lookup.db)
+        self._numbers, self._repo = numbers, repo
+
+    def entries(self, numbers: Collection[int]) -> list[Entry]:
+        found = super().entries(numbers)
+        return [e for e in found if e.number not in self._numbers and e.repo != self._repo]
 
 
-def read_records(path: Path) -> list[Record]:
-    return [item for item in FileReader([path]) if isinstance(item, Record)]
-
-
-def embedded_index(folder: Path, records: list[Record], model: str | None = None) -> Catalog:
-    catalog = Catalog(folder, model)
-    if not catalog.lookup.counts()[0]:
+def embedded_index(folder: Path, records: list[Record]) -> Catalog:
+    catalog = Catalog(folder)
+    if not catalog.counts()[0]:
         catalog.add(records)
     sum(catalog.embed())
     catalog.update_bases()
@@ -79,35 +78,41 @@ def embedded_index(folder: Path, records: list[Record], model: str | None = None
 
 def subset(full: Catalog, folder: Path, records: list[Record], embedded: float = 1.0) -> Catalog:
     """An index of some of `full`'s records, with this share of their vectors."""
+
+    def vectors(_entry: int, text_hash: int) -> Vectors | None:
+        kept = abs(text_hash) % 100 < 100 * embedded
+        return vectors_of(full.store, full.model, text_hash) if kept else None
+
     done = folder / f"done-{hash64(*(record.id for record in records))}"
     if not done.exists():
         shutil.rmtree(folder, ignore_errors=True)
         catalog = Catalog(folder)
         catalog.add(records)
-        fill_vectors(
-            catalog.store,
-            full.model,
-            lambda _, text_hash: (
-                vectors_of(full.store, full.model, text_hash)
-                if abs(text_hash) % 100 < 100 * embedded
-                else None
-            ),
-        )
+        fill_vectors(catalog.store, full.model, vectors)
         catalog.update_bases()
         done.touch()
     return Catalog(folder)
 
 
-def generated_queries(records: list[Record], first_number: int) -> list[Query]:
-    """What bug reports lack: a bare code, a quoted message, a raising frame, and vague words."""
+def with_handbook(folder: Path, copy_of: Catalog | None = None) -> Catalog:
+    if copy_of and not folder.exists():
+        copy_of.back_up(folder)
+    catalog = Catalog(folder)
+    catalog.renew_handbook() if catalog.has_handbook else catalog.add_handbook()
+    sum(catalog.embed())
+    catalog.update_bases()
+    return catalog
+
+
+def typed_queries(records: list[Record]) -> list[Query]:
+    """What bug reports lack: a bare code, and a message quoted inside a question."""
     rng = random.Random(1)
     frames = ["{}", "what is {}", "what causes {}", "how do I fix {}?", "getting {} in prod"]
     texts: list[tuple[str, set[str]]] = []
-    for record in rng.sample([r for r in records if r.error_code and len(r.error_code) > 4], 20):
+    documented = [r for r in records if r.documented]
+    for record in rng.sample([r for r in documented if len(r.error_code or "") > 4], 20):
         code = record.error_code or ""
-        same = {
-            r.id for r in records if r.documented and code in f"{r.error_code} {r.error_message}"
-        }
+        same = {r.id for r in documented if code in f"{r.error_code} {r.error_message}"}
         texts.append((rng.choice(frames).format(code), same))
     literal = {r.id: parse_template(r.error_message).words for r in records}
     plain = [r for r in records if 3 <= len(literal[r.id]) <= 12]
@@ -116,74 +121,106 @@ def generated_queries(records: list[Record], first_number: int) -> list[Query]:
         spoken = " … ".join(" ".join(run) for run in template.runs())
         same = {r.id for r in plain if literal[r.id] == template.words}
         texts.append((rng.choice(frames[2:]).format(spoken), same))
-    passing_on = [r for r in records if not literal[r.id] and r.line_number]
-    python = [r for r in passing_on if (r.file_path or "").endswith(".py") and r.error_class]
-    for record in rng.sample(python, min(15, len(python))):
-        trace = (
-            f'Traceback (most recent call last):\n  File "/srv/{record.file_path}", line '
-            f"{rng.randint(1, 900)}, in run\n"
-            f'    raise {record.error_class}(f"{record.error_message}")'
-            f"\n{record.error_class}: job {rng.randint(1, 99)} went sideways"
+    return [Query("typed", text, frozenset(gold), text) for text, gold in texts]
+
+
+class Data:
+    """The corpus, its indexes, and every kind of case on them."""
+
+    def __init__(self, data: Path, work: Path) -> None:
+        self._work, self.records = work, read_records(data / "corpus")
+        self.full = embedded_index(work / "full", self.records)
+        self.handbook = with_handbook(work / "handbook")
+        self.both = with_handbook(work / "both", self.full)
+        self.encoder = RememberingEncoder(self.full.encoder(self.full.model), work / "queries.npz")
+        self._entries = [entry.record for entry in read_handbook()]
+        wild = read_queries(data / "wild.jsonl", self.records)
+        self._public = read_queries(data / "queries.jsonl", self.records)
+        self._public += [query for query in wild if not is_held_out(query)]
+        self._held_out = [query for query in wild if is_held_out(query)]
+
+    def cases(
+        self,
+        name: str,
+        weight: float,
+        catalog: Catalog,
+        asked: Iterable[Query],
+        encoded: bool = True,
+    ) -> Iterator[Case]:
+        lookup = catalog.lookup
+        view = IndexView(
+            catalog.snapshot, lookup, Filter(), lambda: self.encoder if encoded else None
         )
-        texts.append((trace, {record.id}))
-    projects: dict[tuple[str, ...], set[str]] = {}
-    for record in records:
-        projects.setdefault(literal[record.id], set()).add(record.repo)
-    # Any program might say these, so no record is the answer to them.
-    vague = [w for w, repos in projects.items() if len(repos) > 1 and COMMON_WORDS.issuperset(w)]
-    vague = sorted(w for w in vague if 2 <= len(w) <= 3)
-    texts += [(" ".join(w), set()) for w in rng.sample(vague, min(20, len(vague)))]
-    return [
-        Query(first_number + n, "generated", text, frozenset(gold))
-        for n, (text, gold) in enumerate(texts)
-    ]
-
-
-def all_cases(data: Path, work: Path) -> list[Case]:
-    records = read_records(data / "corpus")
-    queries = read_queries(data / "queries.jsonl")
-    queries += generated_queries(records, len(queries))
-    full = embedded_index(work / "full", records)
-    encoders: dict[str, Encoder] = {}
-
-    def cases(name: str, weight: float, catalog: Catalog, asked: list[Query]) -> Iterator[Case]:
-        if catalog.model not in encoders:
-            encoders[catalog.model] = RememberingEncoder(catalog.encoder(catalog.model))
-        encoder = encoders[catalog.model]
-        view = IndexView(catalog.snapshot, catalog.lookup, Filter(), lambda: encoder)
         for query in asked:
-            entries = {i: e for i in query.gold | query.also if (e := catalog.lookup.entry_of(i))}
+            entries = {i: e for i in query.gold | query.also if (e := lookup.entry_of(i))}
             gold, also = query.gold & entries.keys(), query.also & entries.keys()
             if also and not gold:
                 continue  # One of the wrappers is now the right answer, and no label says which.
-            numbers = [frozenset(entries[i] for i in ids) for ids in (gold, also)]
-            share = 0.4 if query.track == "generated" else 1
-            yield Case(name, weight * share, view, replace(query, gold=gold, also=also), *numbers)
+            hiding = Hiding(lookup, set(map(lookup.entry_of, query.hidden)), query.hidden_repo)
+            yield Case(
+                name,
+                weight * (0.4 if query.track == "typed" else 1),
+                replace(view, lookup=hiding) if query.hidden else view,
+                replace(query, gold=gold, also=also),
+                *(frozenset(entries[i] for i in ids) for ids in (gold, also)),
+            )
 
-    rng = random.Random(0)
-    documented = [r for r in records if r.documented]
-    by_id = {record.id: record for record in records}
-    labelled = {id_ for query in queries for id_ in query.gold}
-    without_gold = [r for r in records if r.id not in labelled]
-    half = {id_ for query in queries[::2] for id_ in query.gold | query.also}
-    sample = [r for r in records if r.id in half or rng.random() < 0.03]
-    found = [
-        *cases("whole corpus", 1.0, full, queries),
-        *cases("documented only", 0.5, subset(full, work / "documented", documented), queries),
-        *cases("no vectors", 0.3, subset(full, work / "unembedded", records, 0), queries),
-        *cases("gold removed", 0.12, subset(full, work / "no-gold", without_gold), queries),
-        *cases("3% sample", 0.2, subset(full, work / "sample", sample), queries),
-        *cases("3%, half embedded", 0.2, subset(full, work / "half", sample, 0.5), queries),
-        *cases(
-            "documented, MiniLM",
-            0.2,
-            embedded_index(work / "other", documented, OTHER_MODEL),
-            queries,
-        ),
-    ]
-    shuffled = rng.sample(queries, len(queries))
-    for start in range(0, len(shuffled), 6):
-        asked = shuffled[start : start + 6]
-        few = [by_id[min(query.gold)] for query in asked if query.gold][:3]
-        found += cases("3 records", 0.2, subset(full, work / f"tiny-{start}", few), asked)
-    return found
+    def held_out(self) -> Iterator[Case]:
+        everyday = read_everyday("held-out", self._entries)
+        yield from self.cases("public", 1, self.full, self._held_out)
+        yield from self.cases("everyday", 1, self.handbook, everyday)
+
+    def real(self) -> Iterator[Case]:
+        queries, full, work = self._public + typed_queries(self.records), self.full, self._work
+        rng = random.Random(0)
+        documented = subset(full, work / "documented", [r for r in self.records if r.documented])
+        half = {id_ for query in queries[::2] for id_ in query.gold | query.also}
+        sample = [r for r in self.records if r.id in half or rng.random() < 0.03]
+        unanswerable = [replace(q, gold=frozenset(), hidden=q.gold) for q in queries if q.gold]
+        yield from self.cases("whole corpus", 1.0, full, queries)
+        yield from self.cases(
+            "everyday", 0.7, self.handbook, read_everyday("fitted", self._entries)
+        )
+        yield from self.cases("documented only", 0.4, documented, queries)
+        yield from self.cases("no vectors", 0.3, full, queries, encoded=False)
+        yield from self.cases("gold removed", 0.1, full, unanswerable)
+        yield from self.cases(
+            "3%, half embedded", 0.3, subset(full, work / "half", sample, 0.5), queries
+        )
+        by_id = {record.id: record for record in self.records}
+        shuffled = rng.sample(queries, len(queries))
+        for start in range(0, len(shuffled), 6):
+            asked = shuffled[start : start + 6]
+            few = [by_id[min(query.gold)] for query in asked if query.gold][:3]
+            yield from self.cases(
+                "3 records", 0.2, subset(full, work / f"tiny-{start}", few), asked
+            )
+
+    def synthetic(self, count: int, wheels: Path, outputs: Path) -> Iterator[Case]:
+        """About `count` cases, whose weights together are about those of the real ones."""
+        corpus, weight = Corpus(self.records), 2000 / count
+        pastes = list(corpus.pastes(count * 65 // 100))
+        yield from self.cases("templates", weight, self.full, pastes[: count // 2])
+        # On a new index, nearly all of a project's own errors have no answer.
+        yield from self.cases(
+            "templates, handbook only", weight, self.handbook, pastes[count // 2 :]
+        )
+        pairs = list(
+            older.rewordings(older.older_records(wheels, self._work / "older.jsonl"), self.records)
+        )
+        shares = [1 if new else 0.15 for _, new in pairs]  # Most older messages are simply gone.
+        drawn = corpus.rng.choices(pairs, shares, k=count // 10)
+        reworded = [corpus.paste(old, new) for old, new in drawn]
+        yield from self.cases("older versions", weight, self.full, reworded)
+        described = [r for r in self.records if r.documented and not r.error_code]
+        yield from self.cases("pages", weight / 2, self.full, from_pages(described, count // 10))
+        yield from self.cases(
+            "handbook", weight, self.handbook, from_pages(self._entries, count // 10)
+        )
+        repos = {record.id: record.repo for record in self._entries}
+        real = [
+            Query("synthetic", r["output"], frozenset([r["id"]]), repos[r["id"]])
+            for r in rows_in(outputs)
+        ]
+        yield from self.cases("reproductions", 0.5, self.handbook, real)
+        yield from self.cases("reproductions, with the corpus", 0.2, self.both, real)

@@ -18,8 +18,9 @@ import numpy as np
 import psutil
 
 from bench import baselines, generate
-from bench.cases import Query, embedded_index, read_queries, read_records
+from bench.cases import embedded_index
 from bench.measuring import WHYERR, client, milliseconds, run, server, throughput
+from bench.queries import Query, read_queries, read_records
 from index.catalog import Catalog
 from index.entry import Filter
 from index.record import Record
@@ -204,9 +205,9 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to save latency against size")
     parser.add_argument("--real-only", action="store_true", help="skip the generated corpora")
     arguments = parser.parse_args()
-    work, queries = arguments.work, read_queries(arguments.data / "queries.jsonl")
+    work, records = arguments.work, read_records(arguments.data / "corpus")
+    queries = read_queries(arguments.data / "queries.jsonl", records)
     labelled = {id_ for query in queries for id_ in query.gold | query.also}
-    records = read_records(arguments.data / "corpus")
     real = embedded_index(work / "full", records)
     texts = [query.text for query in queries]
     asks = [query.track == "ask" for query in queries]

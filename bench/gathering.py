@@ -1,0 +1,122 @@
+"""A case's candidates, gathered once, so that each fold only weighs them anew."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bench.cases import Case
+from bench.regression import Row
+from rag import rank, retrieve
+from rag.paste import Paste, parse
+from rag.rank import Ranking, Weights
+from rag.rank.linear import Values
+from rag.rank.scored import Scored
+from rag.rank.scoring import best_first
+from rag.rank.twins import is_twin
+
+Guessed = tuple[list[Scored], list[Scored]]  # With the guess, and by the question alone.
+
+
+@dataclass
+class Gathered:
+    case: Case
+    paste: Paste
+    by_form: list[Scored]
+    reworded: list[Scored] = field(default_factory=list)
+    question: list[Scored] = field(default_factory=list)
+
+
+def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
+    """Unless `thorough`, rewordings are sought only where these weights would."""
+    paste, view = parse(case.query.text), case.view
+    scored = rank.score_paste(retrieve.by_form(view, paste), paste, view.search.size, weights)
+    gathered, by_form = Gathered(case, paste, scored), [one.candidate for one in scored]
+    if paste.is_prose and thorough:
+        candidates = retrieve.by_topic(view, paste, by_form)
+        gathered.question = rank.score_question(candidates, paste, weights)
+    if message := rank.unsettled_message([] if thorough else scored, paste):
+        candidates = retrieve.with_rewordings(view, message, by_form)
+        gathered.reworded = rank.score_paste(candidates, paste, view.search.size, weights)
+    return gathered
+
+
+def gather_guess(gathered: Gathered, guess: str, weights: Weights) -> Guessed:
+    together, alone = retrieve.by_guess(gathered.case.view, gathered.paste, parse(guess))
+    paste = gathered.paste
+    return rank.score_question(together, paste, weights), rank.score_question(alone, paste, weights)
+
+
+def weighed(scored: list[Scored], by: Values) -> list[Scored]:
+    return best_first(((one.candidate, one.features) for one in scored), by)
+
+
+def decide(gathered: Gathered, weights: Weights) -> Ranking:
+    """`rag.search.search`, on what was gathered. A test checks that the two agree."""
+    scored = weighed(gathered.by_form, weights.paste)
+    if gathered.paste.is_prose and not rank.quotes_a_message(scored):
+        return rank.decide_question(weighed(gathered.question, weights.question), weights)
+    if rank.unsettled_message(scored, gathered.paste) and gathered.reworded:
+        scored = weighed(gathered.reworded, weights.paste)
+    return rank.decide_paste(scored, gathered.paste, weights)
+
+
+def decide_guess(guessed: Guessed, weights: Weights) -> Ranking:
+    together, alone = (weighed(scored, weights.question) for scored in guessed)
+    return rank.decide_guess(together, alone, weights)
+
+
+def paste_rows(gathered: Gathered) -> Iterator[Row]:
+    case = gathered.case
+    if case.query.track == "ask":  # No record printed a question.
+        wrong = (c for c in gathered.by_form if c.candidate.entry.number not in case.gold)
+        yield from ((c.features, False, case.weight) for c in wrong)
+        return
+    lists = [gathered.by_form] + [gathered.reworded] * bool(
+        gathered.reworded and not gathered.paste.is_prose
+    )
+    for scored in lists:
+        yield from _printed(case, scored, case.weight / len(lists))
+
+
+def _printed(case: Case, scored: list[Scored], weight: float) -> Iterator[Row]:
+    """Rows for "this record printed this message", which is not quite what the labels say.
+
+    They name the root cause, with the records that document it, and its wrappers. So only the
+    closest gold record counts as printed, and a record that matches some other part of the paste
+    to the letter is left out: it may well have printed that.
+    """
+    closest = sorted(scored, key=lambda c: -_closeness(c))
+    gold = [c for c in closest if c.candidate.entry.number in case.gold]
+    wrappers = {
+        c.candidate.entry.family: c for c in closest[::-1] if c.candidate.entry.number in case.also
+    }
+    printed = gold[:1] + list(wrappers.values())
+    twins = [
+        c for c in gold[1:] if c.candidate.entry.documented != gold[0].candidate.entry.documented
+    ]
+    yield from ((c.features, True, weight) for c in printed)
+    yield from ((c.features, True, weight / 3) for c in twins[:1])
+    unlabelled_twins = case.query.track == "synthetic"
+    for one in scored:
+        c = one.candidate
+        if c.entry.number in case.gold | case.also:
+            continue
+        if printed and one.is_exact and not any(c.overlap(p.candidate) for p in printed):
+            continue
+        from_elsewhere = gold and c.entry.page_source != gold[0].candidate.entry.page_source
+        may_document_it = (
+            c.entry.documented and gold and (from_elsewhere or gold[0].candidate.entry.from_code)
+        )
+        if unlabelled_twins and may_document_it and is_twin(c, gold[0].candidate):
+            continue
+        yield one.features, False, weight
+
+
+def _closeness(one: Scored) -> float:
+    candidate, found = one.candidate, one.candidate.alignment
+    return (
+        (found.strength if found else 0)
+        + 40 * candidate.quoted
+        + 20 * candidate.has_own_code
+        + 5 * bool(candidate.frame)
+        + one.is_exact
+    )

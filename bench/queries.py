@@ -1,0 +1,70 @@
+"""Labelled queries: the public ones, and the project's own everyday failures."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from index.record import Record
+from index.sources.files import FileReader
+
+OWN = Path(__file__).with_name("data")
+
+
+@dataclass(frozen=True)
+class Query:
+    track: str
+    text: str
+    gold: frozenset[str]  # The records that are right in first place.
+    project: str  # Queries of one project stay in one fold.
+    also: frozenset[str] = frozenset()  # The wrappers around them.
+    guess: str = ""
+    # What the index must not show, so that the query has no answer.
+    hidden: frozenset[str] = frozenset()
+    hidden_repo: str = ""
+
+
+def rows_in(path: Path) -> Iterator[Any]:
+    return map(json.loads, filter(None, path.read_text(encoding="utf-8").split("\n")))
+
+
+def read_records(path: Path) -> list[Record]:
+    return [item for item in FileReader([path]) if isinstance(item, Record)]
+
+
+def read_queries(path: Path, records: list[Record]) -> list[Query]:
+    repos = {record.id: record.repo for record in records}
+    guesses_file = path.with_name("guesses.jsonl")
+    guesses = (
+        {r["query"]: r["guess"] for r in rows_in(guesses_file)} if guesses_file.exists() else {}
+    )
+    return [
+        Query(
+            row["track"],
+            row["query"],
+            frozenset(row["gold"]),
+            repos[row["gold"][0]] if row["gold"] else row["query"],
+            frozenset(row["also"]),
+            guesses.get(row["query"], ""),
+        )
+        for row in rows_in(path)
+    ]
+
+
+def is_held_out(query: Query) -> bool:
+    """Half of wild.jsonl plays no part in the design or the fit."""
+    return not zlib.crc32(query.text.encode()) % 2
+
+
+def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
+    """Each failure as a paste, and an everyday one also as a description in plain words."""
+    ids = {f"{r.repo.partition('/')[2]}/{r.title}": r.id for r in handbook}
+    queries = []
+    for row in rows_in(OWN / f"everyday-{name}.jsonl"):
+        gold, project = frozenset(ids[title] for title in row["gold"]), row["subject"]
+        track = "paste" if gold or row["everyday"] else "absent"
+        queries.append(Query(track, row["query"], gold, project))
+        queries.append(Query("ask" if gold else "absent", row["ask"], gold, project))
+    return queries

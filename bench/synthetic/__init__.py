@@ -1,0 +1,1 @@
+"""Pastes with known answers, made from a corpus's own templates."""

@@ -1,0 +1,84 @@
+"""Draw the pastes, each with its right records and with what to hide from it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+
+from bench.queries import Query
+from bench.synthetic.dressing import cut_off, in_a_log, printed
+from bench.synthetic.values import fill
+from index.entry import language_of
+from index.record import Record
+from index.text.template import parse_template
+from index.text.words import COMMON_WORDS, STOP_WORDS
+
+_FRAMED, _WRAPPED = 0.6, 0.25
+_WITHOUT_RECORD, _WITHOUT_PROJECT = 0.15, 0.15  # The shares that become hard negatives.
+
+
+class Corpus:
+    def __init__(self, records: list[Record], seed: int = 0) -> None:
+        self.rng = Random(seed)
+        self.code = [r for r in records if language_of(r.file_path or "") and _words(r)]
+        self._copies: dict[tuple[str, ...], list[Record]] = {}
+        self._wrappers: dict[str, list[Record]] = {}
+        for record in self.code:
+            self._copies.setdefault(_words(record), []).append(record)
+            if record.error_message.endswith(("%w", "{e}")) or record.error_message.startswith(
+                "failed to"
+            ):
+                self._wrappers.setdefault(record.repo, []).append(record)
+
+    def pastes(self, count: int) -> Iterator[Query]:
+        # A large project has more errors, but they aren't met in proportion.
+        sizes = Counter(record.repo for record in self.code)
+        weights = [sizes[record.repo] ** -0.6 for record in self.code]
+        for record in self.rng.choices(self.code, weights, k=count):
+            yield self.paste(record, record)
+
+    def paste(self, speaker: Record, right: Record | None) -> Query:
+        """What `speaker` prints. It is `right` itself, or an older version of it."""
+        rng = self.rng
+        framed = rng.random() < _FRAMED
+        text = cut_off(fill(speaker.error_message, rng), rng)
+        outer, also = "", frozenset[str]()
+        language = language_of(speaker.file_path or "")
+        if rng.random() < _WRAPPED and speaker.repo in self._wrappers and language != "javascript":
+            wrapper = rng.choice(self._wrappers[speaker.repo])
+            outer = fill(wrapper.error_message, rng, text if language == "go" else "")
+            if language in ("python", "jvm"):
+                outer = printed(wrapper, outer, rng, framed)
+            elif language == "go" and text not in outer:
+                outer = f"{outer}: {text}"
+            also = frozenset(r.id for r in self._copies[_words(wrapper)] if r.repo == wrapper.repo)
+        shown = in_a_log(printed(speaker, text, rng, framed, outer), rng)
+        if right is None:
+            return Query("synthetic", shown, frozenset(), speaker.repo)
+        copies = self._copies.get(_words(right), [right])
+        gold = frozenset(r.id for r in copies if r.repo == right.repo or not (framed or outer))
+        if not (framed or outer) and (COMMON_WORDS | STOP_WORDS).issuperset(_words(speaker)):
+            return Query("synthetic", shown, frozenset(), right.repo)  # Any program might say it.
+        draw = 1.0 if outer else rng.random()
+        if draw < _WITHOUT_RECORD + _WITHOUT_PROJECT:
+            project = right.repo if draw < _WITHOUT_PROJECT else ""
+            return Query(
+                "synthetic", shown, frozenset(), right.repo, hidden=gold, hidden_repo=project
+            )
+        return Query("synthetic", shown, gold, right.repo, also - gold)
+
+
+def from_pages(records: list[Record], count: int, seed: int = 0) -> Iterator[Query]:
+    """Pastes of messages that people wrote down, with other values."""
+    rng = Random(seed)
+    for record in rng.choices(records, k=count):
+        message = rng.choice([record.error_message, *record.other_messages])
+        text = fill(message, rng, has_examples=record.source != "handbook")
+        shown, own = in_a_log(cut_off(text, rng), rng), frozenset([record.id])
+        if rng.random() < _WITHOUT_RECORD:
+            yield Query("synthetic", shown, frozenset(), record.repo, hidden=own)
+        else:
+            yield Query("synthetic", shown, own, record.repo)
+
+
+def _words(record: Record) -> tuple[str, ...]:
+    return parse_template(record.error_message).words
