@@ -43,7 +43,8 @@ def _searched(view: IndexView, paste: Paste, ranking: Ranking, request: Request)
     part = part_asked_about(paste.question) if paste.is_prose else []
     if raised := listing.find_raised(view, part):
         if all(remark.kind != "pick" for remark in request.remarks):
-            draft = listing.write_list(part, raised, request.limit)
+            draft = no_match.small_talk(view, request)
+            draft = draft or listing.write_list(part, raised, request.limit)
             return verdict_for(raised[0].match.score), draft, raised
         selection, ranking = Selection(raised, [], None), Ranking([])
     else:

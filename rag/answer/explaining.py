@@ -5,7 +5,7 @@ from rag.answer.draft import Draft
 from rag.answer.matches import Found
 from rag.answer.no_match import FOREIGN_HINT, is_foreign
 from rag.answer.precedence import Selection, find_documentation
-from rag.answer.replies import reply
+from rag.answer.replies import SMALL_TALK, reply
 from rag.answer.request import Request
 from rag.answer.writing import write
 from rag.model import Verdict
@@ -21,7 +21,6 @@ _IN_FULL = {
     "wrong": "Sorry. Here is the next candidate.",
     "no such pick": "I have no such one, so I'm staying with this.",
 }
-_SMALL_TALK = ("hello", "thanks", "noted")
 _ONLY_THIS = "Sorry. This question is tied to one record: paste the error as a new question."
 
 
@@ -58,7 +57,7 @@ def explain(
         reply(draft, view, list({one.id: one for one in records}.values()), request.remarks)
     if ranking.guessed:
         draft.say("note", "I found this through a guessed message, not through your own words.")
-    if verdict == "unsure" and kind not in _SMALL_TALK:
+    if verdict == "unsure" and kind not in SMALL_TALK:
         draft.say("text", _next_step(paste))
     return verdict, draft, [main, *found[:at], *found[at + 1 :]]
 

@@ -31,22 +31,28 @@ _FOREIGN = frozenset(
 )
 
 
-def write(view: IndexView, paste: Paste, request: Request) -> Draft:
+def small_talk(view: IndexView, request: Request) -> Draft | None:
+    """The reply to it, where no one record is being talked about."""
+    if not request.remarks or (kind := request.remarks[-1].kind) not in _SMALL_TALK:
+        return None
     draft, records = Draft(), view.search.size
-    kind = request.remarks[-1].kind if request.remarks else ""
-    add = _ADD if request.can_run_commands else _ASK_TO_ADD
-    if kind in _SMALL_TALK:
-        draft.say("text", _SMALL_TALK[kind])
-        if kind == "hello":
-            draft.say("text", f"I know {records:,} error{'s' * (records != 1)}. {add}")
-        return draft
-    if kind and not paste.messages:
+    draft.say("text", _SMALL_TALK[kind])
+    if kind == "hello":
+        draft.say("text", f"I know {records:,} error{'s' * (records != 1)}. {_add(request)}")
+    return draft
+
+
+def write(view: IndexView, paste: Paste, request: Request) -> Draft:
+    if reply := small_talk(view, request):
+        return reply
+    draft, records = Draft(), view.search.size
+    if request.remarks and not paste.messages:
         draft.say("text", "I don't see an earlier error here. Paste it, or describe what happens.")
         return draft
     error = None if paste.is_prose else next(iter(paste.messages), None)
     if any(remark.kind == "wrong" for remark in request.remarks):
         draft.say("text", "Sorry. I have no other candidate, so I don't know this error.")
-    elif kind:
+    elif request.remarks:
         draft.say("text", "I don't know this error, so I have nothing to add on it.")
     else:
         draft.say("text", "I don't know this error: no record matches it.")
@@ -66,8 +72,12 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
     draft.say("bullet", "Name the project or tool that printed it.")
     few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 100)
-    draft.say("bullet", few + add)
+    draft.say("bullet", few + _add(request))
     return draft
+
+
+def _add(request: Request) -> str:
+    return _ADD if request.can_run_commands else _ASK_TO_ADD
 
 
 def write_unknown_id(id_: str) -> Draft:

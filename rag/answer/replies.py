@@ -13,7 +13,7 @@ from rag.answer.team import team_fixes
 from rag.conversation import Remark, intent_of
 from rag.retrieve import IndexView
 
-_SMALL_TALK = {
+SMALL_TALK = {
     "hello": "Hello. Ask on about {}, or paste another error.",
     "thanks": "You're welcome. If {} comes back, or another error does, paste it here.",
     "noted": "Tell me how it goes. If {} stays, say so and I'll give you the next thing to try.",
@@ -36,8 +36,8 @@ def reply(
     The reader has seen the first record. The others treat the same error, and may know more.
     """
     remark = remarks[-1]
-    if remark.kind in _SMALL_TALK:
-        _say_of(draft, records[0], _SMALL_TALK[remark.kind])
+    if remark.kind in SMALL_TALK:
+        _say_of(draft, records[0], SMALL_TALK[remark.kind])
         return
     if remark.kind == "step":
         _step(draft, records[0], remark)

@@ -42,7 +42,10 @@ _GOES_ON = re.compile(
     r"|same|yes|no|works|worked|happens|happened|tried|did|do|does|is|are|was|would|will|should"
     r"|can(?!'?t|not)|could(?!n'?t| not)|any|what (?:about|if)|how about)\b"
 )
-_COMPARES = re.compile(r"\b(?:already(?! (?:in use|exists?|taken))|still|either|though|else|too$)")
+_COMPARES = re.compile(
+    r"\b(?:still|either|though|else|too$"
+    r"|(?:i|we|it|is|are|was|have|has|ve) already(?! (?:in use|exists?|taken)))"
+)
 _OPENER = re.compile(
     r"(?:(?:hi|hey|hello|ok|okay|hmm+|oh|well|sorry|thanks|thank you|fyi|btw|note|update|edit|ps"
     r"|context|question|actually)\b(?! (?:there|again|all)\W*$)[\s,.:;!-]*)+"

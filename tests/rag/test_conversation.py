@@ -178,6 +178,7 @@ def test_a_parts_errors_are_listed(chat):
     listed = chat("what errors does sglang throw")
     assert {match.id for match in listed.matches} == {BATCH, KEYFRAME, RPC}
     assert chat("what errors does sglang throw", "the third one").matches[0] == listed.matches[2]
+    assert "welcome" in chat("what errors does sglang throw", "thanks").answer
     assert chat("Which errors can the zzyzx raise?", **question).verdict != "answered"
 
 
