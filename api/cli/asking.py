@@ -1,26 +1,25 @@
 """`ask` and `show`."""
 
+import gzip
+import io
 import sys
+import zlib
 from pathlib import Path
+from typing import IO, Any, cast
 
 import click
 from pydantic import ValidationError
 
-from api.cli.options import (
-    HANDBOOK_HINT,
-    index_option,
-    json_option,
-    model_option,
-    no_handbook_option,
-    option,
-)
-from api.cli.terminal import print_blocks, print_json, progress, warn
-from index.catalog import Catalog, decode
+from api.cli.asker import Asker
+from api.cli.options import index_option, json_option, model_option, no_handbook_option, option
+from api.cli.terminal import print_blocks, print_json, warn
+from index.catalog import Catalog
 from index.errors import WhyerrError
+from index.sources.decoding import open_text
 from rag.answer.writing import write_record
-from rag.engine import Engine
 from rag.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
 from rag.paste.cleaning import printable
+from rag.paste.condensing import Condenser, Extract
 from whyerr.library import Library
 from whyerr.problems import describe
 
@@ -36,6 +35,13 @@ from whyerr.problems import describe
     show_default=True,
     help="How many matches to list.",
 )
+@option("--failure", type=click.IntRange(1), metavar="N", help="Explain the log's Nth failure.")
+@option("--about", metavar="ID", help="The record that the question is about.")
+@option(
+    "--likely-message",
+    metavar="TEXT",
+    help="For a question in plain words: your guess at the error's text, as `tool: message`.",
+)
 @no_handbook_option
 @index_option
 @model_option
@@ -44,51 +50,88 @@ def ask(
     as_json: bool,
     repo: str | None,
     limit: int,
+    failure: int | None,
+    about: str | None,
+    likely_message: str | None,
     no_handbook: bool,
     folder: Path,
     model: str | None,
 ) -> None:
     """Find the cause and the fix of an error.
 
-    QUESTION is plain words or a paste. Without it, or with -, standard input is read, up to 1 MB.
-    The exit status is 0 whatever the verdict.
+    QUESTION is plain words or a paste, up to 1 MB. Without it, or with -, standard input is read:
+    a log of any length, plain or gzipped. The exit status is 0 whatever the verdict.
     """
-    text = _read_input() if words in ((), ("-",)) else printable(" ".join(words))
-    if not text.strip():
+    if about and not words:
+        words = ("what causes it?",)
+    log = _read_input() if words in ((), ("-",)) else Extract(printable(" ".join(words)))
+    if not log.text.strip():
         raise click.UsageError(
             "The question is empty. Give it as an argument, or pipe a log in (with 2>&1)."
         )
     try:
-        question = Question(question=text, repo=repo, limit=limit)
+        question = Question(
+            question=log.text,
+            repo=repo,
+            limit=limit,
+            failure=failure,
+            about=about and printable(about),
+            likely_message=likely_message and printable(likely_message),
+        )
     except ValidationError as error:
         raise WhyerrError(describe(error.errors())) from None
-    catalog = Catalog(folder, model)
-    library = Library(catalog, progress=progress)
-    library.prepare(handbook=not no_handbook)
-    failure = None
-    try:
-        if catalog.holds_only_seeds():
-            library.embed()
-        answer = library.answer(question)
-    except WhyerrError as error:  # Without the model, the words still find much.
-        by_words = Engine(catalog, wait_for_model=False)
-        failure, answer = error, Library(catalog, by_words).answer(question)
-        warn("This answer goes by words alone.")
+    asker = Asker(folder, model, no_handbook)
+    answer = asker.ask(question, log)
+    found = len(answer.failures)
+    if failure and failure > max(found, 1):
+        raise click.BadParameter(
+            f"the last failure is number {max(found, 1)}.", param_hint="--failure"
+        )
     if as_json:
         print_json(answer.model_dump_json())
     else:
         print_blocks(answer.blocks, answer.verdict)
-    if answer.verdict != "answered" and not no_handbook and not catalog.has_handbook:
-        warn(HANDBOOK_HINT)
-    if failure:
-        raise failure
+        if found > 1:
+            warn(f"\nTo open another failure, ask again with --failure N, from 1 to {found}.")
+    asker.advise()
+    if asker.fault:
+        raise asker.fault
 
 
-def _read_input() -> str:
+def _read_input() -> Extract:
     if sys.stdin.isatty():
         warn("Paste the error, then press Ctrl-D on an empty line.")
-    # No encoding spends over four bytes on a character, so more than this is over the limit.
-    return decode(sys.stdin.buffer.read(4 * MAX_QUESTION_CHARACTERS + 8))
+    file: io.BufferedReader = io.BufferedReader(_Input(sys.stdin.buffer), 2**16)
+    if file.peek(2).startswith(b"\x1f\x8b"):
+        # Not left to `open_text`, which takes a log that packs as well as logs do for a bomb.
+        file = io.BufferedReader(_Input(cast(IO[bytes], gzip.GzipFile(fileobj=file))), 2**16)
+    text, condenser = cast(io.TextIOWrapper, open_text(file)), Condenser()
+    text.reconfigure(newline="")  # A match's span counts the characters as they were sent.
+    while part := text.read(2**18):
+        condenser.feed(part.encode())
+    return condenser.extract(MAX_QUESTION_CHARACTERS)
+
+
+class _Input(io.RawIOBase):
+    """Fills each read, so that an encoding can be told however a pipe cuts it. It ends for good
+    at the first Ctrl-D, or where a gzipped log was cut off."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._ended = cast(io.BufferedIOBase, file), False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = 0
+        while size < len(buffer) and not self._ended:
+            try:
+                more = self._file.readinto1(memoryview(buffer)[size:])
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                warn("The gzipped log is cut off or damaged. This is about the part before that.")
+                more = 0
+            size, self._ended = size + more, not more
+        return size
 
 
 @click.command()

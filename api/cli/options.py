@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import click
 
-from whyerr.library import own_index
-
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -32,15 +30,24 @@ def option(flag: str, *names: str, also: str = "", **settings: Any) -> Callable[
     return click.option(flag, *names, envvar=[variable, also] if also else variable, **settings)
 
 
+def _own_index() -> Path:
+    from whyerr.library import own_index  # Slow, and `run` must start at once.
+
+    return own_index()
+
+
+_INDEX_HELP = "The index's folder.  [default: your data directory]"
 index_option = option(
     "--index",
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
-    default=own_index,
+    default=_own_index,
     callback=lambda _context, _option, path: path.expanduser(),
     metavar="DIR",
-    help="The index's folder.  [default: your data directory]",
+    help=_INDEX_HELP,
 )
+# For `run`, whose command must start whatever is wrong with the index.
+unchecked_index_option = option("--index", "folder", metavar="DIR", help=_INDEX_HELP)
 model_option = option(
     "--model",
     metavar="NAME",

@@ -1,4 +1,7 @@
-"""Output: colour on a terminal, plain text in a pipe, and never a record's control sequences."""
+"""Output: colour on a terminal, plain text in a pipe, and never a record's control sequences.
+
+Every command imports this, and `run` must start at once, so `rag` is imported only for printing.
+"""
 
 import json
 import logging
@@ -9,12 +12,12 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
-from rag.answer.markdown import one_line, safe_url, spans, step_number
-from rag.model import Block
-from rag.paste.cleaning import printable
+if TYPE_CHECKING:
+    from rag.model import Block
 
 _VERDICT_COLOURS = {"answered": "green", "unsure": "yellow", "no-match": "red"}
 # JSON escapes the first 32 control characters. Terminals obey these as well.
@@ -22,6 +25,8 @@ _OTHER_CONTROLS = re.compile("[\x7f-\x9f]")
 
 
 def warn(text: str) -> None:
+    from rag.paste.cleaning import printable
+
     print(printable(text), file=sys.stderr, flush=True)
 
 
@@ -38,23 +43,31 @@ def print_json(text: str) -> None:
     )
 
 
-def print_blocks(blocks: Sequence[Block], verdict: str | None = None) -> None:
+def print_blocks(
+    blocks: Sequence["Block"], verdict: str | None = None, *, spaced: bool = False
+) -> None:
+    """If `spaced`, an empty line comes first."""
+    from rag.answer.markdown import step_number
+
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else None
-    lines, step, previous = [], 0, "heading"
+    lines, step, previous, cited = [""] * spaced, 0, "heading", None
     if verdict:
         lines.append(click.style(verdict.upper(), fg=_VERDICT_COLOURS[verdict], bold=True))
     for block in blocks:
         step = step_number(block, step)
         if block.kind in ("heading", "note") and previous != "heading":
             lines.append("")
-        lines.append(_block(block, step, width))
-        previous = block.kind
+        said_above = block.kind == "code" and block.citation == cited
+        mark = f" [{block.citation}]" if block.citation and not said_above else ""
+        lines.append(_block(block, step, mark, width))
+        previous, cited = block.kind, block.citation
     click.echo("\n".join(lines), color=coloured)
 
 
-def _block(block: Block, step: int, width: int | None) -> str:
-    mark = f" [{block.citation}]" if block.citation else ""
+def _block(block: "Block", step: int, mark: str, width: int | None) -> str:
+    from rag.answer.markdown import one_line, safe_url, spans
+
     if block.kind == "heading":
         return click.style(block.text, bold=True)
     if block.kind == "code":
