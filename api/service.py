@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from api.chat.guessing import MAX_QUESTION, Guesser
@@ -50,7 +49,10 @@ class Service:
         """`options` are those of `Library.answer`."""
         if not self._room.acquire(blocking=False):
             raise Overloaded
-        ask = partial(self.library.answer, allowed_repos=allowed_repos, **options)
+
+        def ask(asked: Question) -> Answer:
+            return self.library.answer(asked, allowed_repos, **options)
+
         if self._may_guess(question) and self._guess_room.acquire(blocking=False):
             work = self._workers.submit(ask, question)
             future = self._guessers.submit(self._with_guess, ask, question, work)

@@ -37,10 +37,14 @@ class ChatMessage(BaseModel):
     content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
     @property
-    def text(self) -> str:
+    def raw_text(self) -> str:
         if isinstance(self.content, list):
-            return printable("\n".join(part.text for part in self.content if part.text))
-        return printable(self.content or "")
+            return "\n".join(part.text for part in self.content if part.text)
+        return self.content or ""
+
+    @property
+    def text(self) -> str:
+        return printable(self.raw_text)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ async def reply_to(service: Service, messages: list[ChatMessage]) -> Reply:
 
 def tokens(messages: list[ChatMessage], reply: Reply) -> tuple[int, int]:
     """Estimates, of the prompt's and the reply's."""
-    said = sum(len(message.text) for message in messages if message.role == "user")
+    said = sum(len(message.raw_text) for message in messages if message.role == "user")
     return said // 4 + 1, len(reply.text) // 4 + 1
 
 

@@ -75,7 +75,7 @@ def events(whole: Json) -> list[str]:
     """The events that build this response up."""
     (message,) = whole["output"]
     (part,) = message["content"]
-    begun = whole | {"status": "in_progress", "output": [], "usage": None}
+    begun: Json = whole | {"status": "in_progress", "output": [], "usage": None}
     empty = message | {"status": "in_progress", "content": []}
     at = {"item_id": message["id"], "output_index": 0, "content_index": 0}
     steps: list[tuple[str, Json]] = [

@@ -67,7 +67,7 @@ def test_a_guess_finds_the_record_and_a_follow_up_stays_on_it(with_model):
         last = json.loads(request.body)["messages"][-1]
         assert last == {"role": "user", "content": f"{VAGUE} with token=[masked]"}
         assert (
-            'whyerr_verdicts_total{verdict="%s"} 3.0' % answer["verdict"]
+            f'whyerr_verdicts_total{{verdict="{answer["verdict"]}"}} 3.0'
             in server.get("/metrics").text
         )
 
