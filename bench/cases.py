@@ -224,3 +224,5 @@ class Data:
         ]
         yield from self.cases("reproductions", 0.5, self.handbook, real)
         yield from self.cases("reproductions, with the corpus", 0.2, self.both, real)
+        # An everyday failure is no project's, whichever of them has its words.
+        yield from self.cases("reproductions, no handbook", 0.3, self.full, real)

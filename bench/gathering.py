@@ -8,6 +8,7 @@ from bench.regression import Row
 from rag import rank, retrieve
 from rag.paste import Paste, parse
 from rag.rank import Ranking, Weights
+from rag.rank.evidence import is_named
 from rag.rank.linear import Values
 from rag.rank.scored import Scored
 from rag.rank.scoring import best_first
@@ -74,10 +75,10 @@ def paste_rows(gathered: Gathered) -> Iterator[Row]:
         gathered.reworded and not gathered.paste.is_prose
     )
     for scored in lists:
-        yield from _printed(case, scored, case.weight / len(lists))
+        yield from _printed(case, gathered.paste, scored, case.weight / len(lists))
 
 
-def _printed(case: Case, scored: list[Scored], weight: float) -> Iterator[Row]:
+def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> Iterator[Row]:
     """Rows for "this record printed this message", which is not quite what the labels say.
 
     They name the root cause, with the records that document it, and its wrappers. So only the
@@ -100,6 +101,15 @@ def _printed(case: Case, scored: list[Scored], weight: float) -> Iterator[Row]:
         c = one.candidate
         if c.entry.number in case.gold | case.also:
             continue
+        may_be_right = c.entry.documented or (
+            one.is_exact and (c.frame or is_named(c.entry, paste))
+        )
+        if (
+            case.condition.startswith("reproductions, ")
+            and may_be_right
+            and not c.entry.page_source
+        ):
+            continue  # The corpus documents many of these, and its projects print some.
         if printed and one.is_exact and not any(c.overlap(p.candidate) for p in printed):
             continue
         from_elsewhere = gold and c.entry.page_source != gold[0].candidate.entry.page_source

@@ -16,6 +16,12 @@ SYSTEM_ERRORS = [
     "unexpected EOF",
     "i/o timeout",
     "invalid argument",
+    "exit status 1",
+    "exit code: 2",
+    "unexpected status code 403",
+    "context canceled",
+    "not found",
+    "timed out waiting for the condition",
 ]
 _NUMBER = re.compile(
     r"%[\d.]*[dif]|len\(|size|count|num|dim|rank|port|pid|line|index|idx|^[nN]$|max|min"

@@ -1,5 +1,6 @@
 """Find the templates that a text may have come from, by the word pairs that they share."""
 
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from index.text.template import parse_template
 # A search reads the rarest grams' postings, about this many, so its cost is the same at any size.
 _POSTINGS_PER_SEARCH = 1500
 _GRAMS_PER_TEMPLATE = 40
+_LONG = 120
+_FIRST_SENTENCE = re.compile(r".{30,200}?(?=\.\s|\n)")
 _COLUMNS = ("grams", "entries", "sizes")
 
 Mask = NDArray[np.bool_]  # By entry number: whether a search may return it.
@@ -38,6 +41,12 @@ def _template_grams(message: str, has_examples: bool) -> list[int]:
     return [crc32(gram.encode()) for gram in dict.fromkeys(grams)][:_GRAMS_PER_TEMPLATE]
 
 
+def _opening(message: str) -> list[str]:
+    """A long message's first sentence, which is often all that is pasted."""
+    found = _FIRST_SENTENCE.match(message) if len(message) > _LONG else None
+    return [found[0]] if found else []
+
+
 @dataclass(frozen=True)
 class TemplatePostings:
     """One row for each gram of each template, sorted by gram."""
@@ -52,7 +61,7 @@ class TemplatePostings:
         for entry in indexed:
             # A gram that an entry's wordings share counts once, as its shortest wording's.
             shortest: dict[int, int] = {}
-            for message in (entry.message, *entry.other_messages):
+            for message in (entry.message, *entry.other_messages, *_opening(entry.message)):
                 found = _template_grams(message, entry.has_examples)
                 shortest |= {gram: min(len(found), shortest.get(gram, 255)) for gram in found}
             grams.extend(shortest)

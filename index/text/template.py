@@ -29,9 +29,12 @@ _PLACEHOLDER = re.compile(
 )
 # Hand-written records often start with the class or level, as a log would print it.
 _LABEL = re.compile(
-    r"\s*(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning))|error|ERROR|fatal|panic)"
+    r"\s*(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning)|(?:[a-z_]\w*\.)+[A-Z]\w+)"
+    r"|error|ERROR|fatal|panic)"
     r"(?: ?\[(?P<code>\w+)\])?: +(?=\S)"
 )
+# A class's module, where the class is all that a message says. Not every trace prints it.
+_MODULE = re.compile(r"(?:[\w$]+\.)+(?=[A-Z]\w+(?:: *\S+)?$)")
 # Only what is surely a placeholder: <div> and X may be meant as they stand.
 _FORMAT_FIELD = re.compile(r"\$?\{[^{}]{0,200}\}|%[sdvwqr](?![a-z])")
 _PUNCTUATION = re.compile(r"[:;,.'\"`]")
@@ -86,6 +89,8 @@ def parse_template(message: str, has_examples: bool = False) -> Template:
     label = _LABEL.match(text)
     if label and words(_split(text[label.end() :])[0][0]):
         text, label_class = text[label.end() :], short_class(label["class"] or "")
+    elif module := _MODULE.match(text):
+        text = text[module.end() :]
     literals, names = _split(text)
     examples = [""] * len(names)
     if has_examples:

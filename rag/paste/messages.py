@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rag.paste.dialects import frame as make_frame
+from rag.paste.failures import is_summary
 from rag.paste.formats import FORMATS
 from rag.paste.languages import LANGUAGES
 from rag.paste.model import Frame, Line, Message, Salience
@@ -225,7 +226,9 @@ class MessageReader:
         elif self._open and self._continues(line):
             # Indented lines are mostly a long value, which must not crowd out the words after it.
             indented = line.indent > self._open_line.indent
-            if len(self._open.text) < (_MAX_MESSAGE // 3 if indented else _MAX_MESSAGE):
+            if line.number == self._open_line.number:  # The end of an endless line, or a field.
+                self._open.text = _shortened(f"{self._open.text}\n{text}".lstrip())
+            elif len(self._open.text) < (_MAX_MESSAGE // 3 if indented else _MAX_MESSAGE):
                 self._open.text = f"{self._open.text}\n{text}".lstrip()
             self._open.last_line = line.number
         else:
@@ -235,6 +238,8 @@ class MessageReader:
     def _continues(self, line: Line) -> bool:
         if self._open is None or self._open.salience < Salience.SUSPICIOUS:
             return False
+        if is_summary(self._open) and _WORDED_LIKE_A_FAILURE.search(line.text):
+            return False  # What it sums up may follow it.
         if not self._open.text or self._open.text.endswith(":"):
             return line.level in (None, self._open_line.level)
         if line.number == self._open_line.number:  # Another field of one structured log line.
@@ -246,7 +251,7 @@ class MessageReader:
         return (line.level is None or repeated) and labelled and self._open.text.count("\n") < room
 
     def _start(self, line: Line, text: str, salience: Salience, error_class: str = "") -> None:
-        message = Message(text[:_MAX_MESSAGE], line.number, salience, error_class)
+        message = Message(_shortened(text), line.number, salience, error_class)
         message.chain, message.stamp = len(self.messages), line.stamp
         message.last_line = line.number
         message.logged_at = [line.logged_at] if line.logged_at else []
@@ -264,3 +269,8 @@ class MessageReader:
             self._last_failure = message
         self.messages.append(message)
         self._open, self._open_line = message, line
+
+
+def _shortened(text: str) -> str:
+    """What makes a message long is a value, and its template goes on after that."""
+    return text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE - 200]} … {text[-200:]}"

@@ -56,6 +56,7 @@ class Message:
     logged_at: list[Frame] = field(default_factory=list)  # As its log line's prefix has it.
     stamp: str = ""
     last_line: int = 0
+    sums_up: bool = False  # What failed, another line says.
 
     @property
     def headline(self) -> str:

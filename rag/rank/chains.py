@@ -9,6 +9,7 @@ from rag.rank.scored import Scored
 from rag.retrieve import Candidate
 
 _MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
+_SURE = 0.5
 _CLEARER_BY = 2.0  # In log odds.
 _ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\bmsg|message", re.I)
 _POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
@@ -33,7 +34,40 @@ def find_links(scored: list[Scored], paste: Paste) -> list[Scored]:
         if best[link].log_odds > first.log_odds + _CLEARER_BY:
             del distinct[link.entry.family]
             distinct[link.entry.family] = best[link]
-    return list(distinct.values())
+    return _most_specific_first(list(distinct.values()))
+
+
+def _most_specific_first(links: list[Scored]) -> list[Scored]:
+    """Pages treat lines that accompany several failures too, such as "verification failed".
+
+    Among pages that surely match, and of which none wraps another, the team's own leads, and then
+    the one that has the most to match.
+    """
+    sure = [link for link in links if link.probability >= _SURE]
+    if not sure or not sure[0].candidate.entry.page_source:
+        return links
+    root = sure[0].candidate
+    best = max(
+        (
+            link
+            for link in sure
+            if link.candidate is root
+            or (link.candidate.entry.page_source and _stands_beside(link.candidate, root))
+        ),
+        key=lambda link: (
+            link.candidate.entry.page_source == "document",
+            link.candidate.alignment.matched if link.candidate.alignment else 0,
+        ),
+    )
+    at = links.index(sure[0])
+    return [*links[:at], best, *(link for link in links[at:] if link is not best)]
+
+
+def _stands_beside(other: Candidate, root: Candidate) -> bool:
+    assert other.message and root.message
+    if other.message is root.message:
+        return not (other.alignment and other.alignment.ends_in_placeholder and _holds(other, root))
+    return other.message.chain != root.message.chain and not points_elsewhere(other)
 
 
 def chances_of_being_root(links: list[Scored]) -> list[float]:
@@ -46,7 +80,8 @@ def chances_of_being_root(links: list[Scored]) -> list[float]:
 
 
 def points_elsewhere(link: Candidate) -> bool:
-    return bool(link.message and _POINTS_ELSEWHERE.search(link.message.text[:200]))
+    message = link.message
+    return bool(message and (message.sums_up or _POINTS_ELSEWHERE.search(message.text[:200])))
 
 
 def wraps(outer: Candidate, inner: Candidate) -> bool:

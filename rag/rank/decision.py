@@ -122,7 +122,7 @@ def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights
             unaided.log_odds,
             unaided.log_odds - own_total,
             topic,
-            one.candidate.topic.in_record,
+            one.candidate.alignment,
         )
         features = GUESS_VERDICT.values(seen)
         score = probability(weigh(features, weights.guess_verdict))

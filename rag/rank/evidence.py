@@ -115,7 +115,9 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
             for c in (field.exact if exact else ())
             if c is not candidate and candidate.competes_with(c)
         ],
-        outmatched_by=1.0 if _is_class_alone(candidate) else outmatched_by,
+        outmatched_by=1.0
+        if _is_class_alone(candidate) or (candidate.has_own_code and not exact)
+        else outmatched_by,
     )
 
 

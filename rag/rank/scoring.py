@@ -26,8 +26,9 @@ def score_paste(
 
 
 def score_question(candidates: list[Candidate], paste: Paste, weights: Weights) -> list[Scored]:
+    named = {c for c in candidates if is_named(c.entry, paste)}
     every = (
-        Asked(c, c.topic, c.topic.similarity is not None, is_named(c.entry, paste))
+        Asked(c, c.topic, c.topic.similarity is not None, c in named, bool(named))
         for c in candidates
         if c.topic
     )

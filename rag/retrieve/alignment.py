@@ -11,7 +11,8 @@ from index.text.stems import stem_each
 from index.text.template import Slot, Template
 from index.text.words import STOP_WORDS, WORD, words
 
-MAX_WORDS = 260  # Of a text. What a message is, its start has said by then.
+# Of a text. In the middle of a longer one stands a value, such as a list.
+MAX_WORDS, _LAST_WORDS = 260, 30
 _WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
 _WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
 _FOREIGN_WORDS = 6  # More of them than this say nothing new, and each costs a look-up.
@@ -42,7 +43,8 @@ class Text:
 
     def __init__(self, message: str, error_class: str = "") -> None:
         text = f"{error_class}: {message}" if error_class else message
-        found = list(WORD.finditer(text))[:MAX_WORDS]
+        found = list(WORD.finditer(text))
+        del found[MAX_WORDS - _LAST_WORDS : -_LAST_WORDS]
         self.text = text
         self.words = [match[0].lower() for match in found]
         self.keys = stem_each(self.words)
@@ -147,16 +149,6 @@ class Alignment:
                 if value.strip(".…") and not start.match(value):
                     return True
         return False
-
-    @property
-    def swallowed(self) -> int:
-        """How many clauses end inside the values between its words. A value is seldom a clause."""
-        breaks = self.text.breaks
-        return sum(
-            bisect_left(breaks, next_j) - bisect_right(breaks, j + 1)
-            for (_, j), (_, next_j) in pairwise(self.pairs)
-            if next_j - j > 2
-        )
 
     def examples(self) -> list[tuple[Slot, bool]]:
         """Each example value of the template that the text reaches, and whether it has the same."""

@@ -15,6 +15,10 @@ class Topic:
     distinctive: float  # the same, with rarity counted among the candidates alone,
     phrases: float  # and the share of the text's word pairs.
     of_message: float  # The share of the message's words that the text has.
+    in_heading: (
+        float  # As `distinctive`, but only in the record's project, class, code and message.
+    )
+    length: int  # Of the record's text.
     weight: float  # The summed rarity of the shared words.
     shared: list[str]
     similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
@@ -60,7 +64,8 @@ class Candidate:
             # A quoted line with no words of its own wraps whatever the message says.
             wraps = (self.quoted and not ours) or (other.quoted and not theirs)
             return float(not wraps or self.quoted == other.quoted)
-        if ours.only_in_class and ours.whole:  # A class alone claims the whole message.
+        # A class alone, or a code in other words, claims the whole message.
+        if ours.only_in_class if ours.whole else self.has_own_code:
             return 1.0
         if ours.first > theirs.last or theirs.first > ours.last:
             return 0.0

@@ -43,10 +43,20 @@ def by_guess(
     quoted = {c.entry.number for c in by_form if c.code or (c.alignment and c.alignment.whole)}
     codes = possible_codes(paste.question)  # A guessed code is no evidence.
     near = nearest(view, both, quoted, is_question=True)
+    text = Text(" ".join(m.headline for m in guess.messages[:2]))
     numbers = {entry.number for entry, _ in near}
     alone = nearest(view, paste.question[:_QUESTION], numbers, is_question=True)
     return (
-        [Candidate(entry, code=shared_code(entry, codes), topic=topic) for entry, topic in near],
+        [
+            Candidate(
+                entry,
+                None,
+                form.best_wording(view, entry, text)[1],
+                shared_code(entry, codes),
+                topic=topic,
+            )
+            for entry, topic in near
+        ],
         [Candidate(entry, code=shared_code(entry, codes), topic=topic) for entry, topic in alone],
     )
 

@@ -5,11 +5,11 @@ import re
 from rag.paste import Salience
 from rag.paste.languages import LANGUAGES, library_of
 from rag.rank.evidence import GENERIC_CLASSES, Evidence, names_of
+from rag.rank.features.wording import FEW_WORDS
 from rag.rank.linear import Sign, feature
 
 _RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
 _RAISES = re.compile(r"\b(?:raise|assert|throw|reraise)\b")
-_LINES_DRIFT = 50  # How far a line commonly moves between versions.
 _NATIVE = "c"  # Any language calls it, and it leaves no frames.
 
 
@@ -92,12 +92,6 @@ def other_program(e: Evidence) -> float:
     return bool(e.field.paste.programs) and e.unbacked
 
 
-@feature(Sign.FOR, "context")
-def same_language(e: Evidence) -> float:
-    """The paste is in its language."""
-    return bool(e.entry.language) and e.entry.language == e.field.paste.language
-
-
 @feature(Sign.EITHER, "context")
 def described_other_language(e: Evidence) -> float:
     """As `other_language`, for a record that isn't from code."""
@@ -125,22 +119,18 @@ def class_lacking(e: Evidence) -> float:
 
 
 @feature(Sign.AGAINST, "context")
-def class_unexpected(e: Evidence) -> float:
-    """The message has a class, and the record, which is from code, none."""
-    return bool(e.printed_class) and not e.own_class and e.entry.from_code
-
-
-@feature(Sign.FOR, "context")
-def near_line(e: Evidence) -> float:
-    """The innermost frame is within some lines of the record's."""
-    frame = e.candidate.frame
-    return 1 / (1 + frame.lines_off / _LINES_DRIFT) if frame and not frame.depth else 0.0
-
-
-@feature(Sign.AGAINST, "context")
 def chatter(e: Evidence) -> float:
     """The line was logged as a warning or less."""
     return e.message.salience < Salience.PLAIN
+
+
+@feature(Sign.AGAINST, "context")
+def word_of_a_chain(e: Evidence) -> float:
+    """It is a few words deep inside a message, and nothing points to its project."""
+    found = e.words
+    if not found or not e.unbacked or found.first <= found.text.body:
+        return 0.0
+    return max(0.0, 1 - e.weight / (2 * FEW_WORDS))
 
 
 def _frames_lack_it(e: Evidence) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rag.rank.linear import Sign, feature
+from rag.retrieve.alignment import Alignment
 from rag.retrieve.candidate import Topic
 
 
@@ -14,7 +15,7 @@ class Guessed:
     own_fit: float  # and by the question alone,
     own_log_share: float
     own_topic: Topic
-    guess_share: float  # The share of the guess's words that it has.
+    wording: Alignment | None  # Of its message with the guess.
 
 
 @feature(Sign.EITHER, "bias")
@@ -54,6 +55,12 @@ def own_similarity(e: Guessed) -> float:
 
 
 @feature(Sign.FOR, "guess")
-def has_guess(e: Guessed) -> float:
-    """The share of the guess's words that it has."""
-    return e.guess_share
+def worded_as_guessed(e: Guessed) -> float:
+    """The share of its message that the guess has."""
+    return e.wording.matched / e.wording.total if e.wording else 0.0
+
+
+@feature(Sign.FOR, "guess")
+def guess_explained(e: Guessed) -> float:
+    """The share of the guess's words that its message has."""
+    return len(e.wording.pairs) / len(e.wording.text.words) if e.wording else 0.0

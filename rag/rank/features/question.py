@@ -1,9 +1,12 @@
 """Which record does a question ask about? Only differences between candidates count."""
 
+import math
 from dataclasses import dataclass
 
 from rag.rank.linear import Sign, feature
 from rag.retrieve.candidate import Candidate, Topic
+
+_SHORT = 200  # Characters.
 
 
 @dataclass(slots=True)
@@ -14,6 +17,7 @@ class Asked:
         bool  # If not, the words have to speak for the meaning too, with weights of their own.
     )
     named: bool
+    another_named: bool  # The question names the project of some other candidate.
 
 
 @feature(Sign.FOR, "question meaning")
@@ -86,3 +90,27 @@ def named(e: Asked) -> float:
 def documented(e: Asked) -> float:
     """The record explains its error."""
     return e.candidate.entry.documented
+
+
+@feature(Sign.AGAINST, "context")
+def another_named(e: Asked) -> float:
+    """The question names another candidate's project, and not its own."""
+    return e.another_named and not e.named
+
+
+@feature(Sign.EITHER, "question words")
+def in_record(e: Asked) -> float:
+    """The share of the question's words that it has, by rarity in the index."""
+    return e.embedded * e.topic.in_record
+
+
+@feature(Sign.FOR, "question words")
+def in_heading(e: Asked) -> float:
+    """The share of the question's words that its message, class or code has."""
+    return e.topic.in_heading
+
+
+@feature(Sign.EITHER, "question words")
+def length(e: Asked) -> float:
+    """The log of its text's length. A long one has many words by chance."""
+    return math.log(e.topic.length + _SHORT)

@@ -5,7 +5,7 @@ import math
 import os
 
 from index.text.words import words
-from rag.rank.evidence import Evidence
+from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.linear import Sign, feature
 
 # Amounts of matched text, as summed rarities: one rare word and a little, and three rare words.
@@ -121,7 +121,11 @@ def system_text(e: Evidence) -> float:
 @feature(Sign.AGAINST, "wording")
 def next_to_nothing(e: Evidence) -> float:
     """Hardly any text matched."""
-    return max(0.0, 1 - e.weight / NEXT_TO_NOTHING) if e.words else 0.0
+    return (
+        max(0.0, 1 - e.weight / NEXT_TO_NOTHING)
+        if e.words and not e.candidate.has_own_code
+        else 0.0
+    )
 
 
 @feature(Sign.AGAINST, "wording")
@@ -145,24 +149,10 @@ def negated(e: Evidence) -> float:
 
 
 @feature(Sign.AGAINST, "wording")
-def swallowed(e: Evidence) -> float:
-    """Whole clauses stand in the place of a value."""
-    return min(e.words.swallowed, 2) if e.words else 0.0
-
-
-@feature(Sign.AGAINST, "wording")
 def cut_inside(e: Evidence) -> float:
     """The share that is cut off, though the paste goes on there."""
     at_the_end = e.message.last_line >= max(m.last_line for m in e.field.paste.messages)
     return 0.0 if at_the_end or not e.words else e.words.cut_off / e.words.total
-
-
-@feature(Sign.FOR, "wording")
-def clause_explained(e: Evidence) -> float:
-    """Though the template has more, it accounts for a whole clause: the log of its words."""
-    if not e.words or e.words.whole or e.words.inserted:
-        return 0.0
-    return math.log(len(e.words.pairs))
 
 
 @feature(Sign.FOR, "wording")
@@ -171,15 +161,47 @@ def class_alone(e: Evidence) -> float:
     return e.class_alone
 
 
+@feature(Sign.FOR, "wording")
+def rare_class_alone(e: Evidence) -> float:
+    """That class is not one that any code raises."""
+    return e.class_alone and e.printed_class not in GENERIC_CLASSES
+
+
+@feature(Sign.FOR, "wording")
+def class_and_no_more(e: Evidence) -> float:
+    """The message has no words of its own either, at most a value."""
+    text = e.message.text.partition("\n")[0]
+    return e.class_alone and (" " not in text or (text[0] in "'\"" and len(text) < 40))
+
+
 @feature(Sign.FOR, "code")
 def code(e: Evidence) -> float:
     """The text has the record's own code. One that many projects use names none of them."""
     if not e.candidate.code or e.candidate not in e.field.coded:
         return 0.0
-    return 1 / len({c.entry.repo for c in e.field.coded if c.code == e.candidate.code})
+    users = {
+        c.entry.repo for c in e.field.coded if c.code == e.candidate.code and c.entry.from_code
+    }
+    return 1 / max(1, len(users))
 
 
 @feature(Sign.FOR, "code")
 def code_in_message(e: Evidence) -> float:
     """The text has a code from the record's message (ENOENT), which may name a whole family."""
     return bool(e.candidate.code) and not e.candidate.has_own_code
+
+
+@feature(Sign.AGAINST, "code")
+def code_is_a_word(e: Evidence) -> float:
+    """That code is an ordinary word, which a message may have in brackets by chance."""
+    return e.candidate.has_own_code and e.candidate.code.isalpha() and e.candidate.code.islower()
+
+
+@feature(Sign.AGAINST, "code")
+def code_worded_otherwise(e: Evidence) -> float:
+    """Its words aren't there, and those of another record of its project are."""
+    return (
+        e.candidate.has_own_code
+        and not e.exact
+        and any(c.message is e.message and c.entry.repo == e.entry.repo for c in e.field.exact)
+    )
