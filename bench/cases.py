@@ -8,7 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.queries import Query, is_held_out, read_everyday, read_queries, read_records, rows_in
+from bench.queries import (
+    Query,
+    is_held_out,
+    read_everyday,
+    read_manual_questions,
+    read_queries,
+    read_records,
+    rows_in,
+)
 from bench.synthetic import older
 from bench.synthetic.pastes import Corpus, from_pages
 from index.catalog import Catalog, Lookup
@@ -127,11 +135,13 @@ def typed_queries(records: list[Record]) -> list[Query]:
 class Data:
     """The corpus, its indexes, and every kind of case on them."""
 
-    def __init__(self, data: Path, work: Path) -> None:
+    def __init__(self, data: Path, manuals: Path, work: Path) -> None:
         self._work, self.records = work, read_records(data / "corpus")
         self.full = embedded_index(work / "full", self.records)
         self.handbook = with_handbook(work / "handbook")
         self.both = with_handbook(work / "both", self.full)
+        self._sections = read_records(manuals)
+        self.manuals = embedded_index(work / "manuals", self._sections)
         self.encoder = RememberingEncoder(self.full.encoder(self.full.model), work / "queries.npz")
         self._entries = [entry.record for entry in read_handbook()]
         wild = read_queries(data / "wild.jsonl", self.records)
@@ -181,6 +191,7 @@ class Data:
         yield from self.cases(
             "everyday", 0.7, self.handbook, read_everyday("fitted", self._entries)
         )
+        yield from self.cases("manuals", 0.7, self.manuals, read_manual_questions(self._sections))
         yield from self.cases("documented only", 0.4, documented, queries)
         yield from self.cases("no vectors", 0.3, full, queries, encoded=False)
         yield from self.cases("gold removed", 0.1, full, unanswerable)
@@ -216,6 +227,10 @@ class Data:
         yield from self.cases("pages", weight / 2, self.full, from_pages(described, count // 10))
         yield from self.cases(
             "handbook", weight, self.handbook, from_pages(self._entries, count // 10)
+        )
+        quoting = [r for r in self._sections if r.error_message != r.title or r.other_messages]
+        yield from self.cases(
+            "sections", weight / 2, self.manuals, from_pages(quoting, count // 12)
         )
         repos = {record.id: record.repo for record in self._entries}
         real = [

@@ -153,6 +153,7 @@ def main() -> None:
     parser.add_argument(
         "data", type=Path, help="holds corpus/, queries.jsonl, wild.jsonl and guesses.jsonl"
     )
+    parser.add_argument("manuals", type=Path, help="holds troubleshooting pages")
     parser.add_argument("work", type=Path, help="keeps the indexes between runs")
     parser.add_argument(
         "--wheels", type=Path, required=True, help="older versions of the corpus's packages"
@@ -165,7 +166,7 @@ def main() -> None:
         "--held-out", action="store_true", help="also score what played no part in the design"
     )
     arguments = parser.parse_args()
-    data, start = Data(arguments.data, arguments.work), fitted_weights()
+    data, start = Data(arguments.data, arguments.manuals, arguments.work), fitted_weights()
     made = data.synthetic(arguments.pastes, arguments.wheels, arguments.outputs)
     synthetic = np.concatenate(
         [thinned(paste_rows(gather(c, start, thorough=False)), start) for c in made]

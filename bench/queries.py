@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from index.record import Record
+from index.record import Record, derive_id
 from index.sources.files import FileReader
 
 OWN = Path(__file__).with_name("data")
@@ -67,4 +67,15 @@ def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
         track = "paste" if gold or row["everyday"] else "absent"
         queries.append(Query(track, row["query"], gold, project))
         queries.append(Query("ask" if gold else "absent", row["ask"], gold, project))
+    return queries
+
+
+def read_manual_questions(sections: list[Record]) -> list[Query]:
+    """A section is named by a hash of its project and title, which are other people's words."""
+    named = {derive_id(r.repo, r.title or ""): r for r in sections}
+    queries = []
+    for row in rows_in(OWN / "manual-questions.jsonl"):
+        gold = [named[name] for name in row["gold"]]
+        track, project = ("ask", gold[0].repo) if gold else ("absent", row["query"])
+        queries.append(Query(track, row["query"], frozenset(r.id for r in gold), project))
     return queries

@@ -42,6 +42,11 @@ class Entry(NamedTuple):
     names: tuple[str, ...] = ()  # Of the tools that it is about.
 
     @property
+    def is_section(self) -> bool:
+        """Whether it is a section of someone's page: long, and with messages picked by rule."""
+        return self.page_source in ("manual", "document")
+
+    @property
     def has_examples(self) -> bool:
         """Whether values in its messages may be mere examples. The handbook's are meant."""
         return self.documented and not self.from_code and self.page_source != "handbook"

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from index.catalog import Catalog
@@ -11,8 +12,9 @@ from rag import conversation, rank
 from rag.answer import Request, answer, answer_about
 from rag.answer.failures import Searched
 from rag.model import Answer, Intent, Question, Verdict
-from rag.paste import parse
+from rag.paste import Paste, parse
 from rag.paste.cleaning import printable
+from rag.paste.condensing import Extract
 from rag.rank import Weights
 from rag.retrieve import IndexView
 from rag.search import search, with_guess
@@ -41,12 +43,12 @@ class Engine:
         allowed_repos: Sequence[str] = (),
         *,
         can_run_commands: bool = True,
-        line_numbers: Sequence[int] | None = None,
+        extract: Extract | None = None,
     ) -> Answer:
         """If `allowed_repos` are given, no other project's record is looked at.
 
-        A reader who can't run commands is told whom to ask. Where the question is an extract of a
-        log, `line_numbers` has the number in the log of each of its lines.
+        A reader who can't run commands is told whom to ask. Where the question is part of a
+        longer log, `extract` has the log's own line numbers and counts.
         """
         view, text = self._view(question, allowed_repos), question.question
         about = printable(question.about or "").strip()
@@ -55,9 +57,7 @@ class Engine:
         with self._stage("parse"):
             paste = parse(thread.subject)
         with self._stage("rank"):
-            failures = [
-                Searched(one, search(view, one.paste, self._weights)) for one in paste.failures
-            ]
+            failures = self._search_each(view, paste, extract)
             at, remarks = conversation.open_failure(
                 thread.remarks, _most_telling(failures, question.failure), len(failures)
             )
@@ -65,17 +65,35 @@ class Engine:
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
             is_new = thread.subject == text and not remarks
+            line_numbers = (extract.line_numbers or ()) if extract and is_new else ()
             request = Request(
                 intent=conversation.intent_of(text if remarks else paste.question),
                 limit=question.limit,
-                sent=text if is_new and line_numbers is None else "",
+                sent=text if is_new and not line_numbers else "",
                 remarks=remarks,
                 about=about,
                 can_run_commands=can_run_commands,
-                line_numbers=(line_numbers or ()) if is_new else (),
+                line_numbers=line_numbers,
             )
             explained = failures[at].failure.paste if failures else paste
             return answer(view, explained, ranking, failures, request)
+
+    def ask_each(self, log: Extract) -> list[Answer]:
+        """An answer for each of a log's failures, or else just one."""
+        question, paste = Question(question=log.text), parse(log.text)
+        if len(paste.failures) < 2:
+            return [self.ask(question, extract=log)]
+        view = self._view(question, ())
+        failures = self._search_each(view, paste, log)
+        request = Request("cause", question.limit, sent="", line_numbers=log.line_numbers or ())
+        return [answer(view, one.failure.paste, one.ranking, failures, request) for one in failures]
+
+    def _search_each(self, view: IndexView, paste: Paste, log: Extract | None) -> list[Searched]:
+        counts = (log and log.counts) or [one.count for one in paste.failures]
+        return [
+            Searched(replace(one, count=count), search(view, one.paste, self._weights))
+            for one, count in zip(paste.failures, counts, strict=True)
+        ]
 
     def explain(
         self,

@@ -1,9 +1,8 @@
 """An index as `ask` and `run` use it: opened for a few questions, and answering come what may."""
 
-import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,14 +10,12 @@ from api.cli.options import HANDBOOK_HINT
 from api.cli.terminal import progress, warn
 from index.catalog import Catalog
 from index.errors import WhyerrError
-from rag.answer.markdown import to_markdown
 from rag.engine import Engine
 from rag.model import Answer, Question
 from rag.paste.condensing import Extract
 from whyerr.library import Library
 
 _SILENT_SECONDS = 2
-_LISTED = re.compile(r"^(Line \d+)(?:, \d+ times)?:")
 
 
 class Asker:
@@ -41,17 +38,21 @@ class Asker:
 
     def ask(self, question: Question, log: Extract) -> Answer:
         """`log` is where the question's text came from."""
+        return self._answers(lambda: [self._library.answer(question, extract=log)])[0]
+
+    def ask_each(self, log: Extract) -> list[Answer]:
+        return self._answers(lambda: self._library.engine.ask_each(log))
+
+    def _answers(self, ask: Callable[[], list[Answer]]) -> list[Answer]:
         try:
-            answer = self._library.answer(question, line_numbers=log.line_numbers)
+            answers = ask()
         except WhyerrError as error:
             if self.fault:
                 raise
             self._go_by_words(error)
-            return self.ask(question, log)
-        if log.counts and answer.failures:
-            _recount(answer, log.counts)
-        self._left_open |= answer.verdict != "answered"
-        return answer
+            answers = ask()
+        self._left_open |= any(answer.verdict != "answered" for answer in answers)
+        return answers
 
     def advise(self) -> None:
         if self._left_open and not self._no_handbook and not self._catalog.has_handbook:
@@ -62,16 +63,6 @@ class Asker:
         self.fault = fault
         self._library = Library(self._catalog, Engine(self._catalog, wait_for_model=False))
         warn("This answer goes by words alone.")
-
-
-def _recount(answer: Answer, counts: list[int]) -> None:
-    """The engine saw each failure once, and not the repeats that were left out."""
-    for failure, count in zip(answer.failures, counts, strict=True):
-        failure.count = count
-    listed = (b for b in answer.blocks if b.restates_matches and _LISTED.match(b.text))
-    for block, count in zip(listed, counts, strict=False):
-        block.text = _LISTED.sub(rf"\1, {count} times:" if count > 1 else r"\1:", block.text)
-    answer.answer = to_markdown(answer.blocks)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from api.cli.asker import Asker
 from api.cli.terminal import print_blocks, warn
 from index.text.masking import mask
 from rag.answer.markdown import code, one_line, spans, to_markdown
-from rag.model import MAX_QUESTION_CHARACTERS, Block, Question, Verdict
+from rag.model import MAX_QUESTION_CHARACTERS, Block, Verdict
 from rag.paste.cleaning import printable
 from rag.paste.condensing import Condenser, Extract
 from whyerr.library import own_index
@@ -49,13 +49,11 @@ def explain(
 
 def _sections(asker: Asker, log: Extract) -> Iterator[tuple[list[Block], Verdict | None]]:
     """The list of the failures, if there are several, and then each of them in full."""
-    answer = asker.ask(Question(question=log.text, failure=1), log)
-    if len(answer.failures) < 2:
-        yield answer.blocks, answer.verdict
+    answers = asker.ask_each(log)
+    if len(answers) == 1:
+        yield answers[0].blocks, answers[0].verdict
         return
-    for number, failure in enumerate(answer.failures, 1):
-        if number > 1:
-            answer = asker.ask(Question(question=log.text, failure=number), log)
+    for number, (answer, failure) in enumerate(zip(answers, answers[0].failures, strict=True), 1):
         at = [n for n, block in enumerate(answer.blocks) if block.kind == "heading"][1]
         if number == 1:
             yield [b.model_copy(update={"citation": None}) for b in answer.blocks[:at]], None

@@ -33,6 +33,7 @@ _LABEL = re.compile(
     r"|error|ERROR|fatal|panic)"
     r"(?: ?\[(?P<code>\w+)\])?: +(?=\S)"
 )
+_NPM = re.compile(r"^npm (?:ERR!|error) (?=\S)")  # A label without a colon.
 # A class's module, where the class is all that a message says. Not every trace prints it.
 _MODULE = re.compile(r"(?:[\w$]+\.)+(?=[A-Z]\w+(?:: *\S+)?$)")
 # Only what is surely a placeholder: <div> and X may be meant as they stand.
@@ -85,7 +86,7 @@ class Template:
 @lru_cache(maxsize=20_000)
 def parse_template(message: str, has_examples: bool = False) -> Template:
     """Where it `has_examples`, what looks like a value becomes a placeholder too."""
-    text, label_class = message[:MAX_TEMPLATE_CHARACTERS], ""
+    text, label_class = _NPM.sub("", message[:MAX_TEMPLATE_CHARACTERS]), ""
     label = _LABEL.match(text)
     if label and words(_split(text[label.end() :])[0][0]):
         text, label_class = text[label.end() :], short_class(label["class"] or "")

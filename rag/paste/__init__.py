@@ -53,7 +53,7 @@ def parse(text: str) -> Paste:
 
 
 def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[Failure]:
-    groups = failures.split(messages, [line.number for line in lines if line.starts_section])
+    groups = failures.split(messages, [line for line in lines if line.starts_section])
     if len(groups) < 2:
         alone = [(group.root, group.count) for group in groups] or [
             (m, 1) for m in whole.messages[:1]

@@ -34,6 +34,7 @@ _LOGGER = re.compile(
     r"|[\w.$:<>]{1,120} {1,40}[-:|](?=\s)|\w{1,60} {1,9}(?=\|))[ \t]?"
 )
 _SECTION = re.compile("|".join(form.section for form in FORMATS if form.section))
+_FAILED_SECTION = re.compile("|".join(x.failed_section for x in FORMATS if x.failed_section))
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
@@ -56,7 +57,8 @@ def clean_lines(text: str) -> Iterator[Line]:
             yield Line(raw, number)
         elif not raw.lstrip().startswith("```"):
             line = _peel(Line(raw, number))
-            line.starts_section = bool(_SECTION.search(raw, 0, 200))
+            line.section_failed = bool(_FAILED_SECTION.search(raw, 0, 200))
+            line.starts_section = line.section_failed or bool(_SECTION.search(raw, 0, 200))
             yield from _unpack(line, _MAX_PACKING)
 
 

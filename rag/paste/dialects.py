@@ -54,6 +54,7 @@ class Format:
     failure_label: str = ""  # As a language's.
     listing: Listing | None = None
     section: str = ""  # A pattern for a line, as printed, that starts an independent step or test.
+    failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
     summary: str = ""  # A pattern for a message that only sums up the failures before it.
 
 

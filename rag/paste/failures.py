@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rag.paste.formats import FORMATS
 from rag.paste.languages import LANGUAGES
-from rag.paste.model import Message, Salience
+from rag.paste.model import Line, Message, Salience
 
 MAX_FAILURES = 30
 _SUMMARY = re.compile(
@@ -26,7 +26,6 @@ _ECHOES_COMPARED = 3
 
 @dataclass
 class Group:
-    section: int
     errors: list[Message]
     context: list[Message] = field(default_factory=list)
     count: int = 1
@@ -45,11 +44,12 @@ def sameness(message: Message) -> tuple[str, str]:
     return message.error_class.rpartition(".")[2], _VARYING.sub("", message.text[:120])
 
 
-def split(messages: list[Message], section_starts: list[int]) -> list[Group]:
+def split(messages: list[Message], headings: list[Line]) -> list[Group]:
     """In the log's order. Repeats are counted, and a summary line is no failure."""
     distinct: dict[tuple[str, str], Group] = {}
+    section_starts = [line.number for line in headings]
     for section, inside in groupby(messages, lambda m: bisect_right(section_starts, m.number)):
-        for group in _groups(section, list(inside)):
+        for group in _groups(list(inside), section > 0 and headings[section - 1].section_failed):
             root = group.root
             name, text = sameness(root)
             first = distinct.setdefault((name, text.partition("\n")[0]), group)
@@ -59,24 +59,22 @@ def split(messages: list[Message], section_starts: list[int]) -> list[Group]:
     return groups if len(groups) <= MAX_FAILURES else groups[: MAX_FAILURES - 10] + groups[-10:]
 
 
-def _groups(section: int, messages: list[Message]) -> list[Group]:
+def _groups(messages: list[Message], has_failed: bool) -> list[Group]:
     telling = [m for m in messages if not is_summary(m)]
     errors = [m for m in telling if m.salience >= Salience.ERROR]
-    if not errors:  # A step that a summary says has failed needs no label on its message.
-        suspicious = [m for m in telling if m.salience == Salience.SUSPICIOUS]
-        has_failed = len(telling) < len(messages)
-        return (
-            [Group(section, suspicious[-1:], telling[-_CONTEXT:])]
-            if suspicious and has_failed
-            else []
-        )
+    if not errors:  # A step that is said to have failed needs no label on its message.
+        suspicious = [m for m in telling if m.salience == Salience.SUSPICIOUS][-1:]
+        if not has_failed and len(telling) == len(messages):
+            return []
+        said = suspicious or telling[: int(has_failed)]
+        return [Group(said, telling[-_CONTEXT:])] if said else []
     groups: list[Group] = []
     for _, members in groupby(errors, lambda m: m.chain):
         chain = list(members)
         if groups and _goes_on(groups[-1], chain):
             groups[-1].errors += chain
         else:
-            groups.append(Group(section, chain))
+            groups.append(Group(chain))
     starts = [group.errors[0].number for group in groups]
     for message in messages:
         if message.salience < Salience.ERROR or is_summary(message):

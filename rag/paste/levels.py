@@ -11,6 +11,5 @@ LEVELS = {
         ["ERROR", "ERRO", "ERR", "FATAL", "FATA", "CRITICAL", "SEVERE", "E", "F"], Salience.ERROR
     ),
 }
-_NAMES = "|".join(name for name in LEVELS if len(name) > 1)
-LEVEL_INSIDE = re.compile(rf"\b(?:{_NAMES})\b", re.IGNORECASE)
-LEVEL_PREFIX = rf"(?P<level>{_NAMES})" r"(?:\[[\d.]{1,9}\]|!|:[\w.]{1,80}:(?=\S)|:|(?=\s|$))"
+NAMES = "|".join(name for name in LEVELS if len(name) > 1)
+LEVEL_INSIDE = re.compile(rf"\b(?:{NAMES})\b", re.IGNORECASE)

@@ -209,7 +209,8 @@ class MessageReader:
             salience = Salience.EXCEPTION if name or self._frames else Salience.ERROR
             if header["class"].endswith("Warning") and "Rejection" not in name and not self._frames:
                 salience = Salience.WARNING
-            body = " ".join(filter(None, [header["code"], text[header.end() :]]))
+            code = None if header["code"] == "Error" else header["code"]  # Node's base class.
+            body = " ".join(filter(None, [code, text[header.end() :]]))
             inner = _NAMED_LIKE_AN_ERROR.match(body)
             if inner and "Rejection" in name:  # Node's label for the error that follows.
                 name, body = inner["class"], body[inner.end() :]

@@ -38,7 +38,8 @@ class Line:
     prefixed: bool = False
     logged_at: Frame | None = None  # The file and line that its prefix names.
     stamp: str = ""  # Its time, to the second.
-    starts_section: bool = False  # It heads an independent step or test.
+    starts_section: bool = False  # It heads an independent step or test,
+    section_failed: bool = False  # which it says has failed.
 
 
 @dataclass(slots=True)

@@ -8,18 +8,18 @@ from rag.paste import Paste, Salience
 from rag.rank.scored import Scored
 from rag.retrieve import Candidate
 
-_MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
+MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
 _SURE = 0.5
 _CLEARER_BY = 2.0  # In log odds.
 _ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\bmsg|message", re.I)
 _POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
 
 
-def find_links(scored: list[Scored], paste: Paste) -> list[Scored]:
+def find_links(scored: list[Scored], paste: Paste, least: float = MIN_LINK) -> list[Scored]:
     """The best record for each stretch of the paste, from the root cause outwards."""
     best: dict[Candidate, Scored] = {}
     for one in scored:
-        if best and one.probability < _MIN_LINK:
+        if best and one.probability < least:
             break
         new = one.candidate
         if not any(new.competes_with(link) or link.competes_with(new) for link in best):

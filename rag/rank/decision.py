@@ -20,6 +20,7 @@ from rag.retrieve.candidate import Candidate, Topic
 ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
 LIST_FROM = 0.015  # Below this, even a guess would only waste the reader's time.
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
+_DOUBTFUL_LINKS = 3
 # The similarity that puts a record on topic. Side details dilute a question, so a shared phrase
 # lowers it.
 _ON_TOPIC, _ON_TOPIC_WITH_A_PHRASE = 0.45, 0.25
@@ -70,6 +71,13 @@ def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Rankin
         and link.probability >= _WRAPPER_FROM
         and chains.wraps(link.candidate, root.candidate)
     ]
+    # Other links, however doubtful, tell more than a third record of the root's own words.
+    likely = [one for one in scored if one.probability >= chains.MIN_LINK]
+    around = [
+        one
+        for one in chains.find_links(scored, paste, LIST_FROM)
+        if one.is_exact and one not in links
+    ]
     others = [
         Ranked(
             one.candidate,
@@ -77,7 +85,7 @@ def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Rankin
             min(score, one.probability),
             is_twin=one not in wrappers and is_twin(one.candidate, root.candidate),
         )
-        for one in _distinct([root, *wrappers, *scored])[1:]
+        for one in _distinct([root, *wrappers, *likely, *around[:_DOUBTFUL_LINKS], *scored])[1:]
     ]
     first = Ranked(root.candidate, "wrapper" if inner else "cause", score, features)
     return Ranking([first, *others], inner)

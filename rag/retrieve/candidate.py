@@ -15,10 +15,6 @@ class Topic:
     distinctive: float  # the same, with rarity counted among the candidates alone,
     phrases: float  # and the share of the text's word pairs.
     of_message: float  # The share of the message's words that the text has.
-    in_heading: (
-        float  # As `distinctive`, but only in the record's project, class, code and message.
-    )
-    length: int  # Of the record's text.
     weight: float  # The summed rarity of the shared words.
     shared: list[str]
     similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.

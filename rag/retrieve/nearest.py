@@ -67,7 +67,6 @@ def nearest(
 
     topics = []
     for entry, message, whole, found in zip(entries, messages, texts, shared, strict=True):
-        heading = whole[: whole.find(message) + len(message) + 1]
         own = set(stems(message)) - _COMMON_STEMS
         weight = sum([term.weight for term in found])
         topic = Topic(
@@ -75,9 +74,6 @@ def nearest(
             distinctive=sum([distinctive[term.stem] for term in found]) / total_distinctive,
             phrases=_count_phrases(found, whole) / (len(terms) + 1),
             of_message=len(own & asked) / (len(own) + 1),
-            in_heading=sum([distinctive[t.stem] for t in found if t.needle in heading])
-            / total_distinctive,
-            length=len(whole),
             weight=weight,
             shared=[term.word for term in found],
             similarity=similarities.get(entry.number),

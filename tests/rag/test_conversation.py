@@ -10,6 +10,7 @@ from bench.dialogues import play, read
 from index.catalog import Catalog
 from rag.engine import Engine
 from rag.model import Question
+from rag.paste.condensing import Extract
 from tests.support import BATCH, CHAIN, KEYFRAME, RPC, record
 
 PORT = "Error: listen EADDRINUSE: address already in use :::3000"
@@ -215,11 +216,14 @@ def test_a_reader_without_a_shell_is_given_no_command(engine, question):
 
 
 def test_an_extracts_lines_keep_the_logs_numbers(engine):
-    answer = engine.ask(Question(question=LOG), line_numbers=[70, 71, 9000])
+    answer = engine.ask(Question(question=LOG), extract=Extract(LOG, [70, 71, 9000]))
     assert [failure.line for failure in answer.failures] == [70, 9000]
     assert "Line 9000" in answer.answer and "at line 70" in answer.answer
     assert answer.matches[0].span is None
-    assert "line 44 " in engine.ask(Question(question=UNKNOWN), line_numbers=range(41, 45)).answer
+    assert (
+        "line 44 "
+        in engine.ask(Question(question=UNKNOWN), extract=Extract(UNKNOWN, range(41, 45))).answer
+    )
 
 
 PIECES = "the first last next 0 2 99th step match failure one wrong no work all tried thanks {} ?"

@@ -1,6 +1,5 @@
-"""`npm ERR! `, `npm WARN `."""
+"""`npm ERR! `, `npm error `, `npm WARN `."""
 
 from rag.paste.dialects import Format
-from rag.paste.levels import LEVEL_PREFIX
 
-FORMAT = Format(prefix=rf"npm\ {LEVEL_PREFIX}")
+FORMAT = Format(prefix=r"npm\ (?P<level>ERR|WARN|error|warn)!?(?=\s|$)")

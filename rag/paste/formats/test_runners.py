@@ -3,6 +3,7 @@
 from rag.paste.dialects import Format
 
 FORMAT = Format(
-    section=r"(?:^|\dZ )(?:(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w)",
+    failed_section=r"(?:^|\dZ )"
+    r"(?:(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w)",
     summary=r"\w+ \([\w.]+\)$|FAILED \((?:failures|errors)=|test result: FAILED",
 )

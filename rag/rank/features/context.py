@@ -1,15 +1,12 @@
 """Does the rest of the paste point to this record: its class, its frames, its project?"""
 
-import re
-
 from rag.paste import Salience
 from rag.paste.languages import LANGUAGES, library_of
-from rag.rank.evidence import GENERIC_CLASSES, Evidence, names_of
+from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.features.wording import FEW_WORDS
 from rag.rank.linear import Sign, feature
 
 _RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
-_RAISES = re.compile(r"\b(?:raise|assert|throw|reraise)\b")
 _NATIVE = "c"  # Any language calls it, and it leaves no frames.
 
 
@@ -80,12 +77,6 @@ def minor_line(e: Evidence) -> float:
     return e.message.salience < min(Salience.ERROR, e.field.paste.messages[0].salience)
 
 
-@feature(Sign.FOR, "context")
-def named_as_program(e: Evidence) -> float:
-    """The paste names its project as a command, a library or a module."""
-    return not e.field.paste.programs.isdisjoint(names_of(e.entry))
-
-
 @feature(Sign.AGAINST, "context")
 def other_program(e: Evidence) -> float:
     """The paste names programs in that way, and nowhere the project whose code this is."""
@@ -102,14 +93,6 @@ def described_other_language(e: Evidence) -> float:
 def runtime_class(e: Evidence) -> float:
     """The runtime raises this class anywhere, and nothing points to the record's project."""
     return e.unbacked and e.printed_class in _RUNTIME_CLASSES
-
-
-@feature(Sign.AGAINST, "context")
-def not_a_raise(e: Evidence) -> float:
-    """The last frame's line raises nothing itself, so the runtime or native code did."""
-    source = e.message.frames[0].source if e.message.frames else ""
-    is_python = e.entry.from_code and e.entry.language == "python"
-    return is_python and bool(source) and not _RAISES.search(source) and not e.candidate.frame
 
 
 @feature(Sign.AGAINST, "context")

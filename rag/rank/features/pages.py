@@ -45,14 +45,29 @@ def handbook_missing(e: Evidence) -> float:
 
 @feature(Sign.FOR, "wording")
 def examples_agree(e: Evidence) -> float:
-    """The log of how many of its example values the text has too."""
-    return math.log1p(sum(same for _, same in _examples(e)))
+    """The share of its example values that the text has too."""
+    examples = _examples(e)
+    return sum(same for _, same in examples) / max(len(examples), 1)
 
 
 @feature(Sign.AGAINST, "wording")
 def examples_differ(e: Evidence) -> float:
     """The log of how many of them, numbers apart, the text has others for."""
     return math.log1p(sum(not same and example.isalpha() for example, same in _examples(e)))
+
+
+@feature(Sign.EITHER, "wording")
+def section_inexact(e: Evidence) -> float:
+    """It is a page's section, whose siblings often share all but a few words, and some differ."""
+    return e.entry.is_section and not e.exact
+
+
+@feature(Sign.AGAINST, "wording")
+def passed_by_exact(e: Evidence) -> float:
+    """Some of its words differ, and another page has the same stretch in full."""
+    return not e.exact and any(
+        c.entry.page_source and e.candidate.competes_with(c) for c in e.field.certain
+    )
 
 
 def _examples(e: Evidence) -> list[tuple[str, bool]]:

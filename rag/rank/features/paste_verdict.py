@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from rag.paste import Paste
-from rag.rank.evidence import is_named
 from rag.rank.linear import Sign, feature
 from rag.rank.scored import Scored
 from rag.rank.twins import is_twin
@@ -101,26 +100,3 @@ def only_a_wrapper(e: Root) -> float:
 def handbook(e: Root) -> float:
     """It is the handbook's."""
     return e.scored.candidate.entry.page_source == "handbook"
-
-
-@feature(Sign.AGAINST, "verdict")
-def unbacked(e: Root) -> float:
-    """It is a project's code, and the paste neither names that project nor has a frame in it."""
-    root = e.scored.candidate
-    return root.entry.from_code and not root.frame and not is_named(root.entry, e.paste)
-
-
-@feature(Sign.FOR, "verdict")
-def exact(e: Root) -> float:
-    """Its words fill a clause."""
-    return e.scored.is_exact
-
-
-@feature(Sign.FOR, "verdict")
-def twin(e: Root) -> float:
-    """A record of another project treats the same error, which speaks for both."""
-    root = e.scored.candidate
-    others = (one.candidate for one in e.field[:_RIVALS_COMPARED])
-    return any(
-        c.entry.documented and c.entry.repo != root.entry.repo and is_twin(c, root) for c in others
-    )

@@ -1,12 +1,9 @@
 """Which record does a question ask about? Only differences between candidates count."""
 
-import math
 from dataclasses import dataclass
 
 from rag.rank.linear import Sign, feature
 from rag.retrieve.candidate import Candidate, Topic
-
-_SHORT = 200  # Characters.
 
 
 @dataclass(slots=True)
@@ -104,13 +101,25 @@ def in_record(e: Asked) -> float:
     return e.embedded * e.topic.in_record
 
 
-@feature(Sign.FOR, "question words")
-def in_heading(e: Asked) -> float:
-    """The share of the question's words that its message, class or code has."""
-    return e.topic.in_heading
+@feature(Sign.EITHER, "question words")
+def section(e: Asked) -> float:
+    """It is a page's section."""
+    return e.candidate.entry.is_section
 
 
 @feature(Sign.EITHER, "question words")
-def length(e: Asked) -> float:
-    """The log of its text's length. A long one has many words by chance."""
-    return math.log(e.topic.length + _SHORT)
+def section_words(e: Asked) -> float:
+    """As `in_record`, for such a record, which is long and has many words by chance."""
+    return e.embedded * e.candidate.entry.is_section * e.topic.in_record
+
+
+@feature(Sign.EITHER, "question words")
+def section_phrases(e: Asked) -> float:
+    """As `phrases`, for such a record."""
+    return e.embedded * e.candidate.entry.is_section * e.topic.phrases
+
+
+@feature(Sign.FOR, "question meaning")
+def section_similarity(e: Asked) -> float:
+    """As `similarity`, for such a record."""
+    return e.candidate.entry.is_section * (e.topic.similarity or 0.0)

@@ -62,3 +62,9 @@ def unembedded(e: Listed) -> float:
 def unembedded_weight(e: Listed) -> float:
     """For such a record, the log of the shared words' summed rarity."""
     return math.log1p(e.topic.weight) if e.topic.similarity is None else 0.0
+
+
+@feature(Sign.EITHER, "verdict")
+def section(e: Listed) -> float:
+    """It is a page's section, which has fewer near neighbours than a catalogue's record."""
+    return e.scored.candidate.entry.is_section
