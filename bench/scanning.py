@@ -1,28 +1,37 @@
-"""Time a scan against the bare parse of the same files, and measure its peak memory.
+"""Time a scan against the bare parse of the same files, and a second `learn` against the first.
 
 python -m bench.scanning DIR...
+python -m bench.scanning --learn DIR...
 """
 
 import argparse
 import ast
 import gc
 import resource
+import subprocess
+import sys
+import tempfile
 import threading
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 from tree_sitter import Parser
 
+from index.catalog import Catalog
 from index.record import Record
 from index.sources.scan import folder_project, read_file, scan, source_files, workers
 from index.sources.scan.project import MAX_FILE_BYTES
 from index.sources.scan.tree_file import language_of
+
+MAX_SECOND_LEARN = 0.1  # Of the first.
+MAX_LEARN_MB = 1000
 
 
 class Cost(NamedTuple):
@@ -54,6 +63,13 @@ def full_scan(folder: Path) -> int:
     return sum(isinstance(item, Record) for items in scan(project) for item in items)
 
 
+def learn(index: Path, folder: Path) -> int:
+    """As a user runs it, so with the command's start."""
+    command = [Path(sys.executable).with_name("whyerr"), "learn", folder, "--index", index]
+    subprocess.run([*map(str, command), "--no-embed"], check=True, capture_output=True)
+    return Catalog(index, read_only=True).counts()[0]
+
+
 def cost(work: Callable[[Path], int], folder: Path) -> Cost:
     peak, done = 0, threading.Event()
 
@@ -62,7 +78,8 @@ def cost(work: Callable[[Path], int], folder: Path) -> Cost:
         process = psutil.Process()
         while not done.wait(0.1):
             with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children()]))
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
 
     threading.Thread(target=watch, daemon=True).start()
     started, cpu_before = time.perf_counter(), _cpu_seconds()
@@ -76,12 +93,10 @@ def _cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+def time_scans(folders: list[Path]) -> None:
     print("| Folder | Files | Records | Parse, s | Scan, s | Ratio | CPU ratio | Peak, MB |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    for folder in parser.parse_args().folders:
+    for folder in folders:
         # The scan goes first, so that it is the one to pay for a cold disk cache.
         scanned, parsed = cost(full_scan, folder), cost(bare_parse, folder)
         print(
@@ -89,6 +104,38 @@ def main() -> None:
             f"| {scanned.seconds:.1f} | {scanned.seconds / parsed.seconds:.1f} "
             f"| {scanned.cpu_seconds / parsed.cpu_seconds:.1f} | {scanned.peak_mb:.0f} |",
             flush=True,
+        )
+
+
+def time_learning(folders: list[Path]) -> bool:
+    """Whether each met the limits. Time is judged by the CPU's, which other work disturbs less."""
+    print("| Project | Records | First, s | Second, s | Ratio | CPU, s | CPU ratio | Peak, MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    within = True
+    for folder in folders:
+        with tempfile.TemporaryDirectory() as index:
+            first, second = (cost(partial(learn, Path(index)), folder) for _ in range(2))
+        ratio = second.cpu_seconds / first.cpu_seconds
+        within &= ratio <= MAX_SECOND_LEARN and first.peak_mb < MAX_LEARN_MB
+        print(
+            f"| {folder.resolve().name} | {first.counted:,} | {first.seconds:.0f} "
+            f"| {second.seconds:.1f} | {second.seconds / first.seconds:.3f} "
+            f"| {first.cpu_seconds:.0f} | {ratio:.3f} | {first.peak_mb:.0f} |",
+            flush=True,
+        )
+    return within
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    parser.add_argument("--learn", action="store_true", help="learn each folder as a project")
+    arguments = parser.parse_args()
+    if not arguments.learn:
+        time_scans(arguments.folders)
+    elif not time_learning(arguments.folders):
+        sys.exit(
+            f"Over {MAX_LEARN_MB} MB, or a second run took over {MAX_SECOND_LEARN} of a first."
         )
 
 

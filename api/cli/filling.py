@@ -45,7 +45,7 @@ def summary(changes: Changes) -> str:
     return f"Records: {', '.join(counts)}." if counts else "No records changed."
 
 
-def _finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:
+def finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:
     click.echo(summary(changes))
     if no_embed:
         library.catalog.keep_requested_model()
@@ -139,7 +139,7 @@ def add(
     changes = library.add(
         *paths, handbook=handbook, embed=False, on_problem=problems.report, **options
     )
-    _finish(library, changes, problems, no_embed)
+    finish(library, changes, problems, no_embed)
 
 
 def _show(records: Iterable[Record]) -> None:
@@ -191,11 +191,11 @@ def sync(
         problems.report(problem)
     click.echo(f"Repositories: {report.repos:,}, of which {report.fetched:,} had to be fetched.")
     library.index_words()
-    _finish(library, report.changes, problems, no_embed)
+    finish(library, report.changes, problems, no_embed)
 
 
 @click.command()
-@click.argument("target", metavar="PACKAGE|DIR")
+@click.argument("targets", nargs=-1, required=True, metavar="PACKAGE|DIR...")
 @option(
     "--repo",
     metavar="OWNER/NAME",
@@ -204,28 +204,42 @@ def sync(
 @option(
     "--python",
     metavar="PATH",
-    help="The interpreter or environment that has PACKAGE.  [default: the active one]",
+    help="The interpreter or environment that has a Python PACKAGE.  [default: the active one]",
 )
 @no_embed_option
 @index_option
 @model_option
 def scan(
-    target: str,
+    targets: tuple[str, ...],
     repo: str | None,
     python: str | None,
     no_embed: bool,
     folder: Path,
     model: str | None,
 ) -> None:
-    """Make records from a Python package's own errors.
+    """Make records from the errors in source code, which is parsed and never run.
 
-    Give an installed package, a folder or a wheel. Its code is parsed, never run. Scanning again
-    replaces the earlier scan's records.
+    \b
+    Languages: Python, Go, Rust, JavaScript, TypeScript, Java, C and C++.
+    Targets:   a folder, a file, an installed Python or npm package, a wheel or a jar of sources.
+
+    Scanning again replaces the earlier scan's records. For a whole project with its dependencies,
+    use `whyerr learn`.
     """
-    library, problems = open_library(folder, model), Problems()
-    report = library.scan(target, repo=repo, python=python, embed=False, on_problem=problems.report)
-    click.echo(f"Files of {printable(report.repo)} scanned: {report.files:,}.")
-    _finish(library, report.changes, problems, no_embed)
+    library, problems, changes = open_library(folder, model), Problems(), Changes()
+    for target in dict.fromkeys(targets):
+        try:
+            with progress("Scanning") as show:
+                report = library.catalog.scan(target, repo, python, problems.report, show)
+        except WhyerrError as error:  # The other targets are still scanned.
+            if len(targets) == 1:
+                raise
+            problems.report(Problem("Error", str(error)))
+            continue
+        click.echo(f"Files of {printable(report.repo)} scanned: {report.files:,}.")
+        changes += report.changes
+    library.index_words()
+    finish(library, changes, problems, no_embed)
 
 
 @click.command()

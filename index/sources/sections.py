@@ -1,7 +1,5 @@
 """A document's sections as records: their project, ids and links."""
 
-import re
-import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,13 +9,8 @@ from urllib.parse import quote
 
 from index.record import Record, Source, derive_id
 from index.sources.documents import Document
+from index.sources.git import clone_of
 from index.sources.validation import Problem, to_record
-
-# Host, then the path down to owner/name, without whatever credentials the address has.
-_REMOTE = re.compile(
-    r"(?:\w[\w+]*://)?(?:[^/]*@)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?::\d+(?=/))?[/:]"
-    r"(?P<path>(?:[\w.~-]+/)*?(?P<repo>[\w.~-]+/[\w.-]+?))(?:\.git)?/?"
-)
 
 
 @dataclass(frozen=True)
@@ -38,24 +31,12 @@ class Checkout:
 @lru_cache(maxsize=256)
 def checkout_of(folder: Path) -> Checkout | None:
     """The clone that a folder belongs to, if it has a remote and doesn't ignore the folder."""
-
-    def git(*arguments: str) -> str:
-        # A clone's own settings could make git start a program.
-        command = ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments]
-        try:
-            return subprocess.run(command, capture_output=True).stdout.decode().strip()
-        except (OSError, UnicodeError):
-            return ""
-
-    remote = _REMOTE.fullmatch(git("config", "--local", "--get", "remote.origin.url"))
-    if not remote or not (top := git("rev-parse", "--show-toplevel")):
+    clone = clone_of(folder)
+    remote = clone.remote() if clone else None
+    if not (clone and remote and remote.files_url) or clone.ignores_folder():
         return None
-    if Path(top) != folder and git("check-ignore", "--no-index", str(folder)):
-        return None
-    view = "src" if "bitbucket" in remote["host"] else "blob"
     # HEAD, as a runbook's reader wants today's version.
-    url = f"https://{remote['host']}/{remote['path']}/{view}/HEAD"
-    return Checkout(Path(top), remote["repo"], url)
+    return Checkout(clone.top, remote.repo, f"{remote.files_url}/HEAD")
 
 
 def project_of(path: Path, options: AddOptions) -> str:

@@ -1,7 +1,7 @@
 """Make records from source code, which is parsed and never run."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
 from typing import NamedTuple
@@ -13,11 +13,13 @@ from index.sources.scan.locating import locate
 from index.sources.scan.parsing import Parsed
 from index.sources.scan.project import MAX_FILE_BYTES, Project, read_file
 from index.sources.scan.python_packages import package_project
+from index.sources.scan.spool import Spool
 from index.sources.scan.workers import File, Workers
-from index.sources.validation import Problem, to_record
+from index.sources.validation import OnProblem, Problem, good_records, to_record
 
 __all__ = [
     "Project",
+    "Spool",
     "folder_project",
     "is_source",
     "jar_project",
@@ -56,17 +58,21 @@ def scan(project: Project) -> Iterator[Items]:
 
 
 def scan_all(
-    projects: Iterable[Project], on_file: Callable[[], None] = lambda: None
-) -> Iterator[tuple[Project, Items]]:
-    """Each project once, in turn, with all it gives. `projects` is read only a little ahead."""
-    found: Items = []
+    projects: Iterable[Project], on_problem: OnProblem, on_progress: Callable[[float], None]
+) -> Generator[Spool, None, None]:
+    """Each project's records, in turn. `projects` is read only a little ahead.
+
+    `on_progress` hears what share of the project in hand is done.
+    """
+    records, done = Spool(), 0
     for batch, files in _scanned(projects):
-        for items in files:
-            found += items
-            on_file()
+        project, done = batch.project, done + len(files)
+        for items in [*files, list(project.problems) if batch.is_last else []]:
+            records += good_records(items, on_problem)
+        on_progress(done / max(len(project.files), 1))
         if batch.is_last:
-            yield batch.project, [*batch.project.problems, *found]
-            found = []
+            yield records
+            records, done = Spool(), 0
 
 
 def _scanned(projects: Iterable[Project]) -> Iterator[tuple[_Batch, list[Items]]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from index.sources.git import top_of
 from index.sources.scan.languages import MODULES
 from index.sources.scan.project import read_file
 from index.sources.validation import Problem
@@ -63,6 +64,12 @@ def source_files(
     yield from (folder / path for path in without_twins(_walk(folder, rules, on_problem)))
 
 
+def own_files(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Path]:
+    """Other files of a project than its source, from the same folders. `folder` is absolute."""
+    paths = _walk(folder, _inherited_rules(folder), lambda _: None, wanted)
+    return (folder / path for path in paths)
+
+
 def without_twins(paths: Iterable[str]) -> list[str]:
     """One of each JavaScript file that is shipped in several module formats."""
     kept: dict[str, str] = {}
@@ -91,7 +98,12 @@ def _is_skipped(folder: str) -> bool:
     return folder.startswith(".") or folder in _SKIPPED_FOLDERS
 
 
-def _walk(top: Path, rules: Rules | None, on_problem: Callable[[Problem], None]) -> Iterator[str]:
+def _walk(
+    top: Path,
+    rules: Rules | None,
+    on_problem: Callable[[Problem], None],
+    wanted: Callable[[str], bool] = is_source,
+) -> Iterator[str]:
     waiting = [("", rules)]
     while waiting:
         prefix, rules = waiting.pop()
@@ -115,7 +127,7 @@ def _walk(top: Path, rules: Rules | None, on_problem: Callable[[Problem], None])
             elif entry.is_symlink():
                 if not _is_ignored(entry.path, rules) and (why := _lost_link(Path(entry), top)):
                     on_problem(Problem(path, f"skipped, as {why}", harmless=True))
-            elif is_source(path) and entry.is_file() and not _is_ignored(entry.path, rules):
+            elif wanted(path) and entry.is_file() and not _is_ignored(entry.path, rules):
                 yield path
         waiting += reversed(folders)
 
@@ -143,7 +155,7 @@ def _lost_link(link: Path, top: Path) -> str | None:
 
 def _inherited_rules(folder: Path) -> Rules:
     """Those from above it in its work tree, unless they exclude the very folder asked for."""
-    top = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder)
+    top = top_of(folder) or folder
     rules: Rules = []
     for part in folder.relative_to(top).parts:
         rules += _rules_in(top)

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from index.errors import WhyerrError
+from index.sources.git import clone_of
 from index.sources.scan.files import is_source, source_files
-from index.sources.scan.git import checkout_of
 from index.sources.scan.project import HOSTED, MAX_FILE_BYTES, Project, Readers, read_file
 from index.sources.validation import Problem
 
@@ -21,27 +21,26 @@ _JAR_NAME = re.compile(r"(.+?)(?:-(\d.*?))?(?:-sources)?")
 def folder_project(
     folder: Path, *, root: Path | None = None, ignore: bool = True, git: bool = True
 ) -> Project:
-    """A folder or one file. Paths start at `root`: by default the work tree's top, if any.
-
-    For a dependency, turn off `ignore` (.gitignore) and `git`, and `replace` the key and names.
-    """
+    """A folder or one file. Paths start at `root`: by default the work tree's top, if any."""
     path = folder.resolve()
     folder = path if path.is_dir() else path.parent
     problems: list[Problem] = []
     files = list(source_files(path, ignore, problems.append))
-    checkout = checkout_of(folder) if git else None
-    root = root.resolve() if root else checkout.top if checkout else _above_packages(folder, files)
+    clone = clone_of(folder) if git else None
+    committed = clone.committed() if clone else {}
+    top = clone.top if clone and committed else None
+    root = root.resolve() if root else top or _above_packages(folder, files)
     readers: Readers = {f.relative_to(root).as_posix(): partial(read_file, f) for f in files}
-    project = Project(f"folder:{path}", folder.name, readers, problems=tuple(problems))
-    if not checkout:
+    project = Project(f"folder:{path}", folder.name, readers, root=root, problems=tuple(problems))
+    if not (clone and committed):
         return project
-    _, repo, commit, blob_url, committed = checkout
+    commit, (repo, files_url) = clone.commit(), clone.remote() or (clone.top.name, None)
+    blob_url = f"{files_url}/{commit}" if files_url and HOSTED.search(files_url) else None
     return replace(project, repo=repo, commit=commit, blob_url=blob_url, committed=committed)
 
 
 def npm_project(folder: Path) -> Project:
     """An installed package. Its paths start with its name, as they do after node_modules/."""
-    project = folder_project(folder, root=folder, ignore=False, git=False)
     name = f"{folder.parent.name}/{folder.name}" if folder.parent.name[:1] == "@" else folder.name
     version = hosted = None
     with suppress(OSError, ValueError, AttributeError, RecursionError):
@@ -50,12 +49,18 @@ def npm_project(folder: Path) -> Project:
         source = source if isinstance(source, str) else str(source.get("url"))
         hosted = HOSTED.search(re.sub(r"^(?:github:)?(?=[\w.-]+/[\w.-]+$)", "github.com/", source))
     return replace(
-        project,
+        dependency_project(folder, name),
         key=f"npm:{name}",
         repo=hosted[2] if hosted else name,
-        files={f"{name}/{path}": read for path, read in project.files.items()},
         version=version if isinstance(version, str) else None,
     )
+
+
+def dependency_project(folder: Path, name: str) -> Project:
+    """Its paths start with `name`, whatever its folder is called."""
+    project = folder_project(folder, root=folder, ignore=False, git=False)
+    files = {f"{name}/{path}": read for path, read in project.files.items()}
+    return Project(project.key, name, files, problems=project.problems)
 
 
 def jar_project(path: Path) -> Project:

@@ -24,6 +24,7 @@ class Project:
     blob_url: str | None = None
     committed: dict[str, str] = field(default_factory=dict)  # Git's hash of each file at `commit`.
     version: str | None = None  # Shown by each record, but no part of its id.
+    root: Path | None = None  # Where the paths start, if they are a folder's.
     problems: tuple[Problem, ...] = ()  # Met while listing the files.
 
     def link(self, path: str, data: bytes) -> str | None:

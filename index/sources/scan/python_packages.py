@@ -53,11 +53,10 @@ def installed_project(name: str, search_path: list[str]) -> Project | None:
     distribution = next(iter(distributions(name=name, path=search_path)), None)
     files: Readers = {}
     if distribution:
-        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-        if origin.get("dir_info", {}).get("editable"):
-            return folder_project(Path(url2pathname(urlsplit(origin["url"]).path)))
-        listed = [f for f in distribution.files or [] if is_source(f.as_posix())]
-        files = {f.as_posix(): partial(read_file, Path(f.locate())) for f in listed}
+        folder, editable = origin_of(distribution)
+        if folder and editable:
+            return folder_project(folder)
+        files = listed_files(distribution)
     if not files and "." not in name and (spec := PathFinder.find_spec(name, search_path)):
         for place in map(Path, spec.submodule_search_locations or filter(None, [spec.origin])):
             files |= {
@@ -67,6 +66,30 @@ def installed_project(name: str, search_path: list[str]) -> Project | None:
         owners = (d for d in distributions(path=search_path) if _provides(d, name))
         distribution = distribution or next(owners, None)
     return package_project(distribution, name, files) if files else None
+
+
+def origin_of(distribution: Distribution) -> tuple[Path | None, bool]:
+    """The folder that it was installed from, if any, and whether it still runs from there."""
+    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    if "dir_info" not in origin:
+        return None, False
+    folder = Path(url2pathname(urlsplit(origin["url"]).path))
+    return folder, bool(origin["dir_info"].get("editable"))
+
+
+def listed_files(distribution: Distribution) -> Readers:
+    """Some installers link each file to a cache. A link under another name may hide a secret."""
+    files: Readers = {}
+    for listed in distribution.files or []:
+        if is_source(name := listed.as_posix()) and not listed.is_absolute():
+            file = Path(listed.locate())
+            if not file.is_symlink() or Path(os.path.realpath(file)).name == file.name:
+                files[name] = partial(read_file, file)
+    return files
+
+
+def package_key(name: str) -> str:
+    return "package:" + re.sub(r"[-_.]+", "-", name.lower())
 
 
 def _provides(distribution: Distribution, name: str) -> bool:
@@ -86,8 +109,8 @@ def package_project(distribution: Distribution | None, name: str, files: Readers
     urls.sort(key=lambda url: not url.lower().startswith(("source", "repo", "code", "home")))
     hosted = (found[2] for url in urls if (found := HOSTED.search(url)))
     repo = next((repo for repo in hosted if not repo.startswith(("sponsors/", "orgs/"))), name)
-    key = "package:" + re.sub(r"[-_.]+", "-", name.lower())
-    return Project(key, repo, files, version=distribution.version if distribution else None)
+    version = distribution.version if distribution else None
+    return Project(package_key(name), repo, files, version=version)
 
 
 def wheel_project(path: Path) -> Project:

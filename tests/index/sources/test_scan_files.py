@@ -90,7 +90,7 @@ def test_paths_end_as_frames_do_and_versions_are_no_part_of_ids(tmp_path, monkey
     targets = ["@acme/print", "src/com/acme/Till.java", "till-core-1.2-jre-sources.jar"]
     projects = [locate(target, None) for target in targets]
     projects += [replace(projects[0], version="3"), replace(projects[0], files={})]
-    *records, nothing = (items for _, items in scan_all(projects))
+    *records, nothing = map(list, scan_all(projects, print, print))
     assert [(r.repo, r.file_path, r.as_given().get("version")) for (r,) in records] == [
         ("acme/printer", "@acme/print/dist/a.cjs", "2.1.0"),
         ("acme", "com/acme/Till.java", None),

@@ -44,8 +44,8 @@ def test_a_worker_that_cannot_start_stops_the_scan(monkeypatch):
 
 def test_projects_come_in_order_and_are_read_only_a_little_ahead():
     projects = (project(f"{number}.js") for number in range(1000))
-    results = scan_all(projects)
-    assert [next(results)[1][0].file_path for _ in range(100)] == [f"{n}.js" for n in range(100)]
+    results = scan_all(projects, print, print)
+    assert [next(results)[0].file_path for _ in range(100)] == [f"{n}.js" for n in range(100)]
     results.close()
     assert len(list(projects)) > 800
 

@@ -1,0 +1,105 @@
+"""`learn`."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from api.cli.filling import Problems, finish, open_library
+from api.cli.options import index_option, model_option, no_embed_option, option
+from api.cli.terminal import progress
+from index import learning
+from index.catalog import Catalog
+from index.errors import WhyerrError
+from rag.paste.cleaning import printable
+
+_NAMES_SHOWN = 12
+
+
+@click.command()
+@click.argument("project", default=".", type=click.Path(path_type=Path), metavar="[DIR]")
+@option(
+    "--python",
+    metavar="ENV",
+    help="The Python environment, or its interpreter.  [default: the project's, or the active one]",
+)
+@option("--dry-run", is_flag=True, help="Show what would be read and dropped, and change nothing.")
+@no_embed_option
+@option("--no-handbook", is_flag=True, help="Don't add the handbook.")
+@index_option
+@model_option
+def learn(
+    project: Path,
+    python: str | None,
+    dry_run: bool,
+    no_embed: bool,
+    no_handbook: bool,
+    folder: Path,
+    model: str | None,
+) -> None:
+    """Learn a whole project: its source, runbooks, dependencies and their manuals.
+
+    DIR is the project's folder, by default this one. Dependencies are read as installed, for
+    Python, npm, Go, Cargo, Maven and Gradle. Nothing is downloaded, and none of the project's
+    programs is run. Run it again at any time: it reads only what has changed.
+    """
+    if dry_run:
+        catalog = Catalog(folder, read_only=True) if Catalog.exists(folder) else None
+        adds_handbook = not no_handbook and not (catalog and catalog.has_handbook)
+        _show_plan(learning.preview(catalog, project, python=python), adds_handbook)
+        return
+    library, problems = open_library(folder, model), Problems()
+    try:
+        with progress("Reading") as show:
+            report = learning.learn(
+                library.catalog,
+                project,
+                python=python,
+                handbook=not no_handbook,
+                on_problem=problems.report,
+                on_progress=show,
+            )
+        library.index_words()
+    except KeyboardInterrupt:
+        raise WhyerrError("Stopped. `whyerr learn` goes on from what was saved.") from None
+    rows = {
+        name: [g.found, len(g.read), len(g.dropped), g.records] for name, g in report.groups.items()
+    }
+    _show_table(report, ["Found", "Read", "Dropped", "Records"], rows)
+    if report.question:  # Before embedding, which may take long, as it can be asked already.
+        _say(f"Try: {_command_to_ask(report.question, folder)}\n")
+    finish(library, report.changes, problems, no_embed)
+
+
+def _show_plan(report: learning.LearnReport, adds_handbook: bool) -> None:
+    rows = {name: [g.found, len(g.read), len(g.dropped)] for name, g in report.groups.items()}
+    _show_table(report, ["Found", "To read", "To drop"], rows)
+    for name, group in report.groups.items():
+        for verb, names in (("read", group.read), ("drop", group.dropped)):
+            if names:
+                line = f"{name} to {verb}: {learning.some_of(names, _NAMES_SHOWN)}"
+                _say(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
+    _say("The handbook would be added. " * adds_handbook + "Nothing was changed.")
+
+
+def _show_table(report: learning.LearnReport, heads: list[str], rows: dict[str, list[int]]) -> None:
+    if rows:
+        _say(" " * 16 + "".join(f"{head:>9}" for head in heads))
+    else:
+        _say("No source, page or dependency was found. Is this the project's folder?")
+    for name, numbers in rows.items():
+        _say(f"{name:<16}" + "".join(f"{number:>9,}" for number in numbers))
+    notes = [f"Python's environment: {report.python}"] * bool(report.python) + report.notes
+    _say("".join(f"\n{note}" for note in notes) + "\n" * bool(notes))
+
+
+def _command_to_ask(question: str, folder: Path) -> str:
+    is_typed = click.get_current_context().get_parameter_source("folder")
+    index = ["--index", str(folder)] if is_typed == ParameterSource.COMMANDLINE else []
+    return shlex.join(["whyerr", "ask", *index, question])
+
+
+def _say(text: str) -> None:
+    click.echo(printable(text))

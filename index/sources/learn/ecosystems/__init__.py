@@ -1,0 +1,1 @@
+"""Each has a `find` that adds a project's installed dependencies to its survey."""
