@@ -11,6 +11,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
 
 from api import errlookup
+from api.http.access import Access
 from api.service import Service
 from index.errors import WhyerrError
 from rag.answer.markdown import to_markdown
@@ -107,6 +108,8 @@ def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer
 
 
 def _add_writing_tool(server: MCPServer, service: Service) -> None:
+    access = Access(service.settings)
+
     @server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False))
     def add_fix(
         text: str,
@@ -120,6 +123,8 @@ def _add_writing_tool(server: MCPServer, service: Service) -> None:
         Save only a fix that you saw work. It is marked as an agent's. Give either `about`, the id
         of the error's record, or `error`, its text, of which only the root message is kept.
         """
+        if refusal := access.count("writes", "mcp"):
+            raise ToolError(refusal[1])
         with _told_to_the_caller():
             saved = service.library.fix(
                 text, about=about, error=error, repo=repo, author=author, agent=True

@@ -12,7 +12,7 @@ _DOMAINS = (
     "|corp|svc|example|test|invalid|intra|home|localdomain|consul"
 )
 # In order: what an earlier pattern has taken, a later one doesn't see.
-_VALUES = [
+_ADDRESSES = [
     (name, re.compile(pattern))
     for name, pattern in (
         ("{url}", r"(?<![\w+])[a-zA-Z][\w+:]{1,30}://[^\s'\"<>`]*[^\s'\"<>`.,;:)\]]"),
@@ -28,6 +28,11 @@ _VALUES = [
             r"|(?<![\w:])\[?(?=[\da-fA-F:]{0,39}\d)(?:[\da-fA-F]{0,4}:){2,7}[\da-fA-F]{1,4}"
             r"(?:\](?::\d{1,5})?|(?!\w))|\b(?:[\da-fA-F]{2}[:-]){5}[\da-fA-F]{2}\b",
         ),
+    )
+]
+_PLACES = [
+    (name, re.compile(pattern))
+    for name, pattern in (
         (
             "{path}",
             r"(?<![\w/\\.~}-])(?:(?:[A-Za-z]:|~|\.\.?)?[/\\]{1,2}[\w.@~%+=$-]"
@@ -37,6 +42,7 @@ _VALUES = [
             "{host}",
             rf"(?<![\w.-])(?:(?:[a-z\d][a-z\d-]*\.)+(?i:{_DOMAINS})(?::\d{{1,5}})?"
             r"|[a-zA-Z][\w-]*(?:\.[\w-]+)*:\d{2,5})(?![\w(-]|\.\w)"
+            r"|(?<![\w.'\"`-])(?!com\.|org\.|java)(?:[a-z][a-z\d-]*\.){2,}[a-z]{2,}(?![\w(-]|\.\w)"
             r"|(?:(?<=\bhost=')|(?<=\bhost=)|(?<=\bhost \")|(?<=\bhost '))[\w.-]+",
         ),
     )
@@ -47,25 +53,26 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)*(?P<unit>[a-zA-Zµ]{1,3})?")
 _NAME = re.compile(
     r"(?i)(?:u?int|float|utf-?|sha-?|base|x|ipv|http|md|oauth|s|ec|k8s|tls|h)\d{0,3}"
 )
-_CLASS = re.compile(r"[a-zA-Z][\w.]*(?:Error|Exception|Warning)")
+_CLASS = re.compile(r"[a-zA-Z][\w.]*(?:Error|Exception|Warning|\.(?:[A-Z][a-z]+)+)")
+_HEX = re.compile(r"[\da-f-]{12,}", re.IGNORECASE)
 _BEFORE_A_CODE = re.compile(r"(?i)\b(?:errno|status|code|http|error|signal|sqlstate)[ =:(\[]{1,3}$")
-_PLACEHOLDER = re.compile(r"\{(?:url|address|time|host|path|id|number|secret|name|value)\}")
+_PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w{0,30}\}")
+# Other braces, as in JSON, would be read as a placeholder and hide the words inside.
+_BRACES = re.compile(rf"{_PLACEHOLDER.pattern}|[{{}}]")
 _REPEATS = re.compile(r"(\{\w+\})(?:[ ,]{0,2}\1)+")
-_NO_BRACES = str.maketrans("{}", "()")
 
 
-def generalise(line: str) -> str:
-    """A line that has placeholders already is the user's own wording, so it is only masked."""
+def generalise(line: str, *, corrected: bool = False) -> str:
+    """A line that the user has `corrected` keeps its values, but for secrets and addresses."""
     text = one_line(line)
     if len(text) > 4 * MAX_MESSAGE_CHARACTERS or text.endswith("…"):
         # Half a secret or an address no longer looks like one.
         text = text[: 4 * MAX_MESSAGE_CHARACTERS].rpartition(" ")[0]
-    if has_placeholders(text):
-        text = mask(text).replace(MASK, "{secret}")
-    else:
-        text = mask(text.translate(_NO_BRACES)).replace(MASK, "{secret}")
-        for name, pattern in _VALUES:
-            text = pattern.sub(name, text)
+    text = _BRACES.sub(lambda found: {"{": "(", "}": ")"}.get(found[0], found[0]), text)
+    text = mask(text).replace(MASK, "{secret}")
+    for name, pattern in _ADDRESSES if corrected else [*_ADDRESSES, *_PLACES]:
+        text = pattern.sub(name, text)
+    if not corrected:
         text = _REPEATS.sub(r"\1", _WITH_DIGITS.sub(_id_or_number, text))
     if len(text) > MAX_MESSAGE_CHARACTERS:
         text = text[: MAX_MESSAGE_CHARACTERS + 1].rpartition(" ")[0]
@@ -78,6 +85,8 @@ def has_placeholders(line: str) -> bool:
 
 def _id_or_number(found: re.Match[str]) -> str:
     token = found[0]
+    if _HEX.fullmatch(token) and not token.isdecimal():
+        return "{id}"
     if not any(map(str.isdigit, token)) or _NAME.fullmatch(token) or _CLASS.fullmatch(token):
         return token
     before = found.string[max(found.start() - 12, 0) : found.start()]

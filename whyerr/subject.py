@@ -51,8 +51,8 @@ class Subject:
             lacking = unfixed(catalog, answer)
             self._failure = answer.failures.index(lacking[0]) + 1 if lacking else 1
         root = parsed.failures[self._failure - 1].root if parsed.failures else parsed.messages[0]
-        corrected = "\n" not in self._paste and has_placeholders(self._paste)
-        self.message = generalise(self._paste if corrected else root.headline)
+        corrected = root.headline == self._paste and has_placeholders(self._paste)
+        self.message = generalise(root.headline, corrected=corrected)
         self._class = root.error_class if self.message.startswith(root.error_class) else ""
 
     def record(self, repo: str | None) -> Record:
@@ -76,16 +76,17 @@ class Subject:
         if not match or not record or match.role != "cause":
             return None
         wrappers = [other.message for other in answer.matches if other.role == "wrapper"]
-        ours = _literal_words(self.message) - set(words(self._class))
+        label = {*words(self._class), "error"}
+        ours = _literal_words(self.message) - label
         general = record.source in ("handbook", "manual", "team")
         if match.match_type == "exact-code" and not general:
             return record
         for wording in (record.error_message, *record.other_messages):
-            theirs = _literal_words(wording) - set(words(self._class))
+            theirs = _literal_words(wording) - label
             if not theirs <= ours:
                 continue
             # What is left is what tells this error from the others that the record stands for.
-            if not ours.difference(theirs, *map(_literal_words, wrappers), ["error"]):
+            if not ours.difference(theirs, *map(_literal_words, wrappers)):
                 if theirs - _SAY_NOTHING or not parse_template(wording).slots:
                     return record
             elif not general and self._weight(theirs) >= _OWN_WORDING_FROM:

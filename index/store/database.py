@@ -106,7 +106,10 @@ class Database:
 
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file. False if a reader or a writer is in the way."""
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.OperationalError:  # This very thread is reading.
+            return False
 
     @property
     def folder(self) -> Path:

@@ -61,7 +61,7 @@ class Lookup:
         """The text of the team's fixes, for those of these entries that have any."""
         rows = self.db.execute(
             "SELECT entry, text FROM records JOIN fixes ON record_id = records.id "
-            f"WHERE entry IN {_LIST}",
+            f"WHERE entry IN {_LIST} ORDER BY at DESC",
             [_list(numbers)],
         )
         texts: dict[int, str] = {}
@@ -107,7 +107,7 @@ class Lookup:
             [_list(numbers)],
         )
         fixes = self.fixes_by_entry(numbers)
-        return {number: joined(json.loads(texts)) + fixes.get(number, "") for number, texts in rows}
+        return {number: joined([fixes.get(number), *json.loads(texts)]) for number, texts in rows}
 
     def entries_with_records(self, after: int) -> Iterator[tuple[int, Record]]:
         """But for the `entries_with_fixes`."""

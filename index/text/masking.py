@@ -3,7 +3,8 @@
 import re
 
 MASK = "[masked]"
-_VALUE = r"""(?:\\?"[^"\n]{0,500}"|'[^'\n]{0,500}'|\\?["']?[^\s,;&"']+)"""
+# A quoted value may have lost its end, where its line was cut.
+_VALUE = r"""(?:\\?"[^"\n]{0,500}"?|'[^'\n]{0,500}'?|[^\s,;&"']+)"""
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|signature|sig"
     r"|(?:api|access|account|private|secret|[_.-])[_.-]?key)"
@@ -16,7 +17,12 @@ _SECRETS = [
             r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,50}-----|\Z)",
             re.DOTALL,
         ),
-        (r"(\b(?:authorization|cookie)['\"]?\s{0,3}[:=]\s{0,3})[^\n]+", re.IGNORECASE),
+        (
+            r"(\b(?:authorization|cookie)['\"]?\s{0,3}[:=]\s{0,3})"
+            # A command's quoted header ends at its quote.
+            r"(?:(?<=['\"]authorization: )(?:\w+ )?[^\s'\"]+(?=['\"](?:\s|$))|[^\n]+)",
+            re.IGNORECASE,
+        ),
         (r"(\b(?:bearer|basic) {1,3})[\w.~+/=-]{8,}", re.IGNORECASE),
         (r"(://[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)", 0),
         (
@@ -38,11 +44,12 @@ _SECRETS = [
 _LONG_RUN = re.compile(r"[A-Za-z0-9+=]{24,}")
 # What instructions have in a secret's place: a variable, a placeholder, or just the next word.
 _NO_SECRET = re.compile(
-    r"""["']?(?:(?i:bearer |basic )?(?:\$\{?[A-Z][A-Z_]+\}?|<[a-zA-Z _-]+>|\.{3}|…)"""
+    r"""["']?(?:(?i:bearer |basic )?(?:\$\{?[A-Z][A-Z_]+\}?|<[a-zA-Z_-]+>?|\.{3}|…)"""
     r"""|\$\([a-z]+(?: [^"']*)?)["'`.]*"""
     r"|(?:a|an|ask|check|get|go|in|it|open|run|see|set|the|use|true|false|authentication"
     r"|credentials)[.`]*"
 )
+_NAMES_NO_SECRET = re.compile(r"[_-](?:ttl|timeout|expiry|file|path|dir)\W*$", re.IGNORECASE)
 _BEFORE_A_DIGEST = re.compile(
     r"(?:commit|revert|checkout|cherry-pick|sha256)[ :/]`?$", re.IGNORECASE
 )
@@ -58,7 +65,12 @@ def mask_advice(text: str) -> str:
     """The same for instructions, which must still work: `TOKEN=$CI_TOKEN` and commits stay."""
 
     def unless_harmless(found: re.Match[str]) -> str:
-        return found[0] if _NO_SECRET.fullmatch(found[0], len(found[1])) else found[1] + MASK
+        name, value = found[1], found[0][len(found[1]) :]
+        return (
+            found[0]
+            if _NAMES_NO_SECRET.search(name) or _NO_SECRET.fullmatch(value)
+            else name + MASK
+        )
 
     def unless_a_digest(run: re.Match[str]) -> str:
         before = run.string[max(run.start() - 14, 0) : run.start()]

@@ -41,7 +41,11 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     found = find_records(view, ranked, limit)
     if not found:
         return Selection([], [], None)
-    first = found[0] = _copy_with_fixes(view, found[0])
+    first = _copy_with_fixes(view, found[0])
+    found = [
+        first,
+        *(one for one in found[1:] if one.match.role == "wrapper" or not _near_miss(one)),
+    ]
     twins = [one for item in _twins(view, first, ranked) if (one := find_record(view, item))]
     twins = [*_made_for_it(view, first, ranked), *(one for one in twins if not _near_miss(one))]
     group = list({one.record.id: one for one in [*twins[::-1], first]}.values())[::-1]
