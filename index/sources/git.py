@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from index.sources.programs import Program, find_program
 
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _REPO = re.compile(r"[/:]([\w.~-]+/[\w.-]+?)(?:\.git)?/?$")
 # Host, then the path down to owner/name, without whatever credentials the address has.
 _ON_THE_WEB = re.compile(
@@ -73,5 +74,12 @@ def top_of(folder: Path) -> Path | None:
 def clone_of(folder: Path) -> Clone | None:
     """`folder` must be resolved."""
     top = top_of(folder)
-    git = find_program("git", outside=[top]) if top else None
+    git = find_program("git", outside=[top, *_active_environments()]) if top else None
     return Clone(top, folder, git) if top and git else None
+
+
+def _active_environments() -> list[Path]:
+    """A project's dependencies can install a program of any name there."""
+    prefixes = {Path(place).parent for place in os.get_exec_path()}
+    marks = (prefix / mark for prefix in prefixes for mark in ENVIRONMENT_MARKS)
+    return [mark.parent.resolve() for mark in marks if os.access(mark, os.F_OK)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from index.sources.git import top_of
+from index.sources.git import ENVIRONMENT_MARKS, top_of
 from index.sources.scan.languages import MODULES
 from index.sources.scan.project import read_file
 from index.sources.validation import Problem
@@ -34,7 +34,6 @@ _OUTPUT_FOLDERS = {
     "build": {"setup.py", "pyproject.toml", "build.gradle", "build.gradle.kts", "CMakeLists.txt"},
     "target": {"Cargo.toml", "pom.xml"},
 }
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _MODULE_FORMAT = re.compile(r"(?:^|(?<=/)|[._-])(?:cjs|commonjs|esm?\d*|mjs|umd)(?:/|(?=\.))")
 
 Rules = list[tuple[str, GitIgnoreSpec]]  # Each .gitignore with its folder, the innermost last.
@@ -113,7 +112,7 @@ def _walk(
             on_problem(Problem(prefix or str(top), f"skipped: {error.strerror}", harmless=True))
             continue
         names = {entry.name for entry in entries}
-        if prefix and names.intersection(_ENVIRONMENT_MARKS):
+        if prefix and names.intersection(ENVIRONMENT_MARKS):
             continue
         if rules is not None and ".gitignore" in names:
             rules = rules + _rules_in(top / prefix)

@@ -244,8 +244,10 @@ def test_a_strangers_clone_runs_nothing_and_gives_up_no_secret(
     for name, target in (links | {"node_modules/out": tmp_path / "outside"}).items():
         (project / name).symlink_to(target)
     (home / "bin/rustc").symlink_to(project / "bin/rustc")
+    subprocess.run(["git", "init", "-q", project], check=True)
+    active = write(tmp_path / "active", {"pyvenv.cfg": "", "bin/git": trap})
     monkeypatch.chdir(project)
-    monkeypatch.setenv("PATH", f"bin:{project}/bin:{project}/.venv/bin:{home}/bin")
+    monkeypatch.setenv("PATH", f"bin:{project}/bin:{project}/.venv/bin:{active}/bin:{home}/bin")
     report = run(catalog, project, python=".venv/bin/python")
     assert list(held(catalog)) == ["fine"] and not mark.exists()
     assert sum("on the PATH, outside" in note for note in report.notes) == 2

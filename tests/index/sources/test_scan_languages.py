@@ -37,6 +37,7 @@ IN_A_FUNCTION = [
     ("go", 'return errors.Wrap(err, "load")\nreturn errors.Wrapf(err, "load %s", p)', ["load: %w", "load {p}: %w"]),
     ("go", 'return status.Errorf(codes.NotFound, "no user %s", p)', ["no user {p}"]),
     ("go", 'm := fmt.Sprintf("bad %v", p)\nm += `!\\n`\npanic(m + " again")', ["bad {p}!\\n again"]),
+    ("go", 'return f.failf("no flag %s", p)\nt.failf("in tests")', ["no flag {p}"]),
     ("go", 'var m string\nm += "first part"\npanic(m)', ["first part"]),
     ("go", 'log.Fatal("no port: ", err)\nlg.Fatal("no disk", zap.Error(err))\nlog.Fatalln("no", p)', ["no port: {err}", "no disk", "no {p}"]),
     ("go", 'fmt.Fprintf(os.Stderr, "no %s\\n", p)\nfmt.Fprintf(w, "fine")', ["no {p}"]),

@@ -31,11 +31,12 @@ from index.sources.scan.texts import (
 
 _HINT = hint(
     r"err\w* Err\w* Panic\w* panic Fatal\w* fatal\w* Wrap\w* Fprint\w* Newf? WithMessagef? "
-    r"Annotatef? Msgf?",
+    r"Annotatef? Msgf? failf",
     then="[({]",
 )
 _MAKER = re.compile(
-    r"(?:err|status)\w*\.(?:New|Errorf?|Newf)$|^(?:fmt|grpc)\.Errorf$|(?:^|\.)(?:new|make)\w*err(?:or)?f?$",
+    r"(?:err|status)\w*\.(?:New|Errorf?|Newf)$|^(?:fmt|grpc)\.Errorf$"
+    r"|(?:^|\.)(?:(?:new|make)\w*err(?:or)?f?|failf)$",
     re.IGNORECASE,
 )
 _WRAPPER = re.compile(r"err\w*\.(?:Wrap|WithMessage|Annotate)f?$", re.IGNORECASE)
