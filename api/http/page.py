@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
 from pygments.lexers import get_lexer_for_filename
 from pygments.lexers.special import TextLexer
 from pygments.token import Token
@@ -42,11 +42,20 @@ _COLOURS = {
 _PER_PAGE = 50
 # The handbook answers these.
 EVERYDAY = (
-    "Error: listen EADDRINUSE: address already in use :::3000",
+    "Error: listen EADDRINUSE: address already in use 127.0.0.1:3000",
     "ModuleNotFoundError: No module named 'requests'",
-    " ! [rejected]        main -> main (fetch first)\nerror: failed to push some refs to 'origin'",
+    "fatal: not a git repository (or any of the parent directories): .git",
     "my pod keeps restarting with CrashLoopBackOff",
 )
+
+
+class _FreshFiles(StaticFiles):
+    """After an upgrade, a browser must not mix the modules that it has cached with new ones."""
+
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def add_page(app: FastAPI, service: Service) -> None:
@@ -71,7 +80,7 @@ def add_page(app: FastAPI, service: Service) -> None:
         if everyday and catalog.holds_only_seeds():
             return everyday
         records = [record for record in catalog.sample(4) if record.source != "handbook"]
-        return [*filter(None, map(_example, records)), *everyday][:4]
+        return [*everyday[:2], *filter(None, map(_example, records)), *everyday[2:]][:4]
 
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:
@@ -100,7 +109,7 @@ def add_page(app: FastAPI, service: Service) -> None:
         return {"records": list(map(_row, records)), "count": count, "page": page, "pages": pages}
 
     app.include_router(router)
-    app.mount("/static", StaticFiles(directory=WEB))
+    app.mount("/static", _FreshFiles(directory=WEB))
     app.mount("/docs/static", StaticFiles(directory=str(files("fastapi_offline") / "static")))
 
 

@@ -30,6 +30,12 @@ LEDGER = {
     ],
     "exampleFix": LONG_FIX,
 }
+TESTED = {
+    **many(1, "handbook/go")[0],
+    "id": "tested",
+    "whyerrSource": "handbook",
+    "reproducedWith": "Go 1",
+}
 LEDGER_ERROR = "BillingError: ledger `2026-10` is closed for posting"
 LOG = "\n".join(
     [
@@ -51,7 +57,9 @@ def team(tmp_path_factory, encoder):
         server.examples = server.get("/api/page/examples").json()
         copies = [{**many(1)[0], "id": f"copy-{n}", "filePath": f"{n}.py"} for n in range(52)]
         headers = {"Authorization": "Bearer w"}
-        server.post("/api/records", json=[LEDGER, *copies], headers=headers).raise_for_status()
+        server.post(
+            "/api/records", json=[LEDGER, TESTED, *copies], headers=headers
+        ).raise_for_status()
         yield server.wait_until_embedded()
 
 
@@ -198,10 +206,12 @@ def test_a_new_index_offers_everyday_pastes_that_it_answers(page, team):
     page.goto(team.url)
     ask(page, EVERYDAY[0])
     expect(page.locator(".answered")).to_contain_text("lsof -i :3000")
-    page.get_by_role("link", name="Source 1", exact=True).click()
-    for view in (page.locator(".answer"), page.get_by_role("dialog")):
-        expect(view).to_contain_text("model-written")
-        expect(view).to_contain_text("reproduced and fixed with Node")
+    expect(page.locator(".answered")).to_contain_text("model-written")
+    expect(page.locator(".answered > ul > li")).to_have_count(3)  # Its causes, side by side.
+    page.goto(f"{team.url}/errors/tested")
+    expect(page.locator(".record")).to_contain_text(
+        "(model-written) · reproduced and fixed with Go 1"
+    )
 
 
 def test_each_failure_of_a_log_can_be_opened(page, team):
@@ -287,7 +297,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(page, server):
 
 
 def test_it_asks_for_the_key_and_says_when_the_server_is_gone(page, index, encoder):
-    with serving(index, WHYERR_API_KEY=KEY) as server:
+    with serving(index, "--no-handbook", WHYERR_API_KEY=KEY) as server:
         page.goto(server.url)
         expect(page.get_by_label("needs its API key")).to_be_visible()
         expect(page.get_by_label("Describe the error")).to_be_focused()

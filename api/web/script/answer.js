@@ -3,7 +3,7 @@
 import { viewAddress } from "./addresses.js";
 import { blockViews } from "./blocks.js";
 import { copyButton } from "./code.js";
-import { button, element, quiet } from "./dom.js";
+import { button, element } from "./dom.js";
 import { addFixButton } from "./fixes.js";
 import { VERDICTS, candidatesView, chainView, likelihood } from "./matches.js";
 import { pasteView } from "./paste.js";
@@ -37,8 +37,8 @@ function nextSteps(nearest, choose, addMore) {
   return element(
     "div",
     { class: "next" },
-    quiet("The exact message, with its traceback or the log around it, would settle it."),
-    button("Paste the error", addMore, { class: "small" }),
+
+    button(nearest.span ? "Paste more of the log" : "Paste the error", addMore, { class: "small" }),
     button("Yes, this is my error", () => choose(nearest), { class: "small" }),
   );
 }

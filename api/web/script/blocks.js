@@ -7,19 +7,19 @@ import { pieces, prose } from "./prose.js";
 import { recordLink } from "./record.js";
 import { fetchRecord } from "./server.js";
 
-const LISTS = { step: "ol", bullet: "ul" };
 const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 
 export function blockViews(blocks, citations) {
-  return runsOf(blocks).reduce((nodes, run) => {
+  const nodes = [];
+  for (const run of runsOf(blocks)) {
     const [{ kind, number, fixId, citation: n }] = run;
     const citation = citations.find((one) => one.n === n);
-    const content = runViews(run, citation);
-    if (fixId) nodes.push(fixView(citation.recordId, fixId, content));
-    else if (LISTS[kind]) listAtEnd(nodes, kind).append(element("li", { value: number }, content));
-    else nodes.push(...content);
-    return nodes;
-  }, []);
+    if (fixId) nodes.push(fixView(citation.recordId, fixId, addRun([], run, citation)));
+    else if (kind === "step")
+      listAtEnd(nodes, "ol").append(element("li", { value: number }, addRun([], run, citation)));
+    else addRun(nodes, run, citation);
+  }
+  return nodes;
 }
 
 // The blocks that quote one text: a step with its code, a fix, or a field's paragraphs.
@@ -34,19 +34,18 @@ function runsOf(blocks) {
   return runs;
 }
 
-function listAtEnd(nodes, kind) {
-  if (nodes.at(-1)?.localName !== LISTS[kind]) nodes.push(element(LISTS[kind]));
+function listAtEnd(nodes, tag) {
+  if (nodes.at(-1)?.localName !== tag) nodes.push(element(tag));
   return nodes.at(-1);
 }
 
-function runViews(run, citation) {
-  const nodes = [];
+function addRun(nodes, run, citation) {
   const label = citation && { class: "citation", "aria-label": `Source ${citation.n}` };
-  const mark = citation && [" ", recordLink(citation.recordId, `[${citation.n}]`, label, citation)];
+  const mark = citation && ["\u00a0", recordLink(citation.recordId, `[${citation.n}]`, label, citation)];
   const markedBlock = run.findLast((block) => block.kind !== "code") ?? run.at(-1);
   for (const block of run) {
     const node = blockView(block, citation, block === markedBlock && mark);
-    if (block.kind === "bullet" && block !== run[0]) listAtEnd(nodes, "bullet").append(element("li", {}, node));
+    if (block.kind === "bullet") listAtEnd(nodes, "ul").append(element("li", {}, node));
     else nodes.push(node);
   }
   return nodes;

@@ -30,7 +30,7 @@ export function fixView(recordId, id, content) {
 // For the record `match`, or for a new one made from `error`; `isKnown` says which is offered first.
 // A gap's `message` is drafted already.
 export function addFixButton(subject) {
-  return button("Add our fix", () => addFix(subject), { class: "small add-fix" });
+  return button("Add our fix", () => addFix(subject), { class: "small" });
 }
 
 function addFix({ match, error, message, isKnown }) {

@@ -35,10 +35,11 @@ function route({ restore }) {
 async function showPage() {
   const [address, { name, parameters }] = [location.href, currentView()];
   if (!PAGES.has(name)) return;
-  const { title, content } = await PAGES.get(name)(parameters);
+  const page = await PAGES.get(name)(parameters).catch((error) => error);
   if (location.href !== address) return;
-  document.title = `${shorten(title, 80)} · whyerr`;
-  fill($("page"), content);
+  if (page instanceof Error) throw page;
+  document.title = `${shorten(page.title, 80)} · whyerr`;
+  fill($("page"), page.content);
 }
 
 async function showSetup() {

@@ -50,6 +50,6 @@ export function richText(text, quote) {
   return pieces(text).map(({ text, isCode }) => {
     const part = quoted.includes(text) ? text : quoted.at(-1);
     if (isCode) return codeBox(text, marked(text, part));
-    return element("p", { class: "lines", dir: "auto" }, marked(text, part, prose));
+    return element("p", { class: "lines" }, marked(text, part, prose));
   });
 }
