@@ -206,6 +206,7 @@ def test_a_new_index_offers_everyday_pastes_that_it_answers(page, team):
     page.goto(team.url)
     ask(page, EVERYDAY[0])
     expect(page.locator(".answered")).to_contain_text("lsof -i :3000")
+    expect(page.locator(".paste .value")).to_have_text(["127.0.0.1", "3000"])
     expect(page.locator(".answered")).to_contain_text("model-written")
     expect(page.locator(".answered > ul > li")).to_have_count(3)  # Its causes, side by side.
     page.goto(f"{team.url}/errors/tested")

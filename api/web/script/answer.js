@@ -18,6 +18,7 @@ export function answerView(answer, { paste, error, given, choose, addMore }) {
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
   // The team's fixes come before all else but the opening lines.
   const leading = blocks.findLastIndex((block) => block.fixId) + 1 || 1;
+  const isList = blocks[0].kind === "heading"; // Of many errors, so no one record takes a vote or a fix.
   const reason = given ?? (first && `${likelihood(first.score)}: ${first.why}`);
   return element(
     "article",
@@ -29,7 +30,7 @@ export function answerView(answer, { paste, error, given, choose, addMore }) {
     first && (first.span || !paste) && chainView(chain),
     blockViews(blocks.slice(leading), answer.citations),
     choose && candidatesView(answer, choose),
-    actionsView(answer, chain, error),
+    !isList && actionsView(answer, chain, error),
   );
 }
 

@@ -52,7 +52,7 @@ function addRun(nodes, run, citation) {
 }
 
 function blockView({ kind, text, url }, citation, mark) {
-  if (kind === "heading") return element("h3", {}, text);
+  if (kind === "heading") return element("h3", {}, prose(text));
   if (kind === "code") return element("div", { class: "cited-code" }, wholeCode(text, citation), mark);
   const content = kind === "link" ? externalLink(url, text) : prose(asWritten(text, citation));
   return element("p", { class: kind === "note" ? "quiet note" : "lines" }, content, mark);

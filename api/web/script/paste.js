@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 const COLOUR_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 const LINES_AROUND = 3;
 const CHARACTERS_AROUND = 400;
+const CHARACTERS_BETWEEN = 4; // Punctuation, between a message and a value after it.
 
 // `matches` are the root cause and its wrappers.
 export function pasteView(text, matches) {
@@ -64,7 +65,8 @@ function locate(text, match) {
   let cursor = start;
   for (const [name, value] of Object.entries(match.values)) {
     const after = text.indexOf(value, cursor);
-    const at = after >= 0 && after <= end + 3 ? after : text.lastIndexOf(value, start);
+    const at =
+      after >= 0 && after <= Math.max(end, cursor) + CHARACTERS_BETWEEN ? after : text.lastIndexOf(value, start);
     if (at < lineStart) continue;
     values.push({ name, start: at, end: at + value.length });
     cursor = Math.max(cursor, at + value.length);
