@@ -10,9 +10,13 @@ from rag.model import MAX_MATCHES, Question
 _LOWEST_SCORE = 0.4
 
 
-async def search(service: Service, text: str, repo: str | None, limit: int) -> dict[str, Any]:
+async def search(
+    service: Service, text: str, repo: str | None, limit: int, likely_message: str | None = None
+) -> dict[str, Any]:
     limit = min(max(limit, 1), MAX_MATCHES)
-    answer = await service.ask(Question(question=text, repo=repo, limit=limit))
+    answer = await service.ask(
+        Question(question=text, repo=repo, limit=limit, likely_message=likely_message)
+    )
     matches = []
     for match in answer.matches:
         exact = match.match_type == "exact-code"

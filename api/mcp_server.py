@@ -77,8 +77,8 @@ def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer
         If `message` only describes the error, give `likelyMessage` too: your guess at its text.
         """
         with _told_to_the_caller():
-            text = f"{message} {likelyMessage}" if likelyMessage else message
-            return await errlookup.search(service, text, repo, limit) | {"stale": False}
+            found = await errlookup.search(service, message, repo, limit, likelyMessage)
+            return found | {"stale": False}
 
     @tool
     def get_error(

@@ -27,6 +27,7 @@ class Settings:
     llm_key: str | None = None
     llm_timeout: float = 20.0
     llm_guess: bool = False
+    no_llm_reword: bool = False
     write_key: str | None = None
     keep_gaps: bool = False
     slack_writer: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ from bench.queries import (
     rows_in,
 )
 from bench.synthetic import older
-from bench.synthetic.pastes import Corpus, from_pages
+from bench.synthetic.pastes import Corpus, from_codes, from_pages
 from index.catalog import Catalog, Lookup
 from index.encoder import Encoder, Role, Vectors
 from index.entry import Entry, Filter
@@ -207,7 +207,7 @@ class Data:
                 "3 records", 0.2, subset(full, work / f"tiny-{start}", few), asked
             )
 
-    def synthetic(self, count: int, wheels: Path, outputs: Path) -> Iterator[Case]:
+    def synthetic(self, count: int, wheels: Path) -> Iterator[Case]:
         """About `count` cases, whose weights together are about those of the real ones."""
         corpus, weight = Corpus(self.records), 2000 / count
         pastes = list(corpus.pastes(count * 65 // 100))
@@ -228,16 +228,21 @@ class Data:
         yield from self.cases(
             "handbook", weight, self.handbook, from_pages(self._entries, count // 10)
         )
+        yield from self.cases("codes", weight, self.full, from_codes(self.records, count // 40))
         quoting = [r for r in self._sections if r.error_message != r.title or r.other_messages]
         yield from self.cases(
             "sections", weight / 2, self.manuals, from_pages(quoting, count // 12)
         )
+
+    def reproductions(self, outputs: Path) -> Iterator[Case]:
+        """What the handbook's reproductions really printed."""
         repos = {record.id: record.repo for record in self._entries}
         real = [
             Query("synthetic", r["output"], frozenset([r["id"]]), repos[r["id"]])
             for r in rows_in(outputs)
+            if r["id"] in repos
         ]
-        yield from self.cases("reproductions", 0.5, self.handbook, real)
-        yield from self.cases("reproductions, with the corpus", 0.2, self.both, real)
+        yield from self.cases("reproductions", 1.0, self.handbook, real)
+        yield from self.cases("reproductions, with the corpus", 0.4, self.both, real[::2])
         # An everyday failure is no project's, whichever of them has its words.
         yield from self.cases("reproductions, no handbook", 0.3, self.full, real)

@@ -27,6 +27,8 @@ from rag.rank.linear import probability, weigh
 from rag.rank.weights import WEIGHTS_FILE
 
 FOLDS = 5
+# A confident wrong answer costs more than none, and a catalogue has many near misses.
+_WRONG_COSTS = 1.7
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
 
@@ -60,8 +62,10 @@ def examples(cases: list[Case], weights: Weights) -> list[Example]:
     found = []
     for n, case in enumerate(cases):
         gathered = gather(case, weights)
+        # Our own questions are tidier than the public ones, so they rank with less of a say.
+        weight = case.weight * (0.2 if case.condition in ("everyday", "manuals") else 1)
         question = [
-            (c.features, c.candidate.entry.number in case.gold, case.weight)
+            (c.features, c.candidate.entry.number in case.gold, weight)
             for c in gathered.question
             # Quoted messages would teach it that questions repeat a record's words.
             if case.query.track != "typed" or any(c.candidate.code for c in gathered.question)
@@ -100,7 +104,15 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
     for example in real:
         case, ranking = example.gathered.case, decide(example.gathered, weights)
         is_paste = ranking.ranked and ranking.ranked[0].candidate.message
-        (pastes if is_paste else questions).extend(verdict_rows(case, ranking))
+        rows = verdict_rows(case, ranking)
+        if not is_paste:
+            questions += rows
+        elif case.condition == "everyday":
+            pastes += rows
+        else:
+            pastes += [
+                (v, right, weight * (1 if right else _WRONG_COSTS)) for v, right, weight in rows
+            ]
         for guessed in example.guesses.values():
             guesses += verdict_rows(case, decide_guess(guessed, weights))
     return replace(
@@ -167,7 +179,10 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     data, start = Data(arguments.data, arguments.manuals, arguments.work), fitted_weights()
-    made = data.synthetic(arguments.pastes, arguments.wheels, arguments.outputs)
+    made = [
+        *data.synthetic(arguments.pastes, arguments.wheels),
+        *data.reproductions(arguments.outputs),
+    ]
     synthetic = np.concatenate(
         [thinned(paste_rows(gather(c, start, thorough=False)), start) for c in made]
     )

@@ -16,7 +16,7 @@ from index.record import Origin, Record
 from index.search.bases import Bases, Progress
 from index.search.snapshot import Snapshot
 from index.sources import adding, handbook
-from index.sources.decoding import decode
+from index.sources.decoding import decode, open_text
 from index.sources.files import SEEDS, FileReader
 from index.sources.sections import AddOptions
 from index.sources.validation import OnProblem, Problem, good_records, to_record
@@ -27,6 +27,7 @@ from index.store.lookup import Lookup
 from index.store.team import GAP_DAYS, MAX_GAPS, Team, now
 
 if TYPE_CHECKING:
+    from index.learning import LearnReport
     from index.sources.sync import SyncReport
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "Snapshot",
     "decode",
     "now",
+    "open_text",
     "preview",
     "to_record",
 ]
@@ -204,12 +206,39 @@ class Catalog:
 
         project = scan.locate(target, python)
         project = replace(project, repo=repo or project.repo)
-        records: list[Record] = []
+        records = scan.Spool()
         for done, items in enumerate(scan.scan(project), 1):
             records += good_records(items, on_problem)
             on_progress(done, len(project.files))
         changes = self.store.replace_source(records, Origin.SCANNED, project.key)
         return ScanReport(changes, project.repo, len(project.files))
+
+    def learn(
+        self,
+        folder: Path,
+        python: str | None,
+        with_handbook: bool,
+        on_problem: OnProblem,
+        on_progress: Progress,
+    ) -> "LearnReport":
+        from index import learning  # The parsers, which a question shouldn't wait for.
+
+        return learning.learn(
+            self,
+            folder,
+            python=python,
+            handbook=with_handbook,
+            on_problem=on_problem,
+            on_progress=on_progress,
+        )
+
+    @staticmethod
+    def learning_plan(index: Path, folder: Path, python: str | None) -> "LearnReport":
+        """What `learn` would read and drop. There needn't be an index yet."""
+        from index import learning
+
+        catalog = Catalog(index, read_only=True) if Catalog.exists(index) else None
+        return learning.preview(catalog, folder, python=python)
 
     def sync(
         self, location: str | None, patterns: Sequence[str], full: bool, on_progress: Progress

@@ -199,6 +199,11 @@ class Record(BaseModel):
         return self._given("reproducedWith") if self.source == "handbook" else None
 
     @property
+    def is_third_party(self) -> bool:
+        """Whether it is from a manual that isn't the project's own."""
+        return (self.__pydantic_extra__ or {}).get("thirdParty") is True
+
+    @property
     def other_messages(self) -> list[str]:
         return self._given_list("otherMessages")
 

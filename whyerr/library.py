@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import platformdirs
 from pydantic import ValidationError
@@ -19,6 +19,9 @@ from rag.model import Answer, Question
 from rag.paste.cleaning import printable
 from whyerr.problems import describe
 from whyerr.team import TeamLibrary
+
+if TYPE_CHECKING:
+    from index.learning import LearnReport
 
 # Given what is being done, gives a function to call with (done, total).
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
@@ -118,6 +121,19 @@ class Library(TeamLibrary):
         """Make records from the source of an installed package or a folder."""
         with self._filling(embed, on_problem) as report, self._progress("Scanning") as show:
             return self.catalog.scan(os.fspath(target), repo, python, report, show)
+
+    def learn(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        python: str | None = None,
+        handbook: bool = True,
+        embed: bool = True,
+        on_problem: OnProblem | None = None,
+    ) -> "LearnReport":
+        """Learn a whole project, as `whyerr learn` does."""
+        with self._filling(embed, on_problem) as report, self._progress("Reading") as show:
+            return self.catalog.learn(Path(folder), python, handbook, report, show)
 
     def remove(self, *ids: str) -> list[str]:
         """Returns the ids that were there."""

@@ -44,7 +44,7 @@ async def reply_to(service: Service, messages: list[ChatMessage]) -> Reply:
     else:  # What is said of the log helps more than what is said of "why does this fail?".
         question, answer = max(tried, key=lambda pair: bool(pair[1].failures))
     blocks = answer.blocks
-    if getattr(service.settings, "llm_reword", True):
+    if not service.settings.no_llm_reword:
         blocks = await reword(service.settings, question.question, answer) or blocks
     text = to_markdown(blocks, {citation.n: citation.url for citation in answer.citations})
     return Reply(text, _annotations(text, answer))

@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from api.cli.asker import Asker
 from api.cli.options import index_option, json_option, model_option, no_handbook_option, option
 from api.cli.terminal import print_blocks, print_json, warn
-from index.catalog import Catalog
+from index.catalog import Catalog, open_text
 from index.errors import WhyerrError
-from index.sources.decoding import open_text
 from rag.answer.writing import write_record
 from rag.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
+from rag.paste import Salience, parse
 from rag.paste.cleaning import printable
 from rag.paste.condensing import Condenser, Extract
 from whyerr.library import Library
@@ -109,7 +109,14 @@ def _read_input() -> Extract:
     text.reconfigure(newline="")  # A match's span counts the characters as they were sent.
     while part := text.read(2**18):
         condenser.feed(part.encode())
-    return condenser.extract(MAX_QUESTION_CHARACTERS)
+    log = condenser.extract(MAX_QUESTION_CHARACTERS)
+    is_one_long_line = log.line_numbers and max(log.line_numbers) == 1
+    if is_one_long_line and all(m.salience < Salience.SUSPICIOUS for m in parse(log.text).messages):
+        raise WhyerrError(
+            "The input is one line of over 1 MB with no error in it: too long for a question, and "
+            "no log. Check what you piped in."
+        )
+    return log
 
 
 class _Input(io.RawIOBase):

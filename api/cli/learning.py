@@ -9,10 +9,9 @@ from click.core import ParameterSource
 
 from api.cli.filling import Problems, finish, open_library
 from api.cli.options import index_option, model_option, no_embed_option, option
-from api.cli.terminal import progress
-from index import learning
 from index.catalog import Catalog
 from index.errors import WhyerrError
+from index.learning import LearnReport, some_of
 from rag.paste.cleaning import printable
 
 _NAMES_SHOWN = 12
@@ -46,22 +45,18 @@ def learn(
     programs is run. Run it again at any time: it reads only what has changed.
     """
     if dry_run:
-        catalog = Catalog(folder, read_only=True) if Catalog.exists(folder) else None
-        adds_handbook = not no_handbook and not (catalog and catalog.has_handbook)
-        _show_plan(learning.preview(catalog, project, python=python), adds_handbook)
+        has_it = Catalog.exists(folder) and Catalog(folder, read_only=True).has_handbook
+        _show_plan(Catalog.learning_plan(folder, project, python), not (no_handbook or has_it))
         return
     library, problems = open_library(folder, model), Problems()
     try:
-        with progress("Reading") as show:
-            report = learning.learn(
-                library.catalog,
-                project,
-                python=python,
-                handbook=not no_handbook,
-                on_problem=problems.report,
-                on_progress=show,
-            )
-        library.index_words()
+        report = library.learn(
+            project,
+            python=python,
+            handbook=not no_handbook,
+            embed=False,
+            on_problem=problems.report,
+        )
     except KeyboardInterrupt:
         raise WhyerrError("Stopped. `whyerr learn` goes on from what was saved.") from None
     rows = {
@@ -73,18 +68,18 @@ def learn(
     finish(library, report.changes, problems, no_embed)
 
 
-def _show_plan(report: learning.LearnReport, adds_handbook: bool) -> None:
+def _show_plan(report: LearnReport, adds_handbook: bool) -> None:
     rows = {name: [g.found, len(g.read), len(g.dropped)] for name, g in report.groups.items()}
     _show_table(report, ["Found", "To read", "To drop"], rows)
     for name, group in report.groups.items():
         for verb, names in (("read", group.read), ("drop", group.dropped)):
             if names:
-                line = f"{name} to {verb}: {learning.some_of(names, _NAMES_SHOWN)}"
+                line = f"{name} to {verb}: {some_of(names, _NAMES_SHOWN)}"
                 _say(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
     _say("The handbook would be added. " * adds_handbook + "Nothing was changed.")
 
 
-def _show_table(report: learning.LearnReport, heads: list[str], rows: dict[str, list[int]]) -> None:
+def _show_table(report: LearnReport, heads: list[str], rows: dict[str, list[int]]) -> None:
     if rows:
         _say(" " * 16 + "".join(f"{head:>9}" for head in heads))
     else:

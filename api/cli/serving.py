@@ -138,6 +138,9 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     help="Have it guess the error's text. Questions in plain words are sent to it, masked.",
 )
 @option(
+    "--no-llm-reword", is_flag=True, help="Use that model for guesses only, not to word answers."
+)
+@option(
     "--llm-timeout",
     type=click.FloatRange(0, min_open=True),
     default=_DEFAULT.llm_timeout,

@@ -29,7 +29,7 @@ def _has_key(headers: Headers, key: str | None) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
     if not key or scheme.lower() != "bearer":
         return False
-    return hmac.compare_digest(given.strip().encode("latin-1"), key.encode())
+    return hmac.compare_digest(given.strip(" \t").encode("latin-1"), key.encode())
 
 
 class Access:

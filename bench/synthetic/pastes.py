@@ -6,7 +6,7 @@ from random import Random
 
 from bench.queries import Query
 from bench.synthetic.dressing import cut_off, in_a_log, printed
-from bench.synthetic.values import fill
+from bench.synthetic.values import NAMES, fill
 from index.entry import language_of
 from index.record import Record
 from index.text.template import parse_template
@@ -14,6 +14,13 @@ from index.text.words import COMMON_WORDS, STOP_WORDS
 
 _FRAMED, _WRAPPED = 0.6, 0.25
 _WITHOUT_RECORD, _WITHOUT_PROJECT = 0.15, 0.15  # The shares that become hard negatives.
+_WITH_A_CODE = [
+    "error[{code}]: {said}",
+    "TypeError [{code}]: {said}",
+    "app.py:3: error: {said}  [{code}]",
+    "ERROR {said} code={code}",
+    "job 7 stopped with {code}: {said}",
+]
 
 
 class Corpus:
@@ -78,6 +85,20 @@ def from_pages(records: list[Record], count: int, seed: int = 0) -> Iterator[Que
             yield Query("synthetic", shown, frozenset(), record.repo, hidden=own)
         else:
             yield Query("synthetic", shown, own, record.repo)
+
+
+def from_codes(records: list[Record], count: int, seed: int = 0) -> Iterator[Query]:
+    """Pastes that have a documented code, among words that its record doesn't have."""
+    rng = Random(seed)
+    coded: dict[str, list[Record]] = {}
+    for record in records:
+        if record.documented and record.error_code and not record.error_code.isalpha():
+            coded.setdefault(record.error_code, []).append(record)
+    for code in rng.choices(sorted(coded), k=count):
+        said = f"{rng.choice(NAMES)} {rng.choice(['failed', 'is not usable', 'was rejected'])}"
+        text = rng.choice(_WITH_A_CODE).format(code=code, said=said)
+        gold = frozenset(record.id for record in coded[code])
+        yield Query("synthetic", in_a_log(text, rng), gold, coded[code][0].repo)
 
 
 def _words(record: Record) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ def add_files(
             if not isinstance(part, WholeDocument):
                 yield from good_records([part], on_problem)
                 continue
-            records, name = list(good_records(part.items, on_problem)), _name(part.path)
+            records, name = list(good_records(part.items, on_problem)), document_name(part.path)
             if records or name in known:
                 changes.update(store.replace_source(records, Origin.ADDED, name))
 
@@ -53,7 +53,7 @@ def add_files(
     if not changes:
         on_problem(nothing_found(paths))
     folders = tuple(
-        _name(path.resolve()).rstrip(os.sep) + os.sep for path in paths if path.is_dir()
+        document_name(path.resolve()).rstrip(os.sep) + os.sep for path in paths if path.is_dir()
     )
     for name in known:
         if name.startswith(folders) and not Path(name.removeprefix(_DOCUMENT)).exists():
@@ -75,7 +75,7 @@ def note_dataset_version(store: Store, version: str | None) -> None:
         store.set_setting("dataset_version", version)
 
 
-def _name(path: Path) -> str:
+def document_name(path: Path) -> str:
     return _DOCUMENT + os.fsencode(path).decode(errors="replace")
 
 

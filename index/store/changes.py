@@ -96,7 +96,7 @@ class Store:
 
     def derive_again(self) -> None:
         """Give each record the entry that today's rules make of it. Safe to stop anywhere."""
-        after = 0
+        after, unversioned = 0, self.setting("rules") is None
         while self.has_old_rules():
             with self.changing():
                 model = self.setting("model")
@@ -109,7 +109,12 @@ class Store:
                     record = stored_record(text, origin, source)
                     if record.team_fixes:  # An older whyerr kept them as an unknown key.
                         self._take(record, origin, source, model)
-                    elif (new := self._entry_for(record, path, model)) != old:
+                        continue
+                    # Format 1 didn't say by which rule a text was made, so its vectors all stay.
+                    sql = "SELECT text_hash FROM entries WHERE number = ? AND embedded"
+                    kept = self.db.value(sql, [old]) if unversioned else 0
+                    new = entries.entry_for(self.db, record, path, model, self._writing, kept)
+                    if new != old:
                         sql = "UPDATE records SET entry = ? WHERE rowid = ?"
                         self.db.execute(sql, [new, after])
                         self._drop_if_unused(old, origin)

@@ -9,8 +9,13 @@ from index.text.searched import full_text
 from index.text.template import short_class, wording
 
 
-def entry_for(db: Database, record: Record, path: str, model: str | None, generation: int) -> int:
-    """The number of the record's entry, which is made if it is new."""
+def entry_for(
+    db: Database, record: Record, path: str, model: str | None, generation: int, text_hash: int = 0
+) -> int:
+    """The number of the record's entry, which is made if it is new.
+
+    Given a `text_hash`, it has that text's vectors in the place of its own.
+    """
     record = with_fixes(db, record)
     details = details_of(record)
     # Two sections of a page are no copies of each other, whatever message they quote. Nor is the
@@ -19,7 +24,7 @@ def entry_for(db: Database, record: Record, path: str, model: str | None, genera
     family = hash64(
         record.repo.lower(), record.id if stands_alone else wording(record.error_message)
     )
-    text_hash = hash64(full_text(record))
+    text_hash = text_hash or hash64(full_text(record))
     columns = [
         record.repo,
         short_class(record.error_class or ""),

@@ -29,11 +29,12 @@ _PLACEHOLDER = re.compile(
 )
 # Hand-written records often start with the class or level, as a log would print it.
 _LABEL = re.compile(
-    r"\s*(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning)|(?:[a-z_]\w*\.)+[A-Z]\w+)"
-    r"|error|ERROR|fatal|panic)"
+    r"\s*(?P<npm>npm) (?:ERR!|error) +(?=\S)(?!\w*Error: )"
+    r"|\s*(?:(?P<program>[\w.-]{1,30}): |\{\w+\}: |(?P<before>npm) (?:ERR!|error) )??"
+    r"(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning)|(?:[a-z_]\w*\.)+[A-Z]\w+)"
+    r"|error|ERROR|fatal error|fatal|FATAL|panic|warning|WARNING)"
     r"(?: ?\[(?P<code>\w+)\])?: +(?=\S)"
 )
-_NPM = re.compile(r"^npm (?:ERR!|error) (?=\S)")  # A label without a colon.
 # A class's module, where the class is all that a message says. Not every trace prints it.
 _MODULE = re.compile(r"(?:[\w$]+\.)+(?=[A-Z]\w+(?:: *\S+)?$)")
 # Only what is surely a placeholder: <div> and X may be meant as they stand.
@@ -76,6 +77,8 @@ class Template:
     gaps: frozenset[int]  # The slots' positions.
     label_class: str  # The exception class that the message starts with, if any.
     text: str  # The message without that label.
+    program: str = ""  # That the label names.
+    has_level: bool = False  # The label is a level, such as "error", and no class.
 
     def runs(self) -> Iterator[tuple[str, ...]]:
         """The stretches of literal words between placeholders."""
@@ -86,10 +89,12 @@ class Template:
 @lru_cache(maxsize=20_000)
 def parse_template(message: str, has_examples: bool = False) -> Template:
     """Where it `has_examples`, what looks like a value becomes a placeholder too."""
-    text, label_class = _NPM.sub("", message[:MAX_TEMPLATE_CHARACTERS]), ""
-    label = _LABEL.match(text)
-    if label and words(_split(text[label.end() :])[0][0]):
+    text, label_class, program = message[:MAX_TEMPLATE_CHARACTERS], "", ""
+    label, has_level = _LABEL.match(text), False
+    if label and words(" ".join(_split(text[label.end() :])[0])):
         text, label_class = text[label.end() :], short_class(label["class"] or "")
+        program = label["npm"] or label["before"] or label["program"] or ""
+        has_level = not label["class"]
     elif module := _MODULE.match(text):
         text = text[module.end() :]
     literals, names = _split(text)
@@ -103,7 +108,7 @@ def parse_template(message: str, has_examples: bool = False) -> Template:
         slots.append(Slot(len(found), name, before, after, examples[number]))
         found += words(after)
     gaps = frozenset(slot.position for slot in slots)
-    return Template(tuple(found), tuple(slots), gaps, label_class, text)
+    return Template(tuple(found), tuple(slots), gaps, label_class, text, program, has_level)
 
 
 def wording(message: str) -> str:

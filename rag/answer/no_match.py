@@ -7,7 +7,7 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.request import Request
 from rag.paste import Message, Paste, Salience
-from rag.paste.languages import library_of
+from rag.paste.languages import is_runtimes, library_of
 from rag.retrieve import IndexView
 
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
@@ -66,7 +66,7 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
         draft.say(
             "bullet", "Ask again without the filter, or check the project's name (owner/name)."
         )
-    if error and error.frames:
+    if error and not all(is_runtimes(frame.path) for frame in error.frames):
         draft.say("bullet", _teach(error, request.can_run_commands))
         return draft
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
@@ -101,14 +101,15 @@ def is_foreign(paste: Paste) -> bool:
 
 
 def _teach(error: Message, can_run_commands: bool) -> str:
-    if library := library_of(error.frames[0].path):
+    frame = next(one for one in error.frames if not is_runtimes(one.path))
+    if library := library_of(frame.path):
         language, name = library
         where = code(name, 80)
         # A name from a paste goes into a command only if it is nothing but a name.
         by_name = language.scanned_by_name and _SAFE_NAME.fullmatch(name)
         command = f"`whyerr scan {name}`" if by_name else "`whyerr learn` in your project's folder"
     else:
-        where = f"{code(error.frames[0].file_name, 80)}, which looks like your own code"
+        where = f"{code(frame.file_name, 80)}, which looks like your own code"
         command = "`whyerr learn` in its folder"
     advice = f"Teach whyerr that project's errors: run {command}."
     return f"Its frames point to {where}. {advice if can_run_commands else _ASK_TO_ADD}"

@@ -126,6 +126,8 @@ def _precedence(one: Found, first: Found) -> int:
         return _BARE
     if one.record.team_fixes:
         return _ELSEWHERE if _near_miss(one) else _FIXED
+    if one.record.is_third_party:
+        return _ELSEWHERE
     rank = _BY_SOURCE.get(one.record.source, _TEAM)
     is_about_the_place = one is first or _raised_it(one, first)
     return _ELSEWHERE if rank == _AT_THE_PLACE and not is_about_the_place else rank

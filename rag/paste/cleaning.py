@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rag.paste.formats import FORMATS
 from rag.paste.levels import LEVEL_INSIDE, LEVELS
-from rag.paste.model import Frame, Line
+from rag.paste.model import Line
 
 MAX_LINE = 2000
 _COLOUR = re.compile(
@@ -33,10 +33,11 @@ _LOGGER = re.compile(
     r"[ \t]{0,40}(?:[-:](?=\s)|[\w./-]{1,80}\.\w{1,4}:\d{1,6}(?:\]|:| --)?(?=\s|$)"
     r"|[\w.$:<>]{1,120} {1,40}[-:|](?=\s)|\w{1,60} {1,9}(?=\|))[ \t]?"
 )
-_SECTION = re.compile("|".join(form.section for form in FORMATS if form.section))
-_FAILED_SECTION = re.compile("|".join(x.failed_section for x in FORMATS if x.failed_section))
-_TIME = re.compile(r"\d\d:\d\d:\d\d")
-_PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
+_SECTION = re.compile(
+    r"(?:\S{1,30}\dZ )?"  # A CI service's timestamp.
+    f"(?:(?P<failed>{'|'.join(form.failed_section for form in FORMATS if form.failed_section)})"
+    f"|{'|'.join(form.section for form in FORMATS if form.section)})"
+)
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
 
 
@@ -57,8 +58,8 @@ def clean_lines(text: str) -> Iterator[Line]:
             yield Line(raw, number)
         elif not raw.lstrip().startswith("```"):
             line = _peel(Line(raw, number))
-            line.section_failed = bool(_FAILED_SECTION.search(raw, 0, 200))
-            line.starts_section = line.section_failed or bool(_SECTION.search(raw, 0, 200))
+            if section := _SECTION.match(raw):
+                line.starts_section, line.section_failed = True, bool(section["failed"])
             yield from _unpack(line, _MAX_PACKING)
 
 
@@ -81,10 +82,7 @@ def _peel(line: Line) -> Line:
     line.text = rest.lstrip()
     line.indent = len(rest) - len(line.text)
     line.prefixed = line.prefixed or position > 0
-    if position and (stamp := _TIME.search(text, 0, position)):
-        line.stamp = stamp[0]
-    if position and (place := _PLACE.search(text, 0, position)):
-        line.logged_at = Frame(place[1], int(place[2]))
+    line.prefix = text[:position]
     return line
 
 

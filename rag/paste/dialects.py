@@ -30,6 +30,7 @@ class Language:
     summary: str = ""  # As a format's.
     message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
     library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
+    runtime_path: str = ""  # A pattern for the path of its own standard library.
     scanned_by_name: bool = False  # `whyerr scan` finds such a library by that name.
     generic_classes: frozenset[str] = frozenset()  # Any code raises these.
     runtime_classes: frozenset[str] = frozenset()  # The runtime raises these, anywhere.
@@ -53,7 +54,7 @@ class Format:
     unpack: Callable[[Line], list[str] | None] | None = None  # The texts packed into a line.
     failure_label: str = ""  # As a language's.
     listing: Listing | None = None
-    section: str = ""  # A pattern for a line, as printed, that starts an independent step or test.
+    section: str = ""  # A pattern for the start of a line that heads an independent step or test.
     failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
     summary: str = ""  # A pattern for a message that only sums up the failures before it.
 

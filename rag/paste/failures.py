@@ -10,7 +10,7 @@ from rag.paste.languages import LANGUAGES
 from rag.paste.model import Line, Message, Salience
 
 MAX_FAILURES = 30
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     "|".join(
         [*(x.summary for x in FORMATS if x.summary), *(x.summary for x in LANGUAGES if x.summary)]
     )
@@ -36,7 +36,7 @@ class Group:
 
 
 def is_summary(message: Message) -> bool:
-    return not message.frames and bool(_SUMMARY.match(message.text))
+    return not message.frames and bool(SUMMARY.match(message.text))
 
 
 def sameness(message: Message) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rag.paste.dialects import frame as make_frame
-from rag.paste.failures import is_summary
+from rag.paste.failures import SUMMARY, is_summary
 from rag.paste.formats import FORMATS
 from rag.paste.languages import LANGUAGES
 from rag.paste.model import Frame, Line, Message, Salience
@@ -134,6 +134,10 @@ class MessageReader:
         self._frame_indent = line.indent
 
     def _frame(self, line: Line) -> bool:
+        if "." not in line.text and not line.text.startswith(
+            ("at ", "File ", "Cell ", "Input ", "<")
+        ):
+            return False  # Most lines name no file, and are spared each language's patterns.
         for language in LANGUAGES:
             frame = language.read_frame(line.text)
             if frame is None:
@@ -159,7 +163,7 @@ class MessageReader:
         return False
 
     def _failure_line(self, line: Line) -> bool:
-        for language in _FAILURE_LINES:
+        for language in _FAILURE_LINES if "." in line.text else []:
             if language.failure_line and (found := language.failure_line.match(line.text)):
                 self.languages[language.name] += 1
                 self._link = -1 if found.groupdict().get("wraps") else 0
@@ -201,7 +205,10 @@ class MessageReader:
 
     def _message(self, line: Line, text: str) -> None:
         header = self._header(text)
-        label = next(filter(None, (pattern.match(text) for pattern in _LABELS)), None)
+        label = None
+        for pattern in _LABELS:
+            if label := pattern.match(text):
+                break
         if header and (header.start() == 0 or not (label or self._continues(line))):
             name, lead = header["class"], text[: header.start()]
             if name in ("Error", "Warning"):
@@ -220,6 +227,7 @@ class MessageReader:
             said = label.groupdict()
             body = " ".join(filter(None, [said.get("code"), text[label.end() :]]))
             self._start(line, body, Salience.WARNING if said.get("warning") else Salience.ERROR)
+            self.messages[-1].prefix += label[0]
             if said.get("path"):
                 self.messages[-1].frames.append(Frame(said["path"]))
         elif self._link == 1 and not self._in_traceback:
@@ -239,6 +247,8 @@ class MessageReader:
     def _continues(self, line: Line) -> bool:
         if self._open is None or self._open.salience < Salience.SUSPICIOUS:
             return False
+        if SUMMARY.match(line.text) and not is_summary(self._open):
+            return False
         if is_summary(self._open) and _WORDED_LIKE_A_FAILURE.search(line.text):
             return False  # What it sums up may follow it.
         if not self._open.text or self._open.text.endswith(":"):
@@ -253,9 +263,8 @@ class MessageReader:
 
     def _start(self, line: Line, text: str, salience: Salience, error_class: str = "") -> None:
         message = Message(_shortened(text), line.number, salience, error_class)
-        message.chain, message.stamp = len(self.messages), line.stamp
+        message.chain, message.prefix = len(self.messages), line.prefix
         message.last_line = line.number
-        message.logged_at = [line.logged_at] if line.logged_at else []
         # Another process's chatter may land in the middle of a traceback, and doesn't end it.
         if salience >= Salience.ERROR or not text:
             message.frames = self._innermost_frames()

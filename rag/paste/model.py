@@ -1,7 +1,11 @@
 """What reading a paste gives."""
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
+
+_TIME = re.compile(r"\d\d:\d\d:\d\d")
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 
 
 class Salience(IntEnum):
@@ -36,8 +40,7 @@ class Line:
     indent: int = 0
     level: Salience | None = None  # What the prefix said, if it named a level.
     prefixed: bool = False
-    logged_at: Frame | None = None  # The file and line that its prefix names.
-    stamp: str = ""  # Its time, to the second.
+    prefix: str = ""  # What was peeled off it.
     starts_section: bool = False  # It heads an independent step or test,
     section_failed: bool = False  # which it says has failed.
 
@@ -54,10 +57,19 @@ class Message:
     # Messages that caused each other share a chain. In it, the root cause is the deepest.
     chain: int = 0
     depth: int = 0
-    logged_at: list[Frame] = field(default_factory=list)  # As its log line's prefix has it.
-    stamp: str = ""
+    prefix: str = ""  # Of its first line.
     last_line: int = 0
     sums_up: bool = False  # What failed, another line says.
+
+    @property
+    def stamp(self) -> str:
+        """Its time, to the second."""
+        return found[0] if (found := _TIME.search(self.prefix)) else ""
+
+    @property
+    def logged_at(self) -> list[Frame]:
+        """The file and line that its prefix names."""
+        return [Frame(found[1], int(found[2]))] if (found := _PLACE.search(self.prefix)) else []
 
     @property
     def headline(self) -> str:

@@ -3,6 +3,7 @@
 import re
 from functools import cmp_to_key
 
+from index.entry import project_name
 from index.text.template import parse_template
 from rag.paste import Paste, Salience
 from rag.rank.scored import Scored
@@ -10,6 +11,7 @@ from rag.retrieve import Candidate
 
 MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
 _SURE = 0.5
+_LANGUAGE_SUBJECTS = ("python", "java", "javascript")  # Of the handbook.
 _CLEARER_BY = 2.0  # In log odds.
 _ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\bmsg|message", re.I)
 _POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
@@ -38,36 +40,46 @@ def find_links(scored: list[Scored], paste: Paste, least: float = MIN_LINK) -> l
 
 
 def _most_specific_first(links: list[Scored]) -> list[Scored]:
-    """Pages treat lines that accompany several failures too, such as "verification failed".
-
-    Among pages that surely match, and of which none wraps another, the team's own leads, and then
-    the one that has the most to match.
-    """
+    """Where pages treat several lines of a failure, the innermost may not be the most telling."""
     sure = [link for link in links if link.probability >= _SURE]
     if not sure or not sure[0].candidate.entry.page_source:
         return links
     root = sure[0].candidate
-    best = max(
-        (
-            link
-            for link in sure
-            if link.candidate is root
-            or (link.candidate.entry.page_source and _stands_beside(link.candidate, root))
-        ),
-        key=lambda link: (
-            link.candidate.entry.page_source == "document",
-            link.candidate.alignment.matched if link.candidate.alignment else 0,
-        ),
-    )
+    others = [one for one in sure[1:] if one.candidate.entry.page_source]
+    better = [one for one in others if _tells_more(one.candidate, root)]
+    if not better:
+        return links
+    best = min(better, key=lambda one: (not _is_teams(one.candidate), _position(one.candidate)))
     at = links.index(sure[0])
     return [*links[:at], best, *(link for link in links[at:] if link is not best)]
 
 
-def _stands_beside(other: Candidate, root: Candidate) -> bool:
+def _tells_more(other: Candidate, root: Candidate) -> bool:
     assert other.message and root.message
-    if other.message is root.message:
-        return not (other.alignment and other.alignment.ends_in_placeholder and _holds(other, root))
-    return other.message.chain != root.message.chain and not points_elsewhere(other)
+    if _is_teams(root) != _is_teams(other):
+        return _is_teams(other) and not _wrapped_text(other)
+    found = other.alignment
+    only_a_class = root.alignment is not None and root.alignment.only_in_class
+    if not found or (found.only_in_class and not only_a_class):
+        return False
+    if points_elsewhere(other) or _wrapped_text(other):
+        return False
+    if other.message.chain != root.message.chain or other.message is root.message:
+        # What follows, such as "verification failed", accompanies many failures.
+        is_said_first = _position(other) < _position(root)
+        holds = other.message is root.message and found.ends_in_placeholder and _holds(other, root)
+        return is_said_first and not holds and other.message.salience >= Salience.PLAIN
+    # A library's own words explain more than the language's general error inside them.
+    is_general = project_name(root.entry.repo) in _LANGUAGE_SUBJECTS
+    return is_general and (other.entry.repo != root.entry.repo or only_a_class)
+
+
+def _is_teams(link: Candidate) -> bool:
+    return link.entry.page_source == "document"
+
+
+def _position(link: Candidate) -> tuple[int, int]:
+    return link.message.number if link.message else 0, link.alignment.first if link.alignment else 0
 
 
 def chances_of_being_root(links: list[Scored]) -> list[float]:

@@ -17,6 +17,7 @@ GENERIC_CLASSES = frozenset(name for x in LANGUAGES for name in x.generic_classe
 # Amounts of matched text are summed rarities, in nats. A rare word has about 6.
 _QUOTED_WEIGHT = 40.0  # What a raising line that the traceback quotes is worth.
 _CERTAIN_FROM = 8.0  # A whole clause of this much is no accident.
+_WORDS_IN_A_KEY = 3  # A longer quoted text is a sentence.
 _STRENGTH_PRIOR = 5.0  # Added to each strength, so that two weak matches count as level.
 _FLAWED_FROM = 0.15  # A leader that lacks this share of its words doesn't outmatch an exact match.
 _CONTENDS_WITHIN = (
@@ -55,6 +56,7 @@ class Evidence:
     neighbour: bool  # Another record of its project is certainly in the paste.
     unbacked: bool  # It is a project's code, and only its own words point to that project.
     class_alone: bool  # Its whole message is the exception's class.
+    wordless: bool  # It needs no words: its line is quoted, or its class says all there is to say.
     exact_rivals: list[Candidate]  # Other exact matches of the same words, if it is exact too.
     outmatched_by: float  # How many times stronger the best match of the same words is.
 
@@ -105,10 +107,11 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
         own_class=ours,
         printed_class=theirs,
         same_class=bool(theirs)
-        and (ours == theirs or theirs in entry.message[:200] or with_a_prefix),
+        and (ours == theirs or theirs.lower() in words(entry.message[:200]) or with_a_prefix),
         named=named,
         neighbour=neighbour,
         unbacked=entry.from_code and not (named or candidate.frame or neighbour),
+        wordless=candidate.quoted or _is_all_class(candidate, theirs),
         class_alone=_is_class_alone(candidate),
         exact_rivals=[
             c
@@ -142,6 +145,18 @@ def _is_exact(candidate: Candidate) -> bool:
 def _is_class_alone(candidate: Candidate) -> bool:
     found = candidate.alignment
     return bool(found and found.whole and found.last == found.text.body - 1)
+
+
+def _is_all_class(candidate: Candidate, printed: str) -> bool:
+    """A class that any code raises tells what happened only where no words follow it."""
+    if not candidate.message or not _is_class_alone(candidate):
+        return False
+    text = candidate.message.text.partition("\n")[0]
+    is_a_value = " " not in text or (
+        text[0] == text[-1] == "'" and text.count(" ") < _WORDS_IN_A_KEY
+    )
+    takes_one = bool(candidate.alignment and candidate.alignment.template.slots)
+    return not text or (takes_one and (is_a_value or printed not in GENERIC_CLASSES))
 
 
 def _weight(candidate: Candidate) -> float:

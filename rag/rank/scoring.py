@@ -26,9 +26,8 @@ def score_paste(
 
 
 def score_question(candidates: list[Candidate], paste: Paste, weights: Weights) -> list[Scored]:
-    named = {c for c in candidates if is_named(c.entry, paste)}
     every = (
-        Asked(c, c.topic, c.topic.similarity is not None, c in named, bool(named))
+        Asked(c, c.topic, c.topic.similarity is not None, is_named(c.entry, paste))
         for c in candidates
         if c.topic
     )

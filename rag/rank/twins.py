@@ -1,5 +1,6 @@
 """Which candidates are records of one and the same error."""
 
+from rag.rank.evidence import names_of
 from rag.retrieve import Candidate
 
 _OWN_SHARE = 0.8  # Of a twin's template, the share that the text must have.
@@ -13,6 +14,8 @@ def is_twin(other: Candidate, first: Candidate) -> bool:
         return False
     if other.has_own_code and first.has_own_code and other.code.lower() == first.code.lower():
         return True
+    if other.entry.documented and not first.entry.documented and _details(other, first):
+        return True
     theirs, ours = other.alignment, first.alignment
     if not theirs or theirs.negated or theirs.misfits:
         return False
@@ -22,3 +25,14 @@ def is_twin(other: Candidate, first: Candidate) -> bool:
         return False
     share = first.overlap(other)
     return share >= _SHARED_SHARE or share * len(ours.pairs) >= _SHARED_WORDS
+
+
+def _details(other: Candidate, first: Candidate) -> bool:
+    """Whether a project's page explains the lines below a heading that its code printed."""
+    if set(names_of(other.entry)).isdisjoint(names_of(first.entry)):
+        return False
+    theirs, ours = other.alignment, first.alignment
+    below = theirs and ours and theirs.fills_clause and theirs.first > ours.last
+    return other.has_own_code or bool(
+        below and theirs and ours and not ours.text.same_line(ours.last, theirs.first)
+    )

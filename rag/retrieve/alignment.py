@@ -19,14 +19,12 @@ _FOREIGN_WORDS = 6  # More of them than this say nothing new, and each costs a l
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
 # What ends a clause, or opens a quoted message.
 _BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
+_NUMERIC = re.compile(
+    r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
+)
 # What a placeholder's name or format says that its value must start with.
 _VALUE_STARTS = [
-    (
-        re.compile(
-            r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
-        ),
-        re.compile(r"\W{0,3}\d"),
-    ),
+    (_NUMERIC, re.compile(r"\W{0,3}\d")),
     (re.compile(r"%q"), re.compile(r"\W{0,3}[\"'`]")),
 ]
 _NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "unable"])
@@ -209,9 +207,16 @@ def _split(text: str, slots: list[Slot]) -> list[str]:
     for mark in reversed("".join(closing[0].split()) if closing else ""):
         text = text.rstrip().removesuffix(mark)
     values = []
-    for slot in slots[:-1]:
+    for slot, following in pairwise(slots):
         separator = slot.after if slot.after in text else slot.after.strip()
-        if separator:
+        if (
+            separator in text
+            and separator
+            and following is slots[-1]
+            and _NUMERIC.fullmatch(following.name)
+        ):
+            value, _, text = text.strip().rpartition(separator)  # As in the address ":::3000".
+        elif separator:
             value, _, text = text.strip().partition(separator)
         else:
             value, text = text, ""

@@ -14,9 +14,7 @@ from rag.retrieve.view import IndexView
 # Aligning is the costly step, so few templates are taken: these for a message, and more for each
 # further clause, which in a chain may be a record of its own.
 _TEMPLATES, _TEMPLATES_PER_CLAUSE, _MAX_CLAUSES = 8, 3, 10
-_EXACT_BONUS = (
-    1.5  # A short wording that fits exactly is better than a longer one that nearly does.
-)
+_EXACT_BONUS = 2  # A short wording that fits exactly beats a longer one that nearly does.
 
 
 def by_form(view: IndexView, paste: Paste) -> list[Candidate]:

@@ -173,5 +173,5 @@ def test_a_socks_proxy_gets_a_clear_word(with_model, monkeypatch, caplog, scheme
 
 def test_it_can_guess_without_rewording(with_model):
     with with_model(lambda _: completion(GUESS), llm_guess=True) as (server, sent):
-        vars(server.service.settings)["llm_reword"] = False
+        vars(server.service.settings)["no_llm_reword"] = True
         assert "guessed" in chat(server, VAGUE) and len(sent) == 1

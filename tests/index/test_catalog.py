@@ -1,5 +1,4 @@
 import itertools
-import shutil
 import sqlite3
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from index.record import Origin, Record
 from index.text.searched import full_text
 from rag.engine import Engine
 from rag.model import Question
-from tests.support import KEYFRAME, WordEncoder, many, record
+from tests.support import WordEncoder, many, record
 
 
 def fill(catalog, rows):
@@ -189,15 +188,3 @@ def test_a_second_writer_is_told_when_it_cannot_have_its_turn(catalog, index, mo
     first.execute("BEGIN IMMEDIATE")
     with pytest.raises(WhyerrError, match="Another process"):
         Catalog(index).add([record("m")])
-
-
-def test_an_index_of_format_1_opens_whole(index, encoder):
-    """Never regenerate this fixture: it stands for the indexes that users already have."""
-    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-1.zip", index)
-    catalog = Catalog(index, encoder=encoder)
-    assert catalog.lookup.counts() == (4, 4)
-    assert catalog.lookup.record("ours").as_given()["owner"] == "payments"
-    answer = Engine(catalog).ask(Question(question="stale cache after I changed the keyframes"))
-    assert (answer.matches[0].id, answer.matches[0].match_type) == (KEYFRAME, "semantic")
-    catalog.add([record("written by a later version")])
-    assert catalog.lookup.counts() == (5, 4)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from index.entry import language_of
-from index.sources.adding import _name as document_name
+from index.sources.adding import document_name
 from index.sources.documents import kind_of, read_document
 from index.sources.learn.manifests import text_of
 from index.sources.learn.part import Items, Part, Survey, Use, stamp_of

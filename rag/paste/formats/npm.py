@@ -2,4 +2,8 @@
 
 from rag.paste.dialects import Format
 
-FORMAT = Format(prefix=r"npm\ (?P<level>ERR|WARN|error|warn)!?(?=\s|$)")
+FORMAT = Format(
+    prefix=r"npm\ (?P<level>ERR|WARN|error|warn)!?(?=\s|$)",
+    summary=r"A complete log of this run|Lifecycle script .* failed|code \d+$|workspace \S+@"
+    r"|(?:path|location) (?:/|\w:\\)\S*$|command (?:failed$|sh -c)",
+)

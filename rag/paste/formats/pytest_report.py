@@ -6,7 +6,7 @@ from rag.paste.dialects import Format, Listing
 
 FORMAT = Format(
     prefix=r"(?P<letter>E)(?=\ {3}|$)",
-    section=r"(?:^|\dZ )_+ (?:ERROR \w+ )?\S.{0,180} _+$",
+    section=r"_+ (?:ERROR \w+ )?\S.{0,180} _+$",
     summary=r"(?:FAILED |ERROR )?\S+\.py(?:::\S+)?(?: - |$)|\d+ (?:failed|errors?)\b",
     listing=Listing(re.compile(r"^E {3}", re.MULTILINE), context="    ", failing=">   "),
 )

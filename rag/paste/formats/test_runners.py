@@ -3,7 +3,6 @@
 from rag.paste.dialects import Format
 
 FORMAT = Format(
-    failed_section=r"(?:^|\dZ )"
-    r"(?:(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w)",
+    failed_section=r"(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w",
     summary=r"\w+ \([\w.]+\)$|FAILED \((?:failures|errors)=|test result: FAILED",
 )

@@ -11,6 +11,11 @@ LANGUAGES: list[Language] = sorted(
 _LIBRARIES = [
     (language, re.compile(language.library)) for language in LANGUAGES if language.library
 ]
+_RUNTIMES = re.compile("|".join(x.runtime_path for x in LANGUAGES if x.runtime_path))
+
+
+def is_runtimes(path: str) -> bool:
+    return bool(_RUNTIMES.match(path))
 
 
 def library_of(path: str) -> tuple[Language, str] | None:

@@ -16,6 +16,8 @@ _BARE_FRAME = re.compile(
 
 
 def _read_frame(text: str) -> Frame | None:
+    if not text.startswith("at "):
+        return None
     if found := _FRAME.match(text):
         return frame(found["path"], found["line"], found["function"].rpartition(".")[2])
     if (found := _BARE_FRAME.match(text)) and text.endswith(")") and not re.search(r":\d", text):

@@ -20,5 +20,6 @@ LANGUAGE = Language(
     library=r".*/pkg/mod/[^@]*?([^/@]+)(?:/v\d+)?@",
     commands=("go",),
     summary=r"exit status \d+$|FAIL\b",
+    runtime_path=r".*/src/runtime/",
     noise=r"goroutine\ \d+\ \[ | created\ by\ | [\w./*()\[\]-]{1,300}\((?:[{0.].{0,400})?\)$",
 )

@@ -22,7 +22,8 @@ LANGUAGE = Language(
     _read_frame,
     giveaways=("node_modules", "(node:", "npm ERR", "npm error"),
     commands=("node", "npm", "npx", "yarn", "pnpm", "tsc"),
-    summary=r"A complete log of this run|Found \d+ errors? in|Lifecycle script .* failed",
+    summary=r"Found \d+ errors? in",
+    runtime_path=r"node:|<anonymous>",
     noise=r"""throw\ | Node\.js\ v\d
         | (?:\S{1,400}\.[cm]?[jt]s|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
     """,

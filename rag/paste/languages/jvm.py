@@ -27,6 +27,7 @@ LANGUAGE = Language(
     commands=("java", "javac", "mvn", "gradle", "gradlew"),
     summary=r"compilation failed|BUILD FAIL|-> \[Help|To see the full stack|Re-run Maven"
     r"|For more information about the errors",
+    runtime_path=r"(?:java|javax|jdk|sun|kotlin|scala)/",
     noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",
     generic_classes=frozenset(
         [

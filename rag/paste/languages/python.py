@@ -37,6 +37,7 @@ LANGUAGE = Language(
     noise=r"\[Previous\ line | \.\.\.<\d+\ lines>",
     message_tags=("Errno", "WinError", "SSL:"),
     library=r".*-packages/([^/.]+)",
+    runtime_path=r"<frozen |(?!.*-packages/).*/(?:lib/python[\d.]+|Python\d+/[Ll]ib)/",
     scanned_by_name=True,
     generic_classes=frozenset(dir(builtins)),
     runtime_classes=frozenset(

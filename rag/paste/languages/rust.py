@@ -22,6 +22,7 @@ LANGUAGE = Language(
     commands=("cargo", "rustc", "rustup"),
     summary=r"aborting due to|[Cc]ould not compile|For more information about (?:this|an) error"
     r"|test failed, to rerun",
+    runtime_path=r"/rustc/",
     noise=r"stack\ backtrace: | note:\ run\ with | \d{1,3}:\ {1,9}(?:0x|[\w<]{1,80}::)",
     failure_label=r"thread '[^']{0,80}' (?:\(\d+\) )?panicked at "
     r"(?:(?P<path>\S{1,300}\.rs)[:\d]*$)?",

@@ -116,6 +116,19 @@ def word_of_a_chain(e: Evidence) -> float:
     return max(0.0, 1 - e.weight / (2 * FEW_WORDS))
 
 
+@feature(Sign.AGAINST, "context")
+def other_label(e: Evidence) -> float:
+    """Its message starts with a program's name, which the line doesn't."""
+    program = e.candidate.alignment.template.program if e.candidate.alignment else ""
+    return program not in e.message.prefix + e.message.text[:100]
+
+
+@feature(Sign.AGAINST, "context")
+def level_for_class(e: Evidence) -> float:
+    """Its message is one that a tool prints after "error:", and the line is an exception's."""
+    return bool(e.printed_class) and e.words is not None and e.words.template.has_level
+
+
 def _frames_lack_it(e: Evidence) -> bool:
     """The frames are in sight, and neither the record's file nor its project is among them."""
     if not e.message.frames or e.named or e.candidate.frame:

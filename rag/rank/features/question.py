@@ -14,7 +14,6 @@ class Asked:
         bool  # If not, the words have to speak for the meaning too, with weights of their own.
     )
     named: bool
-    another_named: bool  # The question names the project of some other candidate.
 
 
 @feature(Sign.FOR, "question meaning")
@@ -89,18 +88,6 @@ def documented(e: Asked) -> float:
     return e.candidate.entry.documented
 
 
-@feature(Sign.AGAINST, "context")
-def another_named(e: Asked) -> float:
-    """The question names another candidate's project, and not its own."""
-    return e.another_named and not e.named
-
-
-@feature(Sign.EITHER, "question words")
-def in_record(e: Asked) -> float:
-    """The share of the question's words that it has, by rarity in the index."""
-    return e.embedded * e.topic.in_record
-
-
 @feature(Sign.EITHER, "question words")
 def section(e: Asked) -> float:
     """It is a page's section."""
@@ -109,7 +96,7 @@ def section(e: Asked) -> float:
 
 @feature(Sign.EITHER, "question words")
 def section_words(e: Asked) -> float:
-    """As `in_record`, for such a record, which is long and has many words by chance."""
+    """The share of the question's words in such a record, which has many by chance."""
     return e.embedded * e.candidate.entry.is_section * e.topic.in_record
 
 

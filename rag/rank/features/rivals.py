@@ -60,7 +60,7 @@ def less_literal(e: Evidence) -> float:
     found = e.words
     return found is not None and any(
         c.alignment is not None
-        and len(c.alignment.pairs) > len(found.pairs)
+        and {j for _, j in c.alignment.pairs} > {j for _, j in found.pairs}
         and c.entry.from_code == e.entry.from_code
         for c in e.exact_rivals
     )

@@ -28,19 +28,13 @@ def matched(e: Evidence) -> float:
 @feature(Sign.AGAINST, "wording")
 def missing(e: Evidence) -> float:
     """The share of the template that the text should have, but lacks."""
-    return e.words.missing / e.words.total if e.words else not e.quoted
+    return e.words.missing / e.words.total if e.words else not e.wordless
 
 
 @feature(Sign.EITHER, "wording")
 def cut_off(e: Evidence) -> float:
     """The share of the template that lies beyond either end of the text."""
     return e.words.cut_off / e.words.total if e.words else 0.0
-
-
-@feature(Sign.AGAINST, "wording")
-def unexplained(e: Evidence) -> float:
-    """The share of the clause's words that neither the template nor a placeholder explains."""
-    return e.words.inserted / (e.words.inserted + len(e.words.pairs)) if e.words else not e.quoted
 
 
 @feature(Sign.AGAINST, "wording")
@@ -53,7 +47,7 @@ def filled(e: Evidence) -> float:
 def explains(e: Evidence) -> float:
     """The share of the whole message, apart from values, that the template accounts for."""
     if not e.words:
-        return e.quoted
+        return e.wordless
     text, count = e.words.text, len(e.words.pairs)
     outside_values = len(text.words) - text.body - e.words.filled
     return 1.0 if e.words.spans_message else count / max(count, outside_values)
@@ -62,25 +56,19 @@ def explains(e: Evidence) -> float:
 @feature(Sign.FOR, "wording")
 def whole(e: Evidence) -> float:
     """Every word of the template is there."""
-    return e.words.whole if e.words else e.quoted
+    return e.words.whole if e.words else e.wordless
 
 
 @feature(Sign.FOR, "wording")
 def fills_clause(e: Evidence) -> float:
     """Every word of the template is there, and no other stands in its clauses."""
-    return e.words.fills_clause if e.words else e.quoted
+    return e.words.fills_clause if e.words else e.wordless
 
 
 @feature(Sign.FOR, "wording")
 def verbatim(e: Evidence) -> float:
     """Case and punctuation agree too."""
-    return e.words.whole and e.words.verbatim if e.words else e.quoted
-
-
-@feature(Sign.FOR, "wording")
-def opens_clause(e: Evidence) -> float:
-    """The template starts where a clause does."""
-    return e.words.opens_clause if e.words else e.quoted
+    return e.words.whole and e.words.verbatim if e.words else e.wordless
 
 
 @feature(Sign.FOR, "wording")
@@ -170,8 +158,7 @@ def rare_class_alone(e: Evidence) -> float:
 @feature(Sign.FOR, "wording")
 def class_and_no_more(e: Evidence) -> float:
     """The message has no words of its own either, at most a value."""
-    text = e.message.text.partition("\n")[0]
-    return e.class_alone and (" " not in text or (text[0] in "'\"" and len(text) < 40))
+    return e.class_alone and e.wordless
 
 
 @feature(Sign.FOR, "code")
@@ -179,6 +166,10 @@ def code(e: Evidence) -> float:
     """The text has the record's own code. One that many projects use names none of them."""
     if not e.candidate.code or e.candidate not in e.field.coded:
         return 0.0
+    if not e.exact and any(
+        c.entry.repo == e.entry.repo and c.code == e.candidate.code for c in e.field.exact
+    ):
+        return 0.0  # The code has several messages, and this is another's.
     users = {
         c.entry.repo for c in e.field.coded if c.code == e.candidate.code and c.entry.from_code
     }
@@ -195,13 +186,3 @@ def code_in_message(e: Evidence) -> float:
 def code_is_a_word(e: Evidence) -> float:
     """That code is an ordinary word, which a message may have in brackets by chance."""
     return e.candidate.has_own_code and e.candidate.code.isalpha() and e.candidate.code.islower()
-
-
-@feature(Sign.AGAINST, "code")
-def code_worded_otherwise(e: Evidence) -> float:
-    """Its words aren't there, and those of another record of its project are."""
-    return (
-        e.candidate.has_own_code
-        and not e.exact
-        and any(c.message is e.message and c.entry.repo == e.entry.repo for c in e.field.exact)
-    )

@@ -67,5 +67,6 @@ def _record(file: Path, domain: str) -> Record | Problem:
         "url": canon.get("url"),
         "tags": [domain],
         "whyerrSource": "manual",
+        "thirdParty": True,
     }
     return to_record(fields, str(file))
