@@ -114,7 +114,8 @@ def test_steps_keep_their_code_and_their_numbers(library, tmp_path):
         "The window is closed",
         "payments",
     )
-    fix = [(b.kind, b.number, b.text) for b in answer.blocks if b.kind in ("step", "code")]
+    steps = {citation.n for citation in answer.citations if citation.field == "solutions"}
+    fix = [(b.kind, b.number, b.text) for b in answer.blocks if b.citation in steps]
     assert fix == [
         ("step", 1, "Reopen it:"),
         ("code", None, "payctl reopen --window WINDOW"),

@@ -273,7 +273,9 @@ def _measure(
     missing = sum(weights[since:until]) - matched if until - since > len(pairs) else 0.0
     taken = {i for i, _ in pairs}
     lacked = [template.words[i] for i in range(max(0, head - 2), tail + 1) if i not in taken]
-    negated = _NEGATIONS.isdisjoint(inserted) != _NEGATIONS.isdisjoint(lacked)
+    # What follows the match is another thought, and may have a negation of its own.
+    added = inserted[: len(inserted) - (0 if tail + 1 in gaps else end - last - 1)]
+    negated = _NEGATIONS.isdisjoint(added) != _NEGATIONS.isdisjoint(lacked)
     foreign = sum(map(rarity, inserted[:_FOREIGN_WORDS]))
     return Alignment(
         template, text, pairs, matched, missing, cut_off, len(inserted), filled, foreign, negated
