@@ -96,7 +96,11 @@ def main() -> None:
         def run(entry: HandbookEntry) -> list[Run]:
             steps = entry.reproduction
             assert steps
-            return runner.run([steps.script, steps.repair], steps.needs)
+            for _ in range(2):  # Another process may take a free port first, or win a race.
+                failure, repair = runner.run([steps.script, steps.repair], steps.needs)
+                if failure.status and repair.status == 0:
+                    break
+            return [failure, repair]
 
         for entry, (failure, repair) in zip(runnable, pool.map(run, runnable), strict=True):
             outputs.append({"id": entry.record.id, "output": failure.output})

@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
 )
 # Hand-written records often start with the class or level, as a log would print it.
 _LABEL = re.compile(
-    r"\s*(?P<npm>npm) (?:ERR!|error) +(?=\S)(?!\w*Error: )"
+    r"\s*(?:(?P<npm>npm) (?:ERR!|error)|ERR|ERROR) +(?=[^\s\[])(?!\w*Error: )"
     r"|\s*(?:(?P<program>[\w.-]{1,30}): |\{\w+\}: |(?P<before>npm) (?:ERR!|error) )??"
     r"(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning)|(?:[a-z_]\w*\.)+[A-Z]\w+)"
     r"|error|ERROR|fatal error|fatal|FATAL|panic|warning|WARNING)"

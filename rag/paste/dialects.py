@@ -28,6 +28,7 @@ class Language:
     failure_line: re.Pattern[str] | None = None
     cause: str = ""  # A pattern that leads to the cause of the message before.
     summary: str = ""  # As a format's.
+    preamble: str = ""  # A pattern for what the runtime says before an uncaught exception.
     message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
     library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
     runtime_path: str = ""  # A pattern for the path of its own standard library.

@@ -45,6 +45,7 @@ _CAUSED_BY = re.compile(
     + "".join(f"|{language.cause}" for language in LANGUAGES if language.cause),
     re.IGNORECASE,
 )
+_PREAMBLE = re.compile("|".join(x.preamble for x in LANGUAGES if x.preamble))
 _FAILURE_LINES = [language for language in LANGUAGES if language.failure_line]
 _PYTHON_CHAIN = ("During handling of the above", "The above exception was the direct")
 _TRACEBACK = re.compile(r"Traceback(?: \((?:most recent call|innermost) last\)|:$)")
@@ -204,6 +205,8 @@ class MessageReader:
         return _NAMED_LIKE_AN_ERROR.search(text, 0, 300)
 
     def _message(self, line: Line, text: str) -> None:
+        if preamble := _PREAMBLE.match(text):
+            text = text[preamble.end() :]
         header = self._header(text)
         label = None
         for pattern in _LABELS:

@@ -55,9 +55,12 @@ def best_wording(view: IndexView, entry: Entry, text: Text) -> tuple[str, Alignm
     best_fit = -math.inf
     for wording in (entry.message, *entry.other_messages):
         found = align(parse_template(wording, entry.has_examples), text, view.search.rarity)
-        if (
-            found
-            and (fit := found.strength * (_EXACT_BONUS if found.fills_clause else 1)) > best_fit
-        ):
+        if found and (fit := _fit(found)) > best_fit:
             best, best_fit = (wording, found), fit
     return best
+
+
+def _fit(found: Alignment) -> float:
+    text = found.text
+    has_its_class = text.body and text.words[text.body - 1] == found.template.label_class.lower()
+    return found.strength * _EXACT_BONUS ** (found.fills_clause + bool(has_its_class))

@@ -37,7 +37,18 @@ def test_an_empty_index_gets_the_seeds_with_a_notice(index, encoder):
         env={"WHYERR_JSON": "1", "WHYERR_LIMIT": "1"},
     )
     assert not again.stderr and [m["id"] for m in json.loads(again.stdout)["matches"]] == [KEYFRAME]
+    status = json.loads(whyerr(index, "status", "--json").stdout)
+    assert f"the handbook's {status['records'] - 3} entries" in first.stderr
+    assert status["embedded"] == status["records"] > 450
+
+
+def test_an_index_without_the_handbook_is_told_how_to_get_it(index, encoder):
+    paste = "ModuleNotFoundError: No module named 'yaml'"
+    assert "--handbook" not in whyerr(index, "ask", paste, "--no-handbook").stderr
     assert json.loads(whyerr(index, "status", "--json").stdout)["embedded"] == 3
+    assert "`whyerr add --handbook`" in whyerr(index, "ask", paste).stderr
+    whyerr(index, "add", "--handbook")
+    assert whyerr(index, "ask", paste).stdout.startswith("ANSWERED")
 
 
 def test_a_terminal_gets_colours_but_no_control_sequences_of_a_record(index, tmp_path):

@@ -205,7 +205,7 @@ def test_the_key_guards_every_route_that_gives_out_records(index, encoder):
 
 
 def test_overload_is_refused_and_sigterm_finishes_what_is_in_flight(index, encoder):
-    with serving(index, "--max-waiting", 1) as server, ThreadPoolExecutor() as pool:
+    with serving(index, "--max-waiting", 1, "--no-handbook") as server, ThreadPoolExecutor() as pool:
         slow = pool.submit(
             until, lambda: server.post("/api/ask", json={"question": SLOW}).status_code == 200
         )
@@ -232,7 +232,7 @@ def test_a_running_server_takes_in_other_processes_changes(index, tmp_path, enco
         matches = server.ask(rows[5]["errorMessage"])["matches"]
         return matches and matches[0]["id"] == rows[5]["id"]
 
-    with serving(index) as server, ThreadPoolExecutor() as pool:
+    with serving(index, "--no-handbook") as server, ThreadPoolExecutor() as pool:
         adding = pool.submit(whyerr, index, "add", write_lines(tmp_path / "r", rows), "--no-embed")
         until(wanted)
         adding.result()

@@ -30,6 +30,7 @@ LANGUAGE = Language(
     _read_frame,
     giveaways=("Unhandled exception. ", "End of inner exception", ".csproj"),
     commands=("dotnet",),
+    preamble=r"Unhandled [Ee]xception[.:] ",
     cause=r"---> ",
     generic_classes=frozenset(["InvalidOperationException", "ArgumentException"]),
 )

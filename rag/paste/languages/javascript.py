@@ -24,6 +24,7 @@ LANGUAGE = Language(
     commands=("node", "npm", "npx", "yarn", "pnpm", "tsc"),
     summary=r"Found \d+ errors? in",
     runtime_path=r"node:|<anonymous>",
+    preamble=r"Uncaught \(in promise\) ",
     noise=r"""throw\ | Node\.js\ v\d
         | (?:\S{1,400}\.[cm]?[jt]s|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
     """,

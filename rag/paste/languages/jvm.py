@@ -28,6 +28,7 @@ LANGUAGE = Language(
     summary=r"compilation failed|BUILD FAIL|-> \[Help|To see the full stack|Re-run Maven"
     r"|For more information about the errors",
     runtime_path=r"(?:java|javax|jdk|sun|kotlin|scala)/",
+    preamble=r'Exception in thread "[^"]{0,200}" ',
     noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",
     generic_classes=frozenset(
         [

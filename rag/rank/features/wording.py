@@ -91,7 +91,7 @@ def clean_cut(e: Evidence) -> float:
     found = e.words
     if not found or not found.cut_off:
         return 0.0
-    return found.missing < 0.01 and found.inserted <= 1 and found.opens_clause
+    return found.missing < 0.01 and not found.inserted and found.opens_clause
 
 
 @feature(Sign.AGAINST, "wording")

@@ -124,12 +124,9 @@ PROGRAMS = {
     "depot.py": (PYTHON, "", f"{sys.executable} depot.py"),
     "bare.py": (NO_MESSAGE, "", f"{sys.executable} bare.py"),
 }
-UNRANKED = pytest.mark.xfail(reason="the record is right, but the ranking wants a message")
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[UNRANKED] if n == "bare.py" else []) for n in PROGRAMS]
-)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_a_real_failure_finds_its_line(tmp_path, name):
     source, build, run = PROGRAMS[name]
     if not shutil.which(tool := (build or run).split()[0], path=PATH):
