@@ -28,7 +28,7 @@ from rag.rank.weights import WEIGHTS_FILE
 
 FOLDS = 5
 # A confident wrong answer costs more than none, and a catalogue has many near misses.
-_WRONG_COSTS = 1.7
+_WRONG_COSTS = 1.4
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
 

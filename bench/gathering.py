@@ -57,7 +57,7 @@ def decide(gathered: Gathered, weights: Weights) -> Ranking:
         return rank.decide_question(weighed(gathered.question, weights.question), weights)
     if rank.unsettled_message(scored, gathered.paste) and gathered.reworded:
         scored = weighed(gathered.reworded, weights.paste)
-    return rank.decide_paste(scored, gathered.paste, weights)
+    return rank.decide_paste(scored, gathered.paste, gathered.case.view.search.size, weights)
 
 
 def decide_guess(guessed: Guessed, weights: Weights) -> Ranking:

@@ -63,7 +63,10 @@ def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
     ids = {f"{r.repo.partition('/')[2]}/{r.title}": r.id for r in handbook}
     queries = []
     for row in rows_in(OWN / f"everyday-{name}.jsonl"):
-        gold, project = frozenset(ids[title] for title in row["gold"]), row["subject"]
+        gold, project = (
+            frozenset(ids[title.replace("`", "")] for title in row["gold"]),
+            row["subject"],
+        )
         track = "paste" if gold or row["everyday"] else "absent"
         queries.append(Query(track, row["query"], gold, project))
         queries.append(Query("ask" if gold else "absent", row["ask"], gold, project))

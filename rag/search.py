@@ -18,7 +18,7 @@ def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     if message := rank.unsettled_message(scored, paste):
         candidates = retrieve.with_rewordings(view, message, by_form)
         scored = rank.score_paste(candidates, paste, view.search.size, weights)
-    return rank.decide_paste(scored, paste, weights)
+    return rank.decide_paste(scored, paste, view.search.size, weights)
 
 
 def with_guess(

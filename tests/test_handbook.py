@@ -70,7 +70,12 @@ def test_a_new_index_needs_no_embedding_and_the_shipped_vectors_are_the_models(
 
 
 @pytest.mark.parametrize(
-    "name", sorted(p.stem for p in PASTES.iterdir() if not p.stem.startswith(("own-", "ci-")))
+    "name",
+    sorted(
+        p.stem
+        for p in PASTES.iterdir()
+        if not p.stem.startswith(("own-", "ci-")) or p.stem == "own-chain"
+    ),
 )
 def test_everyday_failures_have_a_fix(library, name):
     answer = library.ask((PASTES / f"{name}.txt").read_text())
@@ -82,7 +87,7 @@ def test_everyday_failures_have_a_fix(library, name):
     assert re.fullmatch(f"handbook/(?:{expected})", answer.matches[0].repo)
 
 
-@pytest.mark.parametrize("name", ["own-bare", "own-chain", "own-class", "own-ledger"])
+@pytest.mark.parametrize("name", ["own-bare", "own-class", "own-ledger"])
 def test_a_projects_own_errors_are_not_taken_for_everyday_ones(library, name):
     answer = library.ask((PASTES / f"{name}.txt").read_text())
     assert answer.verdict != "answered"

@@ -55,14 +55,16 @@ def verdict_for(score: float) -> Verdict:
     return "answered" if score >= ANSWER_FROM else "unsure"
 
 
-def decide_paste(scored: list[Scored], paste: Paste, weights: Weights) -> Ranking:
+def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: Weights) -> Ranking:
     links = chains.find_links(scored, paste)
     if not links:
         return Ranking([])
     chances = chains.chances_of_being_root(links)
     root = links[chances.index(max(chances))]
     inner = chains.unknown_cause(root.candidate, paste)
-    features = PASTE_VERDICT.values(Root(root, max(chances), scored, paste, bool(inner)))
+    features = PASTE_VERDICT.values(
+        Root(root, max(chances), scored, paste, bool(inner), index_size)
+    )
     score = probability(weigh(features, weights.paste_verdict))
     wrappers = [
         link

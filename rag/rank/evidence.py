@@ -52,6 +52,7 @@ class Evidence:
     own_class: str
     printed_class: str
     same_class: bool
+    is_relayed: bool  # It is quoted, class and all, inside another program's message.
     named: bool
     neighbour: bool  # Another record of its project is certainly in the paste.
     unbacked: bool  # It is a project's code, and only its own words point to that project.
@@ -90,7 +91,8 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
     entry, message, found = candidate.entry, candidate.message, candidate.alignment
     assert message
     ours = entry.error_class or parse_template(entry.message).label_class
-    theirs = short_class(message.error_class)
+    is_relayed = _follows_its_class(found, ours)
+    theirs = ours if is_relayed else short_class(message.error_class)
     with_a_prefix = ours not in GENERIC_CLASSES and theirs.endswith(ours or " ")
     exact, named = _is_exact(candidate), is_named(entry, field.paste)
     neighbour = any(c.entry.repo == entry.repo and are_apart(c, candidate) for c in field.certain)
@@ -108,6 +110,7 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
         printed_class=theirs,
         same_class=bool(theirs)
         and (ours == theirs or theirs.lower() in words(entry.message[:200]) or with_a_prefix),
+        is_relayed=is_relayed,
         named=named,
         neighbour=neighbour,
         unbacked=entry.from_code and not (named or candidate.frame or neighbour),
@@ -122,6 +125,13 @@ def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evide
         if _is_class_alone(candidate) or (candidate.has_own_code and not exact)
         else outmatched_by,
     )
+
+
+def _follows_its_class(found: Alignment | None, error_class: str) -> bool:
+    if not found or not error_class or not found.opens_clause:
+        return False
+    start = found.text.clause(found.first, found.first)[0]
+    return start > found.text.body + 1 and found.text.words[start - 1] == error_class.lower()
 
 
 def _outmatched(candidates: list[Candidate]) -> dict[Candidate, float]:

@@ -80,7 +80,7 @@ def minor_line(e: Evidence) -> float:
 @feature(Sign.AGAINST, "context")
 def other_program(e: Evidence) -> float:
     """The paste names programs in that way, and nowhere the project whose code this is."""
-    return bool(e.field.paste.programs) and e.unbacked
+    return bool(e.field.paste.programs) and e.unbacked and not e.is_relayed
 
 
 @feature(Sign.EITHER, "context")
@@ -111,7 +111,7 @@ def chatter(e: Evidence) -> float:
 def word_of_a_chain(e: Evidence) -> float:
     """It is a few words deep inside a message, and nothing points to its project."""
     found = e.words
-    if not found or not e.unbacked or found.first <= found.text.body:
+    if not found or not e.unbacked or e.is_relayed or found.first <= found.text.body:
         return 0.0
     return max(0.0, 1 - e.weight / (2 * FEW_WORDS))
 

@@ -20,6 +20,7 @@ class Root:
     field: list[Scored]  # Best first.
     paste: Paste
     wraps_unknown: bool  # It has an error inside it that no record was found for.
+    index_size: int
 
 
 @feature(Sign.EITHER, "bias")
@@ -100,3 +101,16 @@ def only_a_wrapper(e: Root) -> float:
 def handbook(e: Root) -> float:
     """It is the handbook's."""
     return e.scored.candidate.entry.page_source == "handbook"
+
+
+@feature(Sign.FOR, "verdict")
+def few_records(e: Root) -> float:
+    """It is exact, in an index of under 10,000 entries, where a better record seldom hides."""
+    return e.scored.is_exact * max(0.0, 1 - math.log10(e.index_size + 1) / 4)
+
+
+@feature(Sign.FOR, "verdict")
+def retold(e: Root) -> float:
+    """Though inexact, it and the message have nearly the same words, in whatever order."""
+    topic = e.scored.candidate.topic
+    return 0.0 if e.scored.is_exact or not topic else (topic.in_record * topic.of_message) ** 2
