@@ -198,6 +198,8 @@ class Data:
         yield from self.cases(
             "3%, half embedded", 0.3, subset(full, work / "half", sample, 0.5), queries
         )
+        # Made, but the verdict must meet them too: few public pastes are retold like this.
+        yield from self.cases("retold", 0.3, full, Corpus(self.records, seed=1).retellings(300))
         by_id = {record.id: record for record in self.records}
         shuffled = rng.sample(queries, len(queries))
         for start in range(0, len(shuffled), 6):

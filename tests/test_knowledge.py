@@ -233,3 +233,21 @@ def test_no_match_helps(library, paste, expected):
     answer = library.ask(paste)
     assert answer.verdict == "no-match"
     assert [text for text in expected if text not in answer.answer] == []
+
+
+@pytest.mark.parametrize(
+    ("paste", "verdict"),
+    [
+        ("error: E4103 label printer PRN-22 jammed in warehouse Hamburg", "answered"),
+        ("error: E4109 label printer PRN-07 jammed in warehouse Hamburg", "unsure"),
+        ("error: Voucher WINTER25 exhausted for user bob", "answered"),
+        ("error: Voucher SUMMER24 expired for user bob", "unsure"),
+    ],
+)
+def test_other_values_are_the_same_error_but_another_code_or_verb_is_not(library, paste, verdict):
+    messages = [
+        "E4103 label printer PRN-07 jammed in warehouse Hamburg",
+        "Voucher SUMMER24 exhausted for user bob",
+    ]
+    library.catalog.add([record(message, solutions=["Call us."]) for message in messages])
+    assert library.ask(paste).verdict == verdict

@@ -14,6 +14,7 @@ from index.text.words import COMMON_WORDS, STOP_WORDS
 
 _FRAMED, _WRAPPED = 0.6, 0.25
 _WITHOUT_RECORD, _WITHOUT_PROJECT = 0.15, 0.15  # The shares that become hard negatives.
+_SMALL_WORDS = ["is", "was", "currently", "here", "because", "so"]
 _WITH_A_CODE = [
     "error[{code}]: {said}",
     "TypeError [{code}]: {said}",
@@ -42,6 +43,16 @@ class Corpus:
         weights = [sizes[record.repo] ** -0.6 for record in self.code]
         for record in self.rng.choices(self.code, weights, k=count):
             yield self.paste(record, record)
+
+    def retellings(self, count: int) -> Iterator[Query]:
+        """Short messages with their words in another order, and a small one added or lost."""
+        short = [r for r in self.code if 5 <= len(_words(r)) <= 14 and "\n" not in r.error_message]
+        for record in self.rng.sample(short, count):
+            said = record.error_message.rstrip(".").split()
+            cut = self.rng.randrange(1, len(said) + 1)
+            said = [*said[cut:], self.rng.choice(_SMALL_WORDS), *said[:cut]]
+            said = [w for w in said if w.lower() not in STOP_WORDS or self.rng.random() < 0.7]
+            yield self.paste(record.model_copy(update={"error_message": " ".join(said)}), record)
 
     def paste(self, speaker: Record, right: Record | None) -> Query:
         """What `speaker` prints. It is `right` itself, or an older version of it."""

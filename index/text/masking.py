@@ -42,12 +42,14 @@ _SECRETS = [
     )
 ]
 _LONG_RUN = re.compile(r"[A-Za-z0-9+=]{24,}")
-# What instructions have in a secret's place: a variable, a placeholder, or just the next word.
+# What instructions have in a secret's place: a variable, a placeholder, a plain word, a command.
 _NO_SECRET = re.compile(
     r"""["']?(?:(?i:bearer |basic )?(?:\$\{?[A-Z][A-Z_]+\}?|<[a-zA-Z_-]+>?|\.{3}|…)"""
     r"""|\$\([a-z]+(?: [^"']*)?)["'`.]*"""
     r"|(?:a|an|ask|check|get|go|in|it|open|run|see|set|the|use|true|false|authentication"
     r"|credentials)[.`]*"
+    r"|`?(?:aws|az|curl|docker|export|gcloud|gh|git|helm|make|npm|openssl|pip|python3?|ssh|sudo"
+    r"|terraform|vault|[a-z]{2,12}ctl|\./[\w/-]+\.sh)"
 )
 _NAMES_NO_SECRET = re.compile(r"[_-](?:ttl|timeout|expiry|file|path|dir)\W*$", re.IGNORECASE)
 _BEFORE_A_DIGEST = re.compile(

@@ -8,7 +8,7 @@ from rag.paste.dialects import frame as make_frame
 from rag.paste.failures import SUMMARY, is_summary
 from rag.paste.formats import FORMATS
 from rag.paste.languages import LANGUAGES
-from rag.paste.model import Frame, Line, Message, Salience
+from rag.paste.model import Frame, Line, Message, Salience, stamp_in
 
 _MAX_MESSAGE = 1500
 _MAX_FRAMES = 60
@@ -260,6 +260,7 @@ class MessageReader:
             return self._open.salience == Salience.EXCEPTION
         # Some loggers repeat their prefix on each line of an exception; else a level starts anew.
         repeated = line.level == self._open_line.level and self._open.salience == Salience.EXCEPTION
+        repeated = repeated and stamp_in(line.prefix) == self._open.stamp
         labelled = self._open.salience > Salience.SUSPICIOUS or not line.prefixed
         room = 200 if self._open.salience == Salience.EXCEPTION else 8
         return (line.level is None or repeated) and labelled and self._open.text.count("\n") < room

@@ -8,6 +8,11 @@ _TIME = re.compile(r"\d\d:\d\d:\d\d")
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 
 
+def stamp_in(prefix: str) -> str:
+    """Its time, to the second."""
+    return found[0] if (found := _TIME.search(prefix)) else ""
+
+
 class Salience(IntEnum):
     """How likely a line is to be the failure, going by its form alone."""
 
@@ -63,8 +68,7 @@ class Message:
 
     @property
     def stamp(self) -> str:
-        """Its time, to the second."""
-        return found[0] if (found := _TIME.search(self.prefix)) else ""
+        return stamp_in(self.prefix)
 
     @property
     def logged_at(self) -> list[Frame]:

@@ -19,6 +19,7 @@ from rag.retrieve.candidate import Candidate, Topic
 
 ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
 LIST_FROM = 0.015  # Below this, even a guess would only waste the reader's time.
+_CONTRADICTED = 0.5
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
 _DOUBTFUL_LINKS = 3
 # The similarity that puts a record on topic. Side details dilute a question, so a shared phrase
@@ -66,6 +67,15 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
         Root(root, max(chances), scored, paste, bool(inner), index_size)
     )
     score = probability(weigh(features, weights.paste_verdict))
+    found = root.candidate.alignment
+    # A page's siblings differ in just such a word, and its fix is for the one that it names.
+    if (
+        found
+        and not root.candidate.entry.from_code
+        and not root.candidate.has_own_code
+        and found.contradicts
+    ):
+        score = min(score, _CONTRADICTED)
     wrappers = [
         link
         for link in links

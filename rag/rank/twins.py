@@ -17,7 +17,7 @@ def is_twin(other: Candidate, first: Candidate) -> bool:
     if other.entry.documented and not first.entry.documented and _details(other, first):
         return True
     theirs, ours = other.alignment, first.alignment
-    if not theirs or theirs.negated or theirs.misfits:
+    if not theirs or theirs.negated or theirs.contradicts or theirs.misfits:
         return False
     if not ours or ours.only_in_class:  # Then both must be that class alone.
         return bool(ours and ours.whole and theirs.whole and theirs.only_in_class)

@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, pairwise
 
 from index.text.stems import stem_each
-from index.text.template import Slot, Template
+from index.text.template import Slot, Template, codes_in
 from index.text.words import STOP_WORDS, WORD, words
 
 # Of a text. In the middle of a longer one stands a value, such as a list.
@@ -148,6 +148,19 @@ class Alignment:
                     return True
         return False
 
+    @property
+    def contradicts(self) -> bool:
+        """Whether the text has another code, or another verb in the place of the template's."""
+        ours, theirs = codes_in(self.template.text), codes_in(self.text.text)
+        if ours and theirs and not self.whole and set(ours).isdisjoint(theirs):
+            return True
+        return any(
+            _has_verb(self.template.words[i + 1 : next_i])
+            and _has_verb(self.text.words[j + 1 : next_j])
+            for (i, j), (next_i, next_j) in pairwise(self.pairs)
+            if next_i - i == next_j - j == 2
+        )
+
     def examples(self) -> list[tuple[Slot, bool]]:
         """Each example value of the template that the text reaches, and whether it has the same."""
         found = []
@@ -197,6 +210,10 @@ class Alignment:
             end = tail.find("\n", len(tail) - len(tail.lstrip(": \n")))
             return tail if end < 0 else tail[:end]
         return ""
+
+
+def _has_verb(some: Sequence[str]) -> bool:
+    return any(word.endswith(("ed", "ing")) for word in some)
 
 
 def _split(text: str, slots: list[Slot]) -> list[str]:

@@ -64,3 +64,9 @@ def test_no_address_id_or_secret_is_kept(noise, value, padding):
 )
 def test_a_fix_loses_its_secrets_and_still_works(text, expected):
     assert mask_advice(text) == (expected or text) == mask_advice(expected or text)
+
+
+@pytest.mark.parametrize("command", ["kubectl apply -f s.yaml", "`make rotate`", "./rotate.sh now"])
+def test_a_command_after_the_word_secret_is_no_secret(command):
+    assert mask_advice(f"Rotate the secret: {command}").endswith(command)
+    assert mask_advice("Rotate the secret: makeshift") == "Rotate the secret: [masked]"
