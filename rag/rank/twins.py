@@ -6,7 +6,7 @@ from rag.retrieve import Candidate
 _OWN_SHARE = 0.8  # Of a twin's template, the share that the text must have.
 # The two must have this share of the first's matched words in common, or this many of them: a page
 # often quotes only the start of a long message.
-_SHARED_SHARE, _SHARED_WORDS = 0.6, 7
+_SHARED_SHARE, _SHARED_WORDS = 0.7, 7
 
 
 def is_twin(other: Candidate, first: Candidate) -> bool:
@@ -24,7 +24,8 @@ def is_twin(other: Candidate, first: Candidate) -> bool:
     if theirs.only_in_class or theirs.matched < _OWN_SHARE * (theirs.matched + theirs.missing):
         return False
     share = first.overlap(other)
-    return share >= _SHARED_SHARE or share * len(ours.pairs) >= _SHARED_WORDS
+    says_as_much = min(share, theirs.matched / ours.matched) >= _SHARED_SHARE
+    return says_as_much or share * len(ours.pairs) >= _SHARED_WORDS
 
 
 def _details(other: Candidate, first: Candidate) -> bool:

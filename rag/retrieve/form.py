@@ -63,4 +63,4 @@ def best_wording(view: IndexView, entry: Entry, text: Text) -> tuple[str, Alignm
 def _fit(found: Alignment) -> float:
     text = found.text
     has_its_class = text.body and text.words[text.body - 1] == found.template.label_class.lower()
-    return found.strength * _EXACT_BONUS ** (found.fills_clause + bool(has_its_class))
+    return found.strength * math.pow(_EXACT_BONUS, found.fills_clause + bool(has_its_class))

@@ -205,7 +205,10 @@ def test_the_key_guards_every_route_that_gives_out_records(index, encoder):
 
 
 def test_overload_is_refused_and_sigterm_finishes_what_is_in_flight(index, encoder):
-    with serving(index, "--max-waiting", 1, "--no-handbook") as server, ThreadPoolExecutor() as pool:
+    with (
+        serving(index, "--max-waiting", 1, "--no-handbook") as server,
+        ThreadPoolExecutor() as pool,
+    ):
         slow = pool.submit(
             until, lambda: server.post("/api/ask", json={"question": SLOW}).status_code == 200
         )

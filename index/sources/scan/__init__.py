@@ -67,8 +67,9 @@ def scan_all(
     records, done = Spool(), 0
     for batch, files in _scanned(projects):
         project, done = batch.project, done + len(files)
-        for items in [*files, list(project.problems) if batch.is_last else []]:
+        for items in files:
             records += good_records(items, on_problem)
+        records += good_records(project.problems if batch.is_last else [], on_problem)
         on_progress(done / max(len(project.files), 1))
         if batch.is_last:
             yield records
