@@ -158,7 +158,7 @@ class Alignment:
             _has_verb(self.template.words[i + 1 : next_i])
             and _has_verb(self.text.words[j + 1 : next_j])
             for (i, j), (next_i, next_j) in pairwise(self.pairs)
-            if next_i - i == next_j - j == 2
+            if next_i - i == 2 and 2 <= next_j - j <= _WORDS_IN_A_REWORDING + 1
         )
 
     def examples(self) -> list[tuple[Slot, bool]]:
