@@ -1,24 +1,18 @@
 """Line a template up with a text, word by word, and read off the values in its placeholders."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby, pairwise
 
-from index.text.stems import stem_each
 from index.text.template import Slot, Template, codes_in
-from index.text.words import STOP_WORDS, WORD, words
+from index.text.words import words
+from rag.retrieve.pairing import WORDS_IN_A_REWORDING, Text, pair_words
 
-# Of a text. In the middle of a longer one stands a value, such as a list.
-MAX_WORDS, _LAST_WORDS = 260, 30
-_WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
-_WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
+__all__ = ["Alignment", "Text", "align"]
+
 _FOREIGN_WORDS = 6  # More of them than this say nothing new, and each costs a look-up.
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
-# What ends a clause, or opens a quoted message.
-_BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
 _NUMERIC = re.compile(
     r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
 )
@@ -29,46 +23,6 @@ _VALUE_STARTS = [
 ]
 _NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "unable"])
 _LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
-
-
-@lru_cache(maxsize=20_000)
-def _keys(words: tuple[str, ...]) -> list[str]:
-    return stem_each(words)
-
-
-class Text:
-    """A message prepared for aligning many templates with it."""
-
-    def __init__(self, message: str, error_class: str = "") -> None:
-        text = f"{error_class}: {message}" if error_class else message
-        found = list(WORD.finditer(text))
-        del found[MAX_WORDS - _LAST_WORDS : -_LAST_WORDS]
-        self.text = text
-        self.words = [match[0].lower() for match in found]
-        self.keys = stem_each(self.words)
-        self.starts = [match.start() for match in found]
-        self.ends = [match.end() for match in found]
-        self.positions: dict[str, list[int]] = {}
-        for position, key in enumerate(self.keys):
-            self.positions.setdefault(key, []).append(position)
-        breaks = {bisect_left(self.starts, match.end()) for match in _BREAK.finditer(text)}
-        self.breaks = sorted({0, *breaks, len(found)})
-        self.body = bisect_left(self.starts, len(error_class))  # The first word after the class.
-        self.flat = "".join(text.split())
-
-    @property
-    def clauses(self) -> int:
-        return len(self.breaks) - 1
-
-    def clause(self, first: int, last: int) -> tuple[int, int]:
-        """The words, as a half-open range, of the clauses that these two words lie in."""
-        return (
-            self.breaks[bisect_right(self.breaks, first) - 1],
-            self.breaks[bisect_right(self.breaks, last)],
-        )
-
-    def same_line(self, first: int, last: int) -> bool:
-        return "\n" not in self.text[self.starts[first] : self.starts[last]]
 
 
 @dataclass(slots=True)
@@ -158,7 +112,7 @@ class Alignment:
             _has_verb(self.template.words[i + 1 : next_i])
             and _has_verb(self.text.words[j + 1 : next_j])
             for (i, j), (next_i, next_j) in pairwise(self.pairs)
-            if next_i - i == 2 and 2 <= next_j - j <= _WORDS_IN_A_REWORDING + 1
+            if next_i - i == 2 and 2 <= next_j - j <= WORDS_IN_A_REWORDING + 1
         )
 
     def examples(self) -> list[tuple[Slot, bool]]:
@@ -242,26 +196,10 @@ def _split(text: str, slots: list[Slot]) -> list[str]:
 
 
 def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Alignment | None:
-    """Anchor on the longest run of words in common, then grow it in both directions."""
-    keys = _keys(template.words)
-    options = [
-        [*_grow(keys, template.gaps, text, a, -1)[::-1], a, *_grow(keys, template.gaps, text, a, 1)]
-        for a in _anchors(keys, template.gaps, text)
-    ]
-    if not options:
+    pairs = pair_words(template, text)
+    if not pairs:
         return None
-    pairs = max(options, key=lambda pairs: (len(pairs), pairs[0][1] - pairs[-1][1]))
-
-    return _measure(template, text, _with_cut_word(template, text, pairs), rarity)
-
-
-def _with_cut_word(
-    template: Template, text: Text, pairs: list[tuple[int, int]]
-) -> list[tuple[int, int]]:
-    """A text may stop in the middle of the template's next word."""
-    i, j = pairs[-1][0] + 1, pairs[-1][1] + 1
-    at_end = j == len(text.words) - 1 and i < len(template.words) and i not in template.gaps
-    return [*pairs, (i, j)] if at_end and template.words[i].startswith(text.words[j]) else pairs
+    return _measure(template, text, pairs, rarity)
 
 
 def _measure(
@@ -297,64 +235,3 @@ def _measure(
     return Alignment(
         template, text, pairs, matched, missing, cut_off, len(inserted), filled, foreign, negated
     )
-
-
-def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[tuple[int, int]]:
-    """Where the longest common run starts. A short run may stand in several places."""
-    best: list[tuple[int, int]] = []
-    best_length = 0
-    theirs, size, text_size = text.keys, len(keys), len(text.keys)
-    i = 0
-    while i < size:
-        longest = 1
-        for j in text.positions.get(keys[i], ())[:8]:
-            n, letters = 1, len(keys[i])
-            while (
-                i + n < size
-                and j + n < text_size
-                and keys[i + n] == theirs[j + n]
-                and i + n not in gaps
-            ):
-                letters += len(keys[i + n])
-                n += 1
-            longest = max(longest, n)
-            if letters > best_length:
-                best, best_length = [(i, j)], letters
-            elif letters == best_length and n < 3 and len(best) < 4:
-                best.append((i, j))
-        i += longest
-    return best
-
-
-def _grow(
-    keys: list[str], gaps: frozenset[int], text: Text, anchor: tuple[int, int], step: int
-) -> list[tuple[int, int]]:
-    pairs = []
-    theirs, text_size = text.keys, len(text.keys)
-    j, reach, skipped = anchor[1], _WORDS_IN_A_REWORDING, 0
-    for i in range(anchor[0] + step, len(keys) if step > 0 else -1, step):
-        key = keys[i]
-        if (i if step > 0 else i + 1) in gaps:
-            reach += _WORDS_IN_A_VALUE
-        elif not skipped and 0 <= j + step < text_size and theirs[j + step] == key:
-            j += step
-            pairs.append((i, j))
-            continue
-        # The nearest place where the following word agrees too; failing that, the nearest.
-        following = keys[i + step] if 0 <= i + step < len(keys) else None
-        if (i + 1 if step > 0 else i) in gaps:
-            following = None
-        near = [p for p in text.positions.get(key, ())[::step] if 0 < (p - j) * step <= reach + 1]
-        confirmed = [p for p in near if 0 <= p + step < text_size and theirs[p + step] == following]
-        if not confirmed and near and (skipped or following is not None):
-            distance = (near[0] - j) * step - 1
-            at_edge = near[0] + step in (-1, text_size) and not skipped
-            if not at_edge and distance > (0 if key in STOP_WORDS else skipped + 4):
-                near = []
-        if near:
-            j = (confirmed or near)[0]
-            pairs.append((i, j))
-            reach, skipped = _WORDS_IN_A_REWORDING, 0
-        else:
-            reach, skipped = reach + 1, skipped + 1
-    return pairs
