@@ -4,7 +4,7 @@ import time
 import openai
 import pytest
 
-from api.chat.masking import mask
+from index.text.masking import mask
 from tests.support import CHAIN, KEYFRAME, RPC, loopback, serving
 
 
