@@ -53,6 +53,8 @@ def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer
         instructions="Explains errors from a catalogue of records. Give `ask` the whole traceback.",
         log_level="WARNING",
     )
+    # The SDK would hand exceptions, which may quote a paste, to any OpenTelemetry provider.
+    server.middleware[:] = [m for m in server.middleware if "Telemetry" not in type(m).__name__]
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @tool

@@ -1,6 +1,7 @@
 """What `whyerr serve` can be told. Its `--help` describes each setting."""
 
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
 
 SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
@@ -38,7 +39,10 @@ class Settings:
 
     @property
     def on_loopback(self) -> bool:
-        return self.host in ("localhost", "::1") or self.host.startswith("127.")
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
 
 
 @dataclass(frozen=True, repr=False)

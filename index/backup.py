@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from index.errors import WhyerrError, disk_error
+from index.permissions import make_folder, make_private
 from index.search.current import Searches
 from index.sources import credentials
 from index.store import Store
@@ -22,7 +23,7 @@ def back_up(original: Database, folder: Path) -> None:
     _check_is_free(folder)
     draft = folder / "backup.draft"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         with FileLock(folder / "build.lock"):
             _check_is_free(folder)
             shutil.rmtree(draft, ignore_errors=True)
@@ -34,6 +35,7 @@ def back_up(original: Database, folder: Path) -> None:
                     base.replace(folder / "search" / base.name)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
+                make_private(folder)
     except OSError as error:
         raise disk_error(folder, error) from error
 

@@ -23,7 +23,6 @@ from index.sources.files import SEEDS, FileReader
 from index.sources.sections import AddOptions
 from index.sources.validation import OnProblem, Problem, good_records, to_record
 from index.store import Changes, vectors
-from index.store.database import FILE_NAME
 from index.store.inventory import Holding
 from index.store.lookup import Lookup
 from index.store.opening import usual_cache
@@ -73,6 +72,7 @@ class Catalog(OpenIndex):
         model: str | None = None,
         *,
         read_only: bool = False,
+        create: bool = True,
         encoder: Encoder | None = None,
         store: str | None = None,
         patience: float | None = None,
@@ -80,9 +80,9 @@ class Catalog(OpenIndex):
         """`model` defaults to the index's own. An `encoder` is used in the place of loading it.
 
         With the URL of a `store`, the folder is only its cache. `patience` is how many seconds to
-        wait for another writer.
+        wait for another writer. Unless it may `create` one, a missing index raises `NoIndex`.
         """
-        super().__init__(folder, store, read_only, patience)
+        super().__init__(folder, store, read_only, create, patience)
         self._opener = partial(Catalog, folder, model, read_only=read_only, store=store)
         self._requested = canonical_name(model) if model else None
         if self._requested not in (None, self.model):
@@ -110,10 +110,6 @@ class Catalog(OpenIndex):
             return Catalog(folder, read_only=True, store=store)
         except NoIndex:
             return None
-
-    @staticmethod
-    def exists(folder: Path) -> bool:
-        return (folder / FILE_NAME).exists()
 
     @property
     def dataset_version(self) -> str | None:

@@ -28,11 +28,13 @@ log = logging.getLogger("whyerr")
 
 class OpenIndex:
     def __init__(
-        self, folder: Path, url: str | None, read_only: bool, patience: float | None
+        self, folder: Path, url: str | None, read_only: bool, create: bool, patience: float | None
     ) -> None:
         self.folder = folder
         self._reopening, self._checked_until = threading.Lock(), 0.0
-        store = Store(open_database(folder, url, read_only=read_only, patience=patience))
+        self._idle, self._reads = threading.Condition(), 0
+        database = open_database(folder, url, read_only=read_only, create=create, patience=patience)
+        store = Store(database)
         self._use(store, Searches(store))
 
     def _use(self, store: Store, searches: Searches) -> None:
@@ -100,15 +102,27 @@ class OpenIndex:
 
     def read(self, call: Callable[[], T]) -> T:
         """Where a cache was deleted or damaged under it, the call is made on the next one."""
-        database = self.store.db
+        with self._reading():
+            database = self.store.db
+            try:
+                with self.minding_damage():
+                    return call()
+            except WhyerrError:
+                if not database.is_abandoned:
+                    raise
+            self._reopen(wait=_WAIT_FOR_REOPENING)
+            return call()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self._idle:
+            self._reads += 1
         try:
-            with self.minding_damage():
-                return call()
-        except WhyerrError:
-            if not database.is_abandoned:
-                raise
-        self._reopen(wait=_WAIT_FOR_REOPENING)
-        return call()
+            yield
+        finally:
+            with self._idle:
+                self._reads -= 1
+                self._idle.notify_all()
 
     @property
     def damage(self) -> Damaged | None:
@@ -183,5 +197,8 @@ class OpenIndex:
             self.drop_job(_MIGRATING)
 
     def close(self) -> None:
-        """Close this thread's connection; the last one to close folds the log into the file."""
-        self.store.db.close()
+        """Let go of every file and connection, once the reads in hand have ended."""
+        with self._idle:
+            self._idle.wait_for(lambda: not self._reads)
+            self._searches = Searches(self.store)
+            self.store.db.close()

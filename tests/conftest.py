@@ -65,7 +65,13 @@ def server(tmp_path_factory, encoder):
     """The seeds and one hostile record, with Slack turned on."""
     folder = tmp_path_factory.mktemp("server")
     paths = [*SEED_FILES, write_lines(folder / "hostile.jsonl", [HOSTILE])]
-    options = ["--slack-response-host", "127.0.0.1", "--allowed-host", "why.example.com"]
+    options = [
+        "--slack-response-host",
+        "127.0.0.1",
+        "--allowed-host",
+        "why.example.com",
+        "--no-auth",
+    ]
     with serving(folder / "index", *paths, *options, SLACK_SIGNING_SECRET="hush") as running:
         yield running.wait_until_embedded()
 

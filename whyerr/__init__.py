@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Answer", "Library", "Question", "Record", "WhyerrError", "open"]
 
+# Both report to their makers unless this is set when they load, which a program may do before us.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+
 # Imported when first used, so that `import whyerr` costs a program nothing.
 _HOMES = {
     "Answer": "rag.model",

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import Counter
 from dataclasses import dataclass
 
@@ -36,6 +35,7 @@ class Gaps:
         self._lock = threading.Lock()
         self._unwritten: Counter[str] = Counter()
         self._writer: threading.Thread | None = None
+        self._closing = threading.Event()
         self._checked: tuple[int, set[str]] = (-1, set())  # Those still open, in a snapshot.
 
     def note(self, question: Question, answer: Answer) -> None:
@@ -59,6 +59,13 @@ class Gaps:
         if writer := self._writer:
             writer.join(_WAIT_SECONDS)
 
+    def close(self) -> None:
+        """Counts that another writer still holds up are given up."""
+        self._closing.set()
+        if writer := self._writer:
+            writer.join()
+        self._closing.clear()
+
     def _write(self) -> None:
         while True:
             with self._lock:
@@ -67,13 +74,16 @@ class Gaps:
                     self._writer = None
                     return
             try:
-                self._catalog.team.count_gaps(counts)
+                with self._catalog.waiting_at_most(_WAIT_SECONDS):
+                    self._catalog.team.count_gaps(counts)
             except (Busy, Unavailable):
+                if self._closing.is_set():
+                    continue
                 with self._lock:
                     self._unwritten = Counter(
                         dict((counts + self._unwritten).most_common(MAX_GAPS))
                     )
-                time.sleep(1)
+                self._closing.wait(1)
             except Exception as error:
                 _warn(error)
 

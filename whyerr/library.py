@@ -61,7 +61,8 @@ class Library(TeamLibrary):
         self.close()
 
     def close(self) -> None:
-        self._gaps.wait()
+        """Closes the connections of every thread, once the questions in hand are answered."""
+        self._gaps.close()
         self.catalog.close()
 
     def ask(self, question: str, repo: str | None = None, limit: int = 5, **more: Any) -> Answer:

@@ -56,7 +56,7 @@ def cli() -> None:
       python app.py 2>&1 | whyerr ask
       whyerr learn
 
-    Each option can also be set as WHYERR_<NAME>, such as WHYERR_INDEX.
+    A command's --help names the options that the environment can set, as WHYERR_INDEX does.
     """
 
 
@@ -65,7 +65,13 @@ def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):  # Records hold any character, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        cli(prog_name="whyerr")
+        try:
+            cli(prog_name="whyerr")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()  # Here, where a full disk can still be explained.
+    except BrokenPipeError:
+        os._exit(1)
     except WhyerrError as error:
         warn(f"Error: {error}")
         sys.exit(1)

@@ -11,7 +11,7 @@ import click
 from pydantic import ValidationError
 
 from api.cli.asker import Asker
-from api.cli.options import index_option, json_option, model_option, no_handbook_option, option
+from api.cli.options import index_option, json_option, model_option, no_handbook_option, setting
 from api.cli.terminal import print_blocks, print_json, warn
 from index.catalog import Catalog, open_text
 from index.errors import WhyerrError
@@ -27,17 +27,19 @@ from whyerr.problems import describe
 @click.command()
 @click.argument("words", nargs=-1, metavar="[QUESTION]")
 @json_option
-@option("--repo", metavar="OWNER/NAME", help="Look only at this project's records.")
-@option(
+@setting("--repo", metavar="OWNER/NAME", help="Look only at this project's records.")
+@setting(
     "--limit",
     type=click.IntRange(1, MAX_MATCHES),
     default=5,
     show_default=True,
     help="How many matches to list.",
 )
-@option("--failure", type=click.IntRange(1), metavar="N", help="Explain the log's Nth failure.")
-@option("--about", metavar="ID", help="The record that the question is about.")
-@option(
+@click.option(
+    "--failure", type=click.IntRange(1), metavar="N", help="Explain the log's Nth failure."
+)
+@click.option("--about", metavar="ID", help="The record that the question is about.")
+@click.option(
     "--likely-message",
     metavar="TEXT",
     help="For a question in plain words: your guess at the error's text, as `tool: message`.",
@@ -148,7 +150,7 @@ class _Input(io.RawIOBase):
 @index_option
 def show(record_id: str, as_json: bool, folder: Path, store: str | None) -> None:
     """Print one record in full."""
-    record = Library(Catalog(folder, store=store)).record(record_id)
+    record = Library(Catalog(folder, store=store, create=False)).record(record_id)
     if record is None:
         raise WhyerrError(f"No record has the id {record_id}. `whyerr ask` prints ids.")
     if as_json:

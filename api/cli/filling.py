@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from api.cli.options import Pairs, index_option, model_option, no_embed_option, option
+from api.cli.options import index_option, model_option, no_embed_option, setting
 from api.cli.terminal import progress, warn
 from index.catalog import AddOptions, Catalog, Changes, Problem, preview
 from index.errors import WhyerrError
@@ -83,29 +83,30 @@ def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="PATH...")
-@option(
+@click.option(
     "--repo",
     metavar="OWNER/NAME",
     help="The project of files that name none.  [default: the git remote, else the folder's name]",
 )
-@option(
+@click.option(
     "--map",
     "columns",
     multiple=True,
-    type=Pairs(),
     callback=_columns,
     metavar="FIELD=COLUMN",
     help="Which column of a table holds a field. Repeatable.",
 )
-@option(
+@click.option(
     "--link-base",
     callback=_web_address,
     metavar="URL",
     help="Where the documents are published. Their paths below PATH are put after it.",
 )
-@option("--manual", is_flag=True, help="The documents are a project's manual, not the team's own.")
-@option("--handbook", is_flag=True, help="Add whyerr's handbook of everyday errors.")
-@option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
+@click.option(
+    "--manual", is_flag=True, help="The documents are a project's manual, not the team's own."
+)
+@click.option("--handbook", is_flag=True, help="Add whyerr's handbook of everyday errors.")
+@click.option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
 @no_embed_option
 @index_option
 @model_option
@@ -161,14 +162,16 @@ def _show(records: Iterable[Record]) -> None:
 
 @click.command()
 @click.argument("url", required=False)
-@option(
+@click.option(
     "--repo",
     "patterns",
     multiple=True,
     metavar="PATTERN",
     help="Only these repositories, such as 'sgl-project/*' or '*'. Repeatable, and remembered.",
 )
-@option("--full", is_flag=True, help="Check every repository, not only those listed as changed.")
+@click.option(
+    "--full", is_flag=True, help="Check every repository, not only those listed as changed."
+)
 @no_embed_option
 @index_option
 @model_option
@@ -198,12 +201,12 @@ def sync(
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="PACKAGE|DIR...")
-@option(
+@click.option(
     "--repo",
     metavar="OWNER/NAME",
     help="The project's name.  [default: from its metadata or git remote]",
 )
-@option(
+@setting(
     "--python",
     metavar="PATH",
     help="The interpreter or environment that has a Python PACKAGE.  [default: the active one]",
@@ -246,7 +249,7 @@ def scan(
 
 
 @click.command()
-@option(
+@click.option(
     "--reembed", is_flag=True, help="Switch the index to --model, and embed everything with it."
 )
 @index_option
@@ -255,7 +258,8 @@ def embed(reembed: bool, folder: Path, store: str | None, model: str | None) -> 
     """Embed the records that aren't searchable by meaning yet."""
     if reembed and not model:
         raise click.UsageError("--reembed needs --model, the model to switch to.")
-    library = open_library(folder, store, None if reembed else model)
+    catalog = Catalog(folder, None if reembed else model, store=store, create=False)
+    library = Library(catalog, progress=progress)
     if reembed and model:
         library.catalog.switch_model(model)
     _embed(library)

@@ -19,7 +19,7 @@ from whyerr.library import Library
 @index_option
 def status(as_json: bool, folder: Path, store: str | None) -> None:
     """Count the records, and how many are embedded."""
-    catalog = Catalog(folder, store=store)
+    catalog = Catalog(folder, store=store, create=False)
     records, embedded = catalog.counts()
     facts = {
         "records": records,
@@ -41,14 +41,13 @@ def status(as_json: bool, folder: Path, store: str | None) -> None:
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="ID...")
-# No WHYERR_REPO here: a filter set for `ask` must never choose what is deleted.
 @click.option("--repo", metavar="OWNER/NAME", help="Remove all of this project's records.")
 @index_option
 def remove(ids: tuple[str, ...], repo: str | None, folder: Path, store: str | None) -> None:
     """Remove records, by id or by project."""
     if bool(ids) == bool(repo):
         raise click.UsageError("Give either ids or --repo.")
-    catalog = Catalog(folder, store=store)
+    catalog = Catalog(folder, store=store, create=False)
     wanted = catalog.ids_in(repo) if repo else list(map(well_formed, ids))
     if not wanted:
         raise WhyerrError(f"No record belongs to {repo}. A project is named as owner/name.")
@@ -62,7 +61,7 @@ def remove(ids: tuple[str, ...], repo: str | None, folder: Path, store: str | No
 @index_option
 def export(folder: Path, store: str | None) -> None:
     """Print every record as JSON Lines, which `add` reads back."""
-    for line in Catalog(folder, store=store).export():
+    for line in Catalog(folder, store=store, create=False).export():
         print_json(line)
 
 
@@ -74,10 +73,7 @@ def backup(destination: Path, folder: Path, store: str | None) -> None:
 
     The copy is a plain index, also of a --store: use it with --index, or serve it with --read-only.
     """
-    if not (Catalog.if_there(folder, store) if store else Catalog.exists(folder)):
-        where, flag = ("the store", "--store") if store else (folder, "--index")
-        raise WhyerrError(f"There is no index in {where} to copy. Check {flag}.")
-    Catalog(folder, store=store).back_up(destination)
+    Catalog(folder, store=store, create=False).back_up(destination)
     click.echo(f"Copied the index to {destination}.")
 
 

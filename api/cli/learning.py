@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from api.cli.filling import Problems, finish, open_library
-from api.cli.options import index_option, model_option, no_embed_option, option
+from api.cli.options import index_option, model_option, no_embed_option, setting
 from index.catalog import Catalog
 from index.errors import WhyerrError
 from index.learning import LearnReport, some_of
@@ -19,14 +19,16 @@ _NAMES_SHOWN = 12
 
 @click.command()
 @click.argument("project", default=".", type=click.Path(path_type=Path), metavar="[DIR]")
-@option(
+@setting(
     "--python",
     metavar="ENV",
     help="The Python environment, or its interpreter.  [default: the project's, or the active one]",
 )
-@option("--dry-run", is_flag=True, help="Show what would be read and dropped, and change nothing.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show what would be read and dropped, and change nothing."
+)
 @no_embed_option
-@option("--no-handbook", is_flag=True, help="Don't add the handbook.")
+@setting("--no-handbook", is_flag=True, help="Don't add the handbook.")
 @index_option
 @model_option
 def learn(

@@ -16,18 +16,23 @@ class Names(click.types.StringParamType):
         return rv.replace(",", " ").split()
 
 
-class Pairs(click.types.StringParamType):
-    """The same for values that may hold spaces, so that only commas separate them."""
+class _Setting(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        """Kubernetes and Docker set WHYERR_PORT=tcp://… for a service that is named whyerr."""
+        value = super().resolve_envvar_value(ctx)
+        return None if value and value.startswith(("tcp://", "udp://")) else value
 
-    envvar_list_splitter = ","
 
+def setting(flag: str, *names: str, also: str = "", **more: Any) -> Callable[[Command], Command]:
+    """An option that also reads WHYERR_<NAME>.
 
-def option(flag: str, *names: str, also: str = "", **settings: Any) -> Callable[[Command], Command]:
-    """An option that also reads WHYERR_<NAME>."""
+    Not for one that says what a command stores, removes or asks: a variable outlives its purpose.
+    """
     variable = "WHYERR_" + flag.removeprefix("--").replace("-", "_").upper()
-    if settings.get("multiple"):
-        settings.setdefault("type", Names())
-    return click.option(flag, *names, envvar=[variable, also] if also else variable, **settings)
+    if more.get("multiple"):
+        more.setdefault("type", Names())
+    envvar = [variable, also] if also else variable
+    return click.option(flag, *names, cls=_Setting, envvar=envvar, show_envvar=True, **more)
 
 
 def _folder(context: click.Context, _option: click.Parameter, path: Path | None) -> Path:
@@ -37,18 +42,18 @@ def _folder(context: click.Context, _option: click.Parameter, path: Path | None)
 
 
 def _with_store(**settings: Any) -> Callable[[Command], Command]:
-    index = option(
+    index = setting(
         "--index",
         "folder",
         metavar="DIR",
         help="The index's folder; with --store, its cache.  [default: one of your own]",
         **settings,
     )
-    store = option(
+    store = setting(
         "--store",
         is_eager=True,  # The index's default depends on it.
         metavar="URL",
-        help="Keep everything in this postgresql:// database. Better set as WHYERR_STORE.",
+        help="Keep everything in this postgresql:// database. Better set in the environment.",
     )
     return lambda command: index(store(command))
 
@@ -56,16 +61,16 @@ def _with_store(**settings: Any) -> Callable[[Command], Command]:
 index_option = _with_store(type=click.Path(file_okay=False, path_type=Path), callback=_folder)
 # For `run`, whose command must start whatever is wrong with the index.
 unchecked_index_option = _with_store()
-model_option = option(
+model_option = setting(
     "--model",
     metavar="NAME",
     help="A sentence-transformers name or folder.  [default: the index's own]",
 )
-json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
-no_embed_option = option(
+json_option = setting("--json", "as_json", is_flag=True, help="Print JSON.")
+no_embed_option = setting(
     "--no-embed", is_flag=True, help="Make records searchable by their words only, for now."
 )
-no_handbook_option = option(
+no_handbook_option = setting(
     "--no-handbook", is_flag=True, help="Don't give an empty index the handbook."
 )
 HANDBOOK_HINT = (

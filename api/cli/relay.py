@@ -27,6 +27,7 @@ class Relay:
     def __init__(self, on_output: Callable[[int, bytes], None]) -> None:
         """`on_output` is called with 1 or 2, for the stream, and what was written to it."""
         self.was_stopped = False  # By Ctrl-C, or by a signal that asks as much.
+        self.lost_output = False  # As to a full disk. A reader that has left wanted no more.
         self._on_output = on_output
         self._targets: dict[int, int] = {}  # By our end of each of the command's outputs.
         self._terminals: dict[int, int] = {}  # The same, for those that are terminals.
@@ -119,7 +120,7 @@ class Relay:
         except OSError:  # How a terminal says that its other end is closed.
             data = b""
         target = self._targets[fd]
-        if not data or not _write(target, data):
+        if not data or not self._write(target, data):
             del self._targets[fd]
             if data or fd != self._keyboard:  # Closing its own terminal would hang it up.
                 self._terminals.pop(fd, None)
@@ -128,6 +129,21 @@ class Relay:
                 self._give_keyboard_back()
         self._on_output(target, data)
         return len(data)
+
+    def _write(self, fd: int, data: bytes) -> bool:
+        while data:
+            try:
+                data = data[os.write(fd, data) :]
+            except BlockingIOError:
+                select.select([], [fd], [])
+            except BrokenPipeError:
+                return False
+            except OSError as error:
+                self.lost_output = True
+                with suppress(OSError):
+                    warn(f"whyerr: The command's output can't be written: {error.strerror}.")
+                return False
+        return True
 
     def _drain(self) -> None:
         waited, size = 0.0, 0
@@ -215,17 +231,3 @@ def _copy_size(terminal: int, to: int) -> bool:
             termios.tcsetwinsize(to, size)
             return True
     return False
-
-
-def _write(fd: int, data: bytes) -> bool:
-    while data:
-        try:
-            data = data[os.write(fd, data) :]
-        except BlockingIOError:
-            select.select([], [fd], [])
-        except OSError as error:
-            if not isinstance(error, BrokenPipeError):
-                with suppress(OSError):
-                    warn(f"whyerr: The command's output can't be written: {error.strerror}.")
-            return False
-    return True

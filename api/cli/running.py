@@ -47,7 +47,7 @@ def run(
 
     for fd, stream in enumerate([sys.stdin, sys.stdout, sys.stderr]):
         if stream is None:  # It was closed, and one of our pipes would take its number.
-            os.dup2(os.open(os.devnull, os.O_RDWR), fd)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), fd)  # Writing fails, as it would have.
             os.set_inheritable(fd, True)
     output = _Output()
     relay = Relay(output.add)
@@ -60,6 +60,8 @@ def run(
             warn(f"whyerr: {command[0]}: {_why_not_started(command[0], error)}")
         exit_as(127 if isinstance(error, FileNotFoundError) else 126)
     status = relay.wait()
+    if relay.lost_output and status in (0, -signal.SIGPIPE):  # The signal is of our making.
+        exit_as(1)
     quiet = (0, -signal.SIGINT, 128 + signal.SIGINT, -signal.SIGPIPE)
     if status not in quiet and not relay.was_stopped:
         _apart(partial(_explain, command, status, output, folder, store, model, no_handbook))

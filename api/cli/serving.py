@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shlex
 import socket
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from api.cli.options import (
     index_option,
     model_option,
     no_handbook_option,
-    option,
+    setting,
     unchecked_index_option,
 )
 from api.processes.supervisor import Supervisor
@@ -33,12 +34,17 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     return float(found[1]) * _UNITS[found[2]]
 
 
+def _key(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    """A key from a file often ends in a newline, which no header can carry."""
+    return (text or "").strip() or None
+
+
 @click.command()
 @click.argument(
     "paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH...]"
 )
-@option("--host", default=_DEFAULT.host, show_default=True, help="The address to listen on.")
-@option(
+@setting("--host", default=_DEFAULT.host, show_default=True, help="The address to listen on.")
+@setting(
     "--port",
     type=click.IntRange(0, 65535),
     default=_DEFAULT.port,
@@ -48,35 +54,48 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 @no_handbook_option
 @unchecked_index_option
 @model_option
-@option("--read-only", is_flag=True, help="Write nothing to the index, as for a replica.")
-@option("--sync-every", callback=_seconds, metavar="6h", help="Sync at the start, then this often.")
-@option("--sync-url", metavar="URL", help="Where from.  [default: as `whyerr sync`]")
-@option("--api-key", metavar="KEY", help="Require this key. Better set as WHYERR_API_KEY.")
-@option(
-    "--write-key",
-    metavar="KEY",
-    help="Take fixes and records from those who have this key. Better set as WHYERR_WRITE_KEY.",
+@setting("--read-only", is_flag=True, help="Write nothing to the index, as for a replica.")
+@setting(
+    "--sync-every", callback=_seconds, metavar="6h", help="Sync at the start, then this often."
 )
-@option(
+@setting("--sync-url", metavar="URL", help="Where from.  [default: as `whyerr sync`]")
+@setting(
+    "--api-key",
+    callback=_key,
+    metavar="KEY",
+    help="Require this key. Better set in the environment.",
+)
+@setting(
+    "--no-auth",
+    is_flag=True,
+    help="Publish without an API key, as behind a proxy that signs users in.",
+)
+@setting(
+    "--write-key",
+    callback=_key,
+    metavar="KEY",
+    help="Take fixes and records from those who have this key. Better set in the environment.",
+)
+@setting(
     "--keep-gaps",
     is_flag=True,
     help="Keep the masked root message of each paste that got no fix, for `whyerr gaps`.",
 )
-@option("--allowed-host", multiple=True, metavar="NAME", help="A proxy's public name. Repeatable.")
-@option(
+@setting("--allowed-host", multiple=True, metavar="NAME", help="A proxy's public name. Repeatable.")
+@setting(
     "--cors-origin",
     multiple=True,
     metavar="ORIGIN",
     help="A site whose pages may call the API. Repeatable.",
 )
-@option(
+@setting(
     "--max-waiting",
     type=click.IntRange(1),
     default=_DEFAULT.max_waiting,
     show_default=True,
     help="Questions in each worker's hand before further ones get 503.",
 )
-@option(
+@setting(
     "--workers",
     type=click.IntRange(1, 64),
     default=_DEFAULT.workers,
@@ -84,7 +103,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     metavar="N",
     help="Processes that answer. Each uses about one core.",
 )
-@option(
+@setting(
     "--client-timeout",
     type=click.FloatRange(0.1, 3600),
     default=_DEFAULT.client_timeout,
@@ -92,40 +111,40 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     metavar="SECONDS",
     help="How long a client may stall while it sends or reads.",
 )
-@option(
+@setting(
     "--slack-signing-secret",
     also="SLACK_SIGNING_SECRET",
     metavar="SECRET",
-    help="Serve Slack at /slack/events. Better set as SLACK_SIGNING_SECRET.",
+    help="Serve Slack at /slack/events. Better set in the environment.",
 )
-@option(
+@setting(
     "--slack-app-token",
     also="SLACK_APP_TOKEN",
     metavar="TOKEN",
-    help="Serve Slack in Socket Mode. Better set as SLACK_APP_TOKEN.",
+    help="Serve Slack in Socket Mode. Better set in the environment.",
 )
-@option(
+@setting(
     "--slack-workspace", multiple=True, metavar="ID", help="Answer only this workspace. Repeatable."
 )
-@option(
+@setting(
     "--slack-repo",
     multiple=True,
     metavar="OWNER/NAME",
     help="Show Slack only this project. Repeatable.",
 )
-@option(
+@setting(
     "--slack-writer",
     multiple=True,
     metavar="USER_ID",
     help="Take fixes from this Slack user, or with * from everyone. Repeatable.",
 )
-@option(
+@setting(
     "--slack-bot-token",
     also="SLACK_BOT_TOKEN",
     metavar="TOKEN",
-    help="To open the form for a fix. Better set as SLACK_BOT_TOKEN.",
+    help="To open the form for a fix. Better set in the environment.",
 )
-@option(
+@setting(
     "--slack-response-host",
     multiple=True,
     default=_DEFAULT.slack_response_host,
@@ -133,29 +152,29 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     metavar="HOST",
     help="Where a response_url may point. Repeatable.",
 )
-@option(
+@setting(
     "--slack-api-url",
     default=_DEFAULT.slack_api_url,
     show_default=True,
     metavar="URL",
     help="Slack's API, for Socket Mode and the form for a fix.",
 )
-@option(
+@setting(
     "--llm-url",
     metavar="URL",
     help="An OpenAI-compatible server, up to /v1, to word chat answers. Questions are sent to it.",
 )
-@option("--llm-model", metavar="NAME", help="The model on that server.")
-@option("--llm-key", metavar="KEY", help="Its API key. Better set as WHYERR_LLM_KEY.")
-@option(
+@setting("--llm-model", metavar="NAME", help="The model on that server.")
+@setting("--llm-key", metavar="KEY", help="Its API key. Better set in the environment.")
+@setting(
     "--llm-guess",
     is_flag=True,
     help="Have it guess the error's text. Questions in plain words are sent to it, masked.",
 )
-@option(
+@setting(
     "--no-llm-reword", is_flag=True, help="Use that model for guesses only, not to word answers."
 )
-@option(
+@setting(
     "--llm-timeout",
     type=click.FloatRange(0, min_open=True),
     default=_DEFAULT.llm_timeout,
@@ -170,6 +189,7 @@ def serve(
     model: str | None,
     read_only: bool,
     no_handbook: bool,
+    no_auth: bool,
     **options: Any,
 ) -> None:
     """Serve the web page, the API, Slack, chat and MCP.
@@ -179,6 +199,7 @@ def serve(
     """
     settings = Settings(**options)
     _check(settings, read_only, paths)
+    _check_is_guarded(settings, no_auth)
     listener = _bind(settings)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     address = f"http://{host}:{listener.getsockname()[1]}"
@@ -196,11 +217,6 @@ def serve(
         if link_end:
             _say("The key in this link lets you add fixes, until the server stops.")
 
-    if not settings.on_loopback and not settings.api_key:
-        _say(
-            f"Warning: anyone who can reach {settings.host} can read every record. "
-            "Set WHYERR_API_KEY."
-        )
     if sys.platform == "win32":  # Its children inherit no socket.
         from api.cli.worker import serve_alone
 
@@ -231,6 +247,16 @@ def _check(settings: Settings, read_only: bool, paths: tuple[Path, ...]) -> None
         raise click.UsageError("--workers needs Linux or macOS. Start several servers instead.")
 
 
+def _check_is_guarded(settings: Settings, no_auth: bool) -> None:
+    if settings.api_key or no_auth or (settings.on_loopback and not settings.allowed_host):
+        return
+    how = "--allowed-host" if settings.on_loopback else f"--host {shlex.quote(settings.host)}"
+    raise click.UsageError(
+        f"With {how} and no API key, anyone who can reach the server could read every record. "
+        "Set WHYERR_API_KEY, or give --no-auth if a proxy signs users in."
+    )
+
+
 def _bind(settings: Settings) -> socket.socket:
     """Early, so that a port in use is reported before any long work."""
     listener = socket.socket(
@@ -250,7 +276,7 @@ def _bind(settings: Settings) -> socket.socket:
 
 
 @click.command()
-@option("--allow-fixes", is_flag=True, help="Let the agent save fixes, which are marked as its.")
+@setting("--allow-fixes", is_flag=True, help="Let the agent save fixes, which are marked as its.")
 @no_handbook_option
 @index_option
 @model_option

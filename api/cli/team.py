@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from pydantic.alias_generators import to_camel
 
-from api.cli.options import index_option, json_option, option
+from api.cli.options import index_option, json_option, setting
 from api.cli.terminal import print_json, warn
 from index.catalog import Catalog, decode
 from rag.answer.markdown import one_line
@@ -19,11 +19,10 @@ from whyerr.team import SavedFix
 
 
 @click.command()
-@option("--text", metavar="TEXT", help="What fixes the error.")
-@option("--about", metavar="ID", help="The error's record, as `whyerr ask` prints it.")
-@option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
-@option("--author", metavar="NAME", help="Who to cite.")
-# Nothing in the environment may choose what is erased.
+@click.option("--text", metavar="TEXT", help="What fixes the error.")
+@click.option("--about", metavar="ID", help="The error's record, as `whyerr ask` prints it.")
+@click.option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
+@setting("--author", metavar="NAME", help="Who to cite.")
 @click.option("--edit", metavar="FIX_ID", help="Give this fix the new --text.")
 @click.option("--delete", metavar="FIX_ID", help="Erase this fix.")
 @json_option
@@ -49,7 +48,7 @@ def fix(
     """
     if (text is None) == (not delete) or (edit and delete):
         raise click.UsageError("Give either --text, or --delete alone.")
-    library = Library(Catalog(folder, store=store))
+    library = Library(Catalog(folder, store=store, create=not (about or edit or delete)))
     if text is None:
         library.delete_fix(delete or "")
         click.echo("Erased the fix.")
@@ -95,7 +94,7 @@ def gaps(as_json: bool, folder: Path, store: str | None) -> None:
 
     A server keeps gaps only with --keep-gaps.
     """
-    library = Library(Catalog(folder, store=store))
+    library = Library(Catalog(folder, store=store, create=False))
     found, failing = library.gaps(), library.failing_fixes()
     if as_json:
         lists = {"gaps": map(asdict, found), "failingFixes": map(asdict, failing)}

@@ -85,6 +85,8 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
+        # It would hand addresses and exceptions, and so questions, to any OpenTelemetry provider.
+        telemetry={"tracing": False, "logs": False, "metrics": False, "auto_configure": False},
     )
     for routes in (ask_routes, team_routes, errlookup_routes, chat_routes, operations_routes):
         app.include_router(routes(service))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_HEAD_BYTES, MAX_HEADERS = 64 * 2**10, 100
@@ -57,9 +58,30 @@ class BoundedConnection(HttpToolsProtocol):
         if not self._unanswered and self._waiting_since is None:
             self._waiting_since = time.monotonic()
         self._head_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            self._parse(data)
+        except HttpParserError:
+            self._refuse(*self._refusal or (400, "This is not HTTP/1.1. Is the address http://?"))
         if self._head_bytes > MAX_HEAD_BYTES:  # The parser keeps a header until it ends.
             self._refuse(431, _HEAD_TOO_LARGE)
+
+    def _parse(self, data: bytes) -> None:
+        """The parser takes an offer to upgrade for accepted, and skips the request's body.
+
+        Java and `curl --http2` make one. It may be ignored, so the request is read again without.
+        """
+        while True:
+            try:
+                self.parser.feed_data(data)
+                return
+            except HttpParserUpgrade as upgrade:
+                method, version = self.parser.get_method(), self.parser.get_http_version()
+                lines = [b"%s %s HTTP/%s" % (method, self.url, version.encode())]
+                lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+                data = b"\r\n".join([*lines, b"", data[upgrade.args[0] :]])
+                self.parser = HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn's.
 
     def on_message_begin(self) -> None:
         self._in_head, self._chunks = True, 0
@@ -75,6 +97,10 @@ class BoundedConnection(HttpToolsProtocol):
             self._stop_parsing(431, _HEAD_TOO_LARGE)
         if len(self._unanswered) >= MAX_PIPELINED:
             self._stop_parsing(429, f"Send at most {MAX_PIPELINED} requests before their replies.")
+        if self.parser.get_method() == b"CONNECT":  # An upgrade too, with no header to drop.
+            self._stop_parsing(405, "whyerr is no proxy. Check the client's proxy settings.")
+        if self.parser.should_upgrade():
+            return
         self._in_head, self._head_bytes, self._waiting_since = False, 0, None
         super().on_headers_complete()
         self._unanswered.append(self.cycle)
@@ -86,16 +112,17 @@ class BoundedConnection(HttpToolsProtocol):
             self._stop_parsing(413, f"The body is in over {MAX_CHUNKS:,} chunks. Send larger ones.")
         super().on_body(body)
 
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+
     def on_response_complete(self) -> None:
         self._unanswered = [cycle for cycle in self._unanswered if not cycle.response_complete]
         self._unsent = 0
         super().on_response_complete()
 
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(*self._refusal or (400, "This is not HTTP/1.1. Is the address http://?"))
-
     def _stop_parsing(self, status: int, why: str) -> None:
-        """Only an exception stops the parser, and uvicorn then calls `send_400_response`."""
+        """Only an exception stops the parser."""
         self._refusal = status, why
         raise ValueError(why)
 

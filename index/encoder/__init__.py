@@ -1,5 +1,7 @@
 """Text to vectors. `load_encoder` picks the runtime; the rest of whyerr sees only `Encoder`."""
 
+import os
+import sys
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
@@ -13,6 +15,19 @@ MAX_TOKENS = {"query": 64, "document": 512}
 
 Vectors = NDArray[np.float32]
 Role = Literal["query", "document"]
+
+
+def _turn_off_telemetry() -> None:
+    """Here, as only this package loads them. Not at start-up: `run`'s command would inherit it."""
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+    # A program may have loaded them before whyerr.
+    if runtime := sys.modules.get("onnxruntime"):
+        runtime.disable_telemetry_events()
+    if hub := sys.modules.get("huggingface_hub.constants"):
+        vars(hub)["HF_HUB_DISABLE_TELEMETRY"] = True
+
+
+_turn_off_telemetry()
 
 
 class Encoder(Protocol):

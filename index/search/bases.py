@@ -17,6 +17,7 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from index.errors import Busy, disk_error
+from index.permissions import make_private
 from index.record import Record
 from index.search.keywords import KeywordIndex
 from index.search.templates import TemplatePostings
@@ -113,6 +114,7 @@ class Bases:
             log.warning("The index's %s files are missing, damaged or old. Rebuilding them.", kind)
         folder = self._root / f"{kind}-{uuid.uuid4().hex[:12]}"
         folder.mkdir(parents=True)
+        make_private(store.db.home)
         try:
             with store.reading():
                 generation, maker = store.generation, makers(store.db)[kind]
@@ -133,6 +135,7 @@ class Bases:
             for other in self._root.glob(f"{kind}-*"):
                 if other.name != named:
                     shutil.rmtree(other, ignore_errors=True)
+            make_private(store.db.home)
 
     def _words(self, folder: Path, old: Base | None, on_progress: Progress | None) -> int:
         """Start from a copy of the old base, so that the cost is mostly the delta's."""

@@ -15,10 +15,12 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from filelock import FileLock
 
 from index.errors import Damaged, NoIndex, WhyerrError, disk_error
+from index.permissions import make_folder, make_private
 from index.store import faults, schema
 from index.store.cursor import Rows
 from index.store.schema import FORMAT_VERSION
@@ -30,6 +32,10 @@ _MIGRATE_AGAIN_AFTER = 60
 log = logging.getLogger("whyerr")
 
 
+class _Connection(sqlite3.Connection):
+    file_state: tuple[int, ...] | None = None  # When it was opened. None once it is closed.
+
+
 class Database:
     """One connection a thread."""
 
@@ -37,7 +43,12 @@ class Database:
     store_name: str | None = None  # A cache's store, as it may be shown.
 
     def __init__(
-        self, folder: Path, *, read_only: bool = False, patience: float | None = None
+        self,
+        folder: Path,
+        *,
+        read_only: bool = False,
+        create: bool = True,
+        patience: float | None = None,
     ) -> None:
         """`patience` is how many seconds to wait for another writer."""
         self.home = folder.absolute()  # What --index names.
@@ -45,9 +56,11 @@ class Database:
         self.damage: Damaged | None = None  # Once some is seen, nothing more is written.
         self._wants_to_write, self._patience = not read_only, patience
         self._local = threading.local()
+        self._connections: WeakSet[_Connection] = WeakSet()  # Those of every thread.
         self._claimed: set[str] = set()
         self._claiming = threading.Lock()
         self._retry_at = 0.0
+        faults.check_is_allowed(self.path)
         if (self.home / CACHE_MARK).exists() and not self.path.exists():
             raise WhyerrError(
                 f"{folder} is the cache of a PostgreSQL store. Give its --store, or choose another "
@@ -55,8 +68,11 @@ class Database:
             )
         faults.check_before_opening(self.path)
         if not self.path.exists():
-            if read_only:
-                raise NoIndex(f"There is no index in {folder}. Make one with `whyerr backup`.")
+            if read_only or not create:
+                raise NoIndex(
+                    f"There is no index in {folder}. Check --index, or make one with "
+                    "`whyerr learn` or `whyerr add`."
+                )
             self._create()
         try:
             version = self._open(read_only or not os.access(folder, os.W_OK))
@@ -99,11 +115,12 @@ class Database:
 
     @property
     def connection(self) -> sqlite3.Connection:
-        if getattr(self._local, "file_state", None) != self._file_state:
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection is None or connection.file_state != self._file_state:
             with self.explained():
-                self._local.connection = self._connect()
-            self._local.file_state = self._file_state
-        connection: sqlite3.Connection = self._local.connection
+                connection = self._local.connection = self._connect()
+            connection.file_state = self._file_state
+            self._connections.add(connection)
         return connection
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
@@ -178,6 +195,10 @@ class Database:
         except sqlite3.OperationalError:  # This very thread is reading.
             return False
 
+    def purge(self) -> None:
+        """Leave no trace of deleted text in the files, as free space can hold some."""
+        self.execute("VACUUM")
+
     @property
     def folder(self) -> Path:
         return self.path.parent
@@ -194,12 +215,13 @@ class Database:
     def copy_to(self, path: Path) -> None:
         draft = path.with_suffix(".draft")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             draft.unlink(missing_ok=True)
             # A connection of its own, as one that is writing can't be copied from.
             with closing(self._connect()) as original, closing(sqlite3.connect(draft)) as copy:
                 original.backup(copy)
             draft.replace(path)
+            make_private(path.parent)
         except (OSError, sqlite3.DatabaseError) as error:
             with suppress(OSError):
                 draft.unlink()
@@ -213,12 +235,13 @@ class Database:
         raise WhyerrError("Say where to, with --store. To copy to a folder, use `whyerr backup`.")
 
     def close(self) -> None:
+        """Close every thread's connection. None may be in use."""
         self._disconnect()
 
     def _disconnect(self) -> None:
-        if getattr(self._local, "file_state", None) is not None:
-            self._local.connection.close()
-        self._local.file_state = None
+        for connection in list(self._connections):
+            connection.file_state = None
+            connection.close()
 
     def notice_other_writers(self) -> None:
         """An immutable connection sees no changes, so a read-only index reconnects after one."""
@@ -259,7 +282,7 @@ class Database:
         status = self.path.stat()
         return (status.st_ino, status.st_size, status.st_mtime_ns, faults.has_log(self.path))
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> _Connection:
         # Without a write-ahead log, `immutable` spares SQLite the files it would create to read.
         mode = "mode=rw"
         if self.read_only:
@@ -271,6 +294,8 @@ class Database:
             timeout=self.patience,
             isolation_level=None,
             cached_statements=512,
+            check_same_thread=False,  # For `close`.
+            factory=_Connection,
         )
         try:
             self._prepare(connection)
@@ -293,13 +318,14 @@ class Database:
         """Whole or not at all, so that a file without the tables is always a damaged one."""
         draft = self.path.with_suffix(".draft")
         with self.explained():
-            self.folder.mkdir(parents=True, exist_ok=True)
+            make_folder(self.folder)
             with FileLock(self.path.with_name("build.lock")):
                 if self.path.exists():
                     return
                 draft.unlink(missing_ok=True)
                 with closing(schema.create(draft)) as connection:
                     connection.execute("PRAGMA journal_mode = WAL")
+                make_private(self.folder)
                 draft.replace(self.path)
 
     def _migrate(self) -> None:

@@ -1,5 +1,6 @@
 """From what SQLite or the disk says, to what happened and what to do."""
 
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -40,6 +41,21 @@ def has_log(file: Path) -> bool:
         return log_of(file).stat().st_size > 0
     except (FileNotFoundError, NotADirectoryError):
         return False
+
+
+def check_is_allowed(file: Path) -> None:
+    try:
+        file.stat()
+        is_allowed = os.access(file, os.R_OK)
+    except PermissionError:
+        is_allowed = False
+    except OSError:  # It isn't there.
+        return
+    if not is_allowed:
+        raise WhyerrError(
+            f"{file.parent} is private to another user. Run this as that user, or have them share "
+            "it with a group of yours: chgrp -R GROUP DIR && chmod -R g+rwX DIR"
+        )
 
 
 def check_is_not_empty(file: Path) -> None:

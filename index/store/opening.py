@@ -6,19 +6,23 @@ from pathlib import Path
 import platformdirs
 
 from index.errors import WhyerrError
+from index.permissions import make_private
 from index.store.database import Database
 
 
 def open_database(
-    folder: Path, url: str | None, *, read_only: bool = False, patience: float | None = None
+    folder: Path, url: str | None, *, read_only: bool, create: bool, patience: float | None
 ) -> Database:
     check_is_no_url(folder)
-    if not url:
-        return Database(folder, read_only=read_only, patience=patience)
-    _require_psycopg()
-    from index.store.postgres.node import Node
+    if url:
+        _require_psycopg()
+        from index.store.postgres.node import Node
 
-    return Node(folder, url, read_only, patience).open()
+        database: Database = Node(folder, url, read_only, patience).open(create=create)
+    else:
+        database = Database(folder, read_only=read_only, create=create, patience=patience)
+    make_private(folder)
+    return database
 
 
 def usual_cache(url: str) -> Path:

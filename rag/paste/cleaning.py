@@ -55,7 +55,7 @@ def clean_lines(text: str) -> Iterator[Line]:
     text = printable(text)
     listing = next((listing for listing in _LISTINGS if listing.sign.search(text)), None)
     for number, raw in enumerate(text.split("\n"), 1):
-        if listing and raw.startswith(listing.context):
+        if not raw or raw.isspace() or (listing and raw.startswith(listing.context)):
             continue
         if listing and raw.startswith(listing.failing):
             yield Line(raw, number)

@@ -1,19 +1,24 @@
 """Clients that stall, send too much, or leave."""
 
 import json
+import re
 import socket
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
+from api.http.access import VOTES_PER_MINUTE
 from api.http.app import create_app
 from api.http.server import Server
 from api.service import Service
 from api.settings import Settings
 from index.catalog import Catalog
+from tests.postgres import program
 from tests.support import WordEncoder, record, until
 
 KEY = {"Authorization": "Bearer k"}
@@ -193,3 +198,54 @@ def test_a_question_whose_client_has_left_is_dropped(running, monkeypatch, path,
         finally:
             go.set()
         assert all(one.result().is_success for one in busy) and "left" not in asked
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("cut", [0, 40, -30, -2])
+def test_an_offer_to_upgrade_is_ignored(running, chunked, cut):
+    body = json.dumps({"question": "kiln 7 overheated"})
+    rest = f"Content-Length: {len(body)}\r\n\r\n{body}"
+    if chunked:
+        rest = f"Transfer-Encoding: chunked\r\n\r\n{len(body):x}\r\n{body}\r\n0\r\n\r\n"
+    request = f"{ASK}Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMA\r\n{rest}"
+    connection = running.raw(request[:cut])
+    running.get("/healthz")  # By now, the first piece has been read.
+    connection.sendall(f"{request[cut:]}{request}{ASK}Connection: close\r\n{rest}".encode())
+    assert reply_until_closed(connection).count("HTTP/1.1 200") == 3
+
+
+def test_curl_may_offer_http_2(running):
+    command = [program("curl"), "-s", "--http2", "--noproxy", "*", "-H", "Authorization: Bearer k"]
+    command += ["--json", '{"question": "kiln 7 overheated badly"}', f"{running.base_url}/api/ask"]
+    assert json.loads(subprocess.check_output(command))["matches"][0]["id"] == "kiln"
+    refused = running.raw("CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert reply_until_closed(refused).startswith("HTTP/1.1 405")
+
+
+def test_the_manuals_nginx_gives_each_client_a_rate_limit_of_its_own(running, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    (location,) = re.findall(r"location / \{.*?\}", manual, re.DOTALL)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; "
+        f"{''.join(f'{kind}_temp_path {kind};' for kind in kinds)} server {{ "
+        f"listen 127.0.0.1:{port}; {location.replace('8000', str(running.base_url.port))} }} }}"
+    )
+
+    def votes(address, count):
+        """Each claims another address. A refusal for the rate comes before that of the body."""
+        transport = httpx.HTTPTransport(local_address=address, retries=8)
+        with httpx.Client(transport=transport, headers=KEY) as client:
+            url = f"http://127.0.0.1:{port}/api/votes"
+            claims = ({"X-Forwarded-For": f"192.0.2.{n % 200}"} for n in range(count))
+            return {client.post(url, json={}, headers=claim).status_code for claim in claims}
+
+    command = [program("nginx"), "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"]
+    with subprocess.Popen(command) as nginx:
+        try:
+            assert 429 in votes("127.0.0.2", 2 * VOTES_PER_MINUTE + 2)  # A minute may turn.
+            assert votes("127.0.0.3", 1) == {422}
+        finally:
+            nginx.terminate()

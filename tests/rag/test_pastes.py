@@ -10,6 +10,7 @@ from index.catalog import Catalog
 from index.text.template import wording
 from rag.engine import Engine
 from rag.model import Question
+from rag.paste.cleaning import clean_lines
 from tests.support import record
 
 RECORDS = [
@@ -371,3 +372,12 @@ def test_any_text_gets_an_answer(ask, text):
 def test_a_megabyte_of_one_thing_ends(ask, unit):
     """A quadratic step would take hours here."""
     assert ask("x" + unit * (1_000_000 // len(unit)) + "x").verdict != "answered"
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", "\r", " \t\n"])
+def test_blank_lines_are_counted_and_not_read(blank):
+    lines = list(clean_lines(f"first{blank * 300_000}KeyError: 'price'"))
+    assert [(line.number, line.text) for line in lines] == [
+        (1, "first"),
+        (300_001, "KeyError: 'price'"),
+    ]

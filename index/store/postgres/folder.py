@@ -16,6 +16,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from index.errors import Unavailable, WhyerrError
+from index.permissions import make_folder, make_private
 from index.store.database import CACHE_MARK, FILE_NAME
 
 _COPIES = "copy-" + "[0-9a-f]" * 12
@@ -75,14 +76,15 @@ class CacheFolder:
 
     @contextmanager
     def filling(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
+        make_folder(self.path)
         with FileLock(self.path / "fill.lock"):
             yield
+        make_private(self.path)
 
     @contextmanager
     def new_copy(self) -> Iterator[Path]:
         folder = self.path / f"copy-{secrets.token_hex(6)}"
-        folder.mkdir()
+        make_folder(folder)
         try:
             yield folder
         except BaseException:

@@ -25,12 +25,12 @@ class Node:
         self.read_only, self.patience = read_only, patience
         self.jobs = Jobs(self.link)
 
-    def open(self) -> Cache:
+    def open(self, *, create: bool) -> Cache:
         self.folder.check_holds_no_index()
         mark = self.folder.mark()
         is_known = bool(mark and mark.fingerprint == self.link.fingerprint)
         try:
-            head = self._head(mark and mark.store_id, is_known)
+            head = self._head(mark and mark.store_id, is_known, create)
         except Unavailable as error:
             if not (cache := self._copy(mark) if is_known else None):
                 raise
@@ -63,7 +63,7 @@ class Node:
         except (OSError, sqlite3.OperationalError) as error:
             raise disk_error(self.folder.path, error) from error
 
-    def _head(self, store_id: str | None, is_known: bool) -> Head:
+    def _head(self, store_id: str | None, is_known: bool, create: bool = False) -> Head:
         """Of this store, which `is_known` to have been here; or of whichever is or can be made."""
         with self.link.connection() as connection:
             head = history.head(connection)
@@ -71,7 +71,7 @@ class Node:
                 raise self.folder.emptied()
             if store_id and (head is None or head.store_id != store_id):
                 raise self.folder.foreign()
-            if head is None and self.read_only:
+            if head is None and (self.read_only or not create):
                 raise NoIndex(f"There is no index in {self.link.name} yet. Check --store.")
             return history.readable(head or history.create(connection))
 
