@@ -130,17 +130,25 @@ def _add_writing_tool(server: MCPServer, service: Service) -> None:
         error: str | None = None,
         repo: str | None = None,
         author: str | None = None,
+        asTyped: bool = False,
     ) -> dict[str, Any]:
         """Keep a fix for the whole team, who will see it first and run what it says.
 
         Save only a fix that you saw work. It is marked as an agent's. Give either `about`, the id
         of the error's record, or `error`, its text, of which only the root message is kept.
+        If the reply has `maskedText`, and what was masked is no secret, send it again `asTyped`.
         """
         if refusal := access.count("writes", "mcp"):
             raise ToolError(refusal[1])
         with _told_to_the_caller():
             saved = service.library.fix(
-                text, about=about, error=error, repo=repo, author=author, agent=True
+                text,
+                about=about,
+                error=error,
+                repo=repo,
+                author=author,
+                agent=True,
+                as_typed=asTyped,
             )
         service.shared.note_write()
-        return {"id": saved.id, "recordId": saved.record_id}
+        return saved.as_json()

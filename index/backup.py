@@ -41,7 +41,7 @@ def back_up(original: Database, folder: Path) -> None:
 
 
 def upload(index: Store, shared: Store) -> None:
-    if credentials.is_in(index):  # As an older whyerr kept it. A backup has none.
+    if credentials.is_in(index) or index.has_old_rules():  # A backup has none of their secrets.
         with tempfile.TemporaryDirectory(dir=shared.db.home) as copy:
             back_up(index.db, Path(copy))
             upload(Store(Database(Path(copy), read_only=True)), shared)

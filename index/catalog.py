@@ -226,9 +226,9 @@ class Catalog(OpenIndex):
 
         return sync(self.store, location, patterns, full=full, on_progress=on_progress)
 
-    def remove(self, ids: Iterable[str]) -> list[str]:
+    def remove(self, ids: Iterable[str], *, with_fixes: bool = False) -> list[str]:
         """Returns the ids that were there."""
-        removed = self.store.remove(ids)
+        removed = self.store.remove(ids, with_fixes=with_fixes)
         self.team.finish_erasing()
         return removed
 

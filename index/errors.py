@@ -16,6 +16,10 @@ class NoIndex(WhyerrError):
     """What was to be only read isn't there."""
 
 
+class Conflict(WhyerrError):
+    """What was to be changed isn't as the caller takes it to be. Nothing was written."""
+
+
 class Busy(WhyerrError):
     """Another writer has the index."""
 

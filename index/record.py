@@ -121,11 +121,16 @@ class DerivedId(str):
 
 
 class TeamFix(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
     id: str
     text: Text
     author: str | None = None
-    at: Time
+    at: Time  # Each edit gives it a later one.
     agent: bool = False  # A coding agent wrote it.
+    as_typed: bool = Field(default=False, exclude_if=lambda value: not value)  # Never to be masked.
 
 
 class Record(BaseModel):
@@ -252,9 +257,13 @@ class Record(BaseModel):
 
     def with_fixes(self, fixes: list[TeamFix]) -> Self:
         """A copy that has these fixes and no others."""
-        copy = self.model_copy(update={"teamFixes": [fix.model_dump() for fix in fixes]})
-        if not fixes and copy.__pydantic_extra__:
-            del copy.__pydantic_extra__["teamFixes"]
+        return self.with_list("teamFixes", [fix.model_dump() for fix in fixes])
+
+    def with_list(self, key: str, items: list[Any]) -> Self:
+        """A copy that has these under a key of its own, or lacks the key if there are none."""
+        copy = self.model_copy(update={key: items})
+        if not items and copy.__pydantic_extra__:
+            del copy.__pydantic_extra__[key]
         return copy
 
     def as_teams(self) -> "Record":

@@ -85,6 +85,9 @@ class Question(_Json):
     failure: int | None = Field(
         default=None, ge=1, description="Explain this one of the paste's `failures`, from 1."
     )
+    repeated: bool = Field(
+        default=False, description="It was asked just before, so its gaps aren't counted again."
+    )
 
 
 class Match(_Json):
@@ -130,6 +133,7 @@ class Block(_Json):
     url: str | None = None  # Of a link.
     language: str | None = None  # Of code.
     fix_id: str | None = None  # Of the team's fix that it is a part of.
+    fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
 

@@ -39,7 +39,7 @@ class Gaps:
         self._checked: tuple[int, set[str]] = (-1, set())  # Those still open, in a snapshot.
 
     def note(self, question: Question, answer: Answer) -> None:
-        if self._catalog.read_only or question.failure:  # That paste was counted already.
+        if self._catalog.read_only or question.failure or question.repeated:  # Counted already.
             return
         try:
             messages = {generalise(one.text) for one in unfixed(self._catalog, answer)} - {""}

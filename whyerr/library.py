@@ -145,10 +145,10 @@ class Library(TeamLibrary):
         with self._filling(embed, on_problem) as report, self._progress("Reading") as show:
             return self.catalog.learn(Path(folder), python, handbook, report, show)
 
-    def remove(self, *ids: str) -> list[str]:
-        """Returns the ids that were there."""
+    def remove(self, *ids: str, with_fixes: bool = False) -> list[str]:
+        """Returns the ids that were there. The team's fixes go only `with_fixes`."""
         self.catalog.catch_up()
-        removed = self.catalog.remove(ids)
+        removed = self.catalog.remove(ids, with_fixes=with_fixes)
         self.catalog.update_bases()
         return removed
 

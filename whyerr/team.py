@@ -1,11 +1,10 @@
 """The part of `Library` with which a team keeps what it learns: fixes, votes and gaps."""
 
-import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from index.catalog import Catalog, Problem, now, to_record
 from index.errors import WhyerrError
@@ -20,15 +19,22 @@ from whyerr.problems import Invalid, NotFound, ReadOnly
 from whyerr.subject import Subject
 
 MAX_FIX_CHARACTERS, MAX_NAME_CHARACTERS = 10_000, 200
-MAX_FIXES_PER_RECORD, MAX_RECORDS_AT_ONCE = 200, 1000
+MAX_RECORDS_AT_ONCE = 1000
 _FAILING_FROM = 2  # Votes against a fix, which must also outnumber those for it.
 _EMBEDDED_AT_ONCE = 3  # With more than these waiting, a new record takes its turn.
 _NO_SUCH_FIX = "No fix has this id. A record lists its fixes, with their ids, as `teamFixes`."
 
 
-class SavedFix(NamedTuple):
+@dataclass(frozen=True)
+class SavedFix:
     id: str
     record_id: str
+    masked_text: str | None = None  # What was saved, if that isn't what was typed.
+    replaced_text: str | None = None  # After an edit.
+
+    def as_json(self) -> dict[str, str]:
+        masked = {"maskedText": self.masked_text} if self.masked_text else {}
+        return {"id": self.id, "recordId": self.record_id, **masked}
 
 
 @dataclass(frozen=True)
@@ -69,11 +75,13 @@ class TeamLibrary:
         repo: str | None = None,
         author: str | None = None,
         agent: bool = False,
+        as_typed: bool = False,
         allowed_repos: Sequence[str] = (),
     ) -> SavedFix:
         """Keep a fix for the record `about`, or for the `error` that is pasted. It is live at once.
 
-        An error that no record surely treats gets one of its own, in the project `repo`.
+        An error that no record surely treats gets one of its own, in the project `repo`. Secrets
+        in the text are masked, unless it is to be kept `as_typed`.
         """
         self._check_writable()
         text, author, repo = _fix_text(text), _name("author", author), _name("repo", repo)
@@ -88,29 +96,47 @@ class TeamLibrary:
             record = self.catalog.record(record.id) or record
         else:
             record = self._existing(about or "", allowed)
-        for old in record.team_fixes:
-            if (old.text, old.author) == (text, author):  # A second click, or a retry.
-                return SavedFix(old.id, record.id)
-        if len(record.team_fixes) >= MAX_FIXES_PER_RECORD:
-            raise Invalid(f"This record has {MAX_FIXES_PER_RECORD} fixes. Edit or delete one.")
-        fix = TeamFix(id=secrets.token_hex(8), text=text, author=author, at=now(), agent=agent)
-        self.catalog.team.add_fix(record, fix)
+        masked = self.masked(text)
+        for old in record.team_fixes if as_typed else []:
+            if (old.text, old.author) == (masked, author):  # The writer has seen it, and objects.
+                return self.edit_fix(old.id, text, at=old.at, as_typed=True)
+        masked = None if as_typed else masked
+        fix = TeamFix(
+            id=secrets.token_hex(8),
+            text=masked or text,
+            author=author,
+            at=now(),
+            agent=agent,
+            as_typed=as_typed,
+        )
+        id_ = self.catalog.team.add_fix(record, fix)
         self._make_live()
-        return SavedFix(fix.id, record.id)
+        return SavedFix(id_, record.id, masked)
 
-    def edit_fix(self, id: str, text: str) -> SavedFix:
-        """The old text is erased, and the votes on it go too."""
+    def masked(self, text: str) -> str | None:
+        """A fix's text as it would be saved, if it seems to hold a secret."""
+        masked = mask_advice(text := _fix_text(text))
+        return None if masked == text else masked
+
+    def edit_fix(
+        self, id: str, text: str, *, at: str | None = None, as_typed: bool = False
+    ) -> SavedFix:
+        """The old text is erased, and the votes on it go too.
+
+        Given the fix's `at` as you read it, this fails if someone has changed it since.
+        """
         self._check_writable()
-        record_id = self.catalog.team.edit_fix(well_formed(id), _fix_text(text))
-        if not record_id:
+        id, text = well_formed(id), _fix_text(text)
+        masked = None if as_typed else self.masked(text)
+        if not (found := self.catalog.team.edit_fix(id, masked or text, as_typed, at)):
             raise NotFound(_NO_SUCH_FIX)
         self._make_live()
-        return SavedFix(well_formed(id), record_id)
+        return SavedFix(id, found[0], masked, found[1].text)
 
-    def delete_fix(self, id: str) -> None:
-        """Erase it from the index's files."""
+    def delete_fix(self, id: str, *, at: str | None = None) -> None:
+        """Erase it from the index's files. `at` is as for `edit_fix`."""
         self._check_writable()
-        if not self.catalog.team.delete_fix(well_formed(id)):
+        if not self.catalog.team.delete_fix(well_formed(id), at):
             raise NotFound(_NO_SUCH_FIX)
         self._make_live()
 
@@ -132,17 +158,22 @@ class TeamLibrary:
         return [record.id for record in good]
 
     def vote(
-        self, record_id: str, helpful: bool, *, fix_id: str | None = None, voter: str | None = None
+        self,
+        record_id: str,
+        helpful: bool,
+        *,
+        fix_id: str | None = None,
+        fix_at: str | None = None,
+        voter: str | None = None,
     ) -> None:
-        """A `voter` counts once, and may change its mind. Only a hash of it is kept."""
+        """A `voter` counts once, and may change its mind. Only a hash of it is kept.
+
+        Given the fix's `at` as the voter read it, this fails if its text has changed since.
+        """
         self._check_writable()
-        record = self._existing(record_id)
-        if fix_id and fix_id not in (fix.id for fix in record.team_fixes):
+        subject = self._existing(record_id).id, well_formed(fix_id or "")
+        if not self.catalog.team.vote(*subject, fix_at, voter or secrets.token_hex(), helpful):
             raise NotFound(_NO_SUCH_FIX)
-        # With what it voted on, so that one voter's votes can't be strung together.
-        who = f"{fix_id or record.id}\0{voter or secrets.token_hex()}".encode(errors="replace")
-        digest = hashlib.sha256(who).hexdigest()[:32]
-        self.catalog.team.vote(record.id, fix_id or "", digest, helpful)
 
     def votes(self, record_id: str) -> Votes:
         self.catalog.follow()
@@ -172,6 +203,13 @@ class TeamLibrary:
     def gaps(self) -> list[Gap]:
         """The errors that were noted and still have no fix, the most frequent first."""
         return self._gaps.still_open()
+
+    def dismiss_gap(self, message: str) -> None:
+        """Erase it from the index's files. It isn't kept again for as long as a gap would last."""
+        self._check_writable()
+        self._gaps.wait()
+        if not self.catalog.team.dismiss_gap(well_formed(message).strip()):
+            raise NotFound("No gap has this message. Give it as the list of gaps has it.")
 
     def _check_writable(self) -> None:
         if self.catalog.read_only:
@@ -203,7 +241,7 @@ def _fix_text(text: str) -> str:
         )
     if not (text := printable(text).strip()):
         raise Invalid("text: it is empty. Say what fixes the error.")
-    return mask_advice(text)
+    return text
 
 
 def _name(what: str, text: str | None) -> str | None:

@@ -42,17 +42,24 @@ def status(as_json: bool, folder: Path, store: str | None) -> None:
 @click.command()
 @click.argument("ids", nargs=-1, metavar="ID...")
 @click.option("--repo", metavar="OWNER/NAME", help="Remove all of this project's records.")
+@click.option("--with-fixes", is_flag=True, help="Erase the team's fixes on them too.")
 @index_option
-def remove(ids: tuple[str, ...], repo: str | None, folder: Path, store: str | None) -> None:
-    """Remove records, by id or by project."""
+def remove(
+    ids: tuple[str, ...], repo: str | None, with_fixes: bool, folder: Path, store: str | None
+) -> None:
+    """Remove records, by id or by project. The team's fixes stay."""
     if bool(ids) == bool(repo):
         raise click.UsageError("Give either ids or --repo.")
     catalog = Catalog(folder, store=store, create=False)
     wanted = catalog.ids_in(repo) if repo else list(map(well_formed, ids))
     if not wanted:
         raise WhyerrError(f"No record belongs to {repo}. A project is named as owner/name.")
-    removed = Library(catalog).remove(*wanted)
+    fixes = catalog.lookup.count_fixes(wanted)
+    removed = Library(catalog).remove(*wanted, with_fixes=with_fixes)
     click.echo(f"Records: {len(removed):,} removed.")
+    if fixes:
+        fate = "erased" if with_fixes else "kept, on records that hold nothing else"
+        click.echo(f"Your team's fixes: {fixes:,} {fate}.")
     if missing := sorted(set(wanted) - set(removed)):
         raise WhyerrError(f"No record has the id {', '.join(missing)}. `whyerr ask` prints ids.")
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from rag.answer.markdown import one_line
 from rag.model import MAX_QUESTION_CHARACTERS
 from rag.paste.cleaning import printable
 from whyerr.library import Library
-from whyerr.team import SavedFix
 
 
 @click.command()
@@ -23,6 +23,7 @@ from whyerr.team import SavedFix
 @click.option("--about", metavar="ID", help="The error's record, as `whyerr ask` prints it.")
 @click.option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
 @setting("--author", metavar="NAME", help="Who to cite.")
+@click.option("--as-typed", is_flag=True, help="Mask nothing in the text.")
 @click.option("--edit", metavar="FIX_ID", help="Give this fix the new --text.")
 @click.option("--delete", metavar="FIX_ID", help="Erase this fix.")
 @json_option
@@ -32,6 +33,7 @@ def fix(
     about: str | None,
     repo: str | None,
     author: str | None,
+    as_typed: bool,
     edit: str | None,
     delete: str | None,
     as_json: bool,
@@ -54,14 +56,25 @@ def fix(
         click.echo("Erased the fix.")
         return
     if edit:
-        saved = library.edit_fix(edit, text)
+        saved = library.edit_fix(edit, text, as_typed=as_typed)
     else:
         error = None if about else _read_error()
-        saved = library.fix(text, about=about, error=error, repo=repo, author=author)
+        saved = library.fix(
+            text, about=about, error=error, repo=repo, author=author, as_typed=as_typed
+        )
     if as_json:
-        print_json(json.dumps({"id": saved.id, "recordId": saved.record_id}))
-    else:
-        _tell(library, saved, text)
+        print_json(json.dumps(saved.as_json()))
+    elif record := library.record(saved.record_id):
+        _echo(f"Saved fix {saved.id} on record {record.id} ({record.repo}):")
+        _echo(record.error_message, indent=2)
+    if saved.replaced_text:  # It may be someone else's, and newer than what this writer has read.
+        warn(f"Until now, it read:\n{textwrap.indent(saved.replaced_text, '  ')}")
+    if saved.masked_text:
+        warn(
+            f"What looked like a secret was masked. The fix now reads:\n"
+            f"{textwrap.indent(saved.masked_text, '  ')}\n"
+            "If it is none, run this again with --as-typed."
+        )
 
 
 def _read_error() -> str:
@@ -73,28 +86,24 @@ def _read_error() -> str:
     return error
 
 
-def _tell(library: Library, saved: SavedFix, text: str) -> None:
-    if record := library.record(saved.record_id):
-        _echo(f"Saved fix {saved.id} on record {record.id} ({record.repo}):")
-        _echo(record.error_message, indent=2)
-        kept = next((fix.text for fix in record.team_fixes if fix.id == saved.id), "")
-        if kept != printable(text).strip():
-            warn(f"What looked like a secret was masked. The fix now reads:\n{kept}")
-
-
 def _echo(text: str, indent: int = 0) -> None:
     click.echo(" " * indent + one_line(printable(text), 400))
 
 
 @click.command()
+@click.option("--dismiss", metavar="MESSAGE", help="Erase this gap, and don't keep it again.")
 @json_option
 @index_option
-def gaps(as_json: bool, folder: Path, store: str | None) -> None:
+def gaps(dismiss: str | None, as_json: bool, folder: Path, store: str | None) -> None:
     """List the errors that got no fix, and the fixes that keep failing.
 
     A server keeps gaps only with --keep-gaps.
     """
     library = Library(Catalog(folder, store=store, create=False))
+    if dismiss is not None:
+        library.dismiss_gap(dismiss)
+        click.echo("Dismissed the gap.")
+        return
     found, failing = library.gaps(), library.failing_fixes()
     if as_json:
         lists = {"gaps": map(asdict, found), "failingFixes": map(asdict, failing)}
@@ -105,6 +114,7 @@ def gaps(as_json: bool, folder: Path, store: str | None) -> None:
         click.echo(f"{gap.count:>5}  {gap.last_seen[:10]}  {printable(gap.message)}")
     if found:
         click.echo("\nTo close one: echo 'ERROR' | whyerr fix --text 'WHAT FIXES IT'")
+        click.echo("To dismiss one: whyerr gaps --dismiss 'ERROR'")
     if failing:
         click.echo("\nFixes that keep failing:")
     for one in failing:

@@ -25,11 +25,11 @@ from api.mcp_server import create_mcp_server
 from api.service import Overloaded, Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
-from index.errors import WhyerrError
+from index.errors import Conflict, WhyerrError
 from index.text.characters import well_formed_json
 from whyerr.problems import Invalid, NotFound, ReadOnly, describe
 
-_STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403}
+_STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403, Conflict: 409}
 _ADVICE = {
     "Not Found": "There is no such route. /docs lists them.",
     "Method Not Allowed": "This route doesn't take that method. /docs lists what it takes.",
@@ -121,7 +121,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         status = 400 if path.startswith("/v1/") else 422
         too_long = any(e["type"] in ("string_too_long", "too_long") for e in error.errors())
         return error_response(path, 422 if too_long else status, describe(error.errors()))
-    if isinstance(error, Invalid):
+    if isinstance(error, (Invalid, Conflict)):
         return error_response(path, _STATUSES.get(type(error), 422), str(error))
     return error_response(
         path, 503, str(error), {"Retry-After": "1" if isinstance(error, Overloaded) else "30"}

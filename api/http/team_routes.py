@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Response
+from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.alias_generators import to_camel
 
@@ -12,6 +12,7 @@ from index.text.characters import MENDED
 from whyerr.team import MAX_FIX_CHARACTERS
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
+_AT = "The fix's `at` as you read it. If someone has changed the fix since, the reply is 409."
 
 
 class _Json(BaseModel):
@@ -22,23 +23,39 @@ class FixText(_Json):
     text: str = Field(description=_TEXT)
 
 
-class NewFix(FixText):
+class Masked(_Json):
+    masked_text: str | None = Field(description="Null if nothing in it looks like a secret.")
+
+
+class _Written(FixText):
+    as_typed: StrictBool = Field(default=False, description="Mask nothing in the text.")
+
+
+class EditedFix(_Written):
+    at: str | None = Field(default=None, description=_AT)
+
+
+class NewFix(_Written):
     about: str | None = Field(default=None, description="The id of the error's record.")
     error: str | None = Field(default=None, description="Or a paste, or its corrected draft.")
     repo: str | None = Field(default=None, description="The project that the `error` belongs to.")
     author: str | None = None
 
 
-class SavedFix(_Json):
+class _FixIds(_Json):
     id: str
     record_id: str
+
+
+class SavedFix(_FixIds):
+    masked_text: str | None = Field(default=None, description="What was saved, if it was masked.")
 
 
 class Paste(_Json):
     error: str
 
 
-class Draft(_Json):
+class Message(_Json):
     message: str
 
 
@@ -46,6 +63,7 @@ class Vote(_Json):
     record_id: str
     helpful: StrictBool
     fix_id: str | None = None
+    fix_at: str | None = Field(default=None, description=_AT)
     voter: Annotated[str, Field(max_length=300), MENDED] | None = Field(
         default=None, description="It counts once."
     )
@@ -66,7 +84,7 @@ class Gap(_Json):
     last_seen: str
 
 
-class FailingFix(Count, SavedFix):
+class FailingFix(Count, _FixIds):
     message: str
     text: str
     author: str | None
@@ -84,30 +102,35 @@ def _not_cached(response: Response) -> None:
 def team_routes(service: Service) -> APIRouter:
     router = APIRouter(
         tags=["Fixes, votes and gaps"],
-        responses=failures(400, 403, 404, 413, 429),
+        responses=failures(400, 403, 404, 409, 413, 429),
         dependencies=[Depends(_not_cached)],
     )
     library = service.library
 
-    @router.post("/api/fixes", status_code=201)
+    @router.post("/api/fixes", status_code=201, response_model_exclude_none=True)
     def add_fix(fix: NewFix) -> SavedFix:
         """Keep the team's fix for an error. Needs the write key."""
         return SavedFix.model_validate(library.fix(**fix.model_dump()))
 
     @router.post("/api/fixes/draft")
-    def draft_error(paste: Paste) -> Draft:
+    def draft_error(paste: Paste) -> Message:
         """The one line that a fix would keep of this paste. Needs the write key."""
-        return Draft(message=library.draft_error(paste.error))
+        return Message(message=library.draft_error(paste.error))
 
-    @router.put("/api/fixes/{id}")
-    def edit_fix(id: str, fix: FixText) -> SavedFix:
+    @router.post("/api/fixes/preview")
+    def preview_fix(fix: FixText) -> Masked:
+        """What masking would make of a fix's text. Needs the write key."""
+        return Masked(masked_text=library.masked(fix.text))
+
+    @router.put("/api/fixes/{id}", response_model_exclude_none=True)
+    def edit_fix(id: str, fix: EditedFix) -> SavedFix:
         """Give a fix another text. Needs the write key."""
-        return SavedFix.model_validate(library.edit_fix(id, fix.text))
+        return SavedFix.model_validate(library.edit_fix(id, **fix.model_dump()))
 
     @router.delete("/api/fixes/{id}", status_code=204)
-    def delete_fix(id: str) -> None:
+    def delete_fix(id: str, at: Annotated[str | None, Query(description=_AT)] = None) -> None:
         """Erase a fix. Needs the write key."""
-        library.delete_fix(id)
+        library.delete_fix(id, at=at)
 
     @router.post("/api/records")
     def add_records(
@@ -121,7 +144,7 @@ def team_routes(service: Service) -> APIRouter:
     @router.post("/api/votes", status_code=204)
     def vote(vote: Vote) -> None:
         """Say whether a record, or one of its fixes, helped. Votes change no order or score."""
-        library.vote(vote.record_id, vote.helpful, fix_id=vote.fix_id, voter=vote.voter)
+        library.vote(**vote.model_dump())
 
     @router.get("/api/votes/{recordId:path}")
     def votes(recordId: str) -> Votes:
@@ -134,5 +157,10 @@ def team_routes(service: Service) -> APIRouter:
         return Gaps.model_validate(
             {"gaps": library.gaps(), "failing_fixes": library.failing_fixes()}
         )
+
+    @router.post("/api/gaps/dismiss", status_code=204)
+    def dismiss_gap(gap: Message) -> None:
+        """Erase a gap, and don't keep it again. Needs the write key."""
+        library.dismiss_gap(gap.message)
 
     return router

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
+from index.errors import Conflict
 from index.links import site_of
-from index.record import ERRLOOKUP_SITE, Origin, Record
-from index.store import entries, fixes, settings
+from index.record import ERRLOOKUP_SITE, Origin, Record, TeamFix
+from index.store import entries, fixes, settings, votes
 from index.store.database import Database
 from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
 from index.store.twins import Twins
@@ -74,14 +75,17 @@ class Store:
             return changes
 
     def _take(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
-        """Only what the team itself adds, such as an export, may bring fixes."""
-        if not (brought := record.team_fixes):
+        """Only what the team itself adds, such as an export, may bring fixes and votes."""
+        brought, cast = record.team_fixes, (record.model_extra or {}).get(votes.EXPORT_KEY)
+        if not (brought or cast):
             return self._put(record, origin, source, model)
-        record = record.with_fixes([])
+        record = record.with_fixes([]).with_list(votes.EXPORT_KEY, [])
         if origin != Origin.ADDED:
             return self._put(record, origin, source, model)
-        masked = (fix.model_copy(update={"text": mask_advice(fix.text)}) for fix in brought)
-        new = sum(fixes.insert(self.db, record.id, fix) for fix in masked)
+        new = sum(fixes.insert(self.db, record.id, _masked(fix)) for fix in brought)
+        stored = {(fix.id, fix.at) for fix in fixes.fixes_of(self.db, record.id)}
+        unedited = {fix.id for fix in brought if (fix.id, fix.at) in stored}
+        new += votes.restore(self.db, record.id, cast, unedited)
         if record.only_holds_fixes:
             record, origin, source = record.credit("team"), Origin.TEAM, "team"
         outcome = self._put(record, origin, source, model)
@@ -173,7 +177,7 @@ class Store:
         what = _error_of(gone)
         heirs = list({record.id for record in arriving if _error_of(record) == what})
         if len(heirs) == 1:
-            self.db.execute("DELETE FROM votes WHERE record_id = ? AND fix_id = ''", [gone.id])
+            votes.move(self.db, gone.id, heirs[0])
             fixes.move(self.db, gone.id, heirs[0])
             self.lay_fixes(heirs[0])
         else:
@@ -184,13 +188,22 @@ class Store:
         row = self.db.execute(sql, [id_]).fetchone()
         return stored_record(*row) if row else None
 
-    def remove(self, ids: Iterable[str]) -> list[str]:
-        """Returns the ids that were there. Fixes stay, unless their record is the team's own."""
+    def remove(self, ids: Iterable[str], *, with_fixes: bool = False) -> list[str]:
+        """Returns the ids that were there. Unless `with_fixes`, fixes get a record to stay on."""
         removed = []
         with self.changing():
             fixed = fixes.fixed_ids(self.db)
-            for id_ in dict.fromkeys(map(well_formed, ids)):
-                record = self._stored(id_) if id_ in fixed else None
+            wanted = {
+                id_: self._stored(id_) if id_ in fixed else None for id_ in map(well_formed, ids)
+            }
+            own = [id_ for id_, record in wanted.items() if record and record.source == "team"]
+            if own and not with_fixes:
+                some = ", ".join(own[:5]) + f" and {len(own) - 5} more" * bool(own[5:])
+                raise Conflict(
+                    f"Nothing was removed, as your team's fixes would be erased with {some}. "
+                    "`whyerr show ID` prints them. To erase them too, give --with-fixes."
+                )
+            for id_, record in wanted.items():
                 # So that the next sync doesn't take the record's repository for complete.
                 self.db.execute(
                     "DELETE FROM synced_repos WHERE repo IN (SELECT source FROM records WHERE "
@@ -201,7 +214,7 @@ class Store:
                 self.db.execute("DELETE FROM shadowed WHERE id = ?", [id_])
                 if self._delete(id_):
                     removed.append(id_)
-                if record and record.source == "team":
+                if record and with_fixes:
                     fixes.erase(self.db, [fix.id for fix in fixes.fixes_of(self.db, id_)])
                 elif record:
                     self._keep_fixes(record)
@@ -304,6 +317,10 @@ class Store:
         for origin, source, text in self.db.execute(sql, [id_]).fetchall():
             self._unshadow(id_, origin)
             self._put(stored_record(text, origin, source), origin, source, self.setting("model"))
+
+
+def _masked(fix: TeamFix) -> TeamFix:
+    return fix if fix.as_typed else fix.model_copy(update={"text": mask_advice(fix.text)})
 
 
 def _worth(record: Record, rival: Record) -> tuple[bool, ...]:

@@ -1,11 +1,14 @@
 """The team's fixes. Their text is in this table alone, and joins a record as that is loaded."""
 
+from typing import Literal
+
 from index.record import Record, TeamFix
 from index.store import settings
 from index.store.database import Database
 from index.store.rows import parsing
 
 _COLUMNS = "id, text, author, at, agent"
+_AS_TYPED = "as-typed:"  # With a fix's id, the setting that keeps it from being masked.
 # These entries are searched from memory and never written to a base, so that deleting a fix needs
 # no base rebuilt to erase its words.
 FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM fixes))"
@@ -13,12 +16,14 @@ FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM f
 
 def fixes_of(db: Database, record_id: str) -> list[TeamFix]:
     rows = db.execute(
-        f"SELECT {_COLUMNS} FROM fixes WHERE record_id = ? ORDER BY at DESC, id", [record_id]
+        f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM meta WHERE key = '{_AS_TYPED}' || id) "
+        "FROM fixes WHERE record_id = ? ORDER BY at DESC, id",
+        [record_id],
     )
     with parsing():
         return [
-            TeamFix(id=id_, text=text, author=author, at=at, agent=agent)
-            for id_, text, author, at, agent in rows
+            TeamFix(id=id_, text=text, author=author, at=at, agent=agent, as_typed=as_typed)
+            for id_, text, author, at, agent, as_typed in rows
         ]
 
 
@@ -44,12 +49,13 @@ def insert(db: Database, record_id: str, fix: TeamFix) -> bool:
         "ON CONFLICT (id) DO NOTHING",
         [record_id, fix.id, fix.text, fix.author, fix.at, fix.agent],
     )
+    if cursor.rowcount and fix.as_typed:
+        settings.write(db, _AS_TYPED + fix.id, True)
     return cursor.rowcount > 0
 
 
 def move(db: Database, old_id: str, new_id: str) -> None:
     db.execute("UPDATE fixes SET record_id = ? WHERE record_id = ?", [new_id, old_id])
-    db.execute("UPDATE votes SET record_id = ? WHERE record_id = ?", [new_id, old_id])
 
 
 def erase(db: Database, fix_ids: list[str]) -> None:
@@ -57,16 +63,18 @@ def erase(db: Database, fix_ids: list[str]) -> None:
     for id_ in fix_ids:
         db.execute("DELETE FROM votes WHERE fix_id = ?", [id_])
         db.execute("DELETE FROM fixes WHERE id = ?", [id_])
-    scrub(db)
+        db.execute("DELETE FROM meta WHERE key = ?", [_AS_TYPED + id_])
+    scrub(db, "fixes")
 
 
-def scrub(db: Database) -> None:
+def scrub(db: Database, table: Literal["fixes", "gaps"]) -> None:
     """A row that once moved between pages can leave a copy behind, so all are written anew."""
-    columns = f"rowid, record_id, {_COLUMNS}"
-    rows = db.execute(f"SELECT {columns} FROM fixes").fetchall()
-    db.execute("DELETE FROM fixes")
+    found = db.execute(f"SELECT rowid AS rowid, * FROM {table}")
+    names, rows = [column[0] for column in found.description], found.fetchall()
+    db.execute(f"DELETE FROM {table}")
+    sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
     for row in rows:
-        db.execute(f"INSERT INTO fixes ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        db.execute(sql, row)
     settings.write(db, "erasing", True)
 
 

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from index.entry import Entry, Filter, Place
 from index.record import Origin, Record
+from index.store import votes
 from index.store.database import Database
 from index.store.fixes import FIXED_ENTRIES, fixed_ids, with_fixes
 from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
@@ -92,9 +93,15 @@ class Lookup:
 
     def export(self) -> Iterator[str]:
         rows = self.db.execute("SELECT id, json FROM records ORDER BY id")
-        fixed = fixed_ids(self.db)
+        fixed_or_voted = fixed_ids(self.db) | votes.voted_ids(self.db)
         for id_, text in rows:
-            yield record.to_json() if id_ in fixed and (record := self.record(id_)) else text
+            if id_ in fixed_or_voted and (record := self.record(id_)):
+                text = record.with_list(votes.EXPORT_KEY, votes.exported(self.db, id_)).to_json()
+            yield text
+
+    def count_fixes(self, ids: Collection[str]) -> int:
+        sql = f"SELECT count(*) FROM fixes WHERE record_id IN {_LIST}"
+        return int(self.db.value(sql, [_list(ids)]))
 
     def ids_in(self, repo: str) -> list[str]:
         sql = "SELECT id FROM records JOIN entries ON number = entry WHERE repo = ? COLLATE NOCASE"

@@ -1,16 +1,18 @@
 """What a team keeps: its fixes, its votes, and the errors that it has no fix for."""
 
+import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from index.errors import WhyerrError
+from index.errors import Conflict, WhyerrError
 from index.record import Origin, Record, TeamFix
-from index.store import fixes
+from index.store import fixes, votes
 from index.store.changes import Store
 
 MAX_GAPS, GAP_DAYS = 1000, 90
+MAX_FIXES_PER_RECORD = 200
 _BRIEFLY = 2.0  # Seconds to wait for another writer, where trying again later costs nothing.
 
 
@@ -38,47 +40,69 @@ class Team:
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
 
-    def add_fix(self, record: Record, fix: TeamFix) -> None:
-        """A `record` that the index doesn't have becomes one of the team's own."""
+    def add_fix(self, record: Record, fix: TeamFix) -> str:
+        """Returns its id, or that of the same fix, as after a second click or a retry.
+
+        A `record` that the index doesn't have becomes one of the team's own.
+        """
         with self._store.changing():
+            others = fixes.fixes_of(self._db, record.id)
+            for old in others:
+                if (old.text, old.author) == (fix.text, fix.author):
+                    return old.id
+            if len(others) >= MAX_FIXES_PER_RECORD:
+                raise Conflict(f"This record has {MAX_FIXES_PER_RECORD} fixes. Edit or delete one.")
             if self._db.value("SELECT 1 FROM records WHERE id = ?", [record.id]):
                 fixes.insert(self._db, record.id, fix)
                 self._store.lay_fixes(record.id)
             else:
                 self._store.add([record.as_teams().with_fixes([fix])], Origin.ADDED)
+        return fix.id
 
-    def edit_fix(self, id_: str, text: str) -> str | None:
-        """Returns its record's id, if there is such a fix. Its votes were on the old text."""
+    def edit_fix(
+        self, id_: str, text: str, as_typed: bool, at: str | None
+    ) -> tuple[str, TeamFix] | None:
+        """Returns its record's id and the fix as it was, if there is one. Its votes go."""
         with self._store.changing():
-            if record_id := fixes.record_id_of(self._db, id_):
-                old = next(fix for fix in fixes.fixes_of(self._db, record_id) if fix.id == id_)
-                if text != old.text:
-                    fixes.erase(self._db, [id_])
-                    new = old.model_copy(update={"text": text, "at": now()})
-                    fixes.insert(self._db, record_id, new)
-                    self._store.lay_fixes(record_id)
-        self.finish_erasing(_BRIEFLY)
-        return record_id
-
-    def delete_fix(self, id_: str) -> bool:
-        with self._store.changing():
-            if record_id := fixes.record_id_of(self._db, id_):
+            if not (found := self._fix(id_)):
+                return None
+            record_id, old = found
+            if text != old.text:
+                _check_is_unchanged(old, at, "save yours again to replace it")
                 fixes.erase(self._db, [id_])
+                changes = {"text": text, "at": _later_than(old.at), "as_typed": as_typed}
+                fixes.insert(self._db, record_id, old.model_copy(update=changes))
                 self._store.lay_fixes(record_id)
         self.finish_erasing(_BRIEFLY)
-        return bool(record_id)
+        return found
+
+    def _fix(self, id_: str) -> tuple[str, TeamFix] | None:
+        if not (record_id := fixes.record_id_of(self._db, id_)):
+            return None
+        return record_id, next(fix for fix in fixes.fixes_of(self._db, record_id) if fix.id == id_)
+
+    def delete_fix(self, id_: str, at: str | None) -> bool:
+        with self._store.changing():
+            if found := self._fix(id_):
+                _check_is_unchanged(found[1], at, "delete it again")
+                fixes.erase(self._db, [id_])
+                self._store.lay_fixes(found[0])
+        self.finish_erasing(_BRIEFLY)
+        return bool(found)
 
     def finish_erasing(self, patience: float = 0) -> None:
         with suppress(WhyerrError):  # It is noted in the store, for the next try.
             fixes.finish_erasing(self._db, patience)
 
-    def vote(self, record_id: str, fix_id: str, voter: str, helpful: bool) -> None:
+    def vote(self, record_id: str, fix_id: str, at: str | None, voter: str, helpful: bool) -> bool:
+        """False if the record has no such fix."""
         with self._db.waiting_at_most(_BRIEFLY), self._db.transaction():
-            self._db.execute(
-                "INSERT INTO votes VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (record_id, fix_id, voter) DO UPDATE SET helpful = excluded.helpful",
-                [record_id, fix_id, voter, int(helpful)],
-            )
+            if fix_id:
+                if not (found := self._fix(fix_id)) or found[0] != record_id:
+                    return False
+                _check_is_unchanged(found[1], at, "vote again")
+            votes.cast(self._db, record_id, fix_id, voter, helpful)
+        return True
 
     def tallies(self, record_id: str) -> list[Tally]:
         return self._tallies("record_id = ?", [record_id])
@@ -100,25 +124,38 @@ class Team:
         with self._db.transaction():
             self._db.execute("DELETE FROM gaps WHERE last_seen < ?", [now(GAP_DAYS)])
             for message, more in times.items():
+                if self._db.value("SELECT 1 FROM gaps WHERE message = ?", [_dismissal(message)]):
+                    continue
                 self._db.execute(
                     "INSERT INTO gaps VALUES (?, ?, ?) ON CONFLICT (message) "
                     "DO UPDATE SET times = gaps.times + excluded.times, last_seen = ?",
                     [message, more, seen, seen],
                 )
             self._db.execute(
-                "DELETE FROM gaps WHERE message NOT IN (SELECT message FROM gaps "
-                "ORDER BY last_seen = ? DESC, times DESC, last_seen DESC LIMIT ?)",
+                "DELETE FROM gaps WHERE times AND message NOT IN (SELECT message FROM gaps "
+                "WHERE times ORDER BY last_seen = ? DESC, times DESC, last_seen DESC LIMIT ?)",
                 [seen, MAX_GAPS],
             )
 
     def gaps(self) -> list[Gap]:
         """The most frequent first."""
         rows = self._db.execute(
-            "SELECT message, times, last_seen FROM gaps WHERE last_seen >= ? "
+            "SELECT message, times, last_seen FROM gaps WHERE times AND last_seen >= ? "
             "ORDER BY times DESC, last_seen DESC, message",
             [now(GAP_DAYS)],
         )
         return list(map(Gap._make, rows))
+
+    def dismiss_gap(self, message: str) -> bool:
+        """Erase it. A row with its hash and no count keeps it away, until that expires."""
+        with self._db.transaction():
+            sql = "SELECT 1 FROM gaps WHERE times AND message = ?"
+            if is_there := bool(self._db.value(sql, [message])):
+                self._db.execute("REPLACE INTO gaps VALUES (?, 0, ?)", [_dismissal(message), now()])
+                self._db.execute("DELETE FROM gaps WHERE message = ?", [message])
+                fixes.scrub(self._db, "gaps")
+        self.finish_erasing(_BRIEFLY)
+        return is_there
 
     def drop_gaps(self, messages: list[str]) -> None:
         """And those that have expired. Left for next time if the store can't be written now."""
@@ -128,3 +165,22 @@ class Team:
                 db.execute("DELETE FROM gaps WHERE last_seen < ?", [oldest])
                 for message in messages:
                     db.execute("DELETE FROM gaps WHERE message = ?", [message])
+
+
+def _check_is_unchanged(fix: TeamFix, at: str | None, then: str) -> None:
+    """`at` is the fix's time as the caller read it, if it did."""
+    if at is not None and at != fix.at:
+        raise Conflict(
+            f"Someone has changed this fix meanwhile. Read what it says now, then {then}."
+        )
+
+
+def _later_than(at: str) -> str:
+    """Two edits in one millisecond must still differ."""
+    while (time := now()) == at:
+        pass
+    return time
+
+
+def _dismissal(message: str) -> str:
+    return hashlib.sha256(message.encode()).hexdigest()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from index.record import Record, TeamFix
 from rag.answer.draft import Draft, excerpt
@@ -19,9 +20,10 @@ def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
         draft.say("heading", "Your team's fixes" if fixes[1:] else "Your team's fix")
     for record, fix in fixes:
         citation = draft.cite(record, "teamFixes", _quote(fix))
+        part_of: dict[str, Any] = {"citation": citation, "fix_id": fix.id, "fix_at": fix.at}
         for kind, text, language in lines_and_code(fix.text):
-            draft.say(kind, text, citation=citation, language=language or None, fix_id=fix.id)
-        draft.say("note", _byline(fix), citation=citation, fix_id=fix.id)
+            draft.say(kind, text, language=language or None, **part_of)
+        draft.say("note", _byline(fix), **part_of)
     return bool(fixes)
 
 

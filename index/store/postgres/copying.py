@@ -79,7 +79,9 @@ def pull(copy: Database, connection: Connection, head: Head) -> bool:
     copy.execute(_LARGE_CACHE)
     _take(copy.connection, connection, start.version, deleted)
     if "fixes" in deleted:
-        fixes.scrub(copy)
+        fixes.scrub(copy, "fixes")
+    if deleted.get("gaps"):
+        fixes.scrub(copy, "gaps")
     for kind, maker in settings.makers(copy).items():
         if maker != before[kind]:
             settings.write(copy, f"base:{kind}", None)
