@@ -69,7 +69,7 @@ def generalise(line: str, *, corrected: bool = False) -> str:
         # Half a secret or an address no longer looks like one.
         text = text[: 4 * MAX_MESSAGE_CHARACTERS].rpartition(" ")[0]
     text = _BRACES.sub(lambda found: {"{": "(", "}": ")"}.get(found[0], found[0]), text)
-    text = mask(text).replace(MASK, "{secret}")
+    text = mask(text, eagerly=not corrected).replace(MASK, "{secret}")
     for name, pattern in _ADDRESSES if corrected else [*_ADDRESSES, *_PLACES]:
         text = pattern.sub(name, text)
     if not corrected:

@@ -10,7 +10,7 @@ from index.catalog import Catalog, Problem, now, to_record
 from index.errors import WhyerrError
 from index.record import Record, TeamFix
 from index.text.characters import well_formed
-from index.text.masking import mask_advice
+from index.text.masking import mask
 from rag.answer.markdown import one_line
 from rag.model import Answer, Question
 from rag.paste.cleaning import printable
@@ -115,7 +115,7 @@ class TeamLibrary:
 
     def masked(self, text: str) -> str | None:
         """A fix's text as it would be saved, if it seems to hold a secret."""
-        masked = mask_advice(text := _fix_text(text))
+        masked = mask(text := _fix_text(text))
         return None if masked == text else masked
 
     def edit_fix(

@@ -15,7 +15,7 @@ from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
 from index.store.twins import Twins
 from index.text import RULES_VERSION
 from index.text.characters import plain_spelling, storable, well_formed
-from index.text.masking import mask_advice
+from index.text.masking import mask
 from index.text.template import wording
 
 Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed"]
@@ -320,7 +320,7 @@ class Store:
 
 
 def _masked(fix: TeamFix) -> TeamFix:
-    return fix if fix.as_typed else fix.model_copy(update={"text": mask_advice(fix.text)})
+    return fix if fix.as_typed else fix.model_copy(update={"text": mask(fix.text)})
 
 
 def _worth(record: Record, rival: Record) -> tuple[bool, ...]:

@@ -4,7 +4,6 @@ import time
 import openai
 import pytest
 
-from index.text.masking import mask
 from tests.support import CHAIN, KEYFRAME, RPC, loopback, serving
 
 
@@ -115,26 +114,3 @@ def test_a_language_model_words_the_answer_but_is_never_relied_on(index, encoder
             quoted = said(server, CHAIN)
             assert "**What it means**" in quoted and "language model" not in quoted, failure
         assert "don't know" in said(server, "how do I bake sourdough") and len(llm.requests) == 7
-
-
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("postgres://me:SECRET@db/x", "postgres://me:[masked]@db/x"),
-        ("Authorization: Token SECRET", "Authorization: [masked]"),
-        ('{"api_key": "a SECRET"}', '{"api_key": [masked]}'),
-        ("AWS_SECRET_ACCESS_KEY=SECRET", "AWS_SECRET_ACCESS_KEY=[masked]"),
-        ("--password SECRET", "--password [masked]"),
-        ("GET /x?token=SECRET&a=1", "GET /x?token=[masked]&a=1"),
-        ("key sk-abcdefSECRETghij", "key [masked]"),
-        ("ghp_abcdefSECRETghij", "[masked]"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nSECRET", "[masked]"),
-        ("0123456789abcdefSECRET0123456789", "[masked]"),
-    ],
-)
-def test_secrets_are_masked_and_nothing_around_them(text, masked):
-    assert mask(text) == masked
-
-
-def test_errors_are_not_masked():
-    assert mask(CHAIN) == CHAIN

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.text.masking import mask_advice
 from whyerr.generalising import MAX_MESSAGE_CHARACTERS, generalise
 
 
@@ -48,25 +47,17 @@ def test_no_address_id_or_secret_is_kept(noise, value, padding):
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    ("line", "expected"),
     [
-        ("export API_KEY=$CI_KEY TOKEN=$(vault read x) TOKEN_TTL=3600", None),
-        ("Rotate the token: run make rotate. Use basic authentication.", None),
-        ("git revert 3f2a9c1d4e5b6a7980a1b2c3d4e5f60718293a4b", None),
-        ('curl -H "Authorization: Bearer $TOKEN" localhost', None),
         (
-            'curl -H "Authorization: Bearer abc123" localhost',
-            'curl -H "Authorization: [masked]" localhost',
+            "token refused: got xq7!frob, wanted another",
+            "token refused: got {secret}, wanted another",
         ),
-        ("psql postgres://app:hunter2@db/shop", "psql postgres://app:[masked]@db/shop"),
-        ("Sign with 3f2a9c1d4e5b6a7980a1b2c3d4e5f60718293a4b", "Sign with [masked]"),
+        ("bad secret 'marmalade' for the queue", "bad secret '{secret}' for the queue"),
+        ("login(password=marmalade, retry) failed", "login(password={secret}, retry) failed"),
+        ("password authentication failed for user 'shop'", None),
+        ("KeyError: 'password'", None),
     ],
 )
-def test_a_fix_loses_its_secrets_and_still_works(text, expected):
-    assert mask_advice(text) == (expected or text) == mask_advice(expected or text)
-
-
-@pytest.mark.parametrize("command", ["kubectl apply -f s.yaml", "`make rotate`", "./rotate.sh now"])
-def test_a_command_after_the_word_secret_is_no_secret(command):
-    assert mask_advice(f"Rotate the secret: {command}").endswith(command)
-    assert mask_advice("Rotate the secret: makeshift") == "Rotate the secret: [masked]"
+def test_what_may_be_a_secret_is_not_kept(line, expected):
+    assert generalise(line) == (expected or line)

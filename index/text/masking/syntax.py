@@ -1,0 +1,171 @@
+"""Places that hold a credential without naming it: in addresses, headers, commands and calls."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from index.text.masking.values import Span, is_literal, is_random, is_technical, is_words, pieces
+
+_QUOTED = r"""\\?(?:"(?P<a>[^"\n\0]{1,500}?)\\?"|'(?P<b>[^'\n\0]{1,500}?)\\?')"""
+_ARGUMENT = rf"""(?:{_QUOTED}|(?P<c>[^\s\0"'`;|<>]{{1,500}}(?<![.,)])))"""
+# The rest of one command, also as a list of its words, or continued on further lines.
+_SAME_COMMAND = r"(?:[^\n\0|;&`]|(?<=\\)\n){0,400}?"
+_THEN = r"""(?:[ =]|["'],\ ?)"""
+_NO_PASSWORD = {"password", "pass", "passwd", "pwd", "pw", "secret", "token", "key", "my", "the"}
+_NO_PASSWORD |= {"api", "access", "user", "db", "and", "to", "for", "with", "is", "or", "in", "if"}
+_NO_PASSWORD |= {"flag", "option", "oauth", "basic", "x", "new", "port", "stdin"}
+
+
+def _is_password(value: str) -> bool:
+    return is_literal(value) and not _NO_PASSWORD.issuperset(pieces(value) or ["?"])
+
+
+def _is_token(value: str) -> bool:
+    return len(value) >= 6 and is_literal(value) and not is_words(value.strip("_"))
+
+
+def _is_chosen(value: str) -> bool:
+    """Whether it looks like a password that someone thought up, even where nothing says so."""
+    has_all = re.search(r"\d", value) and re.search(r"[A-Z!#]", value) and re.search("[a-z]", value)
+    is_code = re.search(r"[=(]|\w\.\w", value) or is_technical(value)
+    return is_literal(value) and (is_random(value) or bool(has_all and not is_code))
+
+
+class _Place(NamedTuple):
+    hints: tuple[str, ...]  # A text that has none of these, in lower case, isn't searched.
+    pattern: re.Pattern[str]
+    is_secret: Callable[[str], bool]
+
+
+def _place(hints: str, pattern: str, is_secret: Callable[[str], bool] = _is_password) -> _Place:
+    return _Place(tuple(hints.split()), re.compile(pattern), is_secret)
+
+
+def _flag(programs: str, flag: str, then: str = _THEN, value: str = _ARGUMENT) -> _Place:
+    """A short flag, which is a password's only for these programs."""
+    names = "|".join(programs.split())
+    return _place(programs, rf"""\b(?:{names})\w*{_SAME_COMMAND}[ "']{flag}{then}{value}""")
+
+
+_LOGIN = r"""["']?[\w.@$%{}\\-]{0,100}[:%](?P<a>(?<![^"']%)[^\s\0"'`]{1,500}(?<![.,)]))"""
+_PLACES = [
+    _place("://", r"""://[^\s\0:/@"'<>]{0,200}:(?!\d+[/?#,])(?P<a>[^\s\0/"'`]{1,500})@"""),
+    _place("://", r"://(?P<a>[\w.~-]{16,500})(?::[\w-]{0,20})?@", is_random),
+    _place("@tcp( @unix(", r"""[\w.-]:(?P<a>[^\s\0:"'`]{1,200})@(?:tcp|unix)\("""),
+    _place(
+        "sqlplus expdp impdp :thin:",
+        r"(?:(?:sqlplus|expdp|impdp)(?: -\w+)? |:thin:)\w+/(?P<a>[^\s\0@]{1,100})",
+    ),
+    _place(
+        "authorization",
+        r"""(?i)authorization(?:\\?["'\]]{0,2} ?(?::|=>?) ?\[?|(?:["'], ?| )(?=["']\w+ ))\\?["']?"""
+        r"(?:(?:bearer|basic|token|bot|api-?key|key|splunk|ssws|oauth|ntlm|\w{2,12}key) )?"
+        r"(?P<a>[\w.~+/=:-]{6,4000}+)(?![(\[])",
+        _is_token,
+    ),
+    _place("bearer", r"\b[Bb]earer (?P<a>[\w.~+/=-]{8,4000}(?<!\.))", _is_token),
+    _place(
+        "basic",
+        r"\bBasic (?P<a>[A-Za-z0-9+/]{10,2000}={0,2})",
+        lambda v: is_random(v) or v.endswith("="),
+    ),
+    _place(
+        "cookie",
+        rf"""(?i)cookie(?:["']?:| ){_SAME_COMMAND.replace(";", "")}"""
+        r"(?:sess|sid|auth|token|jwt|remember)[\w.-]{0,30}=(?P<a>[\w.%+/=:-]{8,4000})",
+        _is_token,
+    ),
+    _flag("mysql mariadb", "-p", then=""),
+    _flag("7z", "-p", then=""),
+    _place("sshpass", rf"""sshpass["',]{{0,2}} ["']?-p{_THEN}?{_ARGUMENT}"""),
+    _flag("login mongo twine influx cqlsh nuget jfrog rabbitmqadmin cypher-shell useradd", "-p"),
+    _flag("redis-cli redis-benchmark valkey-cli keydb-cli", "-a"),
+    _flag("sqlcmd bcp ipmitool mosquitto_ zip unzip isql", "-P"),
+    _flag("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", "-w"),
+    _flag("ssh-keygen", "-[NP]"),
+    _flag("openssl", "-k"),
+    _flag(
+        "curl smbclient etcdctl wget",
+        "(?:-[a-zA-Z]{0,4}[uU]|--(?:proxy-)?user)",
+        f"{_THEN}?",
+        _LOGIN,
+    ),
+    _place("auth", rf"(?:-a|--?auth|--basic-auth|stats auth)[ =]{_LOGIN}"),
+    _place("curl", r"""(?:-u|--user) ["']?(?P<a>[\w-]{16,200}):""", is_random),
+    _place("pass:", rf"-pass(?:in|out|word)? [\"']?pass:{_ARGUMENT}"),
+    _place("htpasswd", rf"htpasswd -(?:\w*n\w*b\w*|\w*b\w*n\w*|\w*b\w* \S+) \S+ {_ARGUMENT}"),
+    _place(
+        "rabbitmqctl",
+        rf"rabbitmqctl \w+_(?:user|password) \S+ {_ARGUMENT}",
+    ),
+    _place("mysqladmin", rf"mysqladmin{_SAME_COMMAND} password {_ARGUMENT}"),
+    _place("alias", rf"\bmc alias set \S+ \S+ \S+ {_ARGUMENT}"),
+    _place("auth", rf"(?:> |redis-cli |^)AUTH (?:\w+ )?{_ARGUMENT}(?=\s*$|\n)", _is_token),
+    _place(
+        "--password-stdin --with-token sudo",
+        rf"(?:echo|printf)(?: -n)? {_ARGUMENT} ?\| ?"
+        rf"(?:sudo -S|{_SAME_COMMAND}--(?:password-stdin|with-token))",
+    ),
+    _place("chpasswd", r"""\w:(?P<a>[^\s\0"':]{1,200})["']? ?\| ?(?:sudo )?chpasswd"""),
+    _place(
+        ":5432: :*:", r"[\w.*-]:(?:\d{4}|\*):[\w*-]{1,60}:[\w*.@-]{1,60}:(?P<a>[^\s\0\"'`]{1,200})"
+    ),
+    _place("securestring", rf"(?i)ConvertTo-SecureString (?:-String )?{_QUOTED}"),
+    _place(
+        "identified",
+        rf"(?i:(?:user|grant|role) {_SAME_COMMAND}identified "
+        rf"(?:with \S+ )?by (?:password )?){_QUOTED}",
+    ),
+    _place("identified", rf"IDENTIFIED BY (?:{_QUOTED}|(?P<c>[\w#$!]{{1,100}}))"),
+    _place(
+        "password",
+        rf"(?:\bPASSWORD(?: FOR \S+ =|\()?|(?i:(?:with|login|encrypted) password))"
+        rf"(?: ?= ?| |(?<=\())N?{_QUOTED}",
+    ),
+    _place("/user:", rf"net use {_SAME_COMMAND}/user:\S+ {_ARGUMENT}"),
+    _place("snmp", rf"snmp(?:walk|get|set)\b{_SAME_COMMAND} -[AXc] (?!public\b){_ARGUMENT}"),
+    _place("bundle", rf"bundle config {_SAME_COMMAND} {_LOGIN}"),
+    _place(
+        ".fill( .type( sendkeys send_keys",
+        rf"""(?i:password)[\w"'\])]{{0,20}}(?:\.(?:fill|type|send_?[kK]eys)\(){_QUOTED}""",
+    ),
+    # "Log in as admin / …", and a password on a line of its own below the word.
+    _place(
+        "login log sign cred",
+        r"(?i)(?:\blog ?in|sign in|credentials|creds)\b[^\n\0]{0,60}?"
+        r"[ `][\w.@-]{2,60}+`?(?: / `?|[:/])"
+        r"(?P<a>[^\s\0`\"'/]{6,100}+)(?![/\w])(?<![.,])",
+        _is_chosen,
+    ),
+    _place(
+        "password passphrase",
+        r"(?i)pass(?:word|phrase)[ \w]{0,40}:(?: [|>]-?)?\s*?\n(?:\s|```\w*\n){0,40}"
+        r"(?P<a>[^\s\0`]{6,200})[ \t]*(?:\n|$)",
+        _is_chosen,
+    ),
+    # The last argument of a call that takes a user and a password.
+    _place(
+        "auth login credential connect bind",
+        r"(?:[Aa]uth(?:enticate)?\s?[=:]?\s?|[Ll]ogin|Credentials?(?:\.basic|\.create)?|"
+        r"AuthenticationToken|PasswordAuthentication|auth\.basic|getConnection|simple_bind(?:_s)?)"
+        rf"[(\[](?:[^,()\n\0]{{1,200}},\s{{0,40}}){{1,2}}{_QUOTED}(?:\.toCharArray\(\))?[)\]]",
+        lambda value: _is_password(value) and not (is_words(value) and "_" in value),
+    ),
+    _place(
+        "mysqli pdo plainauth",
+        rf"(?:mysqli(?:_connect)?|PDO|PlainAuth)\((?:[^,\n\0]{{1,200}}, ?){{2}}{_QUOTED}",
+    ),
+    _place(
+        "jwt.",
+        rf"jwt\.(?:sign|verify|encode|decode)\((?:\{{[^}}\n]{{0,200}}\}}|[\w.]+), ?{_QUOTED}",
+    ),
+]
+
+
+def find(text: str, lower: str) -> Iterator[Span]:
+    for hints, pattern, is_secret in _PLACES:
+        if any(hint in lower for hint in hints):
+            for found in pattern.finditer(text):
+                group = next(name for name, value in found.groupdict().items() if value)
+                if is_secret(found[group]):
+                    yield found.span(group)

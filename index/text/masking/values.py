@@ -1,0 +1,194 @@
+"""What a value is, judged by itself: a vendor's key, a random string, a word or a reference."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from index.text.words import COMMON_WORDS, STOP_WORDS
+
+MASK = "[masked]"
+Span = tuple[int, int]
+
+_VENDORS = re.compile(
+    r"""(?:gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt|cbt|oas)-|glsa_|glc_|xox[abeoprs]-|xapp-
+    |pypi-|rubygems_|dckr_pat_|(?:npm|hf)_(?=[^\W_]{20})|gsk_|r8_|xai-|pplx-|sk-
+    |[sr]k_(?:live|test)_|whsec_|AIza|ya29\.
+    |GOCSPX-|SG\.|shp(?:at|ca|pa|ss)_|do[opr]_v1_|hv[sbr]\.|SWMTKN-|sq[apu]_|sbp_|sntry[su]_|NRAK-
+    |lin_api_|PMAK-|pul-|tskey-|dp\.(?:pt|st|ct)\.|xkeysib-|pat-(?:na|eu)\d-|sha256~|ATATT|AKCp
+    |AGE-SECRET-KEY-|pscale_(?:pw|tkn)_|AVNS_|nvapi-|lsv2_|bkua_|sq0(?:atp|csp)-
+    |(?:dapi|key-)(?=[0-9a-f]{32})|pat(?=\w{14}\.[0-9a-f]{64})|re_(?=[^\W_]{8}_[^\W_]{24}\b)
+    )(?P<rest>[\w+/=.-]{12,}(?<![.-]))
+    |(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*""",
+    re.VERBOSE | re.ASCII,
+)
+_BREAK = r"(?:[ \t\"',+>#]{0,40}(?:\\r|\r)?(?:\\n|\n)){1,3}[ \t\"'>#]{0,40}"
+_PRIVATE_KEY = re.compile(
+    rf"PRIVATE KEY(?: BLOCK)?-----(?:{_BREAK}[\w-]{{1,20}}: [^\n\\]{{1,80}}){{0,3}}"
+    rf"(?:{_BREAK}| ?(?=[\w+/]{{20}}))"
+    rf"([A-Za-z0-9+/=]++(?![ \t]\w{{1,3}}\b)(?:(?:{_BREAK}| )[A-Za-z0-9+/=]{{16,}}+)*"
+    rf"(?:(?:{_BREAK}| )[A-Za-z0-9+/=]{{1,15}}){{0,2}}(?=\s*+-----END|{_BREAK}-----END)"
+    rf"|[A-Za-z0-9+/=]{{16,}}+(?:(?:{_BREAK}| )[A-Za-z0-9+/=]{{16,}}+)*)"
+)
+# Addresses whose path is all that is needed to post to them.
+_WEBHOOK = re.compile(
+    r"(?:hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers|actions|commands)/"
+    r"|/api/webhooks/(?=\d{15})|\.office\.com/webhook(?:b2)?/|hooks\.zapier\.com/hooks/catch/)"
+    r"([\w@:/-]{16,})"
+)
+_TELEGRAM = re.compile(r"(?<!\d)\d{8,10}:AA[\w-]{33}")
+_RUN = re.compile(r"[\w+/~.-]{16,}={0,2}", re.ASCII)
+_HEX = re.compile(r"[0-9a-f]{32,}|[0-9A-F]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# The 240 commonest pairs of letters in programs' names, which make up 95% of all pairs there.
+_FOLLOWERS = """a:bcdgilmnprstuvxy b:aeiloruy c:aehiklortu d:adeilorsu e:acdefgilmnopqrstvwxy
+    f:aefilortu g:aehilnrsu h:aeiot i:abcdefglmnoprstvxz k:ei l:adeilostuy m:abeimopsu
+    n:acdefgiknopstuv o:abcdfgiklmnoprstuvw p:aehiloprstuy q:u r:acdegikmnorstuy s:acehiklopstuy
+    t:acehioprstuy u:abcdeilmnprst v:aei w:aeir x:ept y:npst z:e"""
+_USUAL_PAIRS = {row[0] + letter for row in _FOLLOWERS.split() for letter in row[2:]}
+_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+# Before a long value, these say that it identifies something, and opens nothing.
+_IDENTIFIES = re.compile(
+    r"(?:(?<![a-z])(?:sha-?\d*|md5|h1|hash|digest|checksum|integrity|fingerprint|thumbprint|etag|id"
+    r"|uuid|guid|nonce|cursor|commit|revision|rev|pub(?:lic)?[ _-]?key|host key|recv-keys?|gpg"
+    r"|ssh-\w+|ecdsa-[\w-]+|base64|cert(?:ificate)?|index|pod|container|request|trace|symbol"
+    r"|site.?key|x-amz-id-2|idempotency.key|certificate-(?:authority-)?data)|(?-i:Id|ID|Hash))\W{0,6}$",
+    re.I,
+)
+_OPENS = re.compile(
+    r"(?<![a-z])(?:pass(?:word|phrase)|secret|token|api[ _-]?key|(?:access|license|master) key"
+    r"|credentials?|unseal|sign with|log ?in with)(?![a-z])"
+)
+_IS_PUBLIC = re.compile(
+    r"[/~_]|[a-z]{2,10}_|[a-z]{4,}[/-]|MI[IG]|MF[kw]|MCow|iVBOR|LS0t|.*(?:AAAA|CDEFGH|cdefgh)"
+)
+_STANDS_IN = re.compile(
+    r"""^(?:\\?[$`]|[!&*@:?#(\[\]{<=|>\\]|%\w$|%\w+%|%\(|--?[a-z]|~?/|\.\.?[/\\]|[A-Za-z]:\\
+        |(?:env|file|fd|vault|arn|ref|ssm|secretsmanager)[:+]|[a-z][\w+]*://|ENC[(\[]
+        |(?:required|nullable|sometimes)[|,])
+    |\$[{(]|\$[A-Z_]{3,}|\{[\w.\[\]'":!\ -]*\}|\{\{|<[\w\ .|/-]+>|%[sdvq]\b|\*\*|\.\.\.|…|\[masked\]
+    |(?i:x{4}|redacted|placeholder|(?<![a-z])(?:your|example|dummy|here|todo)(?![a-z])
+        |^your|change[_-]?(?:me|it|this)|replace[_-]?(?:me|with|this)
+        |\.(?:pem|key|crt|pub|p12|pfx|jks|gpg|json|ya?ml|txt|env|conf|cfg|ini|toml|sh|py|[jt]s)$)""",
+    re.VERBOSE,
+)
+_WORDS = re.compile(r"[A-Za-z]+(?:[ _.:/-]+[A-Za-z]+)*")
+_METAVARIABLE = re.compile(r"[A-Z]+\d?(?:[_-][A-Z]+\d?)*|\W+|(\w)\1*|[\w ]+: ?")
+_TECHNICAL = re.compile(
+    r"(?i)(?:u?int|[uif]|float|utf-?|sha-?|md|base|aes-?|rsa-?|hs|rs|es|ed|x|oauth|argon|pbkdf|pkcs"
+    r"|scram-sha-|v|py(?:thon)?|ec|s|k|tlsv?|ipv|http)[\d.]++(?:[a-z]{0,2}|array|[_-].*)"
+    r"|0x[\da-f]{1,8}|[\d.]++[a-z]{0,3}|(?-i:[A-Z]{2,10})-\d+|[^@]+@[\w-]+(?:\.[a-z]+)+|[\w.-]+:\d+"
+)
+_ORDINARY = {*COMMON_WORDS, *STOP_WORDS} | set(
+    """yes nil undefined off str bytes int bool boolean text varchar optional blank hidden unset
+    incorrect wrong correct weak strong short long same different mismatch expiry reset login prompt
+    manager field hash policy stdin default always never again here above below first next also
+    sent given kept known shown chosen taken written lost stolen forgotten broken write right fine
+    okay too now still secure insecure unsafe plain plaintext auth option flag variable env
+    environment change entry store vault length strength age history rules users new old current
+    sso oauth basic bearer digest ldap trust peer scram kerberos alone anymore absent present
+    stale""".split()
+)
+_INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|[ts]ion|ly|[ai]ble|ment|ness|ity|less|ive|[ao]ry)")
+
+
+def find(text: str, lower: str) -> Iterator[Span]:
+    """Secrets that need no name to be known."""
+    if "private key" in lower:
+        yield from (found.span(1) for found in _PRIVATE_KEY.finditer(text))
+    if ":AA" in text:
+        yield from (found.span() for found in _TELEGRAM.finditer(text))
+    if "hook" in lower:
+        yield from (found.span(1) for found in _WEBHOOK.finditer(text) if _is_live(found[1]))
+    for run in _RUN.finditer(text):
+        value = run[0].removeprefix("-p")  # The flag that is written together with its value.
+        start, value = run.end() - len(value), value.rstrip(".")
+        starts = [0, *(part.end() for part in re.finditer("[/~]", value[:200]))]
+        if keys := [key for at in starts if (key := _VENDORS.match(value, at)) and _is_key(key)]:
+            yield start + keys[0].start(), start + keys[0].end()
+        elif _is_unnamed_secret(text, lower, start, value):
+            yield start, start + len(value)
+
+
+def _is_key(key: re.Match[str]) -> bool:
+    """Some prefixes also start names, such as `sk-learn-examples`."""
+    rest = key["rest"] or key[0]
+    parts = [part for part in re.split("[_.-]", rest) if len(part) >= 8]
+    is_word = (len(part) < 16 and part.isalpha() and part[1:].islower() for part in parts)
+    return (is_random(rest) or not all(is_word)) and _is_live(rest)
+
+
+def _is_live(value: str) -> bool:
+    return not re.search(r"(?i)x{6}|0{12}|your[_/-]", value)
+
+
+def _is_unnamed_secret(text: str, lower: str, start: int, value: str) -> bool:
+    is_hex = bool(_HEX.fullmatch(value))
+    if len(value) < 20 or not (
+        is_hex or (_has_both_cases(value) and is_random(value, oddness=0.58))
+    ):
+        return False
+    before = text[max(0, start - 40) : start]
+    if _IDENTIFIES.search(before) or _IDENTIFIES.search(value.partition("-")[0]):
+        return False
+    if _OPENS.search(lower[max(0, start - 60) : start].rpartition("\0")[2]):
+        return not value.startswith("//") and before[-1:] != "@"
+    # Part of a path or an address, a symbol, an object's id such as ch_3Mq…, or public base64.
+    if is_hex or len(value) < 24 or "." in value or _IS_PUBLIC.match(value):
+        return False
+    opened = text.rfind("-----BEGIN ", max(0, start - 4000), start)
+    is_certificate = opened >= 0 and "PRIVATE" not in text[opened : opened + 40]
+    is_in_an_address = re.search(r"(?:://\S*|\\)$", text[max(0, start - 300) : start])
+    return not (is_certificate or is_in_an_address)
+
+
+def _has_both_cases(value: str) -> bool:
+    upper, lower = sum(map(str.isupper, value[:200])), sum(map(str.islower, value[:200]))
+    return min(upper, lower) >= len(value[:200]) / 7
+
+
+def is_random(value: str, oddness: float = 0.5) -> bool:
+    """Whether it is long, and made by a machine: most of its pairs of letters are then odd."""
+    value = value[:200]
+    if len(value) < 16 or " " in value or len(set(value)) < 8:
+        return False
+    if _HEX.fullmatch(value):
+        return True
+    pairs = [a + b for a, b in pairwise(value) if (a + b).isalnum() and not (a + b).isdigit()]
+    odd = sum(p.lower() not in _USUAL_PAIRS or (p[0].islower() and p[1].isupper()) for p in pairs)
+    return odd > oddness * len(pairs) and len(re.findall("[_./-]", value)) < len(value) / 6
+
+
+def is_words(value: str) -> bool:
+    return bool(_WORDS.fullmatch(value)) and not is_random(value)
+
+
+def pieces(name: str) -> list[str]:
+    """The words and numbers of a name in any style, in lower case."""
+    return [piece.lower() for piece in _PIECE.findall(name)]
+
+
+def is_literal(value: str) -> bool:
+    """Whether it stands for itself: no variable, placeholder, template or path."""
+    if is_random(value) and re.fullmatch(r"[\w+/=~.-]+", value):
+        return _is_live(value)
+    # A generated password may start with any sign.
+    if re.fullmatch(r"[!&*@#?](?=.*\d)(?=.*[A-Z])(?=.*[a-z])[^\s{}<>().]{7,}", value):
+        return True
+    return len(value) > 2 and not _STANDS_IN.search(value) and not _METAVARIABLE.fullmatch(value)
+
+
+def is_mixed(value: str) -> bool:
+    """Letters with digits or signs, as in a password and in no word."""
+    has_both = re.search(r"[A-Za-z]", value) and re.search(r"[\d!#@$%^&*]", value)
+    return len(value) >= 6 and bool(has_both)
+
+
+def is_technical(value: str) -> bool:
+    """Whether it is a type, an algorithm, an amount, a ticket's key or an address."""
+    return bool(_TECHNICAL.fullmatch(value))
+
+
+def is_ordinary(word: str, *, inflected: bool = True) -> bool:
+    """Whether a sentence, a type or a setting may have this word where a value could stand."""
+    word = word.lower()
+    is_listed = word in _ORDINARY or word.removesuffix("s") in _ORDINARY
+    return is_listed or (inflected and bool(_INFLECTED.fullmatch(word)))
