@@ -4,13 +4,12 @@ import ast
 import io
 import re
 import tokenize
-import warnings
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from index.sources.decoding import decode
-from index.sources.scan import python_classes
+from index.sources.scan import python_classes, python_syntax
 from index.sources.scan.fields import Fields, source_fields
 from index.sources.scan.messages import MAX_ALTERNATIVES, joined, known_templates, templates_of
 
@@ -52,9 +51,8 @@ class _Context:
 def errors_in(data: bytes) -> list[Fields]:
     """A record's fields for each error. Raises SyntaxError, ValueError or RecursionError."""
     source = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Odd escapes in other people's strings.
-        module = ast.parse(source)
+    parsed = python_syntax.Module(source)
+    module = parsed.tree
     constants: Variables = ChainMap()
     for statement in module.body:  # A function may use a constant that is defined below it.
         _assign(statement, constants)
@@ -71,7 +69,8 @@ def errors_in(data: bytes) -> list[Fields]:
         if message not in said
     ]
     return [
-        fields | source_fields(lines, node.lineno, node.end_lineno or node.lineno)
+        {name: text and parsed.restored(text) for name, text in fields.items()}
+        | source_fields(lines, node.lineno, node.end_lineno or node.lineno)
         for node, fields in errors
     ]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from index.sources.learn.manifests import text_of
 from index.sources.learn.manuals.shared import add_manual, page_record
 from index.sources.learn.part import Items, Survey, stamp_of
-from index.sources.scan import python_file
+from index.sources.scan import python_file, python_syntax
 
 
 class _Manual(NamedTuple):
@@ -45,7 +45,7 @@ def find(survey: Survey) -> None:
 def _read(file: Path, package: str) -> Items:
     manual, source, items = _MANUALS[package], text_of(file), []
     errors = python_file.errors_in(source.encode())
-    for node in ast.parse(source).body:
+    for node in python_syntax.Module(source).tree.body:
         if not isinstance(node, ast.ClassDef):
             continue
         if len((text := ast.get_docstring(node) or "").split()) < _FEWEST_WORDS:
