@@ -4,11 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+# The scanner reads files by these, and frames are told by them.
+C_SUFFIXES = "c h cc cpp cxx c++ C hh hpp hxx h++ H inl ipp tpp tcc txx cppm ixx cu cuh hip".split()
+JAVASCRIPT_SUFFIXES = "js jsx mjs cjs ts tsx mts cts".split()
+PYTHON_SUFFIXES = ["py", "pyw"]
+
 _LANGUAGES = {
-    **dict.fromkeys(["py", "pyx", "pyi"], "python"),
-    **dict.fromkeys(["java", "kt", "kts", "scala"], "jvm"),
-    **dict.fromkeys(["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts"], "javascript"),
-    **dict.fromkeys(["c", "h", "cc", "cpp", "hpp", "cu"], "c"),
+    **dict.fromkeys([*PYTHON_SUFFIXES, "pyx", "pyi"], "python"),
+    **dict.fromkeys(["java", "kt", "kts", "scala", "groovy"], "jvm"),
+    **dict.fromkeys(JAVASCRIPT_SUFFIXES, "javascript"),
+    **dict.fromkeys(C_SUFFIXES, "c"),
     **{suffix: suffix for suffix in ["go", "php", "swift", "dart", "lua", "zig"]},
     "cs": "csharp",
     "ex": "elixir",

@@ -3,17 +3,20 @@
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from index.entry import PYTHON_SUFFIXES
 from index.sources.git import ENVIRONMENT_MARKS, top_of
 from index.sources.scan.languages import MODULES
 from index.sources.scan.project import read_file
 from index.sources.validation import Problem
 
+_SUFFIXES = {*MODULES, *(f".{suffix}" for suffix in PYTHON_SUFFIXES)}
 _SKIPPED_FOLDERS = frozenset(
     "__pycache__ node_modules site-packages bower_components tests __tests__ __mocks__ "
     "__fixtures__ testdata benches _vendor vendored third_party third-party thirdparty".split()
@@ -23,8 +26,8 @@ _SKIPPED_UNLESS_PACKAGES = re.compile(r"(?:^|/)(?:test|vendor)/")
 _SKIPPED_FILES = re.compile(
     r"""
       (?:^|/)src/(?:test|testFixtures|\w+Test)/
-    | (?:^|/)(?:test_[^/]*\.(?:py|c|cc|cpp)|conftest\.py|tests\.(?:py|rs))$
-    | (?:_test\.(?:go|py|c|cc|cpp)|_unittest\.cc|\.(?:test|spec)\.\w+)$
+    | (?:^|/)(?:test_[^/]*\.(?:py|c|cc|cpp|cxx|c\+\+|cu)|conftest\.py|tests\.(?:py|rs))$
+    | (?:_test\.(?:go|py)|_(?:unit)?test\.(?:c|cc|cpp|cxx|c\+\+|cu)|\.(?:test|spec)\.\w+)$
     | (?:[.-]min\.\w+|\.d\.[cm]?ts|\.pb\.(?:gw\.)?\w+|_pb2(?:_grpc)?\.py|[._]generated\.\w+)$
     """,
     re.VERBOSE,
@@ -43,7 +46,7 @@ def is_source(path: str) -> bool:
     """By its name alone. `path` has forward slashes, and starts inside the project."""
     *folders, name = path.split("/")
     suffix = posixpath.splitext(name)[1]
-    if (suffix != ".py" and suffix not in MODULES) or name.startswith("."):
+    if suffix not in _SUFFIXES or name.startswith("."):
         return False
     if suffix not in (".py", ".java") and _SKIPPED_UNLESS_PACKAGES.search(path):
         return False
@@ -55,7 +58,7 @@ def source_files(
 ) -> Iterator[Path]:
     """In a fixed order. With `ignore`, .gitignore files count. No symlink is followed."""
     if folder.is_file():
-        if folder.suffix == ".py" or folder.suffix in MODULES:
+        if folder.suffix in _SUFFIXES:
             yield folder
         return
     folder = folder.absolute()
@@ -71,22 +74,24 @@ def own_files(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Path]:
 
 def without_twins(paths: Iterable[str]) -> list[str]:
     """One of each JavaScript file that is shipped in several module formats."""
-    kept: dict[str, str] = {}
+    twins: dict[str, list[str]] = defaultdict(list)
     for path in paths:
         key = path
         if _is_script(path):
             key = _MODULE_FORMAT.sub(_separator, path).rpartition(".")[0]
-        kept[key] = min(kept.get(key, path), path, key=_twin_rank)
-    return list(kept.values())
+        twins[key].append(path)
+    kept = []
+    for same in twins.values():  # TypeScript is written, not compiled: a.ts and a.cts differ.
+        kept += [p for p in same if p.endswith(("ts", "tsx"))] or [min(same, key=_twin_rank)]
+    return kept
 
 
 def _separator(module_format: re.Match[str]) -> str:
     return "/" if module_format[0][0] in "._-" and module_format[0].endswith("/") else ""
 
 
-def _twin_rank(path: str) -> tuple[bool, bool, int, str]:
-    """What was written comes before what was compiled from it."""
-    return not path.endswith(("ts", "tsx")), not path.endswith(".js"), len(path), path
+def _twin_rank(path: str) -> tuple[bool, int, str]:
+    return not path.endswith(".js"), len(path), path
 
 
 def _is_script(path: str) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 
+from index.entry import C_SUFFIXES
 from rag.paste.dialects import Language, frame
 from rag.paste.model import Frame
 
+_SUFFIX = "|".join(map(re.escape, C_SUFFIXES))
 _FRAME = re.compile(
     r"#\d{1,3} +(?:0x[\da-f]{1,16} +in +)?(?P<function>[^(]{1,200}?) ?(?:\(.{0,600}\))? (?:at )?"
-    r"(?P<path>\S{1,400}\.(?:c|cc|cpp|cxx|cu|h|hpp)):(?P<line>\d{1,9})(?::\d+)?$"
+    rf"(?P<path>\S{{1,400}}\.(?:{_SUFFIX})):(?P<line>\d{{1,9}})(?::\d+)?$"
 )
 
 

@@ -26,7 +26,7 @@ LANGUAGE = Language(
     runtime_path=r"node:|<anonymous>",
     preamble=r"Uncaught \(in promise\) ",
     noise=r"""throw\ | Node\.js\ v\d
-        | (?:\S{1,400}\.[cm]?[jt]s|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
+        | (?:\S{1,400}\.[cm]?[jt]sx?|node:[\w/]{1,100}):\d{1,9}$  # where Node threw
     """,
     library=r".*node_modules/((?:@[^/]+/)?[^/.][^/]*)",
     scanned_by_name=True,

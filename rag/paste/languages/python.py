@@ -15,7 +15,7 @@ _FRAMES = [
         r"(?:Cell|Input) (?P<path>In ?\[\d*\]), (?:line (?P<line>\d{1,9}))?(?P<function>)",
         r"(?P<path>\S{1,400}\.pyx?c?|<ipython-input\S{0,40}>) in (?P<function>[\w.<>]+)(?P<line>)",
         # rich, and pytest.
-        r"(?P<path>\S{1,400}\.py):(?P<line>\d{1,9})(?::? in (?P<function>\S+)|:(?: \w+)?)$",
+        r"(?P<path>\S{1,400}\.pyw?):(?P<line>\d{1,9})(?::? in (?P<function>\S+)|:(?: \w+)?)$",
     )
 ]
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from index.entry import language_of
 from index.sources.scan import folder_project, is_source, locate, scan, scan_all, source_files
 from index.sources.scan.files import without_twins
+from rag.paste import parse
 
 THROW = "throw Error('out of paper')"
 JAVA = 'package com.acme;\nclass Till { void f() { throw new E("out of paper"); } }'
@@ -47,6 +49,31 @@ def test_twins_are_read_once():
     assert (
         without_twins(paths.split()) == "d/a.js d/cjs/b.js c.ts e.cjs.js f.c f.h types.js".split()
     )
+
+
+def test_typescript_files_are_no_twins_of_each_other():
+    assert without_twins("a.ts a.cts a.tsx a.js a.cjs".split()) == ["a.ts", "a.cts", "a.tsx"]
+
+
+def test_each_usual_suffix_is_scanned_and_told_in_frames(tmp_path):
+    languages = {
+        "c": ("cc cxx c++ C hh hxx h++ inl ipp tpp tcc cppm ixx cuh hip", 'void f() { throw E("out of paper"); }', "#0  0x55 in f () at src/%s:1"),
+        "javascript": ("cts mts jsx tsx", THROW, "    at f (/app/%s:1:7)"),
+        "python": ("pyw", "raise E('out of paper')", '  File "%s", line 1, in f'),
+    }  # fmt: skip
+    expected = {}
+    for language, (suffixes, source, frame) in languages.items():
+        for number, suffix in enumerate(suffixes.split()):
+            expected[name := f"a{number}.{suffix}"] = language
+            write(tmp_path, {name: source, "b_test.cxx": source})
+            lines = [frame % name, "ValueError: out of paper"]
+            paste = parse("\n".join(lines if language == "python" else lines[::-1]))
+            assert (paste.language, paste.messages[0].frames[0].path.endswith(name)) == (
+                language,
+                True,
+            )
+    records = [record for items in scan(folder_project(tmp_path)) for record in items]
+    assert {record.file_path: language_of(record.file_path) for record in records} == expected
 
 
 def test_environments_outputs_and_ignored_files_are_left_out(tmp_path):

@@ -1,9 +1,11 @@
 """The languages that tree-sitter parses. Each module has `language(suffix)`."""
 
+from index.entry import C_SUFFIXES, JAVASCRIPT_SUFFIXES
+
 MODULES = {
     ".go": "go",
     ".rs": "rust",
     ".java": "java",
-    **dict.fromkeys(".js .jsx .mjs .cjs .ts .tsx .mts .cts".split(), "javascript"),
-    **dict.fromkeys(".c .h .cc .cpp .cxx .hh .hpp .hxx .cu .cuh".split(), "c"),
+    **{f".{suffix}": "javascript" for suffix in JAVASCRIPT_SUFFIXES},
+    **{f".{suffix}": "c" for suffix in C_SUFFIXES},
 }
