@@ -1,8 +1,8 @@
 """Reading the small files that say what a project uses."""
 
 import json
+import os
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +16,28 @@ def text_of(file: Path) -> str:
 
 
 def json_of(file: Path) -> dict[str, Any]:
-    return _parsed(file, lambda text: json.loads(text or "{}"))
+    fields = json.loads(text_of(file) or "{}")
+    if not isinstance(fields, dict):
+        raise ValueError("it holds no JSON object")
+    return fields
 
 
 def toml_of(file: Path) -> dict[str, Any]:
-    return _parsed(file, tomllib.loads)
-
-
-def _parsed(file: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
-    try:
-        return dict(parse(text_of(file)))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise ValueError(f"{file} is not valid: {error}") from error
+    return tomllib.loads(text_of(file))
 
 
 def below(folder: Path, path: str) -> Path | None:
-    """Only if it exists, and a name from a manifest doesn't lead out of the folder."""
+    """Only if it exists, and neither a manifest's name nor a link leads out of the folder."""
     steps = Path(path)
     if steps.is_absolute() or ".." in steps.parts or not steps.parts:
         return None
-    return folder / steps if (folder / steps).exists() else None
+    found = folder / steps
+    return found if found.exists() and real(found).is_relative_to(real(folder)) else None
+
+
+def real(path: Path) -> Path:
+    """Unlike `Path.resolve`, it bears a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def nearest(name: str, folder: Path) -> Path | None:

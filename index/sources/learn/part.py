@@ -1,17 +1,24 @@
 """What `learn` finds in a project, before any of it is read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
 import xxhash
 
+from index.errors import WhyerrError
 from index.record import Record
 from index.sources.scan import Project
 from index.sources.validation import Problem
 
 Items = Sequence[Record | Problem]
+# What input of the wrong shape raises, in whichever parser.
+UNREADABLE = (
+    *(OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, SyntaxError),
+    WhyerrError,
+)
 _NAMES_SHOWN = 5
 
 
@@ -50,12 +57,34 @@ class Survey:
 
     folder: Path
     files: list[Path]  # Its own manifests and pages.
-    python: Path | None  # Its Python environment.
+    environments: list[Path] = field(default_factory=list)  # Python's, the main one first.
     parts: list[Part] = field(default_factory=list)
     languages: set[str] = field(default_factory=set)  # Of its own source.
     packages: dict[str, Path] = field(default_factory=dict)  # Where Python's and npm's are, by key.
     notes: list[str] = field(default_factory=list)  # What could not be found.
-    is_whole: bool = True  # If not, a part that is missing may still be installed.
+    # The files that alone say which parts of a group it has, each with that group.
+    manifests: dict[Path, str] = field(default_factory=dict)
+    invalid: set[Path] = field(default_factory=set)
+    unsure: set[str] = field(default_factory=set)  # Groups whose missing parts may be installed.
+
+    @property
+    def python(self) -> Path | None:
+        return next(iter(self.environments), None)
+
+    @contextmanager
+    def reading(self, file: Path, group: str | None = None) -> Iterator[None]:
+        """If the file can't be read, it is named, and only the block is cut short.
+
+        `group` is given if its parts can't be found without the file.
+        """
+        if group:
+            self.manifests[file] = group
+        try:
+            yield
+        except UNREADABLE as error:
+            if file not in self.invalid:
+                self.notes.append(f"{file} is not valid, so it was skipped: {error}")
+            self.invalid.add(file)
 
     def named(self, *patterns: str) -> list[Path]:
         return [file for file in self.files if any(map(file.match, patterns))]

@@ -8,14 +8,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
 from index.errors import WhyerrError
 from index.sources.learn import survey_of
-from index.sources.learn.part import Part, Survey, stamp_of
+from index.sources.learn.part import Items, Part, Survey, Use, stamp_of
 from index.sources.learn.state import Learnt, State
+from index.text.characters import storable
+
+_READER_VERSION = 2  # Raise it when the same files give other records.
+_MANIFEST = "manifest:"  # The state keeps each that was ever read, as a part without records.
 
 
 @dataclass
@@ -42,13 +46,18 @@ class Plan:
         self.state = states.get(folder) or State(folder)
         self._others = [state for state in states.values() if state is not self.state]
         self._is_stored = is_stored
-        self._their_parts: dict[Path, dict[str, list[Part]]] = {}
+        self._theirs: dict[Path, tuple[dict[str, list[Part]], set[str]]] = {}
         self.survey = survey_of(folder, python, self.state.python)
         self.state.python = str(self.survey.python) if self.survey.python else None
         self.parts = _by_key(self.survey)
-        self.jobs = [job for key in self.parts if (job := self._job(key))]
-        if self.survey.is_whole:
-            self.jobs += [Job(key, []) for key in self.state.parts if key not in self.parts]
+        unsure = _unsure(self.survey, self.state)
+        jobs = [job for key in self.parts if (job := self._job(key))]
+        gone = (key for key in self.state.parts if key not in self.parts)
+        jobs += [Job(key, []) for key in gone if not key.startswith(_MANIFEST)]
+        self.jobs = [job for job in jobs if not self._may_lose(job, unsure)]
+        if kept := {self.state.parts[job.key].group for job in jobs if self._may_lose(job, unsure)}:
+            groups = " and ".join(sorted(kept))
+            self.survey.notes.append(f"No {groups} are dropped until all of them can be found.")
 
     def theirs(self, key: str) -> list[Learnt]:
         return [state.parts[key] for state in self._others if key in state.parts]
@@ -61,9 +70,20 @@ class Plan:
         editions = {part.edition for part in job.own}
         for state in self._others:
             if job.key in state.parts and not editions.issuperset(state.parts[job.key].editions):
-                parts = self._parts_of(state).get(job.key, [])
+                by_key, unsure = self._survey_of(state)
+                parts, learnt = by_key.get(job.key, []), state.parts[job.key]
                 job.shared += [part for part in parts if part.edition not in editions]
                 editions |= {part.edition for part in parts}
+                if learnt.group in unsure and not editions.issuperset(learnt.editions):
+                    use = job.parts[0].use if job.parts else Use.INDIRECT
+                    read = partial(_out_of_reach, state.folder)
+                    job.shared.append(Part(job.key, learnt.name, learnt.group, use, "", read))
+                    return
+
+    def _may_lose(self, job: Job, unsure: set[str]) -> bool:
+        """Whether it would drop an edition that the project may well still have."""
+        known, editions = self.state.parts.get(job.key), {part.edition for part in job.own}
+        return bool(known and known.group in unsure and not editions.issuperset(known.editions))
 
     def _job(self, key: str) -> Job | None:
         parts, known = self.parts[key], self.state.parts.get(key)
@@ -79,16 +99,41 @@ class Plan:
 
     @cached_property
     def _whyerr(self) -> str:
-        return version("whyerr")
+        return f"{version('whyerr')}/{_READER_VERSION}"
 
-    def _parts_of(self, state: State) -> dict[str, list[Part]]:
-        if state.folder not in self._their_parts:
-            self._their_parts[state.folder] = {}
+    def _survey_of(self, state: State) -> tuple[dict[str, list[Part]], set[str]]:
+        """Another project's parts, and the groups of which it may have more."""
+        if state.folder not in self._theirs:
+            self._theirs[state.folder] = {}, set()
             python = state.python if state.python and Path(state.python).is_dir() else None
             with suppress(WhyerrError):
                 if state.folder.is_dir():
-                    self._their_parts[state.folder] = _by_key(survey_of(state.folder, python, None))
-        return self._their_parts[state.folder]
+                    survey = survey_of(state.folder, python, None)
+                    self._theirs[state.folder] = _by_key(survey), _unsure(survey, state)
+        return self._theirs[state.folder]
+
+
+def _out_of_reach(folder: Path) -> Items:
+    raise WhyerrError(f"{folder} has another version, which can't be found. Learn that to see why.")
+
+
+def _unsure(survey: Survey, state: State) -> set[str]:
+    """The groups that may have more parts than were found. `state` notes the manifests.
+
+    An invalid manifest that was never read, such as a template, named no part that was learnt.
+    """
+    were_read = {key: state.parts.pop(key) for key in [*state.parts] if key.startswith(_MANIFEST)}
+    # Parts that were learnt with no note of their manifests may have come from any.
+    untraced = {p.group for p in state.parts.values()} - {p.group for p in were_read.values()}
+    unsure = set(survey.unsure)
+    for file, group in survey.manifests.items():
+        key = storable(f"{_MANIFEST}{file}")
+        if file in survey.invalid:
+            if key not in were_read and group not in untraced:
+                continue
+            unsure.add(group)
+        state.parts[key] = Learnt(file.name, group, "", [], 0, None, False)
+    return unsure
 
 
 def _by_key(survey: Survey) -> dict[str, list[Part]]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from index.sources.learn import UNREADABLE
-from index.sources.learn.part import Items, Part, Use
+from index.sources.learn.part import UNREADABLE, Items, Part, Use
 from index.sources.scan import Project, Spool, scan_all
 from index.sources.validation import OnProblem, Problem, good_records
 

@@ -1,6 +1,7 @@
 """Projects made from a folder or an archive."""
 
 import json
+import os
 import re
 import zipfile
 from contextlib import suppress
@@ -15,6 +16,7 @@ from index.sources.scan.project import HOSTED, MAX_FILE_BYTES, Project, Readers,
 from index.sources.validation import Problem
 
 _JAVA_PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
+_IN_BUNS_CACHE = re.compile(r"@@@\d+(?:_patch_hash=\w+)?$")
 _JAR_NAME = re.compile(r"(.+?)(?:-(\d.*?))?(?:-sources)?")
 
 
@@ -39,9 +41,12 @@ def folder_project(
     return replace(project, repo=repo, commit=commit, blob_url=blob_url, committed=committed)
 
 
-def npm_project(folder: Path) -> Project:
+def npm_project(folder: Path, name: str | None = None) -> Project:
     """An installed package. Its paths start with its name, as they do after node_modules/."""
-    name = f"{folder.parent.name}/{folder.name}" if folder.parent.name[:1] == "@" else folder.name
+    name = name or npm_name(folder)
+    cached = Path(os.path.realpath(folder / "package.json")).parent
+    if _IN_BUNS_CACHE.search(cached.name):  # Bun may link each file to there.
+        folder = cached
     version = hosted = None
     with suppress(OSError, ValueError, AttributeError, RecursionError):
         manifest = json.loads(read_file(folder / "package.json"))
@@ -54,6 +59,10 @@ def npm_project(folder: Path) -> Project:
         repo=hosted[2] if hosted else name,
         version=version if isinstance(version, str) else None,
     )
+
+
+def npm_name(folder: Path) -> str:
+    return f"{folder.parent.name}/{folder.name}" if folder.parent.name[:1] == "@" else folder.name
 
 
 def dependency_project(folder: Path, name: str) -> Project:

@@ -1,6 +1,7 @@
 """Find the source that a name or a path stands for."""
 
 import re
+from collections.abc import Iterator
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from index.errors import WhyerrError
 from index.sources.scan import python_packages
 from index.sources.scan.folders import folder_project, jar_project, npm_project
 from index.sources.scan.project import Project
+from index.sources.scan.python_environments import project_environment, project_root, sites_of
 
 
 def locate(target: str, python: str | None) -> Project:
@@ -17,16 +19,33 @@ def locate(target: str, python: str | None) -> Project:
     is_npm_name = re.fullmatch(r"(?:@[\w.-]+/)?\w[\w.-]*", target)
     if is_npm_name and not python and (project := _at(Path("node_modules", target))):
         return project
-    interpreters = [python] if python else python_packages.active_interpreters()
-    if re.fullmatch(r"\w[\w.-]*", target):
-        for interpreter in interpreters:
-            search_path = python_packages.search_path_of(interpreter)
-            if project := python_packages.installed_project(target, search_path):
-                return project
+    is_name = re.fullmatch(r"\w[\w.-]*", target)
+    tried = []
+    for place, project in _installed(target, python) if is_name else []:
+        if project:
+            return project
+        tried.append(place)
     raise WhyerrError(
         f"{target} is neither a folder with source files, nor a package in ./node_modules or "
-        f"installed for {interpreters[0]}. Activate its environment, or name that with --python."
+        f"installed for {tried[0] if tried else 'Python'}. Activate its environment, or name that "
+        "with --python."
     )
+
+
+def _installed(name: str, python: str | None) -> Iterator[tuple[str, Project | None]]:
+    """What each Python has of this name, the likeliest first."""
+
+    def ask(interpreter: str) -> tuple[str, Project | None]:
+        search_path = python_packages.search_path_of(interpreter)
+        return interpreter, python_packages.installed_project(name, search_path)
+
+    if python:
+        yield ask(python)
+        return
+    yield from map(ask, python_packages.active_interpreters())
+    if (root := project_root(Path.cwd())) and (environment := project_environment(root)):
+        yield str(environment), python_packages.listed_project(name, sites_of(environment))
+    yield from map(ask, python_packages.machine_interpreters())
 
 
 def _at(path: Path) -> Project | None:

@@ -10,6 +10,7 @@ import zipfile
 from functools import partial
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, PathDistribution, distributions
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -18,16 +19,16 @@ from index.errors import WhyerrError
 from index.sources.scan.files import is_source, source_files
 from index.sources.scan.folders import folder_project, members, open_archive
 from index.sources.scan.project import HOSTED, Project, Readers, read_file
+from index.sources.scan.python_environments import active_conda
 
 
 def active_interpreters() -> list[str]:
-    active = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    found = [
-        *map(_interpreter, active),
-        shutil.which("python3"),
-        shutil.which("python"),
-        sys.executable,
-    ]
+    active = filter(None, [os.environ.get("VIRTUAL_ENV"), active_conda()])
+    return list(filter(None, map(_interpreter, active)))
+
+
+def machine_interpreters() -> list[str]:
+    found = [shutil.which("python3"), shutil.which("python"), sys.executable]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -68,24 +69,43 @@ def installed_project(name: str, search_path: list[str]) -> Project | None:
     return package_project(distribution, name, files) if files else None
 
 
+def listed_project(name: str, sites: list[Path]) -> Project | None:
+    """The same from an environment that a stranger may have made: only the files that it lists."""
+    path = list(map(str, sites))
+    providers = (d for d in distributions(path=path) if _provides(d, name))
+    distribution = next(chain(distributions(name=name, path=path), providers), None)
+    if not distribution or not (files := listed_files(distribution)):
+        return None
+    return None if origin_of(distribution)[1] else package_project(distribution, name, files)
+
+
 def origin_of(distribution: Distribution) -> tuple[Path | None, bool]:
     """The folder that it was installed from, if any, and whether it still runs from there."""
-    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    if "dir_info" not in origin:
+    try:
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        editable = bool(origin["dir_info"].get("editable"))
+        return Path(os.path.realpath(url2pathname(urlsplit(origin["url"]).path))), editable
+    except (ValueError, LookupError, TypeError, AttributeError):  # It says none, or is damaged.
         return None, False
-    folder = Path(url2pathname(urlsplit(origin["url"]).path))
-    return folder, bool(origin["dir_info"].get("editable"))
 
 
 def listed_files(distribution: Distribution) -> Readers:
-    """Some installers link each file to a cache. A link under another name may hide a secret."""
     files: Readers = {}
     for listed in distribution.files or []:
         if is_source(name := listed.as_posix()) and not listed.is_absolute():
             file = Path(listed.locate())
-            if not file.is_symlink() or Path(os.path.realpath(file)).name == file.name:
+            if _is_installed(file, listed.parts):
                 files[name] = partial(read_file, file)
     return files
+
+
+def _is_installed(file: Path, steps: tuple[str, ...]) -> bool:
+    """Some installers link each file to an unpacked wheel. Any other link may lead to a secret."""
+    real = Path(os.path.realpath(file))
+    if real.parts[-len(steps) :] != steps or not os.access(real, os.F_OK):
+        return False
+    site = real.parents[len(steps) - 1]
+    return site.samefile(file.parents[len(steps) - 1]) or any(site.glob("*.dist-info"))
 
 
 def package_key(name: str) -> str:

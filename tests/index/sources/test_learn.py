@@ -1,5 +1,7 @@
 """`learn` on small projects, laid out as each ecosystem's tools lay them out."""
 
+import base64
+import hashlib
 import json
 import os
 import shutil
@@ -13,7 +15,8 @@ from api.cli import cli
 from index.catalog import AddOptions, Catalog
 from index.errors import WhyerrError
 from index.learning import learn, preview
-from index.sources.scan import workers
+from index.sources.learn.state import load_states
+from index.sources.scan import locate, workers
 from index.store import vectors
 from whyerr import Library
 
@@ -24,8 +27,9 @@ RUNBOOK = "# Runbook\n\n## {0}\n```\nTillError: {0} today\n```\n### Fix\n1. Call
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """A machine with empty caches, and no program but git."""
-    for name in "VIRTUAL_ENV CONDA_PREFIX GOPATH GOMODCACHE CARGO_HOME GRADLE_USER_HOME".split():
-        monkeypatch.delenv(name, raising=False)
+    tools = "VIRTUAL_ENV CONDA_ GO CARGO_ GRADLE_ XDG_ POETRY_ UV_ HATCH_ WORKON_"
+    for name in [name for name in os.environ if name.startswith(tuple(tools.split()))]:
+        monkeypatch.delenv(name)
     (programs := tmp_path / "home/bin").mkdir(parents=True)
     (programs / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("HOME", str(programs.parent))
@@ -71,6 +75,34 @@ def run(catalog, folder, **options):
 
 def names_read(report):
     return sorted(name for group in report.groups.values() for name in group.read)
+
+
+def link(folder, links):
+    for name, target in links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(target)
+
+
+def environment(folder, message, mark="pyvenv.cfg"):
+    files = wheel("shelf", "1", message)
+    return write(folder, {mark: ""} | {n.removeprefix(".venv/"): text for n, text in files.items()})
+
+
+def go_module(home, module, version):
+    source = f'package p\nvar e = errors.New("go {module} {version}")'
+    write(home, {f"go/pkg/mod/{module}@{version}/a.go": source})
+
+
+def source_jar(home, group, name, version):
+    folder = home / ".m2/repository" / group.replace(".", "/") / name / version
+    folder.mkdir(parents=True)
+    with zipfile.ZipFile(folder / f"{name}-{version}-sources.jar", "w") as jar:
+        jar.writestr("A.java", f'class A {{ void f() {{ throw new E("jar {name} {version}"); }} }}')
+
+
+def found(catalog, project, **options):
+    run(catalog, project, **options)
+    return set(held(catalog))
 
 
 def test_every_ecosystem_is_read_as_installed(catalog, tmp_path, home):
@@ -125,6 +157,7 @@ def test_every_ecosystem_is_read_as_installed(catalog, tmp_path, home):
         "api/pom.xml": pom(f"<parent><groupId>shop</groupId><artifactId>all</artifactId></parent>{needs(('pool', ''), ('bare', ''))}"),
         "gradle/libs.versions.toml": '[versions]\nf = "4"\n[libraries]\nfeed = {module = "io.acme:feed", version.ref = "f"}',
     })  # fmt: skip
+    (project / "web/node_modules/deep").symlink_to(".pnpm/deep@3.0.0/node_modules/deep")
     report = run(catalog, project)
     assert held(catalog, "repo", "filePath", "version") == {
         "python wheel": ("shelf", "shelf/core.py", "1.0"),
@@ -172,8 +205,8 @@ def test_a_second_run_reads_what_changed_and_drops_what_is_gone(catalog, tmp_pat
     catalog.remove(catalog.ids_in("top"))
     write(project, {"Cargo.toml": "", "Cargo.lock": "<<<<<<< HEAD", "a/x.py": ""})
     (project / "b/y.py").unlink()
-    report = run(catalog, project)  # While a manifest is broken, nothing is taken for gone.
-    assert held(catalog).keys() == {"own is new", "top both"}
+    report = run(catalog, project)  # A broken manifest holds back only what it may name.
+    assert held(catalog).keys() == {"top both"}
     assert any("Cargo.lock is not valid" in note for note in report.notes)
 
 
@@ -333,3 +366,273 @@ def test_the_command_ends_with_a_table_and_a_question_that_is_answered(index, tm
     targets = [project / "a.py", "./nothing", project / "node_modules/ui"]
     output = command("scan", *targets, "--no-embed", status=1)
     assert output.count("scanned: 1.") == 2 and "./nothing is neither" in output
+
+
+def path_hash(folder):
+    return base64.urlsafe_b64encode(hashlib.sha256(bytes(folder)).digest()).decode()[:8]
+
+
+CONDA = "conda-meta/history"
+POETRY = "home/.cache/pypoetry/virtualenvs"
+UV_WORKSPACE = '[tool.uv.workspace]\nmembers = ["apps/*"]\nexclude = ["apps/odd"]'
+
+
+@pytest.mark.parametrize(
+    ("place", "files", "variables"),
+    [
+        (POETRY + "/my-shop-{hash}-py3.11", {}, {}),
+        (POETRY + "/shop-{hash}-py3.11", {POETRY + "/envs.toml": '[shop-{hash}]\nminor = "3.11"', POETRY + "/shop-{hash}-py3.13/lib/python3.13/site-packages/x": ""}, {}),
+        ("cache/envs/shop-{hash}-py3.11", {"home/.config/pypoetry/config.toml": 'cache-dir = "{top}/cache"', "all/apps/shop/poetry.toml": 'virtualenvs.path = "{{cache-dir}}/envs"'}, {}),
+        ("envs/shop-{hash}-py3.11", {}, {"POETRY_VIRTUALENVS_PATH": "{top}/envs"}),
+        ("all/apps/shop/.pixi/envs/default", {"all/apps/shop/.pixi/envs/a/lib/python3.11/site-packages/x": ""}, {}),
+        ("all/.pixi/envs/default", {"all/pixi.toml": ""}, {}),
+        ("all/.venv", {"all/pyproject.toml": UV_WORKSPACE}, {}),
+        ("moved", {"all/pyproject.toml": UV_WORKSPACE, "all/uv.lock": ""}, {"UV_PROJECT_ENVIRONMENT": "../moved"}),
+        ("home/.local/share/virtualenvs/shop-s1ZUgO0P", {"home/.local/share/virtualenvs/shop-s1ZUgO0P/.project": "{top}/all/apps/shop"}, {}),
+        ("pdm/shop-3.11", {"all/apps/shop/.pdm-python": "{top}/pdm/shop-3.11/bin/python"}, {}),
+        ("home/.local/share/hatch/env/virtual/shop/{hash}/shop", {}, {}),
+        ("conda/envs/till", {"all/apps/shop/environment.yml": "name: till", "home/.conda/environments.txt": "{top}/conda\n{top}/conda/envs/till\n"}, {}),
+        ("all/apps/shop/env", {}, {}),
+    ],
+)  # fmt: skip
+def test_the_projects_environment_comes_before_condas_base(
+    catalog, tmp_path, monkeypatch, place, files, variables
+):
+    project = write(tmp_path / "all/apps/shop", {"pyproject.toml": "", "src/a.py": ""})
+    values = {"hash": path_hash(project), "top": tmp_path}
+    its_own = environment(tmp_path / place.format(**values), "its own", CONDA)
+    write(tmp_path, {name.format(**values): text.format(**values) for name, text in files.items()})
+    base = environment(tmp_path / "conda", "of base", CONDA)
+    for name, value in (
+        variables | {"CONDA_PREFIX": str(base), "CONDA_DEFAULT_ENV": "base"}
+    ).items():
+        monkeypatch.setenv(name, value.format(**values))
+    assert found(catalog, project) == {"its own"}
+    assert preview(None, project / "src").python == str(its_own)
+    monkeypatch.chdir(project)
+    assert b"its own" in locate("shelf", None).files["shelf/core.py"]()
+
+
+def test_condas_base_is_learnt_only_if_named(catalog, tmp_path, monkeypatch):
+    write(tmp_path, {"all/pyproject.toml": UV_WORKSPACE, "conda/pkgs/urls": ""})
+    environment(tmp_path / "all/.venv", "of a workspace that excludes it")
+    project = write(tmp_path / "all/apps/odd", {"pyproject.toml": "", "a.py": ""})
+    base = environment(tmp_path / "conda", "of base", CONDA)
+    monkeypatch.setenv("CONDA_PREFIX", str(base))
+    report = run(catalog, project)
+    assert report.python is None and "conda's base" in report.notes[0]
+    assert found(catalog, project, python=str(base)) == found(catalog, project) == {"of base"}
+    monkeypatch.setenv("CONDA_PREFIX", str(environment(base / "envs/odd", "active", CONDA)))
+    assert found(catalog, project) == {"active"}
+
+
+def test_each_inner_projects_environment_is_read(catalog, tmp_path, monkeypatch):
+    project = write(tmp_path / "shop", {
+        "api/requirements.txt": "", "api/a.py": "", "jobs/night/pyproject.toml": "",
+        **{f"api/{name}": text for name, text in wheel("shelf", "1", "of the api").items()},
+        **{f"jobs/night/{name}": text for name, text in wheel("shelf", "2", "of the job").items()},
+    })  # fmt: skip
+    monkeypatch.setenv("VIRTUAL_ENV", str(environment(tmp_path / "other", "unrelated")))
+    assert found(catalog, project) == {"of the api", "of the job"}
+
+
+@pytest.mark.parametrize(
+    ("ui", "deep"),
+    [
+        ("shop/node_modules/.store/@acme/ui@1-Gu/node_modules/@acme/ui", "shop/node_modules/.store/deep@2-hX/node_modules/deep"),
+        ("shop/node_modules/.bun/@acme+ui@1/node_modules/@acme/ui", "shop/node_modules/.bun/deep@2/node_modules/deep"),
+        ("shop/node_modules/.pnpm/@acme+ui@1/node_modules/@acme/ui", "shop/node_modules/.pnpm/deep@2/node_modules/deep"),
+        ("shop/node_modules/.store/@acme-ui-npm-1-46/package", "shop/node_modules/.store/deep-npm-2-ec/package"),
+        ("store/v10/links/@acme/ui/1/0d/node_modules/@acme/ui", "store/v10/links/@/deep/2/dc/node_modules/deep"),
+    ],
+    ids=["npm", "bun", "pnpm", "yarn", "pnpm's global store"],
+)  # fmt: skip
+def test_linked_packages_are_read_until_they_are_unlinked(catalog, tmp_path, ui, deep):
+    files = {"shop/package.json": '{"dependencies": {"@acme/ui": "1"}}'}
+    write(tmp_path, files | npm(ui, "1", "direct") | npm(deep, "2", "indirect"))
+    entry = ui.removesuffix("/package").removesuffix("/node_modules/@acme/ui")
+    links = {"shop/node_modules/@acme/ui": ui, f"{entry}/node_modules/deep": deep}
+    link(tmp_path, {name: tmp_path / target for name, target in links.items()})
+    report = run(catalog, tmp_path / "shop")
+    assert held(catalog, "filePath", "version") == {
+        "direct": ("@acme/ui/a.js", "1"),
+        "indirect": ("deep/a.js", "2"),
+    }
+    assert not any("npm" in note or "node_modules" in note for note in report.notes)
+    (tmp_path / "shop/node_modules/@acme/ui").unlink()  # The store keeps both.
+    assert found(catalog, tmp_path / "shop") == set()
+
+
+def test_packages_whose_files_link_to_a_cache_are_read(catalog, tmp_path):
+    write(tmp_path, npm("bun/ui@1@@@1", "1", "from bun"))
+    files = wheel("shelf", "1", "from uv")
+    write(tmp_path / "uv", {name.removeprefix(f"{SITE}/"): text for name, text in files.items()})
+    links = {name: tmp_path / "uv" / name.removeprefix(f"{SITE}/") for name in files}
+    links |= {f"node_modules/ui/{file.name}": file for file in tmp_path.glob("bun/*/*")}
+    link(tmp_path / "shop", links)
+    assert found(catalog, tmp_path / "shop") == {"from bun", "from uv"}
+
+
+def test_no_dependency_leads_out_to_private_code(catalog, tmp_path):
+    private = write(tmp_path / "private", {
+        **npm("shelf", "1", "secret"), "shelf/core.py": raising("secret"),
+        "shelf/Cargo.toml": 'package.version = "1"',
+    })  # fmt: skip
+    project = write(tmp_path / "clone", {
+        **{name: text for name, text in wheel("shelf", "1").items() if "-info" in name},
+        f"{SITE}/egg-1.egg-info/PKG-INFO": "Name: egg\n",
+        "package.json": "{}", "web/package.json": "{}",
+        "go.mod": "module a\nrequire shelf v1", "tool/go.mod": "module b\nrequire shelf v1",
+        "Cargo.toml": "", "Cargo.lock": 'package = [{name = "shelf", version = "1", source = "r"}]',
+        ".cargo/config.toml": f'source.v.directory = "{private}"',
+    })  # fmt: skip
+    link(project, dict.fromkeys(["node_modules", "web/node_modules/@all", "vendor"], private))
+    link(project, dict.fromkeys([f"{SITE}/shelf", f"{SITE}/egg", "tool/vendor/shelf"], private / "shelf"))  # fmt: skip
+    assert found(catalog, project) == set()
+
+
+def test_a_go_workspace_chooses_its_members_versions(catalog, tmp_path, home):
+    for module in "dep@v1.2.0 dep@v1.10.0 dep@v1.10.0-rc.1 old@v1.0.0 fork@v1.1.0".split():
+        go_module(home, *f"x.io/{module}".split("@"))
+    top = write(tmp_path / "all", {
+        "go.work": 'go 1.22\nuse (\n\t./a\n\t"./b c" // Billing.\n)\nuse ./d\nreplace x.io/old => x.io/none v1.0.0\nreplace x.io/old v1.0.0 => x.io/fork v1.1.0',
+        "a/go.mod": "module a\nrequire (\n\tb v0.0.0\n\tx.io/dep v1.2.0\n\tx.io/old v1.0.0\n)",
+        "b c/go.mod": "module b\nrequire x.io/dep v1.10.0",
+        "d/go.mod": "module d\nrequire x.io/dep v1.10.0-rc.1",
+    })  # fmt: skip
+    assert run(catalog, top).notes == []
+    assert set(held(catalog)) == {"go x.io/dep v1.10.0", "go x.io/fork v1.1.0"}
+    assert [str(top / "b c") in note for note in run(catalog, top / "a").notes] == [True]
+    write(top, {"vendor/x.io/dep/a.go": 'package p\nvar e = errors.New("go vendored")'})
+    shutil.rmtree(top / "a")
+    assert "go vendored" in found(catalog, top)
+
+
+def test_a_module_outside_the_workspace_stands_alone(catalog, tmp_path, home, monkeypatch):
+    for version in ("v1.0.0", "v2.0.0"):
+        go_module(home, "x.io/dep", version)
+    top = write(tmp_path / "all", {
+        "go.work": "use ./a\nreplace x.io/dep => x.io/dep v2.0.0",
+        "a/go.mod": "module a\nrequire x.io/dep v1.0.0", "b/go.mod": "module b\nrequire x.io/dep v1.0.0",
+    })  # fmt: skip
+    assert found(catalog, top) == {"go x.io/dep v1.0.0", "go x.io/dep v2.0.0"}
+    monkeypatch.setenv("GOWORK", "off")
+    assert found(catalog, top) == {"go x.io/dep v1.0.0"}
+
+
+@pytest.mark.parametrize(
+    ("files", "versions"),
+    [
+        ({"build.gradle": "testImplementation 'junit:junit:4.12'"}, "4.12"),
+        ({"build.gradle.kts": 'api("junit:junit:4.12:all@jar")\n// api("junit:junit:5.0")'}, "4.12"),
+        ({"build.gradle": "api group: 'junit', name: 'junit', version: '4.12'"}, "4.12"),
+        ({"gradle/deps.gradle": "ext.v = [ju: '4.12']\next.libs = [ju: \"junit:junit:${v.ju}\"]"}, "4.12"),
+        ({"build.gradle": 'api "junit:junit:$ju"', "gradle.properties": "ju=4.12"}, "4.12"),
+        ({"build.gradle": "api 'junit:junit:4.12'", "gradle.lockfile": "junit:junit:4.13.2=a\nempty="}, "4.13.2"),
+        ({"build.gradle": "api 'junit:junit:4.+'"}, "4.13.2"),
+        ({"build.gradle": "api 'junit:junit:[4.0,5)'"}, "4.13.2"),
+        ({"build.gradle": "api 'junit:junit:(,4.12]'"}, "4.12"),
+        ({"build.gradle": "api 'junit:junit'"}, "5.0"),
+        ({"a/build.gradle": "api 'junit:junit:4.12'", "b/build.gradle": "api 'junit:junit:5.0'"}, "4.12 5.0"),
+        ({"gradle/test.versions.toml": 'versions.ju.strictly = "4.12"\nlibraries.ju = {module = "junit:junit", version.ref = "ju"}'}, "4.12"),
+    ],
+)  # fmt: skip
+def test_gradles_libraries_are_read_at_their_versions(catalog, tmp_path, home, files, versions):
+    for version in ("4.12", "4.13.2", "5.0"):
+        source_jar(home, "junit", "junit", version)
+    other = {"settings.gradle": "include 'app:core'\nimage = 'postgres:15'\napi 'log4j:log4j:1.2'"}
+    report = run(catalog, write(tmp_path / "shop", files | other))
+    assert set(held(catalog)) == {f"jar junit {version}" for version in versions.split()}
+    assert [note.partition(". ")[0] for note in report.notes] == ["No source jars: log4j"]
+
+
+def manifest(name, *packages):
+    """One that asks for these, each given as NAME@VERSION."""
+    start, each, end = {
+        "go.mod": ("module shop\n", "require x.io/{} v{}\n", ""),
+        "Cargo.lock": ("", '[[package]]\nname = "{}"\nversion = "{}"\nsource = "r"\n', ""),
+        "libs.versions.toml": ("[libraries]\n", '{0} = "io.acme:{0}:{1}"\n', ""),
+        "pom.xml": (
+            "<project><dependencies>",
+            "<dependency><groupId>io.acme</groupId><artifactId>{}</artifactId><version>{}</version></dependency>",
+            "</dependencies></project>",
+        ),
+    }[name]
+    return start + "".join(each.format(*package.split("@")) for package in packages) + end
+
+
+def fill_caches(home, *packages):
+    for name, version in (package.split("@") for package in packages):
+        go_module(home, f"x.io/{name}", f"v{version}")
+        source_jar(home, "io.acme", name, version)
+        files = {"Cargo.toml": f'package.version = "{version}"', "a.rs": f'fn f() {{ panic!("crate {name} {version}") }}'}  # fmt: skip
+        write(home / f".cargo/registry/src/x/{name}-{version}", files)
+
+
+def editions(catalog):
+    return {f"{repo.removeprefix('x.io/')}@{v.removeprefix('v')}" for repo, v in held(catalog, "repo", "version").values()}  # fmt: skip
+
+
+TEMPLATE = "{% if web %}\n{{ dependencies }}\n{% endif %}\n"
+
+
+@pytest.mark.parametrize("name", ["go.mod", "Cargo.lock", "pom.xml", "libs.versions.toml"])
+def test_only_a_manifest_that_was_once_read_holds_its_packages(catalog, tmp_path, home, name):
+    fill_caches(home, "pins@1", "pins@2", "wire@1", "feed@1")
+    project = write(tmp_path / "shop", {f"{folder}/Cargo.toml": "" for folder in "abcd"})
+
+    def learnt(**texts):
+        run(catalog, write(project, {f"{folder}/{name}": text for folder, text in texts.items()}))
+        return editions(catalog)
+
+    b, c = manifest(name, "pins@1", "wire@1"), manifest(name, "pins@2")
+    assert learnt(a=TEMPLATE, b=b, c=c) == {"pins@1", "wire@1", "pins@2"}
+    for _ in range(2):
+        c = manifest(name, "pins@2", "feed@1")
+        assert learnt(b=f"<<<<<<< HEAD\n{b}", c=c) == {"pins@1", "wire@1", "pins@2", "feed@1"}
+    notes = " ".join(preview(catalog, project).notes)
+    assert f"b/{name} is not valid" in notes and "are dropped until" in notes
+    assert learnt(b=manifest(name, "wire@1"), d=TEMPLATE) == {"wire@1", "pins@2", "feed@1"}
+    assert learnt(b=manifest(name)) == {"pins@2", "feed@1"}
+
+
+def test_packages_stay_if_it_is_not_known_which_manifest_named_them(catalog, tmp_path, home):
+    fill_caches(home, "pins@1")
+    project = write(tmp_path / "shop", {"go.mod": manifest("go.mod", "pins@1")})
+    run(catalog, project)
+    state = load_states(catalog.store)[project]
+    state.parts = {key: part for key, part in state.parts.items() if part.records}
+    state.save(catalog.store)
+    for _ in range(2):
+        run(catalog, write(project, {"go.mod": ""}))
+        assert editions(catalog) == {"pins@1"}
+
+
+def test_another_projects_broken_manifest_loses_it_nothing(catalog, tmp_path, home):
+    fill_caches(home, "pins@1", "pins@2")
+    for name, package in (("old", "pins@1"), ("new", "pins@2")):
+        run(catalog, write(tmp_path / name, {"go.mod": manifest("go.mod", package)}))
+    write(tmp_path, {"old/go.mod": "<<<<<<< HEAD", "new/go.mod": manifest("go.mod")})
+    problems = []
+    run(catalog, tmp_path / "new", on_problem=problems.append)
+    assert "pins@1" in editions(catalog) and str(tmp_path / "old") in str(problems[0])
+    write(tmp_path, {"old/go.mod": manifest("go.mod", "pins@1")})
+    run(catalog, tmp_path / "new")
+    assert editions(catalog) == {"pins@1"}
+
+
+@pytest.mark.parametrize("text", [TEMPLATE, "[1]", "project = 1", '{"dependencies": 1}'])
+def test_installed_packages_need_no_manifest(catalog, tmp_path, text):
+    broken = ["package.json", "pyproject.toml", "poetry.toml", f"{SITE}/shelf-1.dist-info/direct_url.json"]  # fmt: skip
+    files = wheel("shelf", "1", "of python") | npm("node_modules/ui", "1", "of npm")
+    project = write(tmp_path / "shop", files | dict.fromkeys(broken, text))
+    assert found(catalog, project) == {"of python", "of npm"}
+    for folder in ("node_modules", ".venv"):
+        shutil.rmtree(project / folder)
+    assert found(catalog, project) == set()
+
+
+def test_a_crate_in_another_folder_is_named(catalog, tmp_path):
+    files = {"shop/Cargo.toml": 'dependencies.pins.path = "../pins"', "pins/Cargo.toml": ""}
+    notes = run(catalog, write(tmp_path, files) / "shop").notes
+    assert any(str(tmp_path / "pins") in note for note in notes)

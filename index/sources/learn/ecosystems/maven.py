@@ -3,17 +3,18 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
+from index.sources.learn.ecosystems import gradle
 from index.sources.learn.ecosystems.poms import Artifact, Poms
-from index.sources.learn.manifests import text_of, toml_of
+from index.sources.learn.manifests import text_of
 from index.sources.learn.part import Part, Survey, stamp_of, use_of
 from index.sources.scan import jar_project
 
+GROUP = "Java libraries"
 _NAME = re.compile(r"\w[\w.+-]*")
-_IN_A_BUILD = re.compile(r"""(?:^|["'])([\w.-]+\.[\w-]+):([\w.-]+)(?::([^"'=\s]*))?["'=]""", re.M)
+_RANGE = re.compile(r"([\[(\]])([^,\[\]()]*)(?:(,)([^,\[\]()]*))?([\])\[])")
 
 
 def find(survey: Survey) -> None:
@@ -22,24 +23,26 @@ def find(survey: Survey) -> None:
     def locate(artifact: Artifact, ending: str = ".pom") -> Path | None:
         return _cached(repository(), artifact, ending)
 
-    poms = Poms(locate)
+    poms = Poms(locate, partial(survey.reading, group=GROUP))
     direct = [artifact for file in own for artifact in poms.dependencies(file)]
-    direct += _gradle_artifacts(survey)
+    direct += gradle.artifacts(survey, GROUP, lambda found: bool(locate(found, "*")))
     managed = {key: rule for file in own for key, rule in poms.managed(file).items()}
-    asked_for, seen = {artifact.key for artifact in direct}, set(map(poms.key, own))
-    waiting, missing = deque(direct), set()
+    asked_for, modules = {artifact.key for artifact in direct}, set(map(poms.key, own))
+    # Two of the project's modules may ask for different versions.
+    versions = {(artifact.key, artifact.version) for artifact in direct if artifact.version}
+    waiting, seen, missing = deque(sorted(direct, key=lambda a: not a.version)), set(), set()
     while waiting:  # Breadth first: as in Maven, the nearest version wins.
         artifact = waiting.popleft()
-        if artifact.key in seen or artifact.scope == "test":
+        is_new = artifact.key not in seen or (artifact.key, artifact.version) in versions
+        if not is_new or artifact.key in modules or artifact.scope == "test":
             continue
+        versions.discard((artifact.key, artifact.version))
         seen.add(artifact.key)
         if jar := locate(artifact, "-sources.jar"):
             version = jar.name.removeprefix(f"{artifact.name}-").removesuffix("-sources.jar")
             use, read = use_of(artifact.key in asked_for), partial(jar_project, jar)
             key, stamp = f"jar:{artifact.name}", stamp_of(jar)
-            survey.parts.append(
-                Part(key, artifact.key, "Java libraries", use, stamp, read, version)
-            )
+            survey.parts.append(Part(key, artifact.key, GROUP, use, stamp, read, version))
         elif artifact.key in asked_for or locate(artifact, ".jar"):
             missing.add(artifact.name)
         for needed in poms.dependencies(pom) if (pom := locate(artifact)) else []:
@@ -49,22 +52,6 @@ def find(survey: Survey) -> None:
     survey.note_missing("No source jars", missing, advice)
 
 
-def _gradle_artifacts(survey: Survey) -> Iterator[Artifact]:
-    """A build is a program, so only the coordinates that it spells out are found."""
-    files = [*survey.named("gradle.lockfile"), *survey.named("build.gradle", "build.gradle.kts")]
-    for file in files:
-        yield from (Artifact(*found) for found in _IN_A_BUILD.findall(text_of(file)))
-    for catalogue in map(toml_of, survey.named("libs.versions.toml")):
-        for library in catalogue.get("libraries", {}).values():
-            if isinstance(library, dict):
-                version = library.get("version", "")
-                if isinstance(version, dict):
-                    version = catalogue.get("versions", {}).get(version.get("ref"), "")
-                module = library.get("module") or f"{library.get('group')}:{library.get('name')}"
-                library = f"{module}:{version}"
-            yield Artifact(*library.split(":")[:3])
-
-
 def _maven_repository() -> Path:
     settings = re.sub(r"(?s)<!--.*?-->", "", text_of(Path.home() / ".m2/settings.xml"))
     moved = re.search(r"<localRepository>\s*(.+?)\s*<", settings)
@@ -72,15 +59,45 @@ def _maven_repository() -> Path:
 
 
 def _cached(repository: Path, artifact: Artifact, ending: str) -> Path | None:
-    """Where the version is a range or unknown, the newest that is there."""
+    """Where the version is a range or unknown, the newest that fits."""
     group, name, version, *_ = artifact
     if not (_NAME.fullmatch(group) and _NAME.fullmatch(name)):
         return None
-    version = version if _NAME.fullmatch(version) and "+" not in version else "*"
-    gradle = Path(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle")
-    file = f"{name}-{version}{ending}"
+    is_exact = _NAME.fullmatch(version) and not re.search(
+        r"\+$|^latest\.|^LATEST$|^RELEASE$", version
+    )
+    pattern = version if is_exact else "*"
+    home = Path(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle")
+    layouts = {
+        repository.joinpath(*group.split("."), name): "",
+        home / "caches/modules-2/files-2.1" / group / name: "*/",
+    }
     found = [
-        *repository.joinpath(*group.split("."), name).glob(f"{version}/{file}"),
-        *(gradle / "caches/modules-2/files-2.1" / group / name).glob(f"{version}/*/{file}"),
+        (_numbers(folder.name), file)
+        for versions, between in layouts.items()
+        for folder in versions.glob(pattern)
+        if is_exact or _fits(folder.name, version)
+        for file in folder.glob(f"{between}{name}-{folder.name}{ending}")
     ]
-    return max(found, key=lambda f: list(map(int, re.findall(r"\d+", f.name))), default=None)
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _fits(version: str, wanted: str) -> bool:
+    """`wanted` is like 1.2.+ or [1.0,2.0). Any version fits what is neither."""
+    if wanted.endswith("+"):
+        return version.startswith(wanted[:-1])
+    ranges, numbers = _RANGE.findall(wanted), _numbers(version)
+    for opening, low, comma, high, closing in ranges:
+        high = (high if comma else low).strip()
+        above = numbers > _numbers(low) or (numbers == _numbers(low) and opening == "[")
+        under = (
+            not high or numbers < _numbers(high) or (numbers == _numbers(high) and closing == "]")
+        )
+        if above and under:
+            return True
+    return not ranges
+
+
+def _numbers(version: str) -> list[int]:
+    """2 and 2.0 are the same."""
+    return [int(n) for n in re.findall(r"\d{1,20}", re.sub(r"(?:\.0)+(?![\d.])", "", version))]

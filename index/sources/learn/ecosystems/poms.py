@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from index.sources.learn.manifests import real
+from index.sources.learn.part import UNREADABLE
 from index.sources.scan import read_file
 
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
@@ -34,9 +37,13 @@ class Pom:
 
 
 class Poms:
-    def __init__(self, locate: Callable[[Artifact], Path | None]) -> None:
-        """`locate` gives the file of a published POM."""
-        self._locate = locate
+    def __init__(
+        self,
+        locate: Callable[[Artifact], Path | None],
+        reading: Callable[[Path], AbstractContextManager[None]],
+    ) -> None:
+        """`locate` gives the file of a published POM. `reading` guards that of a project's own."""
+        self._locate, self._reading = locate, reading
         self._read: dict[Path, Pom] = {}
         self._managed: dict[Path, dict[str, Artifact]] = {}
 
@@ -74,16 +81,13 @@ class Poms:
     def _pom(self, file: Path) -> Pom:
         if file not in self._read:
             self._read[file] = Pom()  # At once, so that a cycle of parents ends.
-            self._read[file] = self._parse(file)
+            # Maven forgives a published one much.
+            with suppress(*UNREADABLE) if file.suffix == ".pom" else self._reading(file):
+                self._read[file] = self._parse(file)
         return self._read[file]
 
     def _parse(self, file: Path) -> Pom:
-        try:
-            root = ElementTree.fromstring(read_file(file))
-        except ElementTree.ParseError as error:
-            if file.suffix == ".pom":  # Maven forgives a published one much.
-                return Pom()
-            raise ValueError(f"{file} is not valid: {error}") from error
+        root = ElementTree.fromstring(read_file(file))
         own, parent, inherited = _artifact(root), Artifact("", ""), Pom()
         if (named := root.find("{*}parent")) is not None:
             parent = _artifact(named)
@@ -104,7 +108,7 @@ class Poms:
         )
 
     def _parent(self, file: Path, parent: Artifact, relative: str) -> Pom:
-        near = (file.parent / relative).resolve()
+        near = real(file.parent / relative)
         near = near if near.suffix == ".xml" else near / "pom.xml"
         if file.suffix == ".xml" and near.is_file() and self.key(near) == parent.key:
             return self._pom(near)

@@ -12,82 +12,102 @@ from index.sources.learn.manifests import below, text_of, toml_of
 from index.sources.learn.part import Part, Survey, stamp_of, use_of
 from index.sources.scan import Project, package_project, read_file
 from index.sources.scan.folders import dependency_project
+from index.sources.scan.python_environments import (
+    PROJECT_FILES,
+    active_conda,
+    environment_for,
+    is_conda_base,
+    project_environment,
+    sites_of,
+)
 from index.sources.scan.python_packages import listed_files, origin_of, package_key
 
-_SITES = (
-    "lib*/python3*/site-packages",
-    "lib*/pypy3*/site-packages",
-    "Lib/site-packages",
-    "local/lib/python3*/*-packages",
-    "lib/python3*/dist-packages",
-)
+GROUP = "Python packages"
 _INFO = re.compile(r"([^-]+)(?:-([^-]+).*)?\.(?:dist|egg)-info")
 # One with a marker may rightly be missing here.
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:[\[(<>=!~@#][^;]*)?")
 
 
-def environment_of(survey: Survey, named: str | None, last_used: str | None) -> Path | None:
+def environments_of(survey: Survey, named: str | None, last_used: str | None) -> list[Path]:
+    """The project's, then those of the projects inside it."""
+    folders = dict.fromkeys(file.parent for file in survey.named(*PROJECT_FILES))
+    is_python = "python" in survey.languages or survey.folder in folders
+    own = (project_environment if is_python else environment_for)(survey.folder)
+    inner = [place for place in map(environment_for, folders) if place and place != own]
     if named:
-        path = Path(named).expanduser().absolute()
-        # An interpreter is a link out of its environment, so it is not resolved.
-        for place in [path.parent.parent, path.parent] if path.is_file() else [path]:
-            if _sites(place):
-                return place.resolve()
-        raise WhyerrError(
-            f"{named} is no Python environment: it has no site-packages. Give --python an "
-            "environment's folder, or the interpreter in it."
-        )
-    others = sorted(mark.parent for mark in survey.folder.glob("*/pyvenv.cfg"))
-    places = [survey.folder / ".venv", survey.folder / "venv", *others]
-    if "python" in survey.languages:  # Or an environment that is always active would be learnt.
-        active = [os.environ.get("VIRTUAL_ENV"), last_used, os.environ.get("CONDA_PREFIX")]
-        places += map(Path, filter(None, active))
-    elif last_used:
-        places.append(Path(last_used))
-    return next((place.resolve() for place in places if _sites(place)), None)
+        own = _named(named)
+    elif not own:
+        others = [last_used]
+        # Otherwise an environment that is always active would be learnt.
+        if "python" in survey.languages and (survey.folder in folders or not inner):
+            others = [os.environ.get("VIRTUAL_ENV"), last_used, active_conda()]
+        places = [Path(place).resolve() for place in others if place and sites_of(Path(place))]
+        own = min((p for p in places if p not in inner), key=is_conda_base, default=None)
+    return list(dict.fromkeys(filter(None, [own, *inner])))
 
 
-def _sites(environment: Path) -> list[Path]:
-    if environment.name.endswith("-packages") and environment.is_dir():
-        return [environment]
-    return sorted({site.resolve() for pattern in _SITES for site in environment.glob(pattern)})
+def _named(name: str) -> Path:
+    path = Path(name).expanduser().absolute()
+    # An interpreter is a link out of its environment, so it is not resolved.
+    for place in [path.parent.parent, path.parent] if path.is_file() else [path]:
+        if sites_of(place):
+            return place.resolve()
+    raise WhyerrError(
+        f"{name} is no Python environment: it has no site-packages. Give --python an "
+        "environment's folder, or the interpreter in it."
+    )
 
 
 def find(survey: Survey) -> None:
-    if not survey.python:
+    if not survey.environments:
         if "python" in survey.languages:
-            survey.notes.append("No Python environment was found. Name it with --python.")
+            base = os.environ.get("CONDA_PREFIX") and not active_conda()
+            but = " but conda's base, which is learnt only if named" if base else ""
+            survey.notes.append(f"No Python environment was found{but}. Name it with --python.")
         return
     declared, installed, elsewhere = _declared(survey), set(), set()
-    for info in (info for site in _sites(survey.python) for info in sorted(site.glob("*-info"))):
+    sites = [site for environment in survey.environments for site in sites_of(environment)]
+    for info in (info for site in sites for info in sorted(site.glob("*-info"))):
         if not (named := _INFO.fullmatch(info.name)):
             continue
         name, version = named.groups()
         installed.add(key := package_key(name))
         origin, editable = origin_of(PathDistribution(info))
-        if origin and origin.resolve().is_relative_to(survey.folder):
-            continue  # It is the project's own source.
+        if origin and _is_own(origin, survey):
+            continue
         if editable:
             elsewhere.add(str(origin))
             continue
-        survey.packages[key] = info.parent
+        survey.packages.setdefault(key, info.parent)
         use, stamp = use_of(key in declared), stamp_of(info / "RECORD", info / "PKG-INFO")
-        read = partial(_project, info, name)
-        survey.parts.append(Part(key, name, "Python packages", use, stamp, read, version))
+        survey.parts.append(
+            Part(key, name, GROUP, use, stamp, partial(_project, info, name), version)
+        )
     missing = {declared[key] for key in declared.keys() - installed}
     survey.note_missing(f"Not in {survey.python}", missing, "Install them, and learn again.")
     survey.note_missing("Editable installs", elsewhere, "Run `whyerr learn` in each.")
+    inner = set(map(str, survey.environments[1:]))
+    survey.note_missing("Environments of inner projects", inner, "They were read too.")
+
+
+def _is_own(source: Path, survey: Survey) -> bool:
+    """pip checks an editable package out inside the environment."""
+    checked_out = any(map(source.is_relative_to, survey.environments))
+    return source.is_relative_to(survey.folder) and not checked_out
 
 
 def _declared(survey: Survey) -> dict[str, str]:
     """The names that the project asks for, by their keys."""
-    lines = []
-    for file in survey.named("requirements*.txt"):
-        lines += text_of(file).replace("\\\n", " ").splitlines()
-    for manifest in map(toml_of, survey.named("pyproject.toml")):
-        lines += manifest.get("project", {}).get("dependencies", [])
-        lines += manifest.get("tool", {}).get("poetry", {}).get("dependencies", {})
-    names = (found[1] for line in lines if (found := _REQUIREMENT.fullmatch(line)))
+    names = []
+    for file in survey.named("requirements*.txt", "pyproject.toml"):
+        with survey.reading(file):
+            if file.suffix == ".txt":
+                lines = text_of(file).replace("\\\n", " ").splitlines()
+            else:
+                manifest = toml_of(file)
+                lines = [*manifest.get("project", {}).get("dependencies", [])]
+                lines += manifest.get("tool", {}).get("poetry", {}).get("dependencies", {})
+            names += [found[1] for line in lines if (found := _REQUIREMENT.fullmatch(line))]
     return {package_key(name): name for name in names if name != "python"}
 
 

@@ -20,7 +20,7 @@ def add_manual(
 
 def machine_program(name: str, survey: Survey) -> Program | None:
     """Not from the project, the rest of its clone, or its environment."""
-    untrusted = [survey.folder, top_of(survey.folder), survey.python]
+    untrusted = [survey.folder, top_of(survey.folder), *survey.environments]
     return find_program(name, outside=list(filter(None, untrusted)))
 
 
