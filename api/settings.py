@@ -5,6 +5,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
+SLACK_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 SLACK_API = "https://slack.com/api/"
 
 
@@ -36,6 +37,7 @@ class Settings:
     slack_bot_token: str | None = None
     workers: int = 1
     client_timeout: float = 20.0
+    slack_file_host: tuple[str, ...] = SLACK_FILE_HOSTS
 
     @property
     def on_loopback(self) -> bool:

@@ -23,7 +23,7 @@ features:
       description: Keep this message as the fix of an error
 oauth_config:
   scopes:
-    bot: [commands]
+    bot: [commands, "files:read"]
 settings:
   socket_mode_enabled: true
   interactivity:

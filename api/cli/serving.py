@@ -142,7 +142,7 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
     "--slack-bot-token",
     also="SLACK_BOT_TOKEN",
     metavar="TOKEN",
-    help="To open the form for a fix. Better set in the environment.",
+    help="To read attached files, and open the form for a fix. Better set in the environment.",
 )
 @setting(
     "--slack-response-host",
@@ -151,6 +151,14 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
     show_default=True,
     metavar="HOST",
     help="Where a response_url may point. Repeatable.",
+)
+@setting(
+    "--slack-file-host",
+    multiple=True,
+    default=_DEFAULT.slack_file_host,
+    show_default=True,
+    metavar="HOST",
+    help="Where attached files may be fetched from, with the bot token. Repeatable.",
 )
 @setting(
     "--slack-api-url",

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 
 from pydantic import BaseModel, Field, ValidationError
@@ -13,9 +14,9 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
 from api.service import Overloaded, Service
-from api.slack import blocks, forms
+from api.slack import blocks, files, forms
 from api.slack.blocks import Json
-from api.slack.incoming import message_text, plain_text, split_repo
+from api.slack.incoming import attached_files, message_text, plain_text, split_repo
 from api.slack.sending import Sender
 from api.slack.sending import is_allowed_url as is_allowed_url
 from api.slack.team import Team
@@ -46,7 +47,8 @@ class SlackApp:
         allowed = self.settings.slack_repo
         self._repos = (*allowed, *service.catalog.handbook_repos()) if allowed else ()
         self._sender = Sender(self.settings)
-        self._team = Team(service, self._sender, self._repos)
+        self._reader = files.Reader(self.settings)
+        self._team = Team(service, self._sender, self._reader, self._repos)
         self._socket: SocketModeHandler | None = None
         # Bolt logs whole requests, pastes and all, so it gets a logger that leads nowhere.
         self._silent = logging.Logger("slack", logging.CRITICAL + 1)
@@ -98,6 +100,7 @@ class SlackApp:
         if socket := self._socket:
             self._socket = None
             socket.close()  # type: ignore[no-untyped-call]
+        self._reader.threads.shutdown()
         self._team.writers.shutdown()
         self._sender.threads.shutdown()
 
@@ -113,11 +116,21 @@ class SlackApp:
     def _shortcut(self, ack: Ack, body: Json, context: BoltContext) -> None:
         if not self._admit(ack, body, context):
             return
+        message = body.get("message") or {}
         if body.get("callback_id") == forms.CALLBACK:
-            self._team.open_form_with_message(body)
-        else:
-            reply = self._ask(body, context, message_text(body.get("message") or {}), None)
+            self._team.open_form_with_message(body, message)
+            return
+        words = message_text(message)
+
+        def explain(read: Sequence[files.File]) -> None:
+            text, note = files.as_question(words, read)
+            reply = self._ask(body, context, text, None, note)
             reply.add_done_callback(lambda done: self._sender.reply(body, done.result()))
+
+        if attached := attached_files(message):
+            self._reader.read(attached).add_done_callback(lambda done: explain(done.result()))
+        else:
+            explain([])
 
     def _share(self, ack: Ack, body: Json, action: Json, context: BoltContext) -> None:
         if not self._admit(ack, body, context):
@@ -144,10 +157,11 @@ class SlackApp:
             self._team.open_form(body, action)
 
     def _save_fix(self, ack: Ack, body: Json, context: BoltContext) -> None:
+        draft = forms.submitted(body["view"])
         if refusal := self._refusal(context):
-            ack(response_action="update", view=forms.status(refusal["text"]))
+            ack(response_action="update", view=forms.form(draft, None, refusal["text"]))
         else:
-            self._team.submit_form(ack, body, _time_left(context))
+            self._team.submit_form(ack, body, draft, _time_left(context))
 
     def _admit(self, ack: Ack, body: Json, context: BoltContext) -> bool:
         ack()  # For a click or a shortcut, Slack shows nothing from this reply.
@@ -172,19 +186,24 @@ class SlackApp:
             return blocks.notice("This workspace may not use whyerr. Ask whoever runs it.")
         return None
 
-    def _ask(self, body: Json, context: BoltContext, text: str, repo: str | None) -> Future[Json]:
+    def _ask(
+        self, body: Json, context: BoltContext, text: str, repo: str | None, note: str = ""
+    ) -> Future[Json]:
         """The message to reply with. No thread waits for it, as a language model may be slow."""
         reply: Future[Json] = Future()
 
+        def fail(error: Exception) -> None:
+            log_failure("answering Slack", error)
+            reply.set_result(blocks.notice("whyerr failed on that. Its log says where."))
+
         def render(answered: Future[Answer]) -> None:
             try:
-                reply.set_result(self._private(body, answered.result(), question))
+                reply.set_result(self._private(body, answered.result(), question, note))
             except Exception as error:
-                log_failure("answering Slack", error)
-                reply.set_result(blocks.notice("whyerr failed on that. Its log says where."))
+                fail(error)
 
         if (refusal := self._refusal(context)) or not text:
-            reply.set_result(refusal or blocks.notice(blocks.USAGE))
+            reply.set_result(refusal or blocks.notice(blocks.escape(note) or blocks.USAGE))
             return reply
         try:
             question = Question(question=printable(text), repo=repo)
@@ -194,12 +213,16 @@ class SlackApp:
             reply.set_result(blocks.notice(blocks.escape(describe(error.errors()))))
         except Overloaded as error:
             reply.set_result(blocks.notice(str(error)))
+        except RuntimeError as error:  # The server has stopped during a download.
+            fail(error)
         return reply
 
-    def _private(self, body: Json, answer: Answer, question: Question | None) -> Json:
+    def _private(
+        self, body: Json, answer: Answer, question: Question | None, note: str = ""
+    ) -> Json:
         team = self._team
         add_fix = team.fix_button(body, answer, question)
-        return blocks.private_message(answer, team.vote_buttons(answer), add_fix)
+        return blocks.private_message(answer, team.vote_buttons(answer), add_fix, note)
 
 
 def _time_left(context: BoltContext) -> float:

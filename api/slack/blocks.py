@@ -1,8 +1,9 @@
 """An answer as Block Kit, within Slack's limits. Text from pastes and records stays text."""
 
+import html
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from rag.answer.markdown import one_line, safe_url, spans, step_number
@@ -28,19 +29,34 @@ Votes = Mapping[str | None, list[Json]]  # Buttons, by their fix's id. The recor
 
 
 def escape(text: str, limit: int = _SECTION_LIMIT) -> str:
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    if len(text) <= limit:
-        return text
-    text = text[: limit - 1]
-    return f"{text.rpartition('&')[0] if '&' in text[-4:] else text}…"
+    text = html.escape(text, quote=False)
+    return text if len(text) <= limit else f"{_start(text, limit - 1)}…"
+
+
+def _start(escaped: str, limit: int) -> str:
+    """It never ends inside an entity."""
+    text = escaped[:limit]
+    return text.rpartition("&")[0] if "&" in text[-4:] else text
+
+
+def _escaped_pieces(line: str) -> Iterator[str]:
+    """Half a fix is of no use, so what is too long for a section goes on in another."""
+    rest = html.escape(line, quote=False)
+    while len(rest) > _LINE_LIMIT:
+        piece = _start(rest, rest.rfind(" ", _LINE_LIMIT // 2, _LINE_LIMIT) + 1 or _LINE_LIMIT)
+        yield piece
+        rest = rest[len(piece) :]
+    yield rest
 
 
 def notice(mrkdwn: str) -> Json:
     return {"response_type": "ephemeral", "text": mrkdwn, "blocks": [section(mrkdwn)]}
 
 
-def private_message(answer: Answer, votes: Votes | None = None, more: Sequence[Json] = ()) -> Json:
-    """`more` are further buttons."""
+def private_message(
+    answer: Answer, votes: Votes | None = None, more: Sequence[Json] = (), note: str = ""
+) -> Json:
+    """`more` are further buttons. The `note` comes first."""
     share = []
     if answer.matches and answer.verdict in SHARE_ACTIONS:
         first, *others = answer.matches
@@ -49,7 +65,7 @@ def private_message(answer: Answer, votes: Votes | None = None, more: Sequence[J
         share = button("Share to channel", SHARE_ACTIONS[answer.verdict], value)
     votes = votes or {}
     last = _actions([*share, *votes.get(None, []), *more])
-    return _message(answer, "ephemeral", _blocks(answer, votes) + last)
+    return _message(answer, "ephemeral", _blocks(answer, votes, note) + last)
 
 
 def shared_message(answer: Answer, votes: Votes | None = None) -> Json:
@@ -60,9 +76,16 @@ def shared_message(answer: Answer, votes: Votes | None = None) -> Json:
 
 def button(text: str, action_id: str, value: Json) -> list[Json]:
     """None at all if the value is too long for Slack."""
-    packed = json.dumps(value, ensure_ascii=False)
-    element = {"type": "button", "text": label(text), "action_id": action_id, "value": packed}
-    return [element] if len(packed) <= _VALUE_LIMIT else []
+    element = {"type": "button", "text": label(text), "action_id": action_id}
+    return [element | {"value": _packed(value)}] if fits_a_button(value) else []
+
+
+def fits_a_button(value: Json) -> bool:
+    return len(_packed(value)) <= _VALUE_LIMIT
+
+
+def _packed(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def label(text: str) -> Json:
@@ -71,6 +94,14 @@ def label(text: str) -> Json:
 
 def section(mrkdwn: str) -> Json:
     return {"type": "section", "text": _mrkdwn(mrkdwn)}
+
+
+def plain_section(text: str) -> Json:
+    return {"type": "section", "text": label(text[:_SECTION_LIMIT])}
+
+
+def code_sections(code: str) -> list[Json]:
+    return _sections([Block(kind="code", text=code)], {})
 
 
 def context(notes: Sequence[str]) -> Json:
@@ -88,7 +119,7 @@ def _message(answer: Answer, response_type: str, blocks: list[Json]) -> Json:
     }
 
 
-def _blocks(answer: Answer, votes: Votes) -> list[Json]:
+def _blocks(answer: Answer, votes: Votes, note: str = "") -> list[Json]:
     urls = {citation.n: citation.url for citation in answer.citations}
     # A log's failures are a heading and a step for each. The sources are the closing notes.
     listed = len(answer.failures) + 1 if answer.failures[1:] else 0
@@ -98,7 +129,8 @@ def _blocks(answer: Answer, votes: Votes) -> list[Json]:
     while end < len(answer.blocks) and answer.blocks[end].kind == "link":
         end += 1
 
-    blocks = _sections(answer.blocks[:listed], urls)
+    blocks = [plain_section(note)] if note else []
+    blocks += _sections(answer.blocks[:listed], urls)
     blocks += _actions(_failure_buttons(answer)) if listed else []
     for fix_id, part in groupby(answer.blocks[listed:end], lambda block: block.fix_id):
         blocks += _sections(list(part), urls)
@@ -160,7 +192,7 @@ def _lines(block: Block, step: int, urls: Mapping[int, str | None]) -> list[str]
             for text, is_code in spans(block.text)
         )
         forms = {"heading": "*{}*", "step": f"{step}. {{}}", "bullet": "• {}"}
-        lines = [forms.get(block.kind, "{}").format(escape(one_line("".join(pieces)), _LINE_LIMIT))]
+        lines = list(_escaped_pieces(forms.get(block.kind, "{}").format(one_line("".join(pieces)))))
     # Slack has no list of citations to look a number up in, so a mark is a link or nothing.
     if block.citation and (mark := _link(f"[{block.citation}]", urls.get(block.citation))):
         lines[-1] += f" {mark}"
@@ -168,11 +200,10 @@ def _lines(block: Block, step: int, urls: Mapping[int, str | None]) -> list[str]
 
 
 def _code_pieces(code: str) -> Iterator[str]:
-    """Half a fix is of no use, so long code goes on in another section."""
     piece: list[str] = []
     size = 0
-    for line in code.replace("```", "`\u200b`\u200b`").split("\n"):
-        line = escape(line, _LINE_LIMIT)
+    lines = code.replace("```", "`\u200b`\u200b`").split("\n")
+    for line in chain.from_iterable(map(_escaped_pieces, lines)):
         if piece and size + len(line) > _LINE_LIMIT:
             yield "\n".join(piece)
             piece, size = [], 0

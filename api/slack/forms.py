@@ -1,9 +1,14 @@
-"""The modal in which a fix is written."""
+"""The modal in which a fix is written. It holds all of its own state."""
+
+import hashlib
+import json
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from api.slack.blocks import Json, context, label, section
+from api.slack.blocks import Json, code_sections, context, label, plain_section, section
 from index.record import Record
+from index.text.characters import well_formed
 from rag.answer.markdown import one_line
 
 CALLBACK = "save_fix"
@@ -22,42 +27,84 @@ class Subject(BaseModel):
     repo: str | None = None
 
 
-def form(subject: Subject, record: Record | None, text: str = "", problem: str = "") -> Json:
+class Draft(Subject):
+    """All that a form holds. Each field has the name of its input."""
+
+    paste: str = ""
+    fix: str = ""
+    nearest: bool = False
+    as_typed: bool = False
+    previewed: str | None = None  # The digest of the preview that the form showed.
+
+
+class Preview(NamedTuple):
+    """The texts that would be saved otherwise than they were typed."""
+
+    fix: str | None
+    error: str | None
+
+    def digest(self, draft: Draft) -> str:
+        return hashlib.sha256(json.dumps([draft.fix, *self]).encode()).hexdigest()[:32]
+
+
+def form(
+    draft: Draft, record: Record | None, note: str = "", preview: Preview | None = None
+) -> Json:
     name = f"{record.title or record.error_message} ({record.repo})" if record else ""
-    blocks = [_plain_section(f"Not saved. {problem}")] if problem else []
-    if subject.error is not None:
+    blocks = [plain_section(note)] if note else []
+    blocks += _preview(draft, preview) if preview else []
+    if draft.error is not None:
         hint = "This line is all that is kept of the paste. Put {name} where the text varies."
-        blocks.append(_input("error", "The error", subject.error, hint))
-        repo = _input("repo", "Its project", subject.repo or "", "As owner/name.", multiline=False)
+        blocks.append(_input("error", "The error", draft.error, hint))
+        repo = _input("repo", "Its project", draft.repo or "", "As owner/name.", multiline=False)
         blocks.append(repo | {"optional": True})
-        blocks += [_nearest(name)] if record else []
-    elif subject.about:
-        blocks.append(_plain_section(f"For: {one_line(name, 500)}"))
+        if record:
+            title = "Or add it to the nearest record"
+            blocks.append(_checkbox("nearest", title, name, ticked=draft.nearest))
+    elif draft.about:
+        blocks += [plain_section(f"For: {one_line(name, 500)}")] if record else []
     else:
         hint = "Paste it. You can correct the line that is kept before anything is saved."
-        blocks.append(_input("paste", "The error", "", hint))
-    hint = "Secrets are masked. Put code between lines of ```."
-    blocks += [_input("fix", "The fix", text, hint), context([_PUBLIC])]
+        blocks.append(_input("paste", "The error", draft.paste, hint))
+    hint = "If it seems to hold a secret, you are asked first. Put code between lines of ```."
+    blocks += [_input("fix", "The fix", draft.fix, hint), context([_PUBLIC])]
+    # Nothing that was typed: that is in the inputs, and together may be far over this one's limit.
+    state = {"about": draft.about, "previewed": preview.digest(draft) if preview else None}
     return _modal(blocks) | {
         "callback_id": CALLBACK,
-        "private_metadata": subject.model_dump_json(exclude_none=True),
-        "submit": label("Save" if subject.about or subject.error is not None else "Next"),
+        "private_metadata": json.dumps(state, ensure_ascii=False),
+        "submit": label("Save" if draft.about or draft.error is not None else "Next"),
     }
 
 
-def entered(view: Json) -> dict[str, str]:
-    """By each field's name."""
-    fields = {
-        name: field for block in view["state"]["values"].values() for name, field in block.items()
+def submitted(view: Json) -> Draft:
+    entered = {
+        name: bool(field.get("selected_options"))
+        if name in ("nearest", "as_typed")
+        else well_formed(field.get("value") or "")
+        for block in view["state"]["values"].values()
+        for name, field in block.items()
     }
-    return {
-        name: "yes" if field.get("selected_options") else field.get("value") or ""
-        for name, field in fields.items()
-    }
+    return Draft.model_validate(json.loads(view["private_metadata"]) | entered)
 
 
 def status(mrkdwn: str) -> Json:
     return _modal([section(mrkdwn)])
+
+
+def _preview(draft: Draft, preview: Preview) -> list[Json]:
+    blocks = []
+    if preview.error:
+        blocks.append(section("*Check before you save.* The error will be kept like this:"))
+        blocks += code_sections(preview.error)
+    if preview.fix:
+        lead = "*Check before you save.* The fix seems to hold a secret, so it will be masked:"
+        digest = preview.digest(draft)
+        ticked = draft.as_typed and draft.previewed == digest
+        keep = _checkbox("as_typed", "If that is no secret", "Keep the fix as typed", ticked=ticked)
+        # Slack keeps a tick for as long as its block's id stays, and this one is for one text only.
+        blocks += [section(lead), *code_sections(preview.fix), keep | {"block_id": digest}]
+    return blocks
 
 
 def _modal(blocks: list[Json]) -> Json:
@@ -69,10 +116,6 @@ def _modal(blocks: list[Json]) -> Json:
     }
 
 
-def _plain_section(text: str) -> Json:
-    return {"type": "section", "text": label(text[:MAX_INPUT])}
-
-
 def _input(name: str, title: str, value: str, hint: str, *, multiline: bool = True) -> Json:
     element = {"type": "plain_text_input", "multiline": multiline, "max_length": MAX_INPUT}
     return _field(name, title, element | ({"initial_value": value} if value else {})) | {
@@ -80,10 +123,12 @@ def _input(name: str, title: str, value: str, hint: str, *, multiline: bool = Tr
     }
 
 
-def _nearest(name: str) -> Json:
-    option = {"text": label(one_line(name, 75)), "value": "yes"}
-    element = {"type": "checkboxes", "options": [option]}
-    return _field("nearest", "Or add it to the nearest record", element) | {"optional": True}
+def _checkbox(name: str, title: str, text: str, *, ticked: bool) -> Json:
+    options = [{"text": label(one_line(text, 75)), "value": "yes"}]
+    element = {"type": "checkboxes", "options": options}
+    return _field(name, title, element | ({"initial_options": options} if ticked else {})) | {
+        "optional": True
+    }
 
 
 def _field(name: str, title: str, element: Json) -> Json:

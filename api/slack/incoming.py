@@ -30,7 +30,7 @@ def split_repo(text: str) -> tuple[str, str | None]:
 
 
 def message_text(message: Any) -> str:
-    """All that a message says. Alerting bots put the error in attachments and blocks."""
+    """All that a message says, its files aside. Alerting bots use attachments and blocks."""
     return plain_text(_mrkdwn(message))
 
 
@@ -38,6 +38,12 @@ def message_markdown(message: Any) -> str:
     """The same, for a fix: with its code fenced, and its links' addresses."""
     text = _unescaped(_MENTION.sub("", _LINK.sub(_with_address, _mrkdwn(message))))
     return "\n```\n".join(part.strip("\n") for part in text.split("```")).strip()
+
+
+def attached_files(message: Any) -> list[dict[str, Any]]:
+    """Its own, and those of the messages that it forwards."""
+    holders = [message, *(message.get("attachments") or [])]
+    return [file for holder in holders for file in holder.get("files") or []]
 
 
 def _with_address(link: re.Match[str]) -> str:
@@ -72,10 +78,10 @@ def _texts(value: Any) -> Iterator[str]:
         yield _rich_text(value)
     # Buttons say nothing about the error.
     elif isinstance(value, dict) and value.get("type") != "actions":
-        for key in ("pretext", "title", "text", "value", "preview"):
+        for key in ("pretext", "title", "text", "value"):
             if isinstance(value.get(key), str):
                 yield value[key]
-        for key in ("text", "fields", "elements", "blocks", "attachments", "files"):
+        for key in ("text", "fields", "elements", "rows", "blocks", "attachments"):
             yield from _texts(value.get(key))
 
 

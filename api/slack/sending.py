@@ -2,7 +2,7 @@
 
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import httpx
@@ -28,13 +28,24 @@ class Sender:
         first, *others = messages
         self.threads.submit(self._post, body, first | thread | {"replace_original": False}, *others)
 
-    def open_view(self, body: Json, view: Json) -> None:
-        def open_or_say_so() -> None:
-            if not self._call("views.open", {"trigger_id": body.get("trigger_id"), "view": view}):
+    def open_view(self, body: Json, view: Json, then: Future[Json] | None = None) -> None:
+        """Slack gives three seconds to open one. A view that takes longer comes `then`."""
+
+        def call(method: str, arguments: Json) -> Json | None:
+            if not (outcome := self._call(method, arguments)):
                 text = "The form didn't open. Try again, or ask whoever runs whyerr to see its log."
                 self.reply(body, notice(text))
+            return outcome
 
-        self.threads.submit(open_or_say_so)
+        def open_and_replace() -> None:
+            opened = call("views.open", {"trigger_id": body.get("trigger_id"), "view": view})
+            if opened and then:
+                which = {"view_id": opened["view"]["id"]}
+                then.add_done_callback(
+                    lambda _: call("views.update", which | {"view": then.result()})
+                )
+
+        self.threads.submit(open_and_replace)
 
     def update_view(self, view_id: str, view: Json) -> None:
         def update() -> None:
@@ -54,19 +65,20 @@ class Sender:
         except outgoing.FAILURES as error:
             log.warning("A Slack reply could not be sent (%s).", outgoing.reason(error))
 
-    def _call(self, method: str, arguments: Json) -> bool:
+    def _call(self, method: str, arguments: Json) -> Json | None:
         url = f"{self._settings.slack_api_url.rstrip('/')}/{method}"
         headers = {"Authorization": f"Bearer {self._settings.slack_bot_token}"}
         try:
-            outcome = _send(url, arguments, headers).json()
+            outcome: Json = _send(url, arguments, headers).json()
         except outgoing.FAILURES as error:
             log.warning("Slack's %s failed (%s).", method, outgoing.reason(error))
-            return False
+            return None
         if not outcome.get("ok"):
             problem = str(outcome.get("error"))
             advice = " Check SLACK_BOT_TOKEN." * ("auth" in problem or "token" in problem)
             log.warning("Slack refused %s (%.80r).%s", method, problem, advice)
-        return bool(outcome.get("ok"))
+            return None
+        return outcome
 
 
 def _send(url: str, json: Json, headers: dict[str, str] | None = None) -> httpx.Response:

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 from slack_sdk.models.blocks import Block
+from slack_sdk.models.views import View
 from slack_sdk.signature import SignatureVerifier
 from websockets.sync.server import serve
 
@@ -41,7 +42,10 @@ def send(server, form, secret="hush", age=0):
         "X-Slack-Signature": signature,
         "Content-Type": "application/x-www-form-urlencoded",
     }
-    return server.post("/slack/events", content=body, headers=headers)
+    reply = server.post("/slack/events", content=body, headers=headers)
+    if reply.is_success and reply.content:
+        checked(reply.json())
+    return reply
 
 
 def form(text, **more):
@@ -55,7 +59,7 @@ def form(text, **more):
 
 
 def command(server, text, **more):
-    return checked(send(server, form(text, **more)).raise_for_status().json())
+    return send(server, form(text, **more)).raise_for_status().json()
 
 
 def interact(server, slack, **payload):
@@ -63,31 +67,53 @@ def interact(server, slack, **payload):
     send(server, {"payload": json.dumps(payload)}).raise_for_status()
 
 
-def checked(message):
-    assert len(message["blocks"]) <= 50
-    for block in Block.parse_all(message["blocks"]):
-        block.validate_json()
-    for block in message["blocks"]:
-        for text in (
-            [block["text"]]
-            if block["type"] == "section"
-            else block["elements"]
-            if block["type"] == "context"
-            else []
-        ):
-            assert text["verbatim"] and 0 < len(text["text"]) <= 3000
-    return message
+def checked(sent):
+    """Slack's limits, on a message or a view. Its SDK knows most of them."""
+    if view := sent.get("view"):
+        View(**view).validate_json()
+        assert "submit" in view or all(block["type"] != "input" for block in view["blocks"])
+    elif "delete_original" not in sent:
+        assert 0 < len(sent["blocks"]) <= 50 and 0 < len(sent["text"]) <= 4000
+    blocks = (view or sent).get("blocks", [])
+    for block in Block.parse_all(blocks):
+        block.to_dict()  # It validates each of the block's parts.
+    for part in parts(blocks):
+        if part.get("type") in ("mrkdwn", "plain_text"):
+            assert part["text"].strip() and len(part["text"]) <= 3000
+            assert part["type"] == "plain_text" or part["verbatim"]
+        if part.get("type") == "plain_text_input":
+            assert len(part.get("initial_value", "")) <= part["max_length"] <= 3000
+        if part.get("type") == "checkboxes":
+            assert all(len(option["text"]["text"]) <= 75 for option in part["options"])
+            assert all(option in part["options"] for option in part.get("initial_options", []))
+        assert distinct(part.get("elements", []), "action_id")
+    assert distinct(blocks, "block_id")
+    return sent
 
 
-def posted(slack, count):
+def parts(value):
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from parts(inner)
+
+
+def distinct(items, key):
+    names = [item[key] for item in items if key in item]
+    return len(names) == len(set(names))
+
+
+def posted(slack, count=0):
     until(lambda: len(slack.requests) >= count)
-    return [json.loads(request.body) for request in slack.requests]
+    return [checked(json.loads(request.body)) for request in slack.requests if request.body]
 
 
 @pytest.fixture
 def slack():
     with loopback(lambda _: (200, {}, b"ok")) as running:
         yield running
+    posted(running)
 
 
 def test_signatures(server):
@@ -133,9 +159,7 @@ def test_a_shared_answer_holds_nothing_of_the_paste(server, slack):
     assert json.loads(button["value"]) == {"ids": [KEYFRAME, RPC], "intent": "fix"}
     interact(server, slack, type="block_actions", actions=[button])
     shared, deletion = posted(slack, 2)
-    assert checked(shared)["response_type"] == "in_channel" and deletion == {
-        "delete_original": True
-    }
+    assert shared["response_type"] == "in_channel" and deletion == {"delete_original": True}
     assert "Clear/invalidate" in str(shared) and "worker-3" not in str(shared)
 
 
@@ -153,7 +177,7 @@ def test_the_shortcut_explains_an_alert_privately_in_its_thread(server, slack):
         message=alert,
     )
     (reply,) = posted(slack, 1)
-    assert (checked(reply)["response_type"], reply["thread_ts"]) == (
+    assert (reply["response_type"], reply["thread_ts"]) == (
         "ephemeral",
         "1.2",
     ) and KEYFRAME in str(reply)
@@ -194,7 +218,7 @@ def test_under_load_it_acknowledges_and_follows_up(catalog, slack, monkeypatch):
             )
             assert "Looking" in command(server, CHAIN, response_url=slack.url)["text"]
         go.set()
-        assert KEYFRAME in str(checked(posted(slack, 1)[0]))
+        assert KEYFRAME in str(posted(slack, 1)[0])
 
 
 def test_limits_on_workspaces_and_repositories_and_socket_mode(index, tmp_path, slack, encoder):
