@@ -50,7 +50,7 @@ def bare_parse(folder: Path) -> int:
 def _parse(file: Path) -> None:
     if len(data := read_file(file)) > MAX_FILE_BYTES:
         return
-    if file.suffix != ".py":
+    if file.suffix not in (".py", ".pyw"):
         Parser(language_of(file.suffix).grammar).parse(data)
         return
     with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():

@@ -20,14 +20,17 @@ from index.search.snapshot import Snapshot
 from index.sources import adding, credentials, handbook
 from index.sources.decoding import decode, open_text
 from index.sources.files import SEEDS, FileReader
+from index.sources.moves import follow_moves
 from index.sources.sections import AddOptions
 from index.sources.validation import OnProblem, Problem, good_records, to_record
 from index.store import Changes, vectors
 from index.store.inventory import Holding
 from index.store.lookup import Lookup
 from index.store.opening import usual_cache
+from index.store.source_names import FOLDER, is_gone
 from index.store.team import GAP_DAYS, MAX_GAPS, now
 from index.text.characters import well_formed
+from index.text.masking.records import masked
 
 if TYPE_CHECKING:
     from index.learning import LearnReport
@@ -94,7 +97,10 @@ class Catalog(OpenIndex):
             )
         credentials.move_out(self.store)
         try:
-            self.derive_if_old()
+            if self.store.has_old_rules() and not self.read_only:
+                self.derive_if_old()
+                self.update_bases(wait=False)
+                self.team.finish_erasing()
         except WhyerrError as error:
             log.warning("%s", error)
         self._encoders = Encoders({self.model: encoder} if encoder else {})
@@ -191,6 +197,10 @@ class Catalog(OpenIndex):
             records += good_records(items, on_problem)
             on_progress(done, len(project.files))
         changes = self.store.replace_source(records, Origin.SCANNED, project.key)
+        folders = [name for name in self.store.sources(Origin.SCANNED) if name.startswith(FOLDER)]
+        gone = [[(Origin.SCANNED, name)] for name in folders if is_gone(name)]
+        if project.key.startswith(FOLDER):
+            changes += follow_moves(self.store, gone, [(Origin.SCANNED, project.key)])
         return ScanReport(changes, project.repo, len(project.files))
 
     def learn(
@@ -348,6 +358,6 @@ def preview(paths: Sequence[Path], options: AddOptions, on_problem: OnProblem) -
     """The records that `add_files` would add."""
     record = None
     for record in good_records(FileReader(paths, options), on_problem):
-        yield record
+        yield masked(record)[0]
     if record is None:
         on_problem(adding.nothing_found(paths))

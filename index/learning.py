@@ -15,7 +15,7 @@ from index.sources.learn.part import Use, some_of
 from index.sources.learn.planning import Job, Plan
 from index.sources.learn.reading import read_parts
 from index.sources.learn.state import Learnt, load_states
-from index.sources.learn.writing import Writer, as_question
+from index.sources.learn.writing import Writer, as_question, follow_project
 from index.sources.scan import Spool
 from index.sources.validation import OnProblem
 from index.store import Changes
@@ -75,6 +75,7 @@ def learn(
                     report.changes += writer.write(job, records, count)
                 plan.state.save(catalog.store)
     plan.state.save(catalog.store)
+    report.changes += follow_project(catalog.store, plan)
     learnt = [plan.state.parts[key] for key in plan.parts if key in plan.state.parts]
     for part in learnt:
         report.groups[part.group].records += part.records

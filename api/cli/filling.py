@@ -41,8 +41,10 @@ def open_library(folder: Path, store: str | None, model: str | None) -> Library:
 
 
 def summary(changes: Changes) -> str:
-    counts = [f"{n:,} {_OUTCOMES.get(outcome, outcome)}" for outcome, n in changes.items() if n]
-    return f"Records: {', '.join(counts)}." if counts else "No records changed."
+    outcomes = {outcome: n for outcome, n in changes.items() if n and outcome != "masked"}
+    counts = [f"{n:,} {_OUTCOMES.get(outcome, outcome)}" for outcome, n in outcomes.items()]
+    masked = f" Secrets masked: {changes['masked']:,}." * bool(changes["masked"])
+    return (f"Records: {', '.join(counts)}." if counts else "No records changed.") + masked
 
 
 def finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:

@@ -97,8 +97,10 @@ class Bases:
 
     def _is_due(self, kind: Kind, thorough: bool) -> bool:
         base = self.current(kind)
-        if base is None and self._store.setting(f"base:{kind}"):
-            return True
+        if base is None and (
+            self._store.setting(f"base:{kind}") or any(self._root.glob(f"{kind}-*"))
+        ):
+            return True  # Those of an outdated one may hold what has been masked since.
         limit = MAX_DELTA
         if kind == "words":
             added = self._lookup.count_entries(after=base.last_entry if base else 0)

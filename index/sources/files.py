@@ -15,6 +15,7 @@ from index.sources import json_text
 from index.sources.decoding import open_text
 from index.sources.documents import kind_of, read_document
 from index.sources.documents.blocks import MAX_CHARACTERS
+from index.sources.gitignore import inherited_rules, is_ignored, rules_in
 from index.sources.page import is_page, read_pages
 from index.sources.sections import AddOptions, checkout_of, page_records, project_of
 from index.sources.tables import MAX_BYTES, NotErrors, is_table, read_table
@@ -41,6 +42,17 @@ class WholeDocument:
 
 
 @dataclass(frozen=True)
+class WholeTable:
+    """A table's rows, which get their ids together."""
+
+    path: Path  # Absolute.
+    items: list[Item]
+
+
+Part = Item | WholeDocument | WholeTable
+
+
+@dataclass(frozen=True)
 class _File:
     path: Path
     within: str  # Its path below the folder that was given, or its name.
@@ -63,9 +75,9 @@ class FileReader:
 
     def __iter__(self) -> Iterator[Item]:
         for part in self.parts():
-            yield from part.items if isinstance(part, WholeDocument) else [part]
+            yield from [part] if isinstance(part, (Record, Problem)) else part.items
 
-    def parts(self) -> Iterator[Item | WholeDocument]:
+    def parts(self) -> Iterator[Part]:
         for file in self._files:
             before = self.bytes_read
             try:
@@ -84,11 +96,11 @@ class FileReader:
                 reason = getattr(error, "strerror", None) or error
                 yield Problem(str(file.path), f"can't be read to its end: {reason}")
 
-    def _read(self, stream: BufferedReader, file: _File) -> Iterator[Item | WholeDocument]:
+    def _read(self, stream: BufferedReader, file: _File) -> Iterator[Part]:
         """JSON and ErrLookup's pages are known by their content, whatever the file's name."""
         start, name = stream.peek(_HEAD)[:_HEAD], file.path.name
         if start.startswith(b"PK") and is_table(name, start):
-            yield from self._table(stream.read(MAX_BYTES + 1), file)
+            yield self._table(stream.read(MAX_BYTES + 1), file)
             return
         text = open_text(stream)
         head = text.read(_HEAD)
@@ -99,7 +111,7 @@ class FileReader:
         elif has_records and _STARTS_AS_JSON.match(head):
             yield from self._records(json_text.values(head, text), file)
         elif is_table(name, head.encode()):
-            yield from self._table((head + text.read(MAX_BYTES)).encode(), file)
+            yield self._table((head + text.read(MAX_BYTES)).encode(), file)
         elif kind_of(name, head):
             yield self._document(head, text, name, file)
         elif has_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
@@ -131,21 +143,27 @@ class FileReader:
             self.dataset_version = max(version, self.dataset_version or "")
         return value["record"]
 
-    def _table(self, data: bytes, file: _File) -> Iterator[Item]:
+    def _table(self, data: bytes, file: _File) -> WholeTable:
         path = file.path.with_name(file.path.name.removesuffix(".gz"))
-        project = project_of(_absolute(path), self._options)
+        project = project_of(absolute(path), self._options)
+        items: list[Item] = []
+        given: dict[str, dict[str, Any]] = {}  # The rows that have an id of their own.
         for row in read_table(path, data, self._options.columns):
             if isinstance(row, Problem):
-                yield row
+                items.append(row)
                 continue
             where, fields = row
             fields["repo"] = fields.get("repo") or project
+            if fields.get("id") and given.setdefault(fields["id"], fields) != fields:
+                items.append(Problem(where, "an earlier row has its id. Give each row its own"))
+                continue
             if fields.get("ticket") and not fields.get("id"):  # Tickets may quote one message.
                 fields["id"] = derive_id(str(fields["repo"]), str(fields["ticket"]))
-            yield to_record(fields, where)
+            items.append(to_record(fields, where))
+        return WholeTable(absolute(file.path), items)
 
     def _document(self, head: str, rest: IO[str], name: str, file: _File) -> WholeDocument:
-        kind, path = kind_of(name, head), _absolute(file.path)
+        kind, path = kind_of(name, head), absolute(file.path)
         assert kind
         document = read_document(head + rest.read(MAX_CHARACTERS), kind, Path(name).stem)
         nothing = file.skipped(
@@ -157,7 +175,7 @@ class FileReader:
         )
 
 
-def _absolute(path: Path) -> Path:
+def absolute(path: Path) -> Path:
     """A link to a document is a document of that folder."""
     return path.parent.resolve() / path.name
 
@@ -166,10 +184,20 @@ def _files(path: Path) -> Iterator[_File]:
     if not path.is_dir():
         yield _File(path, path.name, in_folder=False)
         return
-    for folder, subfolders, names in os.walk(path):
+    top = path.resolve()
+    rules = {top: inherited_rules(top)}
+    for walked, subfolders, names in os.walk(top):
+        folder = Path(walked)
+        own = rules.pop(folder) + rules_in(folder)
         subfolders[:] = sorted(
-            name for name in subfolders if not name.startswith(".") and name not in _SKIPPED_FOLDERS
+            name
+            for name in subfolders
+            if not name.startswith(".")
+            and name not in _SKIPPED_FOLDERS
+            and not is_ignored(f"{folder / name}/", own)
         )
-        for name in sorted(names):
-            if not name.startswith(".") and (file := Path(folder, name)).is_file():
-                yield _File(file, file.relative_to(path).as_posix(), in_folder=True)
+        rules |= {folder / name: own for name in subfolders}
+        for file in (folder / name for name in sorted(names) if not name.startswith(".")):
+            if file.is_file() and not is_ignored(str(file), own):
+                within = file.relative_to(top)
+                yield _File(path / within, within.as_posix(), in_folder=True)

@@ -11,6 +11,7 @@ from index.record import Record, Source, derive_id
 from index.sources.documents import Document
 from index.sources.git import clone_of
 from index.sources.validation import Problem, to_record
+from index.text.characters import storable
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def section_fields(
     for section in document.sections:
         title = section.fields.get("title") or section.fields["errorMessage"]
         seen[title] += 1
-        id_ = derive_id(repo, name, title, str(seen[title]))
+        id_ = derive_id(repo, storable(name), title, str(seen[title]))
         every.append({"id": id_, "repo": repo, **section.fields, "whyerrSource": source})
     return every
 

@@ -1,33 +1,39 @@
 """Changes to the records and the settings."""
 
 import json
+import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 from index.errors import Conflict
 from index.links import site_of
-from index.record import ERRLOOKUP_SITE, Origin, Record, TeamFix
-from index.store import entries, fixes, settings, votes
+from index.record import ERRLOOKUP_SITE, Origin, Record
+from index.store import entries, fixes, old_secrets, settings, votes
 from index.store.database import Database
 from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
+from index.store.settings import has_old_rules
+from index.store.successors import Successors
 from index.store.twins import Twins
 from index.text import RULES_VERSION
-from index.text.characters import plain_spelling, storable, well_formed
-from index.text.masking import mask
-from index.text.template import wording
+from index.text.characters import storable, well_formed
+from index.text.masking.records import masked, masked_fix
 
-Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed"]
+Outcome = Literal[
+    "added", "replaced", "unchanged", "outranked", "removed", "masked"
+]  # That counts secrets.
 Changes = Counter[Outcome]
 # Few enough that other writers, who wait a minute, get their turn.
 _DERIVED_PER_TRANSACTION = 20_000
+log = logging.getLogger("whyerr")
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self.db = database
         self._writing = 0  # The generation of the write in hand. There is only ever one.
+        self._may_purge = True
 
     def setting(self, key: str) -> Any:
         return settings.read(self.db, key)
@@ -66,13 +72,16 @@ class Store:
         self.db.execute("PRAGMA cache_size = -200000")
         with self.changing():
             model = self.db.value("SELECT model FROM vectors LIMIT 1") and self.setting("model")
-            changes, twins = Changes(), Twins(self.db)
+            changes, twins, secrets = Changes(), Twins(self.db), set()
             for record in records:
                 if (id_ := twins.id_for(record)) != record.id:
                     record.id = id_
                 twins.note(record)
-                changes[self._take(record, origin, source or record.source, model)] += 1
-            return changes
+                clean, found = masked(record, origin)
+                secrets |= found
+                changes[self._take(clean, origin, source or record.source, model)] += 1
+            changes["masked"] = len(secrets)
+            return +changes
 
     def _take(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
         """Only what the team itself adds, such as an export, may bring fixes and votes."""
@@ -82,7 +91,7 @@ class Store:
         record = record.with_fixes([]).with_list(votes.EXPORT_KEY, [])
         if origin != Origin.ADDED:
             return self._put(record, origin, source, model)
-        new = sum(fixes.insert(self.db, record.id, _masked(fix)) for fix in brought)
+        new = sum(fixes.insert(self.db, record.id, masked_fix(fix)) for fix in brought)
         stored = {(fix.id, fix.at) for fix in fixes.fixes_of(self.db, record.id)}
         unedited = {fix.id for fix in brought if (fix.id, fix.at) in stored}
         new += votes.restore(self.db, record.id, cast, unedited)
@@ -106,49 +115,103 @@ class Store:
             self._drop_if_unused(old, origin)
 
     def has_old_rules(self) -> bool:
-        return bool((self.setting("rules") or 1) < RULES_VERSION)
+        """Or has work left from reading its records by the new ones."""
+        return has_old_rules(self.db) or (self._may_purge and bool(self.setting("unpurged")))
 
     def derive_again(self) -> None:
-        """Give each record the entry that today's rules make of it. Safe to stop anywhere."""
-        after, unversioned = 0, self.setting("rules") is None
-        while self.has_old_rules():
+        """Mask each record, and give it its entry by today's rules. Safe to stop anywhere."""
+        after, unversioned, secrets = 0, self.setting("rules") is None, set()
+        while has_old_rules(self.db):
             with self.changing():
-                model = self.setting("model")
                 rows = self.db.execute(
                     f"SELECT rowid, entry, path, {RECORD_COLUMNS} FROM records WHERE rowid > ? "
                     "ORDER BY rowid LIMIT ?",
                     [after, _DERIVED_PER_TRANSACTION],
                 ).fetchall()
-                for after, old, path, text, origin, source, _ in rows:
-                    record = stored_record(text, origin, source)
-                    Twins(self.db).note(record)
-                    if record.team_fixes:  # An older whyerr kept them as an unknown key.
-                        self._take(record, origin, source, model)
-                        continue
-                    # Format 1 didn't say by which rule a text was made, so its vectors stay.
-                    sql = "SELECT text_hash FROM entries WHERE number = ? AND embedded"
-                    kept = self.db.value(sql, [old]) if unversioned and not record.has_stub else 0
-                    new = entries.entry_for(self.db, record, path, model, self._writing, kept)
-                    if new != old:
-                        sql = "UPDATE records SET entry = ? WHERE rowid = ?"
-                        self.db.execute(sql, [new, after])
-                        self._drop_if_unused(old, origin)
-                    if record.has_stub:  # It once won its id as a documented record.
-                        self._restore(record.id)
-                if not rows:
-                    if (self.setting("rules") or 1) < 3 and (last := self.setting("sync")):
-                        self.note_mirror(self.sources(Origin.SYNCED), last["location"])
-                    self.set_setting("base:words", None)  # It holds templates and stems.
-                    self.set_setting("rules", RULES_VERSION)
+                for row, old, path, text, origin, source, _ in rows:
+                    secrets |= self._derive(row, old, path, text, origin, source, unversioned)
+                if rows:
+                    after = rows[-1][0]
+                else:
+                    self._finish_deriving(secrets)
+                if secrets:
+                    self.set_setting("unpurged", True)
+        if self._may_purge and self.setting("unpurged"):
+            self._may_purge = False  # It copies the whole file, so a failure waits for next time.
+            self.db.purge()
+            self.set_setting("unpurged", None)
+            self.set_setting("erasing", True)
+
+    def _derive(
+        self,
+        row: int,
+        old: int,
+        path: str,
+        text: str,
+        origin: Origin,
+        source: str,
+        keeps_vectors: bool,
+    ) -> set[str]:
+        record, model = stored_record(text, origin, source), self.setting("model")
+        Twins(self.db).note(record)
+        record, secrets = masked(record, origin)
+        if secrets:
+            self.db.execute("UPDATE records SET json = ? WHERE rowid = ?", [record.to_json(), row])
+        if record.team_fixes:  # An older whyerr kept them as an unknown key.
+            self._take(record, origin, source, model)
+            return secrets
+        # Format 1 didn't say by which rule a text was made, so its vectors stay.
+        sql = "SELECT text_hash FROM entries WHERE number = ? AND embedded"
+        kept = (
+            self.db.value(sql, [old]) if keeps_vectors and not (record.has_stub or secrets) else 0
+        )
+        new = entries.entry_for(self.db, record, path, model, self._writing, kept)
+        if new != old:
+            self.db.execute("UPDATE records SET entry = ? WHERE rowid = ?", [new, row])
+            self._drop_if_unused(old, origin)
+        if record.has_stub:  # It once won its id as a documented record.
+            self._restore(record.id)
+        return secrets
+
+    def _finish_deriving(self, secrets: set[str]) -> None:
+        if (self.setting("rules") or 1) < 3 and (last := self.setting("sync")):
+            self.note_mirror(self.sources(Origin.SYNCED), last["location"])
+        secrets |= old_secrets.in_table(self.db, "shadowed")
+        old_secrets.in_the_way_back(self.db)
+        for id_ in (fixed := old_secrets.in_fixes(self.db)):
+            self.lay_fixes(id_)
+        if count := len(secrets) + len(fixed) + old_secrets.in_gaps(self.db):
+            log.warning(
+                "Secrets masked in the index: %d. Its older backups still hold them.", count
+            )
+            self.set_setting("unpurged", True)
+        if self.setting("unpurged"):
+            self.db.execute(
+                "DELETE FROM vectors WHERE text_hash NOT IN (SELECT text_hash FROM entries)"
+            )
+            self.set_setting("base:vectors", None)
+        self.set_setting("base:words", None)  # It holds templates and stems.
+        self.set_setting("rules", RULES_VERSION)
 
     def replace_source(self, records: Sequence[Record], origin: Origin, source: str) -> Changes:
         """Make `records` all that one repository, package or document contributes."""
         source = storable(source)
         with self.changing():
             kept = set(map(Twins(self.db).id_for, records))
-            leaving = self._with_fixes_from(origin, source, but=kept)
-            arriving = [r for r in records if not self._stored(r.id)] if leaving else []
+            is_wanted = any(id_ not in kept for id_ in self._ids_with_feedback(origin, source))
+            new = [id_ for id_ in kept if not self._stored(id_)] if is_wanted else []
             changes = self.add(records, origin, source)
+            successors = Successors(filter(None, map(self._stored, new)), same_source=True)
+            return changes + self.withdraw(origin, source, kept, successors)
+
+    def withdraw(
+        self, origin: Origin, source: str, kept: Collection[str], successors: Successors
+    ) -> Changes:
+        """Drop a source's records, but for those `kept`."""
+        changes = Changes()
+        with self.changing():
+            leaving = [id_ for id_ in self._ids_with_feedback(origin, source) if id_ not in kept]
+            records = list(filter(None, map(self._stored, leaving)))
             for table in ("shadowed", "records"):
                 sql = f"SELECT id FROM {table} WHERE origin = ? AND source = ?"
                 for (id_,) in self.db.execute(sql, [origin, source]).fetchall():
@@ -158,29 +221,31 @@ class Store:
                     if table == "records":
                         changes["removed"] += self._delete(id_)
                         self._restore(id_)
-            for record in leaving:
-                self._keep_fixes(record, arriving)
-            return changes
+            for record in records:
+                self._keep_feedback(record, successors.of(record))
+        return changes
 
-    def _with_fixes_from(self, origin: Origin, source: str, but: set[str]) -> list[Record]:
+    def records_from(self, origin: Origin, source: str) -> Iterator[Record]:
+        sql = f"SELECT {RECORD_COLUMNS} FROM records WHERE origin = ? AND source = ?"
+        return (stored_record(*row) for row in self.db.execute(sql, [origin, storable(source)]))
+
+    def _ids_with_feedback(self, origin: Origin, source: str) -> list[str]:
         rows = self.db.execute(
-            f"SELECT id, {RECORD_COLUMNS} FROM records WHERE origin = ? AND source = ? "
-            "AND id IN (SELECT record_id FROM fixes)",
+            "SELECT id FROM records WHERE origin = ? AND source = ? AND (id IN "
+            "(SELECT record_id FROM fixes) OR id IN (SELECT record_id FROM votes))",
             [origin, source],
         )
-        return [stored_record(*columns) for id_, *columns in rows if id_ not in but]
+        return [id_ for (id_,) in rows]
 
-    def _keep_fixes(self, gone: Record, arriving: Sequence[Record] = ()) -> None:
-        """They follow their error to another file or heading, or else get a record to stay on."""
+    def _keep_feedback(self, gone: Record, successor: str | None) -> None:
+        """Fixes and votes follow their error. Or else the fixes get a record to stay on."""
         if self._stored(gone.id):
             return
-        what = _error_of(gone)
-        heirs = list({record.id for record in arriving if _error_of(record) == what})
-        if len(heirs) == 1:
-            votes.move(self.db, gone.id, heirs[0])
-            fixes.move(self.db, gone.id, heirs[0])
-            self.lay_fixes(heirs[0])
-        else:
+        if successor and self._stored(successor):
+            votes.move(self.db, gone.id, successor)
+            fixes.move(self.db, gone.id, successor)
+            self.lay_fixes(successor)
+        elif fixes.fixes_of(self.db, gone.id):
             self._put(gone.as_teams().credit("team"), Origin.TEAM, "team", self.setting("model"))
 
     def _stored(self, id_: str) -> Record | None:
@@ -217,7 +282,7 @@ class Store:
                 if record and with_fixes:
                     fixes.erase(self.db, [fix.id for fix in fixes.fixes_of(self.db, id_)])
                 elif record:
-                    self._keep_fixes(record)
+                    self._keep_feedback(record, None)
         return removed
 
     def synced_repos(self) -> dict[str, dict[str, Any]]:
@@ -319,10 +384,6 @@ class Store:
             self._put(stored_record(text, origin, source), origin, source, self.setting("model"))
 
 
-def _masked(fix: TeamFix) -> TeamFix:
-    return fix if fix.as_typed else fix.model_copy(update={"text": mask(fix.text)})
-
-
 def _worth(record: Record, rival: Record) -> tuple[bool, ...]:
     """Of two with one id. A stub's record may have advice, and else says less than a scan's."""
     scanned = record.guard_condition or record.raises_doc or record.function_name
@@ -331,8 +392,3 @@ def _worth(record: Record, rival: Record) -> tuple[bool, ...]:
         record.documented,
         rival.has_stub and bool(scanned),
     )
-
-
-def _error_of(record: Record) -> tuple[str, ...]:
-    repo, code = plain_spelling(record.repo), plain_spelling(record.error_code or "")
-    return repo, code, wording(plain_spelling(record.error_message))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from index.record import Record, Source
 from index.store.changes import Store
-from index.store.fixes import with_fixes
+from index.store.lookup import Lookup
 from index.store.rows import RECORD_COLUMNS, stored_record
 
 # Records that one thing brought into one project have one source, so one of them tells it for all.
@@ -36,6 +36,7 @@ class _Group(NamedTuple):
 class Inventory:
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
+        self._lookup = Lookup(store.db)
         self._counted: tuple[int, list[_Group]] = (-1, [])
         self._families: tuple[int, list[Family]] = (-1, [])
 
@@ -53,7 +54,7 @@ class Inventory:
             "ORDER BY documented DESC, message, id LIMIT ?3 OFFSET ?4",
             [repo, json.dumps(wanted), *(min(max(n, 0), 2**31) for n in (limit, offset))],
         )
-        return [with_fixes(self._db, self._record(id_)) for (id_,) in ids]
+        return list(filter(None, (self._lookup.record(id_) for (id_,) in ids)))
 
     def families(self) -> list[Family]:
         """The largest first."""

@@ -1,7 +1,7 @@
 """Reading the store: records, entries and places."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import from_json
@@ -12,6 +12,8 @@ from index.store import votes
 from index.store.database import Database
 from index.store.fixes import FIXED_ENTRIES, fixed_ids, with_fixes
 from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
+from index.store.settings import has_old_rules
+from index.text.masking.records import masked, masked_fix
 from index.text.searched import PROSE_KEYS, joined
 from index.text.template import short_class
 
@@ -30,6 +32,18 @@ def _list(values: Collection[Any]) -> str:
 class Lookup:
     def __init__(self, database: Database) -> None:
         self.db = database
+        self._is_masked = False
+
+    def _shown(self, row: Sequence[Any]) -> Record:
+        """A record with its fixes. An older index that can't be written is masked as it is read."""
+        record = with_fixes(self.db, stored_record(*row[1:])) if row[0] else stored_record(*row[1:])
+        if self._holds_no_secrets():
+            return record
+        return masked(record, row[2])[0].with_fixes(list(map(masked_fix, record.team_fixes)))
+
+    def _holds_no_secrets(self) -> bool:
+        self._is_masked = self._is_masked or not has_old_rules(self.db)
+        return self._is_masked
 
     def record(self, id_: str) -> Record | None:
         return self._record("WHERE id = ?", id_)
@@ -45,12 +59,12 @@ class Lookup:
     def documented_copies(self, family: int, only: Filter) -> list[Record]:
         condition, parameters = _condition(only)
         rows = self.db.execute(
-            f"SELECT {RECORD_COLUMNS} FROM entries INDEXED BY entries_by_family "
+            f"SELECT {_HAS_FIXES}, {RECORD_COLUMNS} FROM entries INDEXED BY entries_by_family "
             "JOIN records ON number = entry "
             f"WHERE family = ? AND documented AND {condition} ORDER BY id LIMIT 20",
             [family, *parameters],
         )
-        return [with_fixes(self.db, stored_record(*row)) for row in rows]
+        return list(map(self._shown, rows))
 
     def copy_with_fixes(self, family: int, only: Filter) -> Record | None:
         condition, parameters = _condition(only)
@@ -86,16 +100,14 @@ class Lookup:
     def _record(self, condition: str, *parameters: str | int) -> Record | None:
         sql = f"SELECT {_HAS_FIXES}, {RECORD_COLUMNS} FROM records {condition}"
         row = self.db.execute(sql, parameters).fetchone()
-        if row is None:
-            return None
-        record = stored_record(*row[1:])
-        return with_fixes(self.db, record) if row[0] else record
+        return self._shown(row) if row else None
 
     def export(self) -> Iterator[str]:
         rows = self.db.execute("SELECT id, json FROM records ORDER BY id")
         fixed_or_voted = fixed_ids(self.db) | votes.voted_ids(self.db)
         for id_, text in rows:
-            if id_ in fixed_or_voted and (record := self.record(id_)):
+            is_as_stored = id_ not in fixed_or_voted and self._holds_no_secrets()
+            if not is_as_stored and (record := self.record(id_)):
                 text = record.with_list(votes.EXPORT_KEY, votes.exported(self.db, id_)).to_json()
             yield text
 

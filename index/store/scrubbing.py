@@ -32,7 +32,7 @@ def sync_location(db: Database) -> str:
 
 def change_sync_location(path: Path, change: Callable[[str], str]) -> None:
     """Safe to stop anywhere: the setting is marked until no trace is left."""
-    with _connected(path) as connection:
+    with connected(path) as connection:
         old, unscrubbed = connection.execute(_STATE).fetchone() or (None, False)
         if (new := change(_text(old))) != _text(old):
             marked = "json_set(value, '$.location', ?, '$.unscrubbed', 1)"
@@ -49,7 +49,7 @@ def _text(location: bytes | None) -> str:
 
 
 @contextmanager
-def _connected(path: Path) -> Iterator[sqlite3.Connection]:
+def connected(path: Path) -> Iterator[sqlite3.Connection]:
     address = f"{path.as_uri()}?mode=rw"
     try:
         with closing(

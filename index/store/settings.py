@@ -5,6 +5,7 @@ from typing import Any
 
 from index.errors import Damaged
 from index.store.database import Database
+from index.text import RULES_VERSION
 
 # These tell of one folder's files, so a cache keeps them to itself, and they start no generation.
 OWN_KEYS = ("base:words", "base:vectors", "erasing", "position")
@@ -31,6 +32,10 @@ def generation(db: Database) -> int:
     if not isinstance(value := read(db, "generation"), int):
         raise Damaged(db.path, "its settings are missing")
     return value
+
+
+def has_old_rules(db: Database) -> bool:
+    return bool((read(db, "rules") or 1) < RULES_VERSION)
 
 
 def makers(db: Database) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """How text is read: words, stems, templates, and the text of a record that is searched."""
 
-# Raise this when a rule changes what is derived from a record: its entry, its templates or its
-# searched text. An index then derives them again as it opens, and keeps the unchanged vectors.
-RULES_VERSION = 3
+# Raise this when a rule changes what is derived from a record: its entry, its templates, its
+# searched text, or what is masked. An index then derives them again as it opens, and keeps the
+# unchanged vectors.
+RULES_VERSION = 4

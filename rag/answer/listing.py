@@ -1,5 +1,6 @@
 """'Which errors can the scheduler raise?': the records of one part of a system."""
 
+from index.entry import C_SUFFIXES, JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES
 from index.record import Record
 from index.text.stems import stems
 from index.text.words import with_identifiers
@@ -10,7 +11,7 @@ from rag.answer.naming import name_of
 from rag.retrieve import IndexView
 
 _LOOKED_AT = 100  # Entries with documentation, and as many without.
-_SOURCE_SUFFIXES = ("py", "go", "rs", "js", "ts", "c", "cpp")
+_SOURCE_SUFFIXES = (*PYTHON_SUFFIXES, "go", "rs", "java", *JAVASCRIPT_SUFFIXES, *C_SUFFIXES)
 _RAISED_THERE, _MENTIONED = 0.9, 0.5  # Scores. They are no estimates: the list is a look-up.
 
 

@@ -105,7 +105,7 @@ def test_the_handbook_is_unchanged():
         assert mask_together([entry.record.error_message, *entry.record.prose])[1] == set()
 
 
-@pytest.mark.parametrize(("half", "sets"), [("fitted", 2), ("held-out", 1)])
+@pytest.mark.parametrize(("half", "sets"), [("fitted", 3), ("held-out", 1)])
 def test_the_measured_set_meets_its_targets(half, sets):
     assert len(measured.missed(half)) <= 0.03 * 200 * sets
     assert len(measured.damaged(half)) < 0.005 * 500 * sets

@@ -53,7 +53,7 @@ def test_no_address_id_or_secret_is_kept(noise, value, padding):
             "token refused: got xq7!frob, wanted another",
             "token refused: got {secret}, wanted another",
         ),
-        ("bad secret 'marmalade' for the queue", "bad secret '{secret}' for the queue"),
+        ("bad secret 'marmalade' for the queue", "bad secret {secret} for the queue"),
         ("login(password=marmalade, retry) failed", "login(password={secret}, retry) failed"),
         ("password authentication failed for user 'shop'", None),
         ("KeyError: 'password'", None),

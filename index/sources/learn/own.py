@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from index.entry import language_of
-from index.sources.adding import document_name
 from index.sources.documents import kind_of, read_document
 from index.sources.learn.manifests import text_of
 from index.sources.learn.part import Items, Part, Survey, Use, stamp_of
 from index.sources.scan import folder_project
 from index.sources.sections import AddOptions, checkout_of, page_records
+from index.store.source_names import DOCUMENT, source_name
 
 _PAGE = re.compile(r"\.(?:md|markdown|mdx|rst)$", re.I)
 # Elsewhere, HTML is an application's, and a text file may be anything.
@@ -56,7 +56,9 @@ def find(survey: Survey) -> None:
         if is_page(name := file.relative_to(survey.folder).as_posix()):
             stamp = stamp_of(project.repo, file)
             page = partial(_read_page, file, name, project.repo)
-            survey.parts.append(Part(document_name(file), name, "Pages", Use.DOCUMENT, stamp, page))
+            survey.parts.append(
+                Part(source_name(DOCUMENT, file), name, "Pages", Use.DOCUMENT, stamp, page)
+            )
 
 
 def _read_page(file: Path, name: str, repo: str) -> Items:

@@ -1,17 +1,20 @@
 """Put what was read into the store, without ever dropping what the user put there."""
 
+import os
 import re
 from collections.abc import Sequence
 from itertools import islice
 
 from index.record import Origin, Record
 from index.sources.learn.planning import Job, Plan
-from index.sources.learn.state import Learnt
+from index.sources.learn.state import Learnt, State, load_states
+from index.sources.moves import Source, follow_moves
 from index.store import Changes, Store
 from index.store.lookup import Lookup
+from index.store.source_names import DOCUMENT
 from index.text.characters import storable
 
-_DOCUMENT = "document:"
+_LEARNT = "learnt:"
 _EXAMPLES_TRIED = 50
 _PLAIN_MESSAGE = re.compile(r"[A-Za-z][\w,.:-]*(?: [\w,.:-]+){3,12}", re.ASCII)
 
@@ -24,7 +27,7 @@ class Writer:
 
     def write(self, job: Job, records: Sequence[Record], count: int) -> Changes:
         """The first `count` records are this project's."""
-        is_page = job.key.startswith(_DOCUMENT)
+        is_page = job.key.startswith(DOCUMENT)
         by_hand = is_page and self._was_added_by_hand(job.key)
         if by_hand and not any(map(self._is_stored_alike, records)):
             changes, count = Changes(), 0  # It is gone, or was added with options of the user's.
@@ -43,7 +46,7 @@ class Writer:
 
     def _write_scanned(self, job: Job, records: Sequence[Record]) -> Changes:
         """An id has one source. Those that `scan` stored must not come to be ours, to drop."""
-        source, changes = f"learnt:{job.key}", Changes()
+        source, changes = _LEARNT + job.key, Changes()
         keys = [job.key, *(key for part in job.parts for key in part.scanned_as)]
         if scan := next((key for key in map(storable, keys) if key in self._sources), None):
             changes += self._store.replace_source([], Origin.SCANNED, source)  # What stays is its.
@@ -61,6 +64,23 @@ class Writer:
     def _is_stored_alike(self, record: Record) -> bool:
         stored = self._lookup.record(record.id)
         return bool(stored and (stored.url, stored.source) == (record.url, record.source))
+
+
+def follow_project(store: Store, plan: Plan) -> Changes:
+    """Drop what was learnt of this project where it lay before."""
+    ours = set(_own_sources(plan.state))
+    gone = [
+        [source for source in _own_sources(state) if source not in ours]
+        for state in load_states(store).values()
+        if not os.path.lexists(state.folder)
+    ]
+    return follow_moves(store, filter(None, gone), list(ours))
+
+
+def _own_sources(state: State) -> list[Source]:
+    pages = [(Origin.ADDED, key) for key in state.parts if key.startswith(DOCUMENT)]
+    folders = (storable(_LEARNT + key) for key in state.parts if key.startswith("own:"))
+    return [*pages, *((Origin.SCANNED, name) for name in folders)]
 
 
 def as_question(record: Record) -> str | None:

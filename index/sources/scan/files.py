@@ -5,15 +5,12 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from index.entry import PYTHON_SUFFIXES
-from index.sources.git import ENVIRONMENT_MARKS, top_of
+from index.sources.git import ENVIRONMENT_MARKS
+from index.sources.gitignore import Rules, inherited_rules, is_ignored, rules_in
 from index.sources.scan.languages import MODULES
-from index.sources.scan.project import read_file
 from index.sources.validation import Problem
 
 _SUFFIXES = {*MODULES, *(f".{suffix}" for suffix in PYTHON_SUFFIXES)}
@@ -39,8 +36,6 @@ _OUTPUT_FOLDERS = {
 }
 _MODULE_FORMAT = re.compile(r"(?:^|(?<=/)|[._-])(?:cjs|commonjs|esm?\d*|mjs|umd)(?:/|(?=\.))")
 
-Rules = list[tuple[str, GitIgnoreSpec]]  # Each .gitignore with its folder, the innermost last.
-
 
 def is_source(path: str) -> bool:
     """By its name alone. `path` has forward slashes, and starts inside the project."""
@@ -62,13 +57,13 @@ def source_files(
             yield folder
         return
     folder = folder.absolute()
-    rules = _inherited_rules(folder) if ignore else None
+    rules = inherited_rules(folder) if ignore else None
     yield from (folder / path for path in without_twins(_walk(folder, rules, on_problem)))
 
 
 def own_files(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Path]:
     """Other files of a project than its source, from the same folders. `folder` is absolute."""
-    paths = _walk(folder, _inherited_rules(folder), lambda _: None, wanted)
+    paths = _walk(folder, inherited_rules(folder), lambda _: None, wanted)
     return (folder / path for path in paths)
 
 
@@ -120,18 +115,18 @@ def _walk(
         if prefix and names.intersection(ENVIRONMENT_MARKS):
             continue
         if rules is not None and ".gitignore" in names:
-            rules = rules + _rules_in(top / prefix)
+            rules = rules + rules_in(top / prefix)
         folders = []
         for entry in entries:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 skipped = _is_skipped(entry.name) or _is_output(Path(entry), names)
-                if not skipped and not _is_ignored(f"{entry.path}/", rules):
+                if not skipped and not is_ignored(f"{entry.path}/", rules):
                     folders.append((f"{path}/", rules))
             elif entry.is_symlink():
-                if not _is_ignored(entry.path, rules) and (why := _lost_link(Path(entry), top)):
+                if not is_ignored(entry.path, rules) and (why := _lost_link(Path(entry), top)):
                     on_problem(Problem(path, f"skipped, as {why}", harmless=True))
-            elif wanted(path) and entry.is_file() and not _is_ignored(entry.path, rules):
+            elif wanted(path) and entry.is_file() and not is_ignored(entry.path, rules):
                 yield path
         waiting += reversed(folders)
 
@@ -155,35 +150,3 @@ def _lost_link(link: Path, top: Path) -> str | None:
     if target.is_relative_to(top.resolve()):
         return None
     return "it is a symlink that leads out of the folder"
-
-
-def _inherited_rules(folder: Path) -> Rules:
-    """Those from above it in its work tree, unless they exclude the very folder asked for."""
-    top = top_of(folder) or folder
-    rules: Rules = []
-    for part in folder.relative_to(top).parts:
-        rules += _rules_in(top)
-        top /= part
-        if _is_ignored(f"{top}/", rules):
-            return []
-    return rules
-
-
-def _rules_in(folder: Path) -> Rules:
-    file = folder / ".gitignore"
-    try:
-        text = "" if file.is_symlink() else read_file(file).decode("utf-8-sig", "replace")
-    except OSError:
-        return []
-    spec = GitIgnoreSpec([])
-    for line in text.splitlines():
-        with suppress(ValueError, re.error):  # Git too passes over a pattern that is malformed.
-            spec += GitIgnoreSpec.from_lines([line])
-    return [(str(folder).rstrip(os.sep), spec)]
-
-
-def _is_ignored(path: str, rules: Rules | None) -> bool:
-    for folder, spec in reversed(rules or []):
-        if (ignored := spec.check_file(path[len(folder) + 1 :]).include) is not None:
-            return ignored
-    return False

@@ -12,6 +12,7 @@ from index.sources.decoding import decode
 from index.sources.scan import python_classes, python_syntax
 from index.sources.scan.fields import Fields, source_fields
 from index.sources.scan.messages import MAX_ALTERNATIVES, joined, known_templates, templates_of
+from index.text.masking import is_secret
 
 _MESSAGE_KEYWORDS = ("message", "msg", "detail", "reason")
 _LOG_LEVELS = {"error": "error", "exception": "error", "critical": "critical", "fatal": "critical"}
@@ -153,7 +154,8 @@ def _assign(node: ast.stmt, names: Variables) -> None:
             ast.Assign(targets=[ast.Name(id=name)], value=value)
             | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
         ):
-            names[name] = known_templates(value, names)
+            texts = known_templates(value, names)
+            names[name] = [] if any(is_secret(name, text) for text in texts) else texts
         case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=value) if names.get(name):
             names[name] = joined(names[name], templates_of(value, names))
 

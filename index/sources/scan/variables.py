@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tree_sitter import Node, QueryCursor
 
 from index.sources.scan.texts import Texts, either, joined, literal_of, slot
+from index.text.masking import is_secret
 
 if TYPE_CHECKING:
     from index.sources.scan.syntax import Source
@@ -78,7 +79,10 @@ class Variables:
         place = binding.name.start_byte
         if place not in self._values:
             self._values[place] = []
-            self._values[place] = self._source.known(binding.value)
+            name, texts = self._source.text(binding.name), self._source.known(binding.value)
+            # In a message, nothing would tell that it is a secret.
+            if not any(is_secret(name, literal_of(text)) for text in texts):
+                self._values[place] = texts
         return self._values[place]
 
     def _replayed(

@@ -48,7 +48,7 @@ def _spans(text: str, eagerly: bool) -> list[Span]:
     lower = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
     found = [*values.find(text, lower), *named.find(text, lower), *syntax.find(text, lower)]
     if eagerly:
-        found += named.find_eagerly(text, lower)
+        found += [*values.find_eagerly(text), *named.find_eagerly(text, lower)]
     return [*found, *_repeats(text, found)]
 
 
@@ -70,8 +70,9 @@ def _merged(spans: list[Span]) -> list[Span]:
 
 
 def _without(text: str, spans: list[Span]) -> str:
-    kept, position = [], 0
+    """A secret of several lines leaves as many, as source code is cited by its lines' numbers."""
+    parts, position = [], 0
     for start, end in spans:
-        kept.append(text[position:start])
+        parts += [text[position:start], "\n".join([MASK] * (text.count("\n", start, end) + 1))]
         position = end
-    return MASK.join([*kept, text[position:]])
+    return "".join([*parts, text[position:]])

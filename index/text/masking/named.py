@@ -14,7 +14,6 @@ from index.text.masking.values import (
     is_words,
     pieces,
 )
-from index.text.words import STOP_WORDS
 
 _FILLERS = set(
     "my the a new old user db some real actual x password pass passwd pwd secret token key api "
@@ -45,12 +44,16 @@ _SAID = re.compile(
     r"(?P<link> (?:is|was|to)(?: now| still)?:?|:)|(?P<cell>[`*]{0,2} ?\|))?"
     rf"[ \t]{{1,40}}(?:\*\*)?{_VALUE}"
 )
+# As in Markdown, or as a document's record has it: a bullet for each row.
 _TABLE = re.compile(
-    r"(?m)^(?P<head>[^|\n]*+\|.*+)\n[ |:]*+-[ |:-]*+\r?\n(?P<rows>(?:[^|\n]*+\|.*+\n?)+)"
+    r"(?m)^(?P<head>[^|\n]*+\|.*+)\n(?:[ |:]*+-[ |:-]*+\r?\n|(?= *- ))"
+    r"(?P<rows>(?:[^|\n]*+\|.*+\n?)+)"
 )
-_CODE = re.compile(r"[A-Za-z_]\w*(?:[(\[<{]|\]\(|\.[A-Za-z_]|->|::|\?\.|=[^=])")
+_CODE = re.compile(r"[A-Za-z_]\w*(?:[(\[<{]|\]\(|\)[\[.]|\.[A-Za-z_]|->|::|\?\.|=[^=])")
 _LINE_ENDS = re.compile(r"""[ \t]*(?:\r?\n|\\n|$|#|["'`](?:\s|$|[.,]))""")
-_CLAUSE_ENDS = re.compile(r"[ \t]*(?:\r?\n|$|[.,;)`])| (?:and|on|for|to) ")
+_CLAUSE_ENDS = re.compile(
+    r"[ \t]*(?:\r?\n|$|[.,;)`])| (?:and|on|for|to|now|again|but|if|so|until|by|btw)\b"
+)
 _SETS = re.compile(r"""(?i)(?:env\w*(?:\.get|\.fetch)?|define|property|put|set)\( ?["']$""")
 _COMPLAINS = re.compile(r"(?i)\b(?:invalid|missing|bad|wrong|incorrect|un\w+|\w+ing|read|get) $")
 
@@ -68,23 +71,25 @@ def find(text: str, lower: str) -> Iterator[Span]:
 
 
 def find_eagerly(text: str, lower: str) -> Iterator[Span]:
-    """Every long run with digits, and whatever follows a credential's name and is no plain word."""
-    for run in re.finditer(r"[A-Za-z0-9+=]{24,}", text):
-        if sum(map(str.isdigit, run[0])) > 2:
-            yield run.span()
+    """Whatever follows a credential's name and is no plain word."""
     for name in names_in(text, lower):
         if name.kind == Kind.VAGUE:
             continue
         given = _ASSIGNED.match(text, name.end) or _SAID.match(text, name.end)
         if given and (given["quoted"] or given[0].strip() != given["bare"] or name.kind > Kind.KEY):
             value = text[slice(*(span := _span(text, given)))]
-            if len(value) > 3 and not is_ordinary(value):
-                yield span
+            if len(value) > 3 and not (is_ordinary(value) or re.fullmatch(r"\{\w+\}?", value)):
+                yield _with_quotes(given) if given["quoted"] else span
         for word in re.finditer(
             r"""[^\s"'`()\[\]{},;=]+(?<![.:])""", text[name.end : name.end + 200]
         ):
             if is_mixed(word[0]) and is_literal(word[0]):
                 yield name.end + word.start(), name.end + word.end()
+
+
+def _with_quotes(found: re.Match[str]) -> Span:
+    end, quote = found.end("quoted"), found["quote"]
+    return found.start("quote"), end + len(quote) * found.string.startswith(quote, end)
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -93,13 +98,13 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _in_columns(text: str) -> Iterator[Span]:
-    """The cells of a Markdown table under a credential's name."""
+    """The cells of a table under a credential's name."""
     for table in _TABLE.finditer(text):
         heads = [head.strip(" *`") for head in table["head"].split("|")]
         for row in re.finditer(".+", table["rows"]):
             start = table.start("rows") + row.start()
             for head, cell in zip(heads, row[0].split("|"), strict=False):
-                value = cell.strip(" *`\r")
+                value = cell.strip(" *`\r").removeprefix("- ")
                 if " " not in value and is_secret(head, value) and not is_ordinary(value):
                     yield (at := start + cell.index(value)), at + len(value)
                 start += len(cell) + 1
@@ -142,10 +147,8 @@ def _fits(name: Name, value: str) -> bool:
     if words[-1] == own[-1] or _FILLERS.union(own).issuperset(words):
         return False  # A setting's name, or a placeholder.
     if " " in value:  # A passphrase, unless it reads as a label or a message.
-        if own[-1] == "passphrase" or name.text.isupper():
-            words = [word for word in words if word not in STOP_WORDS]
-        is_prose = value[0].isupper() or any(is_ordinary(w) or w in _FILLERS for w in words)
-        return own[-1] != "token" and not is_prose
+        is_prose = 2 * sum(map(is_ordinary, words)) >= len(words) or not _FILLERS.isdisjoint(words)
+        return own[-1] != "token" and value.islower() and not is_prose
     if name.kind == Kind.PASSWORD or own[-1] == "pass":
         return len(value) > 3 and not is_ordinary(value, inflected=False)
     if own[-1] == "secret" and not name.text.isupper():  # Kubernetes' have names like `db-login`.

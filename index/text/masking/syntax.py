@@ -83,7 +83,7 @@ _PLACES = [
     _flag("sqlcmd bcp ipmitool mosquitto_ zip unzip isql", "-P"),
     _flag("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", "-w"),
     _flag("ssh-keygen", "-[NP]"),
-    _flag("openssl", "-k"),
+    _flag("openssl nuget", "-k"),
     _flag(
         "curl smbclient etcdctl wget",
         "(?:-[a-zA-Z]{0,4}[uU]|--(?:proxy-)?user)",
@@ -123,6 +123,7 @@ _PLACES = [
         rf"(?: ?= ?| |(?<=\())N?{_QUOTED}",
     ),
     _place("/user:", rf"net use {_SAME_COMMAND}/user:\S+ {_ARGUMENT}"),
+    _place("net", rf"net user [\w.-]+ {_ARGUMENT}", _is_chosen),
     _place("snmp", rf"snmp(?:walk|get|set)\b{_SAME_COMMAND} -[AXc] (?!public\b){_ARGUMENT}"),
     _place("bundle", rf"bundle config {_SAME_COMMAND} {_LOGIN}"),
     _place(
@@ -152,8 +153,9 @@ _PLACES = [
         lambda value: _is_password(value) and not (is_words(value) and "_" in value),
     ),
     _place(
-        "mysqli pdo plainauth",
-        rf"(?:mysqli(?:_connect)?|PDO|PlainAuth)\((?:[^,\n\0]{{1,200}}, ?){{2}}{_QUOTED}",
+        "mysql pdo plainauth",
+        rf"(?:mysql(?:i|db)?[._]connect|(?:mysqli|PDO)(?:->__construct)?|PlainAuth)"
+        rf"\((?:[^,\n\0]{{1,200}}, ?){{2}}{_QUOTED}",
     ),
     _place(
         "jwt.",

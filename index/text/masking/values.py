@@ -11,7 +11,7 @@ Span = tuple[int, int]
 
 _VENDORS = re.compile(
     r"""(?:gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt|cbt|oas)-|glsa_|glc_|xox[abeoprs]-|xapp-
-    |pypi-|rubygems_|dckr_pat_|(?:npm|hf)_(?=[^\W_]{20})|gsk_|r8_|xai-|pplx-|sk-
+    |pypi-(?=Ag)|rubygems_|dckr_pat_|(?:npm|hf)_(?=[^\W_]{20})|gsk_|r8_|xai-|pplx-|sk-
     |[sr]k_(?:live|test)_|whsec_|AIza|ya29\.
     |GOCSPX-|SG\.|shp(?:at|ca|pa|ss)_|do[opr]_v1_|hv[sbr]\.|SWMTKN-|sq[apu]_|sbp_|sntry[su]_|NRAK-
     |lin_api_|PMAK-|pul-|tskey-|dp\.(?:pt|st|ct)\.|xkeysib-|pat-(?:na|eu)\d-|sha256~|ATATT|AKCp
@@ -29,6 +29,10 @@ _PRIVATE_KEY = re.compile(
     rf"(?:(?:{_BREAK}| )[A-Za-z0-9+/=]{{1,15}}){{0,2}}(?=\s*+-----END|{_BREAK}-----END)"
     rf"|[A-Za-z0-9+/=]{{16,}}+(?:(?:{_BREAK}| )[A-Za-z0-9+/=]{{16,}}+)*)"
 )
+_END_OF_A_KEY = re.compile(  # In an excerpt of source code, which may start inside it.
+    rf"(?<![A-Za-z0-9+/=])((?:[A-Za-z0-9+/=]{{4,76}}+{_BREAK}){{0,40}}[A-Za-z0-9+/=]{{4,76}}+)"
+    rf"{_BREAK}-----END [A-Z ]{{0,20}}PRIVATE KEY"
+)
 # Addresses whose path is all that is needed to post to them.
 _WEBHOOK = re.compile(
     r"(?:hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers|actions|commands)/"
@@ -38,6 +42,7 @@ _WEBHOOK = re.compile(
 _TELEGRAM = re.compile(r"(?<!\d)\d{8,10}:AA[\w-]{33}")
 _RUN = re.compile(r"[\w+/~.-]{16,}={0,2}", re.ASCII)
 _HEX = re.compile(r"[0-9a-f]{32,}|[0-9A-F]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_BASE_36 = re.compile(r"(?:[0-9a-f]*+[g-z]){12}[0-9a-z]*")
 # The 240 commonest pairs of letters in programs' names, which make up 95% of all pairs there.
 _FOLLOWERS = """a:bcdgilmnprstuvxy b:aeiloruy c:aehiklortu d:adeilorsu e:acdefgilmnopqrstvwxy
     f:aefilortu g:aehilnrsu h:aeiot i:abcdefglmnoprstvxz k:ei l:adeilostuy m:abeimopsu
@@ -54,8 +59,8 @@ _IDENTIFIES = re.compile(
     re.I,
 )
 _OPENS = re.compile(
-    r"(?<![a-z])(?:pass(?:word|phrase)|secret|token|api[ _-]?key|(?:access|license|master) key"
-    r"|credentials?|unseal|sign with|log ?in with)(?![a-z])"
+    r"pass(?:word|phrase)|secret|token(?!iz)|api[ _-]?key|(?:access|license|master) key|credential"
+    r"|unseal|sign with|log ?in with|(?:hmac|crypt|cipher|fernet|client|auth)[\w.]{0,20}\([^)]*$"
 )
 _IS_PUBLIC = re.compile(
     r"[/~_]|[a-z]{2,10}_|[a-z]{4,}[/-]|MI[IG]|MF[kw]|MCow|iVBOR|LS0t|.*(?:AAAA|CDEFGH|cdefgh)"
@@ -71,11 +76,11 @@ _STANDS_IN = re.compile(
     re.VERBOSE,
 )
 _WORDS = re.compile(r"[A-Za-z]+(?:[ _.:/-]+[A-Za-z]+)*")
-_METAVARIABLE = re.compile(r"[A-Z]+\d?(?:[_-][A-Z]+\d?)*|\W+|(\w)\1*|[\w ]+: ?")
+_METAVARIABLE = re.compile(r"[A-Z]+\d?(?:[_-][A-Z]+\d?)*|\W+|(\w)\1*|[\w ]+: ?|[a-z]+\?")
 _TECHNICAL = re.compile(
     r"(?i)(?:u?int|[uif]|float|utf-?|sha-?|md|base|aes-?|rsa-?|hs|rs|es|ed|x|oauth|argon|pbkdf|pkcs"
     r"|scram-sha-|v|py(?:thon)?|ec|s|k|tlsv?|ipv|http)[\d.]++(?:[a-z]{0,2}|array|[_-].*)"
-    r"|0x[\da-f]{1,8}|[\d.]++[a-z]{0,3}|(?-i:[A-Z]{2,10})-\d+|[^@]+@[\w-]+(?:\.[a-z]+)+|[\w.-]+:\d+"
+    r"|0x[\da-f]{1,8}|[\d.]++[a-z]{0,3}|(?-i:[A-Z]{2,10})-\d+|[^@]+@[\w-]+(?:\.[a-z]+)+|[\w.-]+:[\d.]+"
 )
 _ORDINARY = {*COMMON_WORDS, *STOP_WORDS} | set(
     """yes nil undefined off str bytes int bool boolean text varchar optional blank hidden unset
@@ -94,6 +99,7 @@ def find(text: str, lower: str) -> Iterator[Span]:
     """Secrets that need no name to be known."""
     if "private key" in lower:
         yield from (found.span(1) for found in _PRIVATE_KEY.finditer(text))
+        yield from (found.span(1) for found in _END_OF_A_KEY.finditer(text))
     if ":AA" in text:
         yield from (found.span() for found in _TELEGRAM.finditer(text))
     if "hook" in lower:
@@ -106,6 +112,16 @@ def find(text: str, lower: str) -> Iterator[Span]:
             yield start + keys[0].start(), start + keys[0].end()
         elif _is_unnamed_secret(text, lower, start, value):
             yield start, start + len(value)
+
+
+def find_eagerly(text: str) -> Iterator[Span]:
+    """Whatever starts as a vendor's key does, and every long run with digits."""
+    for run in _RUN.finditer(text):
+        if _VENDORS.match(run[0]):
+            yield run.span()
+    for run in re.finditer(r"[A-Za-z0-9+=]{24,}", text):
+        if sum(map(str.isdigit, run[0])) > 2:
+            yield run.span()
 
 
 def _is_key(key: re.Match[str]) -> bool:
@@ -122,9 +138,8 @@ def _is_live(value: str) -> bool:
 
 def _is_unnamed_secret(text: str, lower: str, start: int, value: str) -> bool:
     is_hex = bool(_HEX.fullmatch(value))
-    if len(value) < 20 or not (
-        is_hex or (_has_both_cases(value) and is_random(value, oddness=0.58))
-    ):
+    is_varied = _has_both_cases(value) or (len(value) >= 40 and _BASE_36.fullmatch(value))
+    if len(value) < 20 or not (is_hex or (is_varied and is_random(value, oddness=0.58))):
         return False
     before = text[max(0, start - 40) : start]
     if _IDENTIFIES.search(before) or _IDENTIFIES.search(value.partition("-")[0]):

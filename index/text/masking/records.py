@@ -1,0 +1,50 @@
+"""Masking a whole record."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from index.record import Origin, Record, TeamFix
+from index.text.masking import MASK, is_secret, mask, mask_together
+
+# These say which record it is, and where from. A fix is masked as it is written.
+_KEPT = {"id", "repo", "slug", "filePath", "githubUrl", "analyzedSha", "teamFixes", "whyerrVotes"}
+
+
+def masked(record: Record, origin: int = Origin.ADDED) -> tuple[Record, set[str]]:
+    """The record as it may be stored, and its secrets. A published one is left as it is."""
+    if origin in (Origin.SEED, Origin.SYNCED) or record.source == "errlookup":
+        return record, set()
+    fields = {key: value for key, value in record.as_given().items() if key not in _KEPT}
+    keys, texts = zip(*_texts("", fields), strict=True)
+    clean, secrets = mask_together(texts)
+    for at, key in enumerate(keys):
+        if is_secret(key, clean[at]):
+            secrets.add(clean[at])
+            clean[at] = MASK
+    if not secrets:
+        return record, secrets
+    copy = Record.model_validate(record.as_given() | _refilled(fields, iter(clean)))
+    return copy.credit(record.source), secrets
+
+
+def masked_fix(fix: TeamFix) -> TeamFix:
+    return fix if fix.as_typed else fix.model_copy(update={"text": mask(fix.text)})
+
+
+def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _texts(inner, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(key, item)
+
+
+def _refilled(value: Any, texts: Iterator[str]) -> Any:
+    if isinstance(value, str):
+        return next(texts)
+    if isinstance(value, dict):
+        return {key: _refilled(item, texts) for key, item in value.items()}
+    return [_refilled(item, texts) for item in value] if isinstance(value, list) else value

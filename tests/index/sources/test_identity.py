@@ -1,0 +1,217 @@
+"""Which record a row or a section is, when its file is edited, moved or read again."""
+
+import json
+import os
+import random
+import shutil
+
+import pytest
+
+from index.catalog import Catalog
+from tests.support import WordEncoder, both_stores, write_lines
+from whyerr import Library, WhyerrError
+
+ROWS = [
+    "500,ledger is closed for posting,Reopen the ledger",
+    "500,payment gateway timed out,Retry the payment",
+    "500,inventory lock not acquired,Restart inventory",
+    ",the kiln is too hot,Open the door",
+    ",the kiln is too hot,Turn off the gas",
+]
+SEALED = "LedgerError: ledger shard is sealed against postings"
+PAGE = f"# Sealed\n\n## Symptom\n```\n{SEALED}\n```\n## Fix\n1. Reopen the shard.\n"
+
+
+@pytest.fixture
+def library(catalog):
+    return Library(catalog)
+
+
+@pytest.fixture
+def ops(tmp_path):
+    (tmp_path / "ops").mkdir()
+    return tmp_path / "ops"
+
+
+def add_table(library, path, rows, header="Code,Error,Fix"):
+    path.write_text("\n".join([header, *rows]))
+    return library.add(path, embed=False)
+
+
+def records(library):
+    return [json.loads(line) for line in library.catalog.export()]
+
+
+def ids(library):
+    """By each record's fix."""
+    return {row["solutions"][0]: row["id"] for row in records(library)}
+
+
+@both_stores
+@pytest.mark.parametrize("seed", range(3))
+def test_every_row_is_kept_under_the_same_id_as_rows_come_and_move(library, ops, seed):
+    rng, rows, known = random.Random(seed), [], {}
+    for row in rng.sample(ROWS, len(ROWS)):
+        rows = rng.sample([*rows, row], len(rows) + 1)
+        changes = add_table(library, ops / "errors.csv", rows)
+        assert (changes["added"], changes["replaced"]) == (1, 0)
+        assert ids(library).items() > known.items()
+        known = ids(library)
+    assert len(known) == len(ROWS)
+
+
+def test_the_order_of_rows_does_not_decide_their_ids(library, ops, tmp_path):
+    other = Library(Catalog(tmp_path / "other", encoder=WordEncoder()))
+    add_table(library, ops / "errors.csv", ROWS)
+    add_table(other, ops / "errors.csv", ROWS[::-1])
+    assert ids(library) == ids(other)
+
+
+def test_an_edited_row_keeps_its_id(library, ops):
+    add_table(library, ops / "errors.csv", [*ROWS, "E7,glase has cracked,Fire it again"])
+    before = ids(library)
+    edited = [row.replace("Retry", "Never retry").replace("Open the", "Shut the") for row in ROWS]
+    changes = add_table(
+        library, ops / "errors.csv", [*edited, "E7,glaze has cracked,Fire it again"]
+    )
+    assert (changes["replaced"], changes["added"]) == (3, 0)
+    after = ids(library)
+    assert after["Never retry the payment"] == before["Retry the payment"]
+    assert after["Shut the door"] == before["Open the door"]
+
+
+def test_a_fix_never_moves_to_another_error_of_its_code(library, ops):
+    add_table(library, ops / "errors.csv", ROWS[:1])
+    saved = library.fix("Ask finance.", about=ids(library)["Reopen the ledger"])
+    for rows in (ROWS[1:2], ROWS[::-1]):
+        add_table(library, ops / "errors.csv", rows)
+        assert library.record(saved.record_id).error_message == "ledger is closed for posting"
+    assert sum(bool(row.get("teamFixes")) for row in records(library)) == 1
+
+
+def test_tables_do_not_overwrite_each_other_and_a_renamed_one_updates(library, ops):
+    for name, row in zip("abcde", ROWS, strict=True):
+        add_table(library, ops / f"{name}.csv", [row])
+    for name, row in (("f", "1,clay is wet,Dry it"), ("g", "1,wheel is stuck,Oil it")):
+        add_table(library, ops / f"{name}.csv", [row], "ID,Error,Fix")
+    before = ids(library)
+    assert len(before) == 7 and library.add(ops, embed=False) == {"unchanged": 7}
+    (ops / "b.csv").unlink()
+    add_table(library, ops / "new.csv", [ROWS[1].replace("Retry", "Void")])
+    assert (
+        ids(library)["Void the payment"] == before["Retry the payment"] and len(ids(library)) == 7
+    )
+
+
+def test_records_that_share_a_code_are_all_kept(library, ops):
+    rows = [
+        {"repo": "a/b", "errorCode": code, "errorMessage": message, "solutions": [fix]}
+        for code, message, fix in (row.split(",") for row in ROWS[:3])
+    ]
+    given = library.add_records(rows)
+    assert len(set(given)) == 3
+    library.add(write_lines(ops / "again.jsonl", rows[::-1]), embed=False)
+    assert sorted(ids(library).values()) == sorted(given)
+
+
+def test_two_rows_with_one_id_are_refused(library, ops):
+    with pytest.raises(WhyerrError, match=r"csv:3: an earlier row has its id"):
+        add_table(
+            library, ops / "t.csv", ["x,a/b,one thing", "x,a/b,another"], "id,repo,errorMessage"
+        )
+
+
+def vote_and_fix(library):
+    (row,) = [row for row in records(library) if "sealed" in row["errorMessage"]]
+    saved = library.fix("Ask finance.", about=row["id"])
+    library.vote(row["id"], True, voter="first")
+    library.vote(row["id"], False, fix_id=saved.id, voter="first")
+    return saved.id
+
+
+def assert_feedback_is_whole(library, fix_id):
+    (row,) = [row for row in records(library) if "sealed" in row["errorMessage"]]
+    assert [fix["id"] for fix in row["teamFixes"]] == [fix_id] and library.record(
+        row["id"]
+    ).source != "team"
+    library.vote(row["id"], True, voter="first")  # It still counts once.
+    votes = library.votes(row["id"])
+    assert (votes.helpful, votes.unhelpful, votes.fixes[fix_id].unhelpful) == (1, 0, 1)
+    library.vote(row["id"], False, voter="first")
+    assert library.votes(row["id"]).helpful == 0
+
+
+@both_stores
+@pytest.mark.parametrize("change", ["retitle", "rename", "export"])
+def test_votes_outlast_a_new_title_a_new_name_and_an_export(library, ops, tmp_path, change):
+    (ops / "a.md").write_text(PAGE)
+    library.add(ops)
+    fix_id = vote_and_fix(library)
+    before = library.votes(records(library)[0]["id"])
+    (ops / "a.md").write_text(PAGE.replace("# Sealed", "# A shard takes no postings"))
+    if change == "rename":
+        (ops / "a.md").rename(ops / "b.md")
+    library.add(ops)
+    if change == "export":
+        export = write_lines(tmp_path / "export.jsonl", records(library))
+        library = Library(Catalog(tmp_path / "other", encoder=WordEncoder()))
+        assert [library.add(export), library.add(export)] == [{"added": 1}, {"unchanged": 1}]
+        assert "whyerrVotes" not in library.record(records(library)[0]["id"]).as_given()
+    assert library.votes(records(library)[0]["id"]) == before
+    assert_feedback_is_whole(library, fix_id)
+
+
+def test_votes_without_a_fix_follow_a_section_that_has_only_a_title(library, ops):
+    for title in ("Checkout is slow", "Checkout takes minutes"):
+        (ops / "a.md").write_text(f"# {title}\n\n## Cause\nThe export runs.\n## Fix\n1. Stop it.\n")
+        library.add(ops)
+        (row,) = records(library)
+        library.vote(row["id"], True)
+    assert library.votes(row["id"]).helpful == 2
+
+
+@pytest.mark.parametrize("to", ["elsewhere/ops", "renamed"])
+@pytest.mark.parametrize(
+    ("how", "name", "text"),
+    [
+        ("add", "a.md", PAGE),
+        ("add", "a.csv", "Error,Fix\nledger shard is sealed,Reopen it"),
+        ("scan", "a.py", "raise ValueError('ledger shard is sealed')"),
+        ("learn", "a.md", PAGE),
+        ("learn", "a.py", "raise ValueError('ledger shard is sealed')"),
+    ],
+)
+def test_a_moved_folder_keeps_one_copy_of_its_records(
+    library, ops, how, name, text, to, monkeypatch
+):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    options = {"embed": False} | ({"handbook": False} if how == "learn" else {})
+    (ops / name).write_text(text)
+    getattr(library, how)(ops, **options)
+    fix_id = vote_and_fix(library)
+    os.renames(ops, ops.parent / to)
+    getattr(library, how)(ops.parent / to, **options)
+    assert len(records(library)) == 1
+    assert_feedback_is_whole(library, fix_id)
+
+
+def test_a_copy_is_no_move_and_neither_is_another_page_on_the_error(library, ops, tmp_path):
+    (ops / "a.md").write_text(PAGE)
+    library.add(ops, shutil.copytree(ops, tmp_path / "copy"))
+    assert len(records(library)) == 2
+    shutil.rmtree(ops)
+    (other := tmp_path / "other/ops").mkdir(parents=True)
+    (other / "b.md").write_text(PAGE.replace("Reopen the shard", "Post tomorrow"))
+    library.add(other)
+    assert len(records(library)) == 3
+
+
+def test_a_path_that_is_not_utf_8_is_known_again(library, tmp_path):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    for byte in (b"\xe8", b"\xe9"):
+        (folder / os.fsdecode(byte + b".md")).write_text(
+            PAGE.replace("shard.", f"shard {byte[0]}.")
+        )
+    assert [library.add(folder), library.add(folder)] == [{"added": 2}, {"unchanged": 2}]
+    (folder / os.fsdecode(b"\xe8.md")).unlink()
+    assert library.add(folder) == {"unchanged": 1, "removed": 1}
