@@ -15,12 +15,15 @@ needs_browser = pytest.mark.skipif(
 expect.set_options(timeout=20_000)
 
 
+def launch(chromium, **options):
+    arguments = ["--disable-background-networking"]
+    return chromium.launch(executable_path=BROWSER, args=arguments, **options)
+
+
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=BROWSER, args=["--disable-background-networking"]
-        )
+        yield launch(playwright.chromium)
 
 
 @pytest.fixture
@@ -54,3 +57,18 @@ def press(within, name):
 
 def clipboard(page):
     return page.evaluate("navigator.clipboard.readText()")
+
+
+def stop_clock(page):
+    """The page then polls the server only when a test moves its clock on."""
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+
+
+def stored(page):
+    return page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def come_back(page):
+    """As from another tab. A headless browser hides none."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

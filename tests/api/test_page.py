@@ -4,7 +4,16 @@ import pytest
 from playwright.sync_api import expect
 
 from api.http.page import EVERYDAY
-from tests.api.browser import ask, browser, clipboard, needs_browser, page, press
+from tests.api.browser import (
+    ask,
+    browser,
+    clipboard,
+    needs_browser,
+    page,
+    press,
+    stop_clock,
+    stored,
+)
 from tests.support import CHAIN, KEYFRAME, many, serving
 
 __all__ = ["browser", "page"]  # Fixtures.
@@ -156,7 +165,7 @@ def test_reload_and_back_keep_the_work_until_it_is_cleared(page, server):
     expect(page.locator(".answered")).to_have_count(2)
     expect(page.get_by_label("Describe the error")).to_have_value(CHAIN)
     press(page, "Clear")
-    assert "worker-3" not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+    assert "worker-3" not in stored(page)
 
 
 def test_a_link_passes_on_the_records_and_not_the_paste(page, server):
@@ -175,6 +184,7 @@ def test_a_link_passes_on_the_records_and_not_the_paste(page, server):
 
 
 def test_a_failed_request_leaves_no_old_answer_and_can_be_tried_again(page, server):
+    stop_clock(page)
     page.goto(server.url)
     ask(page, CHAIN)
     expect(page.locator(".answered")).to_be_visible()

@@ -2,13 +2,13 @@
 
 import { answerView } from "./answer.js";
 import { recordName } from "./credit.js";
-import { $, button, element, fill, onSubmit, shorten } from "./dom.js";
+import { $, button, element, fill, onSubmit, refill, shorten } from "./dom.js";
+import { forgetDrafts, keepDraft } from "./drafts.js";
 import { MAX_QUESTION, readLog } from "./logs.js";
 import { VERDICTS, failuresView, shownFailure } from "./matches.js";
 import { listProjects, unknownProjectView } from "./projects.js";
 import { call, fetchRecord } from "./server.js";
-import { attempt, showProblem } from "./status.js";
-import { keepDraft } from "./storage.js";
+import { attempt, load, showProblem } from "./status.js";
 import {
   branchThread,
   fetchAnswer,
@@ -24,6 +24,7 @@ const setFollowUp = keepDraft($("follow-up"), "follow-up");
 const setRepo = keepDraft($("repo"), "repo");
 let turns = [];
 let awaited = null; // The request that is under way. An answer to any other is dropped.
+let renewal = null; // Likewise for `askAgain`.
 
 // `restore` puts the thread's own question back in the box, for Back and Forward.
 export function showThread({ restore = false } = {}) {
@@ -35,10 +36,12 @@ export function showThread({ restore = false } = {}) {
     setRepo(first.request.repo ?? "");
   }
   draw();
+  load(askAgain);
 }
 
 export function leaveThread() {
-  awaited = null;
+  awaited = renewal = null;
+  fill($("answers"));
 }
 
 function draw() {
@@ -85,6 +88,7 @@ function turnView({ request, answer, chosen }, n) {
 // Asks, and puts the answer after `earlier`. No other answer stands meanwhile, or if it fails.
 async function send(turn, earlier) {
   showProblem("");
+  turn.repeated ??= [...turns, awaited].some((other) => other?.request.question === turn.request.question);
   awaited = turn;
   if (earlier !== turns) {
     turns = earlier;
@@ -144,14 +148,29 @@ export async function askAbout(id) {
   send({ request: { question: "What is this error?", about: id }, chosen }, branchThread([], { inPlace: true }));
 }
 
-// After a fix was written, the same questions have other answers.
+// Once a fix is written, changed or deleted, the same questions have other answers.
 export async function askAgain() {
+  if (!history.state?.thread) return; // Another view is shown by now.
   const asked = turns;
-  const answers = await Promise.all(asked.map((turn, n) => fetchAnswer(turn, asked.slice(0, n))));
-  if (asked !== turns) return;
-  answers.forEach((answer, n) => (turns[n].answer = answer));
+  const own = (renewal = {});
+  for (const [n, turn] of [...asked.entries()]) {
+    const outcome = await fetchAnswer({ ...turn, repeated: true }, asked.slice(0, n)).catch((error) => error);
+    if (renewal !== own || turns !== asked) return;
+    if (outcome instanceof Error) {
+      turns = loadThread(); // It has no fixes, which is better than old ones.
+      draw();
+      throw outcome;
+    }
+    if (JSON.stringify(outcome.blocks) !== JSON.stringify(turn.answer.blocks)) replaceAnswer(n, outcome);
+  }
+}
+
+function replaceAnswer(n, answer) {
+  turns[n].answer = answer;
   saveThread(turns);
-  draw();
+  refill($("answers").children[n], [...turnView(turns[n], n).childNodes]);
+  fill($("announcement"));
+  drawForms();
 }
 
 export async function showExamples() {
@@ -169,6 +188,7 @@ export async function showExamples() {
 function clear() {
   for (const set of [setQuestion, setFollowUp]) set("");
   forgetThreads();
+  forgetDrafts();
   leaveThread();
   showProblem("");
   showThread();

@@ -12,9 +12,9 @@ const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 export function blockViews(blocks, citations) {
   const nodes = [];
   for (const run of runsOf(blocks)) {
-    const [{ kind, number, fixId, citation: n }] = run;
+    const [{ kind, number, fixId, fixAt, citation: n }] = run;
     const citation = citations.find((one) => one.n === n);
-    if (fixId) nodes.push(fixView(citation.recordId, fixId, addRun([], run, citation)));
+    if (fixId) nodes.push(fixView(citation.recordId, { id: fixId, at: fixAt }, addRun([], run, citation)));
     else if (kind === "step")
       listAtEnd(nodes, "ol").append(element("li", { value: number }, addRun([], run, citation)));
     else addRun(nodes, run, citation);

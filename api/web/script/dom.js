@@ -38,7 +38,7 @@ export function onSubmit(node, handle) {
     handle();
   });
   node.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) node.requestSubmit();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) node.requestSubmit();
   });
   return node;
 }
@@ -55,10 +55,23 @@ export function facts(...items) {
 
 // A modal dialog, which leaves the page when it closes.
 export function showDialog(label, ...content) {
-  const dialog = element("dialog", { "aria-label": label, close: () => dialog.remove() }, content);
+  const around = document.activeElement.closest("[tabindex]");
+  function close() {
+    dialog.remove();
+    // What opened it may have been drawn again meanwhile.
+    if (document.activeElement === document.body) around?.focus({ preventScroll: true });
+  }
+  const dialog = element("dialog", { "aria-label": label, close }, content);
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
+}
+
+// Draws a part of the page again. If the keyboard was in it, it stays there.
+export function refill(node, ...children) {
+  const hadFocus = node.contains(document.activeElement);
+  fill(node, children);
+  if (hadFocus) node.focus({ preventScroll: true });
 }
 
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);

@@ -1,30 +1,35 @@
 // The team's own fixes: adding, editing and deleting them.
 
 import { recordAddress } from "./addresses.js";
+import { announceChange, expectChange, redraw } from "./changes.js";
 import { recordName } from "./credit.js";
-import { $, button, element, fill, form, quiet, row, showDialog } from "./dom.js";
-import { fetchRecord, guardedCall, requireWrites } from "./server.js";
-import { attempt, showNotice } from "./status.js";
-import { browser, keepDraft } from "./storage.js";
+import { $, button, element, fill, quiet, row } from "./dom.js";
+import { fingerprint, forgetDraft, keepDialogDraft, readDraft, readDrafts } from "./drafts.js";
+import { fetchFixes, fetchRecord, guardedCall, ifStatus, requireWrites } from "./server.js";
+import { attempt, isQuiet, showNotice } from "./status.js";
+import { browser } from "./storage.js";
 import { votesView } from "./votes.js";
+import { textDialog, writeDialog } from "./writing.js";
 
-const WHO_SEES = "Everyone who can ask this server will see it first, and may run it. Secrets in it are masked.";
+const WHO_SEES = "Everyone who can ask this server will see it first, and may run it.";
+const DISCARDED = "Your text is discarded.";
 const fixPath = (id) => `/api/fixes/${encodeURIComponent(id)}`;
 const labelled = (text, field) => element("label", {}, text, field);
 const textField = () => element("textarea", { rows: 7, required: true, spellcheck: "false", autofocus: true });
+const editDraft = (id) => `edit:${id}`;
+const fetchFix = async (recordId, id) => (await fetchFixes(recordId)).find((fix) => fix.id === id);
 
-// Whatever shows fixes listens for this, and draws itself again.
-export const FIXES_CHANGED = "fixes-changed";
-
-export function fixView(recordId, id, content) {
+// `fix` is {id, at}. Its `at` tells the text that is shown from any other.
+export function fixView(recordId, fix, content) {
   const actions = element(
     "div",
     { class: "actions" },
-    votesView(recordId, id),
-    button("Edit", () => attempt(() => editFix(recordId, id)), { class: "small" }),
-    button("Delete", () => deleteFix(id), { class: "small" }),
+    votesView(recordId, fix),
+    button("Edit", () => attempt(() => editFix(recordId, fix)), { class: "small" }),
+    button("Delete", () => deleteFix(recordId, fix), { class: "small" }),
   );
-  return element("section", { class: "fix" }, content, actions);
+  const shown = { "data-record": recordId, "data-id": fix.id, "data-at": fix.at };
+  return element("section", { class: "fix", ...shown }, content, actions);
 }
 
 // For the record `match`, or for a new one made from `error`; `isKnown` says which is offered first.
@@ -33,34 +38,37 @@ export function addFixButton(subject) {
   return button("Add our fix", () => addFix(subject), { class: "small" });
 }
 
-function addFix({ match, error, message, isKnown }) {
+function addFix(subject) {
+  const { match, error, message, isKnown } = subject;
   const text = textField();
-  const setDraft = keepDraft(text, `fix:${match?.id ?? (error ?? message).slice(-200)}`);
   const author = element("input", { value: browser.get("author"), autocomplete: "name", maxlength: 100 });
   const newError = newErrorFields(error, message);
   const isNew = element("input", { type: "checkbox", checked: !match || (!isKnown && Boolean(error)), change: update });
   const known = match && element("p", {}, "For ", recordName(match), " in ", element("bdi", {}, match.repo));
+  // Many errors have the same nearest record, so a draft is named for both.
+  const draft = `add:${fingerprint(error ?? message ?? "")}:${match?.id}`;
+  const fields = [text, author, isNew, ...newError.fields];
+  const restored = keepDialogDraft(draft, fields, { startOver: () => addFix(subject) });
 
-  const { attemptHere } = writeDialog(
-    "Add our fix",
-    [
-      known,
-      match && error && element("label", { class: "option" }, isNew, "Ours is another error: make a new record"),
-      newError.node,
-      labelled("What fixed it? Put commands between lines of ```", text),
-      labelled("Your name (optional)", author),
-      quiet(WHO_SEES),
-    ],
-    "Save",
-    async () => {
-      const subject = isNew.checked ? newError.values() : { about: match.id };
-      const body = { ...subject, text: text.value, author: author.value.trim() || null };
-      const { recordId } = await guardedCall("/api/fixes", { body });
-      browser.set("author", body.author);
-      setDraft("");
-      return ["Your fix is saved, in ", element("a", { href: recordAddress(recordId) }, "this record"), "."];
-    },
-  );
+  async function save(written) {
+    const about = isNew.checked ? newError.values() : { about: match.id };
+    const name = author.value.trim() || null;
+    const saved = await guardedCall("/api/fixes", { body: { ...about, ...written, author: name } });
+    browser.set("author", name);
+    forgetDraft(draft);
+    return savedNotice(saved);
+  }
+
+  const content = [
+    restored,
+    known,
+    match && error && element("label", { class: "option" }, isNew, "Ours is another error: make a new record"),
+    newError.node,
+    labelled("What fixed it? Put commands between lines of ```", text),
+    labelled("Your name (optional)", author),
+    quiet(WHO_SEES),
+  ];
+  const { attemptHere } = textDialog("Add our fix", text, content, save, () => !isNew.checked || newError.isSeen());
 
   function update() {
     newError.node.hidden = newError.node.disabled = !isNew.checked;
@@ -70,73 +78,149 @@ function addFix({ match, error, message, isKnown }) {
   update();
 }
 
+function savedNotice({ recordId }) {
+  return () => ["Your fix is saved, in ", element("a", { href: recordAddress(recordId) }, "this record"), "."];
+}
+
 // The message of a new record, which the server drafts from the paste for the user to correct.
 function newErrorFields(error, drafted) {
   const message = element("textarea", { rows: 2, required: true, spellcheck: "false" });
   message.value = drafted ?? "";
   const repo = element("input", { list: "repos", value: $("repo").value, spellcheck: "false" });
   const hint = "Put {name} where the text varies, and take out what is private. Nothing else of the paste is kept.";
+  const masked = element("p", { class: "attention", role: "status" });
+  const draftOf = async (error) => (await guardedCall("/api/fixes/draft", { body: { error } })).message;
+  const placeholders = (text) => text.match(/\{\w+\}/g)?.length ?? 0;
   return {
     node: element(
       "fieldset",
       {},
       labelled("The error's message", message),
+      masked,
       quiet(hint),
       labelled("Project (optional)", repo),
     ),
+    fields: [message, repo],
     values: () => ({ error: message.value, repo: repo.value.trim() || null }),
     async draft() {
-      if (message.value) return requireWrites();
-      const reply = await guardedCall("/api/fixes/draft", { body: { error } });
-      message.value ||= reply.message;
+      if (message.value || !error) return requireWrites();
+      drafted = await draftOf(error);
+      message.value ||= drafted;
+    },
+    // The server masks a corrected message too. If it would, the writer sees that first.
+    async isSeen() {
+      fill(masked);
+      if (message.value === drafted) return true;
+      const kept = await draftOf(message.value);
+      if (placeholders(kept) <= placeholders(message.value)) return true;
+      message.value = drafted = kept;
+      message.dispatchEvent(new Event("input"));
+      message.focus();
+      fill(masked, "A secret or a value in the message has become a placeholder. Check it, and save again.");
+      return false;
     },
   };
 }
 
-async function editFix(recordId, id) {
-  const { teamFixes } = await fetchRecord(recordId);
-  const fix = teamFixes.find((one) => one.id === id);
-  if (!fix) return announceChange("That fix has been deleted.");
+async function editFix(recordId, shown) {
+  const { id } = shown;
+  const draft = editDraft(id);
+  const view = await fetchRecord(recordId).catch(ifStatus(404));
+  let fix = view?.teamFixes.find((one) => one.id === id); // As the writer last saw it.
+  if (!fix && !readDraft(draft)) return announceChange("That fix has been deleted.");
+  // The text that the edit began from, and what it takes to make the record again.
+  const about = readDraft(draft)?.about ?? {
+    recordId,
+    id,
+    at: fix.at,
+    error: view.record.errorMessage,
+    repo: view.record.repo,
+  };
   const text = textField();
-  text.value = fix.text;
-  writeDialog("Edit our fix", [labelled("What fixed it?", text), quiet(WHO_SEES)], "Save", async () => {
-    await guardedCall(fixPath(id), { method: "PUT", body: { text: text.value } });
-    return "The fix is changed.";
-  });
+  text.value = fix?.text ?? "";
+  const startOver = () => (fix ? attempt(() => editFix(recordId, fix)) : showNotice(DISCARDED));
+  const restored = keepDialogDraft(draft, [text], { about, startOver });
+  const theirs = theirsPanel();
+
+  function tell() {
+    dialog.setVerb(fix ? "Replace it with mine" : "Save as a new fix");
+    showTheirs(theirs, fix, fix ? "Saving yours replaces it." : "Your text is still here. Saving it makes a new fix.");
+  }
+
+  async function replace(written) {
+    [shown, fix].forEach(expectChange);
+    const body = { ...written, at: fix.at };
+    if (await guardedCall(fixPath(id), { method: "PUT", body }).catch(ifStatus(404, 409))) return "The fix is changed.";
+    fix = await fetchFix(recordId, id);
+    tell();
+    redraw();
+    return null;
+  }
+
+  // A record that was made for a fix has gone with it.
+  async function addAnew(written) {
+    const add = (where) => guardedCall("/api/fixes", { body: { ...where, ...written, author: browser.get("author") } });
+    const { error, repo } = about;
+    return savedNotice((await add({ about: recordId }).catch(ifStatus(404))) ?? (await add({ error, repo })));
+  }
+
+  async function save(written) {
+    const notice = await (fix ? replace(written) : addAnew(written));
+    if (notice) forgetDraft(draft);
+    return notice;
+  }
+
+  const sides = element("div", { class: "sides" }, labelled("What fixed it?", text), theirs);
+  const dialog = textDialog("Edit our fix", text, [restored, sides, quiet(WHO_SEES)], save);
+  if (fix?.at !== about.at) tell();
 }
 
-function deleteFix(id) {
+function deleteFix(recordId, shown) {
+  const theirs = theirsPanel();
+  let fix = shown;
+  async function erase() {
+    expectChange(fix);
+    const path = `${fixPath(fix.id)}?${new URLSearchParams({ at: fix.at })}`;
+    const refusal = await guardedCall(path, { method: "DELETE" })
+      .catch(ifStatus(404)) // It is gone already.
+      .catch((error) => error);
+    if (!refusal) {
+      forgetDraft(editDraft(fix.id));
+      return "The fix is deleted.";
+    }
+    const other = refusal.status === 409 && (await fetchFix(recordId, fix.id));
+    if (!other) throw refusal;
+    fix = other;
+    dialog.setVerb("Delete it anyway");
+    showTheirs(theirs, fix, "It has not been deleted.");
+    redraw();
+    return null;
+  }
   const warning = element("p", {}, "It is erased for everyone, and can't be brought back.");
-  writeDialog("Delete this fix?", warning, "Delete", async () => {
-    await guardedCall(fixPath(id), { method: "DELETE" });
-    return "The fix is deleted.";
-  });
+  const dialog = writeDialog("Delete this fix?", [warning, theirs], "Delete", erase);
 }
 
-// It stays open, with what was typed, until `write` succeeds and returns what to tell the user.
-function writeDialog(title, content, verb, write) {
-  const trouble = element("p", { class: "trouble", role: "alert" });
-  const confirm = element("button", { class: "primary" }, verb);
-  async function attemptHere(job) {
-    fill(trouble);
-    confirm.disabled = true;
-    await job().catch((error) => fill(trouble, error.message));
-    confirm.disabled = false;
-  }
-  async function submit() {
-    announceChange(await write());
-    dialog.close();
-  }
-  const buttons = row(
-    confirm,
-    button("Cancel", () => dialog.close()),
-  );
-  const body = form(() => confirm.disabled || attemptHere(submit), element("h2", {}, title), content, trouble, buttons);
-  const dialog = showDialog(title, body);
-  return { attemptHere };
+const theirsPanel = () => element("section", { class: "attention theirs", tabindex: -1, "aria-labelledby": "theirs" });
+
+// It takes the focus, so that a second Enter doesn't pass over it.
+function showTheirs(panel, fix, advice) {
+  const heading = fix ? "Someone has changed this fix. It now says:" : "Someone has deleted this fix";
+  fill(panel, element("h3", { id: "theirs" }, heading), fix && element("pre", {}, fix.text), element("p", {}, advice));
+  panel.focus();
 }
 
-function announceChange(notice) {
-  document.dispatchEvent(new Event(FIXES_CHANGED));
-  showNotice(notice);
+// No Edit button leads to the unsaved edit of a fix that is gone, so it would stay in the tab unseen.
+export async function offerStrandedEdit() {
+  for (const { about } of readDrafts(editDraft(""))) {
+    if (!isQuiet() || (await fetchFix(about.recordId, about.id)) || !isQuiet()) continue;
+    const open = () => attempt(() => editFix(about.recordId, about));
+    const discard = () => {
+      forgetDraft(editDraft(about.id));
+      showNotice(DISCARDED);
+    };
+    showNotice(() => [
+      "A fix that you were editing has been deleted.",
+      row(button("Open my text", open, { class: "small" }), button("Discard it", discard, { class: "small" })),
+    ]);
+  }
 }

@@ -1,9 +1,10 @@
 // What went unanswered, and the fixes that keep failing. Both need the write key.
 
-import { counted, element, facts, quiet, shorten } from "./dom.js";
+import { button, counted, element, facts, quiet, shorten } from "./dom.js";
 import { addFixButton } from "./fixes.js";
 import { recordLink } from "./record.js";
-import { fetchSetup, guardedCall } from "./server.js";
+import { fetchSetup, guardedCall, ifStatus } from "./server.js";
+import { writeDialog } from "./writing.js";
 
 export async function gapsPage() {
   const [{ gaps, failingFixes }, { keepsGaps }] = await Promise.all([guardedCall("/api/gaps"), fetchSetup()]);
@@ -30,8 +31,24 @@ function gapView({ message, count, lastSeen }) {
     "li",
     { class: "gap" },
     element("div", {}, element("bdi", { class: "message" }, message), quiet(seen)),
-    addFixButton({ message }),
+    element(
+      "div",
+      { class: "actions" },
+      addFixButton({ message }),
+      button("Dismiss", () => dismissGap(message), { class: "small" }),
+    ),
   );
+}
+
+function dismissGap(message) {
+  const content = [
+    element("p", {}, element("bdi", { class: "message" }, message)),
+    element("p", {}, "It is erased for everyone, and isn't listed again for 90 days."),
+  ];
+  writeDialog("Dismiss this gap?", content, "Dismiss", async () => {
+    await guardedCall("/api/gaps/dismiss", { body: { message } }).catch(ifStatus(404)); // It is gone already.
+    return "The gap is dismissed.";
+  });
 }
 
 function failingFixView({ recordId, message, text, helpful, unhelpful }) {

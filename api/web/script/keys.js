@@ -4,16 +4,16 @@ import { $, button, element, fill, form, quiet, row, showDialog } from "./dom.js
 import { tab } from "./storage.js";
 
 const REFUSED = "The server refused that key. Check it, and try again.";
+const MAX_KEY_BYTES = 4096;
 let apiKeyGiven = null; // One form serves all the requests that wait for it.
-
-export const hasWriteKey = () => Boolean(tab.get("write-key"));
 
 export function authorization(writes) {
   const [apiKey, writeKey] = [tab.get("api-key"), tab.get("write-key")];
   const key = writes ? (writeKey ?? apiKey) : (apiKey ?? writeKey);
   if (!key) return {};
-  // A header holds bytes, and the server reads them as UTF-8.
-  const bytes = new TextEncoder().encode(key.replace(/[\0\r\n]/g, ""));
+  // A header holds bytes, and the server reads them as UTF-8. Whatever was pasted, the header must
+  // be one that the server can read: only its refusal of a key leads back to the form.
+  const bytes = new TextEncoder().encode(key.replace(/[\0-\x08\n-\x1f\x7f]/g, "")).slice(0, MAX_KEY_BYTES);
   return { Authorization: `Bearer ${String.fromCharCode(...bytes)}` };
 }
 
@@ -24,7 +24,7 @@ export function takeKeyFromAddress() {
   history.replaceState(history.state, "", location.pathname);
 }
 
-function keyForm(name, label, hint, given, ...buttons) {
+function keyForm(name, label, { hint, refusal }, given, ...buttons) {
   const field = element("input", { id: name, type: "password", autocomplete: "off", required: true });
   const submit = () => {
     tab.set(name, field.value.trim());
@@ -34,7 +34,8 @@ function keyForm(name, label, hint, given, ...buttons) {
     submit,
     element("label", { for: name }, label),
     row(field, element("button", { class: "primary" }, "Use key"), buttons),
-    quiet(tab.get(name) ? REFUSED : `${hint} It is kept for this tab only.`),
+    tab.get(name) && element("p", { class: "trouble", role: "alert" }, refusal || REFUSED),
+    quiet(`${hint} It is kept for this tab only.`),
   );
 }
 
@@ -48,17 +49,19 @@ export function askForApiKey({ focus }) {
       resolve();
     };
     const hint = "Whoever runs it set one as WHYERR_API_KEY.";
-    fill($("key-panel"), keyForm("api-key", "This server needs its API key", hint, given));
+    fill($("key-panel"), keyForm("api-key", "This server needs its API key", { hint }, given));
   });
   if (focus) $("api-key").focus();
   return apiKeyGiven;
 }
 
-export function askForWriteKey() {
+// `refusal` is why the last one was refused, if there is more to say than that it is wrong.
+export function askForWriteKey(refusal) {
   return new Promise((resolve, reject) => {
     const hint = "It is in the link that “whyerr serve” printed, or was set as WHYERR_WRITE_KEY.";
     const cancel = button("Cancel", () => dialog.close());
-    const content = keyForm("write-key", "This needs the write key", hint, () => dialog.close("given"), cancel);
+    const given = () => dialog.close("given");
+    const content = keyForm("write-key", "This needs the write key", { hint, refusal }, given, cancel);
     const dialog = showDialog("Key", content);
     dialog.addEventListener("close", () => {
       if (dialog.returnValue) resolve();

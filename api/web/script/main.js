@@ -3,14 +3,15 @@
 import { currentView } from "./addresses.js";
 import { sharedAnswer } from "./answer.js";
 import { askAbout, askAgain, leaveThread, showExamples, showThread } from "./ask.js";
-import { $, fill, shorten } from "./dom.js";
-import { FIXES_CHANGED } from "./fixes.js";
+import { FIXES_CHANGED, checkShownFixes } from "./changes.js";
+import { $, fill, refill, shorten } from "./dom.js";
+import { offerStrandedEdit } from "./fixes.js";
 import { gapsPage } from "./gaps.js";
 import { takeKeyFromAddress } from "./keys.js";
 import { recordsPage } from "./projects.js";
 import { recordPage } from "./record.js";
 import { fetchSetup } from "./server.js";
-import { attempt, load, showProblem, watchServer } from "./status.js";
+import { load, showProblem, watchServer } from "./status.js";
 
 // Each gives {title, content}. Any other address is the box and its thread.
 const PAGES = new Map(
@@ -39,7 +40,7 @@ async function showPage() {
   if (location.href !== address) return;
   if (page instanceof Error) throw page;
   document.title = `${shorten(page.title, 80)} · whyerr`;
-  fill($("page"), page.content);
+  refill($("page"), page.content);
 }
 
 async function showSetup() {
@@ -49,12 +50,22 @@ async function showSetup() {
   $("gaps-link").hidden = Boolean(whyNoWrites);
 }
 
+function checkFixes() {
+  if (document.hidden) return;
+  checkShownFixes()
+    .then(offerStrandedEdit)
+    .catch(() => {}); // The next check is in a few seconds.
+}
+
 addEventListener("popstate", () => route({ restore: true }));
+// Back may bring the whole page from the browser's memory, as it was left.
+addEventListener("pageshow", (event) => event.persisted && route({ restore: false }));
+document.addEventListener("visibilitychange", checkFixes);
 document.addEventListener(FIXES_CHANGED, () => {
-  if (!$("ask-view").hidden) return attempt(askAgain);
+  if (!$("ask-view").hidden) return load(askAgain);
   showPage().catch(() => fill($("page"))); // A record that was made for a fix goes with it.
 });
 route({ restore: false });
 load(showSetup);
 load(showExamples);
-watchServer();
+watchServer(checkFixes);

@@ -1,10 +1,11 @@
 // One record in full, with a citation's words marked: on its own page, or over another view.
 
 import { recordAddress, viewAddress } from "./addresses.js";
+import { FIXES_CHANGED } from "./changes.js";
 import { colouredCode } from "./code.js";
 import { SOURCES } from "./credit.js";
-import { button, element, externalLink, facts, fill, quiet, showDialog } from "./dom.js";
-import { FIXES_CHANGED, addFixButton, fixView } from "./fixes.js";
+import { button, element, externalLink, facts, quiet, refill, showDialog } from "./dom.js";
+import { addFixButton, fixView } from "./fixes.js";
 import { marked, prose, richText } from "./prose.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt } from "./status.js";
@@ -36,13 +37,14 @@ export function recordLink(id, content, attributes, citation) {
 }
 
 async function openRecord(id, citation) {
-  const body = element("div", {}, recordView(await fetchRecord(id), citation));
+  const body = element("div", { tabindex: -1 }, recordView(await fetchRecord(id), citation));
   const close = () => dialog.close();
-  const dialog = showDialog("Record", button("Close", close, { class: "close" }), body);
+  const notice = element("p", { class: "banner notice", role: "status" }); // The page's own is behind it.
+  const dialog = showDialog("Record", button("Close", close, { class: "close" }), body, notice);
   body.querySelector("mark")?.scrollIntoView({ block: "center" });
   dialog.addEventListener("click", (event) => event.target === dialog && close());
   // A record that was made for a fix goes with it.
-  const redraw = () => fetchRecord(id).then((view) => fill(body, recordView(view, citation)), close);
+  const redraw = () => fetchRecord(id).then((view) => refill(body, recordView(view, citation)), close);
   document.addEventListener(FIXES_CHANGED, redraw);
   dialog.addEventListener("close", () => document.removeEventListener(FIXES_CHANGED, redraw));
 }
@@ -62,7 +64,7 @@ function recordView(view, citation) {
     { class: "record" },
     headView(view, quoteIn),
     view.teamFixes.length > 0 && element("h3", {}, view.teamFixes[1] ? "Your team's fixes" : "Your team's fix"),
-    view.teamFixes.map((fix) => fixView(record.id, fix.id, [richText(fix.text, quoteIn("teamFixes")), byline(fix)])),
+    view.teamFixes.map((fix) => fixView(record.id, fix, [richText(fix.text, quoteIn("teamFixes")), byline(fix)])),
     sections.map(([title, field, kind]) => [element("h3", {}, title), fieldView(view, field, kind, quoteIn(field))]),
     ownKeysView(view.ownKeys),
     creditView(view),

@@ -1,6 +1,6 @@
 // Calls to the server, with failures turned into what to do about them.
 
-import { askForApiKey, askForWriteKey, authorization, hasWriteKey } from "./keys.js";
+import { askForApiKey, askForWriteKey, authorization } from "./keys.js";
 
 export const GONE =
   "The server isn't answering. Check your connection, or start it again with “whyerr serve”. " +
@@ -15,7 +15,14 @@ export async function call(path, options = {}) {
   let response, reply;
   try {
     const signal = AbortSignal.timeout(30_000);
-    response = await fetch(path, { method, headers, signal, body: JSON.stringify(body, wellFormed) });
+    // After Back, a browser would answer from its cache, with a fix that has been deleted since.
+    response = await fetch(path, {
+      method,
+      headers,
+      signal,
+      cache: "no-store",
+      body: JSON.stringify(body, wellFormed),
+    });
     reply = response.status === 204 ? null : await response.json();
   } catch {
     // A proxy in front of the server answers in HTML.
@@ -23,12 +30,18 @@ export async function call(path, options = {}) {
   }
   if (response.ok) return reply;
   // 403 is also the reply to a write with the API key.
-  if (response.status === 401 || (response.status === 403 && writes && !hasWriteKey())) {
-    await (writes ? askForWriteKey() : askForApiKey({ focus: !unasked }));
+  if (response.status === 401 || (response.status === 403 && writes)) {
+    await (writes ? askForWriteKey(response.status === 403 && reply.error) : askForApiKey({ focus: !unasked }));
     return call(path, options);
   }
-  throw new Error(reply.error ?? GONE);
+  throw Object.assign(new Error(reply.error ?? GONE), { status: response.status });
 }
+
+// For `catch`: a failure with one of these statuses becomes null.
+export const ifStatus =
+  (...statuses) =>
+  (error) =>
+    statuses.includes(error.status) ? null : Promise.reject(error);
 
 // For what needs the write key. A server that has none is not asked, and nor is the user.
 export async function guardedCall(path, options) {
@@ -42,4 +55,9 @@ export async function requireWrites() {
 }
 
 export const fetchSetup = () => call("/api/page/setup", { unasked: true });
-export const fetchRecord = (id) => call(`/api/page/records/${encodeURIComponent(id)}`);
+export const fetchRecord = (id, options) => call(`/api/page/records/${encodeURIComponent(id)}`, options);
+
+export async function fetchFixes(recordId) {
+  const view = await fetchRecord(recordId, { unasked: true }).catch(ifStatus(404));
+  return view?.teamFixes ?? [];
+}

@@ -3,22 +3,33 @@
 import { $, button, counted, element, fill } from "./dom.js";
 import { GONE, call } from "./server.js";
 
+const BACK = "The server is back, so you can try that again.";
 const waitingForServer = [];
+
+// A failure's words. `watchServer` takes back those that say that the server is gone.
+export const troubleView = (text) => element("span", { class: text === GONE && "gone" }, text);
 
 // `retry` is offered as a button.
 export function showProblem(text, retry) {
-  fill($("problem"), text && element("span", {}, text), retry && button("Try again", retry));
-  fill($("notice"));
+  fill($("problem"), text && troubleView(text), retry && button("Try again", retry));
+  for (const banner of document.querySelectorAll(".notice")) fill(banner);
 }
 
-export function showNotice(...content) {
+// `content` is a text, or a function that makes nodes: an open record has a banner of its own.
+export function showNotice(content) {
   showProblem("");
-  fill(
-    $("notice"),
-    element("span", {}, content),
-    button("Dismiss", () => fill($("notice"))),
-  );
+  for (const banner of document.querySelectorAll(".notice")) {
+    const words = element("div", {}, typeof content === "string" ? content : content());
+    fill(
+      banner,
+      words,
+      button("OK", () => showProblem("")),
+    );
+  }
 }
+
+// Whether a notice would be in the way of nothing.
+export const isQuiet = () => !document.querySelector("dialog, .banner:not(:empty)");
 
 // Runs a job, and shows its failure.
 export async function attempt(job) {
@@ -39,19 +50,26 @@ export async function load(job) {
   }
 }
 
-export async function watchServer() {
+// What the user asked for is theirs to try again.
+function serverIsBack() {
+  if ($("problem").textContent === GONE) showProblem("");
+  for (const words of document.querySelectorAll(".gone")) words.replaceWith(troubleView(BACK));
+  waitingForServer.splice(0).forEach(load);
+}
+
+export async function watchServer(whileItAnswers) {
   let wait = 2000;
   try {
     const { records, embedded } = await call("/healthz", { unasked: true });
     const progress = element("progress", { max: records, value: embedded, "aria-label": "Embedding" });
     const pending = [` · ${Math.floor((100 * embedded) / records)}% searchable by meaning `, progress];
     fill($("index-status"), counted(records, "record"), embedded < records && pending);
-    if ($("problem").textContent === GONE) showProblem("");
-    waitingForServer.splice(0).forEach(load);
+    serverIsBack();
+    whileItAnswers();
     if (embedded === records) wait = 5000;
   } catch {
     fill($("index-status"), "Server unreachable");
     if (!$("problem").textContent) showProblem(GONE);
   }
-  setTimeout(watchServer, wait);
+  setTimeout(watchServer, wait, whileItAnswers);
 }

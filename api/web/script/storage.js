@@ -23,9 +23,9 @@ function store(open) {
       memory.delete(name);
       tried((kept) => kept.removeItem(name));
     },
+    names: (prefix) => [...memory.keys(), ...(tried(Object.keys) ?? [])].filter((name) => name.startsWith(prefix)),
     removeAll(prefix) {
-      const names = [...memory.keys(), ...(tried(Object.keys) ?? [])];
-      for (const name of names) if (name.startsWith(prefix)) this.remove(name);
+      for (const name of this.names(prefix)) this.remove(name);
     },
   };
 }
@@ -35,14 +35,3 @@ export const browser = store(() => localStorage);
 
 // `crypto.randomUUID` is missing over plain http.
 export const randomId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
-
-// Has a field keep what is typed into it. Returns a function that sets its text.
-export function keepDraft(field, name) {
-  const save = () => tab.set(`draft:${name}`, field.value);
-  field.value = tab.get(`draft:${name}`) ?? field.value;
-  field.addEventListener("input", save);
-  return (text) => {
-    field.value = text;
-    save();
-  };
-}

@@ -8,6 +8,7 @@ import { randomId, tab } from "./storage.js";
 const MAX_EARLIER_TURNS = 50;
 const MAX_EARLIER_TEXT = 2 ** 21;
 const LOOKS_PASTED = /\n|\S: \S/;
+const AWAITED_FIX = { kind: "text", text: "Waiting for the server…" };
 
 export function loadThread() {
   // An entry that a link has made goes on with the latest thread.
@@ -18,9 +19,20 @@ export function loadThread() {
 
 export function saveThread(turns) {
   const name = `thread:${history.state.thread}`;
-  if (tab.set(name, turns)) return;
+  const kept = turns.map((turn) => ({ ...turn, answer: withoutFixes(turn.answer) }));
+  if (tab.set(name, kept)) return;
   tab.removeAll("thread:"); // The earlier ones make room.
-  tab.set(name, turns);
+  tab.set(name, kept);
+}
+
+// A fix can be edited or erased at any time, so its words always come from the server.
+function withoutFixes({ answer: _markdown, blocks, citations, ...rest }) {
+  const first = blocks.find((block) => block.fixId);
+  return {
+    ...rest,
+    blocks: blocks.flatMap((block) => (block === first ? AWAITED_FIX : block.fixId ? [] : block)),
+    citations: citations.filter(({ field }) => field !== "teamFixes"),
+  };
 }
 
 // Back leads to the thread as it was, if there is anything in it to lose.
@@ -31,10 +43,7 @@ export function branchThread(turns, { inPlace = false } = {}) {
   return loadThread();
 }
 
-export function forgetThreads() {
-  tab.removeAll("thread:");
-  tab.removeAll("draft:");
-}
+export const forgetThreads = () => tab.removeAll("thread:");
 
 // A follow-up stays with the record or failure that the user picked, unless it is a new paste.
 export function followUpRequest(turns, question, { pinned }) {
@@ -45,13 +54,14 @@ export function followUpRequest(turns, question, { pinned }) {
 }
 
 // What was said before a candidate was chosen is about another record, and is not sent.
-export function fetchAnswer({ request, chosen }, earlier) {
+// The server counts no gaps for a question that is `repeated`.
+export function fetchAnswer({ request, chosen, repeated }, earlier) {
   const since = chosen ? earlier.length : earlier.findLastIndex((turn) => turn.chosen);
   const said = earlier.slice(Math.max(0, since, earlier.length - MAX_EARLIER_TURNS));
   let room = MAX_EARLIER_TEXT;
   const fitting = said.toReversed().filter((turn) => (room -= turn.request.question.length) >= 0);
   const turns = fitting.toReversed().map((turn) => ({ role: "user", content: turn.request.question }));
-  return call("/api/ask", { body: { ...request, history: turns } });
+  return call("/api/ask", { body: { ...request, history: turns, repeated } });
 }
 
 // The turn that brought the error which the last of these is about.

@@ -1,7 +1,9 @@
 // "This helped" and "this didn't", of a record or of one of the team's fixes.
 
+import { announceChange, expectChange } from "./changes.js";
 import { button, element, fill } from "./dom.js";
 import { call } from "./server.js";
+import { troubleView } from "./status.js";
 import { browser, randomId } from "./storage.js";
 
 // The server keeps a voter's latest vote, so a browser counts once.
@@ -10,8 +12,10 @@ function voter() {
   return browser.get("voter");
 }
 
-export function votesView(recordId, fixId) {
-  const ownVote = `vote:${fixId ?? recordId}`;
+// A vote on a `fix` is on one text of it.
+export function votesView(recordId, fix) {
+  const { id: fixId, at: fixAt } = fix ?? {};
+  const ownVote = fix ? `vote:${fixId}:${fixAt}` : `vote:${recordId}`;
   const trouble = element("span", { class: "trouble", role: "status" });
   const choices = [
     { helpful: true, label: "This helped", total: "helpful" },
@@ -29,12 +33,16 @@ export function votesView(recordId, fixId) {
 
   async function vote(helpful) {
     try {
-      await call("/api/votes", { body: { recordId, fixId, helpful, voter: voter() } });
+      await call("/api/votes", { body: { recordId, fixId, fixAt, helpful, voter: voter() } });
       browser.set(ownVote, helpful);
       fill(trouble);
       await count();
     } catch (error) {
-      fill(trouble, error.message);
+      if (!fix || ![404, 409].includes(error.status)) return fill(trouble, troubleView(error.message));
+      expectChange(fix);
+      announceChange(
+        `Someone has ${error.status === 409 ? "edited" : "deleted"} that fix, so your vote wasn't counted.`,
+      );
     }
   }
 
