@@ -6,12 +6,14 @@ import select
 import signal
 import stat
 import subprocess
+import sys
 import termios
 import time
 import tty
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from api.cli import late_output
 from api.cli.signals import STOPPING, Witness, handle_signals
 from api.cli.terminal import warn
 
@@ -155,13 +157,8 @@ class Relay:
                 break
             size += sum(map(self._copy, readable))
         for fd, target in self._targets.items():
-            # Left without a reader, that child would die of its next line. It may go on writing
-            # to a file or the screen, but not keep whoever reads our pipe waiting.
             with suppress(OSError):
-                lasts = os.isatty(target) or stat.S_ISREG(os.fstat(target).st_mode)
-                os.set_blocking(fd, True)
-                sink = target if lasts else subprocess.DEVNULL
-                subprocess.Popen(["cat"], stdin=fd, stdout=sink, stderr=subprocess.DEVNULL)
+                _hand_over(fd, target)
 
     def _pass_on(self, number: int) -> None:
         self.was_stopped |= number in STOPPING
@@ -211,6 +208,19 @@ class Relay:
             self._keyboard = None
             with suppress(termios.error):
                 termios.tcsetattr(0, termios.TCSADRAIN, self._modes)
+
+
+def _hand_over(fd: int, target: int) -> None:
+    """Left without a reader, a child that the command left behind would die of its next line."""
+    os.set_blocking(fd, True)
+    mode, null = os.fstat(target).st_mode, subprocess.DEVNULL
+    if stat.S_ISFIFO(mode) and sys.platform == "linux":
+        pipe = os.open(f"/proc/self/fd/{target}", os.O_PATH)  # Names it, and doesn't hold it open.
+        command = [sys.executable, "-I", "-S", late_output.__file__, f"/proc/self/fd/{pipe}"]
+        subprocess.Popen(command, stdin=fd, stdout=null, stderr=null, pass_fds=[pipe])
+    else:
+        lasts = os.isatty(target) or stat.S_ISREG(mode)
+        subprocess.Popen(["cat"], stdin=fd, stdout=target if lasts else null, stderr=null)
 
 
 def _same(a: int, b: int) -> bool:

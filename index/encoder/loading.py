@@ -122,6 +122,8 @@ def _export(source: Source, folder: Path) -> Path:
     log.info("%s the model %s. This happens once: a minute.", doing, source.model)
     draft = cache.beside(folder, f"{os.getpid()}.draft")
     draft.mkdir(exist_ok=True)
+    # Not all of transformers' requests heed the token that it is given.
+    no_token = {} if source.needs_token else {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     try:
         # -P: the user's working directory may hold an `index` module of its own.
         run = subprocess.run(
@@ -130,7 +132,7 @@ def _export(source: Source, folder: Path) -> Path:
             capture_output=True,
             text=True,
             errors="replace",
-            env=thread_variables() | dict(os.environ),
+            env=thread_variables() | dict(os.environ) | no_token,
         )
         if (unavailable := draft / "unavailable.txt").exists():
             raise WhyerrError(unavailable.read_text(encoding="utf-8"))

@@ -32,6 +32,7 @@ class Source(NamedTuple):
     revision: str  # What its vectors are known by.
     ref: str | None = None  # What the hub knows it by.
     on_disk: bool = True
+    needs_token: bool = False
 
 
 def preferred(model: str, wanted: str | None) -> str | None:
@@ -88,41 +89,54 @@ def unavailable(model: str, error: Exception | str) -> WhyerrError:
 
 def _on_the_hub(model: str, revision: str | None) -> Source:
     """The hub comes before the disk, as only a load with its help completes a broken download."""
+    from huggingface_hub import get_token
+
     try:
-        if revision and _commit(model, revision):
-            return Source(model, revision, revision, on_disk=False)
-        if revision and (kept := downloaded(model, revision)):
-            return kept
-        if not (newest := _commit(model, "main")):  # Some mirrors hold nothing else.
-            raise LookupError("the hub has no such model")
-        if (model, revision) == (DEFAULT_MODEL, DEFAULT_REVISION) and _main_is_like_the_pinned():
-            newest = DEFAULT_REVISION
-        return Source(model, newest, "main", on_disk=False)
+        try:
+            return _published(model, revision, token=False)
+        except Exception as error:
+            # The hub's client would send the user's token to any mirror. Few models need it.
+            refused = getattr(getattr(error, "response", None), "status_code", 0) in (401, 429)
+            if not (get_token() and (refused or isinstance(error, LookupError))):
+                raise
+            return _published(model, revision, token=True)
     except Exception as error:  # The network, a proxy's setting and the hub each have their types.
         if kept := downloaded(model, revision):
             return kept
         raise unavailable(model, error) from error
 
 
-def _commit(model: str, ref: str) -> str | None:
-    file = _describe(model, "config.json", ref) or _describe(model, "modules.json", ref)
-    return file.commit_hash if file else None
+def _published(model: str, revision: str | None, token: bool) -> Source:
+    if revision and _commit(model, revision, token):
+        return Source(model, revision, revision, on_disk=False, needs_token=token)
+    if revision and (kept := downloaded(model, revision)):
+        return kept
+    if not (newest := _commit(model, "main", token)):  # Some mirrors hold nothing else.
+        raise LookupError("the hub has no such model")
+    if (model, revision) == (DEFAULT_MODEL, DEFAULT_REVISION) and _main_is_like_the_pinned(token):
+        newest = DEFAULT_REVISION
+    return Source(model, newest, "main", on_disk=False, needs_token=token)
 
 
-def _main_is_like_the_pinned() -> bool:
+def _commit(model: str, ref: str, token: bool) -> str | None:
+    files = (_describe(model, name, ref, token) for name in ("config.json", "modules.json"))
+    return next((file.commit_hash for file in files if file), None)
+
+
+def _main_is_like_the_pinned(token: bool) -> bool:
     return all(
-        (file := _describe(DEFAULT_MODEL, name, "main")) and file.etag == etag
+        (file := _describe(DEFAULT_MODEL, name, "main", token)) and file.etag == etag
         for name, etag in DEFAULT_FILES.items()
     )
 
 
-def _describe(model: str, name: str, ref: str) -> "HfFileMetadata | None":
+def _describe(model: str, name: str, ref: str, token: bool) -> "HfFileMetadata | None":
     """Asks once, where a download would try again for a minute."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        return get_hf_file_metadata(hf_hub_url(model, name, revision=ref))
+        return get_hf_file_metadata(hf_hub_url(model, name, revision=ref), token=token)
     except HfHubHTTPError as error:
         if error.response.status_code in (403, 404):
             return None

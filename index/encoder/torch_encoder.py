@@ -22,6 +22,7 @@ class TorchEncoder:
                 source.model,
                 device=device,
                 revision=source.ref,
+                token=source.needs_token,
                 local_files_only=source.on_disk,
                 model_kwargs={"dtype": torch.float32},
             )

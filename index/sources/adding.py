@@ -15,6 +15,7 @@ from index.sources.validation import OnProblem, Problem, good_records
 from index.store import Changes, Store
 from index.store.row_ids import RowIds
 from index.store.source_names import DOCUMENT, TABLE, is_gone, path_of, source_name
+from index.store.successors import Successors
 
 # Each transaction rewrites much of the indexes on hashes, so many small ones would not scale.
 _RECORDS_PER_TRANSACTION = 64_000
@@ -72,10 +73,12 @@ def add_files(
     unread = sorted(known.difference(read))
     gone = [[(Origin.ADDED, name)] for name in unread if is_gone(name)]
     changes += follow_moves(store, gone, [(Origin.ADDED, name) for name in read])
-    for folder in (path.resolve() for path in paths if path.is_dir()):
-        for name in unread:
-            if path_of(name).is_relative_to(folder) and _has_left(store, folder, name):
-                changes += store.replace_source([], Origin.ADDED, name)
+    folders = [path.resolve() for path in paths if path.is_dir()]
+    if left := [name for name in unread if any(_has_left(store, top, name) for top in folders)]:
+        new = (store.records_from(Origin.ADDED, name) for name in read if name not in known)
+        successors = Successors(itertools.chain.from_iterable(new), same_source=True)
+        for name in left:
+            changes += store.withdraw(Origin.ADDED, name, (), successors)
     note_dataset_version(store, reader.dataset_version)
     return changes
 
@@ -90,11 +93,12 @@ def _note_named(store: Store, paths: Sequence[Path]) -> None:
 
 def _has_left(store: Store, folder: Path, source: str) -> bool:
     """Whether a file is no longer one of the folder's."""
+    if folder not in (path := path_of(source)).parents:
+        return False
     if is_gone(source):
         return source.startswith(DOCUMENT)
-    path = path_of(source)
     was_named = (store.setting(source_name(_NAMED, one)) for one in (path, *path.parents))
-    return path != folder and is_ignored_below(folder, path) and not any(was_named)
+    return is_ignored_below(folder, path) and not any(was_named)
 
 
 def nothing_found(paths: Sequence[Path]) -> Problem:

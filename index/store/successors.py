@@ -33,7 +33,8 @@ class Successors:
         """The most telling first."""
         repo, code = plain_spelling(record.repo), plain_spelling(record.error_code or "")
         error = code, wording(plain_spelling(record.error_message))
-        path, advice = record.file_path or "", hash(tuple(record.prose))
+        path = record.file_path or ""
+        advice = hash((self._same_source or record.title, *record.prose))
         name = posixpath.basename(path)
         yield "path", error, advice, path
         yield "folder", error, advice, posixpath.basename(posixpath.dirname(path)), name
@@ -41,7 +42,7 @@ class Successors:
         if record.prose:
             yield "advice", error, advice
         if self._same_source or (path and record.prose):
-            yield "project", error, repo, self._same_source or name
+            yield "project", error, repo, self._same_source or (name, record.title)
         # A section that quotes no message has its title for one.
         is_title = words(record.title or "") == words(record.error_message)
         if self._same_source and record.prose and is_title:

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import select
+import shlex
 import signal
 import sqlite3
 import subprocess
@@ -100,6 +101,15 @@ def test_a_background_child_neither_holds_it_up_nor_dies(index, tmp_path):
     finally:
         go.touch()
     until(done.exists)
+
+
+def test_a_background_childs_output_reaches_a_script_that_goes_on(index, tmp_path):
+    child = f"(until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo late) &"
+    script = f"{shlex.join(line(index, 'sh', '-c', child))}; touch {tmp_path}/go; read _"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(script, shell=True, **pipes) as process:
+        assert select.select([process.stdout], [], [], 30)[0]
+        assert process.stdout.readline() == b"late\n"
 
 
 def test_a_reader_that_leaves_ends_the_command(index):

@@ -38,6 +38,8 @@ def hub(machine, monkeypatch):
 
     def respond(request):
         time.sleep(server.delay)
+        if server.is_private and not request.headers.get("authorization"):
+            return 401, {}, b""
         ref, _, name = request.path.partition("/resolve/")[2].partition("/")
         if server.status != 200 or ref not in ("main", server.commit):
             return server.status if server.status != 200 else 404, {}, b""
@@ -46,6 +48,7 @@ def hub(machine, monkeypatch):
     with loopback(respond) as server:
         server.RequestHandlerClass.do_HEAD = server.RequestHandlerClass.do_GET
         server.commit, server.files, server.status, server.delay = NEWER, {}, 200, 0
+        server.is_private = False
         address = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
         yield server
@@ -82,6 +85,15 @@ def test_behind_a_dead_socks_proxy_it_answers_by_words_and_starts_no_export(inde
     assert done.stdout.startswith("ANSWERED") and "by words alone" in done.stderr
     assert "proxy settings" in done.stderr and "hunter2" not in done.stderr
     assert "reparing the model" not in done.stderr
+
+
+def test_a_mirror_gets_the_users_token_only_if_it_asks_for_it(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "sesame")
+    assert not revisions.locate(DEFAULT_MODEL, None).needs_token
+    assert hub.requests and not any(r.headers.get("authorization") for r in hub.requests)
+    hub.is_private = True
+    assert revisions.locate(DEFAULT_MODEL, None).needs_token
+    assert hub.requests[-1].headers["authorization"] == "Bearer sesame"
 
 
 def test_only_a_slow_failure_is_remembered_and_not_for_long(hub, monkeypatch):

@@ -156,7 +156,7 @@ def test_an_interrupted_backup_can_be_run_again(catalog, tmp_path, monkeypatch, 
         if how == "killed":
             patch.setattr("shutil.rmtree", lambda *_, **__: None)
         catalog.back_up(copy)
-    assert not Catalog.exists(copy)
+    assert not Catalog.if_there(copy)
     catalog.back_up(copy)
     backup = Catalog(copy, read_only=True)
     assert backup.snapshot.bases[0] and first(backup, rows[3]) == rows[3]["id"]

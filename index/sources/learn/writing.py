@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 
 from index.record import Origin, Record
 from index.sources.learn.planning import Job, Plan
@@ -12,6 +13,7 @@ from index.sources.moves import Source, follow_moves
 from index.store import Changes, Store
 from index.store.lookup import Lookup
 from index.store.source_names import DOCUMENT
+from index.store.successors import Successors
 from index.text.characters import storable
 
 _LEARNT = "learnt:"
@@ -31,6 +33,8 @@ class Writer:
         by_hand = is_page and self._was_added_by_hand(job.key)
         if by_hand and not any(map(self._is_stored_alike, records)):
             changes, count = Changes(), 0  # It is gone, or was added with options of the user's.
+        elif is_page and not job.parts:
+            changes = self._store.withdraw(Origin.ADDED, job.key, (), self._new_pages)
         elif is_page:
             changes = self._store.replace_source(records, Origin.ADDED, job.key)
         else:
@@ -43,6 +47,17 @@ class Writer:
             learnt = Learnt(part.name, part.group, job.stamp, editions, count, example, by_hand)
             self._plan.state.parts[job.key] = learnt
         return changes
+
+    @cached_property
+    def _new_pages(self) -> Successors:
+        """One of them may be a page that is gone, under another name. They are written first."""
+        new = (
+            j.key
+            for j in self._plan.jobs
+            if j.key.startswith(DOCUMENT) and j.key not in self._sources
+        )
+        records = (self._store.records_from(Origin.ADDED, key) for key in new)
+        return Successors(chain.from_iterable(records), same_source=True)
 
     def _write_scanned(self, job: Job, records: Sequence[Record]) -> Changes:
         """An id has one source. Those that `scan` stored must not come to be ours, to drop."""

@@ -161,6 +161,16 @@ def test_votes_outlast_a_new_title_a_new_name_and_an_export(library, ops, tmp_pa
     assert_feedback_is_whole(library, fix_id)
 
 
+def test_they_follow_a_learnt_page_that_is_renamed(library, ops, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    (ops / "a.md").write_text(PAGE)
+    library.learn(ops, handbook=False)
+    fix_id = vote_and_fix(library)
+    (ops / "a.md").rename(ops / "b.md")
+    library.learn(ops, handbook=False)
+    assert_feedback_is_whole(library, fix_id)
+
+
 def test_votes_without_a_fix_follow_a_section_that_has_only_a_title(library, ops):
     for title in ("Checkout is slow", "Checkout takes minutes"):
         (ops / "a.md").write_text(f"# {title}\n\n## Cause\nThe export runs.\n## Fix\n1. Stop it.\n")
