@@ -34,6 +34,11 @@ class Metrics(Collector):
             "Since the cache was last known to have all that PostgreSQL has; 0 without --store.",
             registry=registry,
         )
+        self.ahead = Gauge(
+            "whyerr_ahead_of_store",
+            "1 while this node has writes that PostgreSQL has lost. Run `whyerr rescue` on it.",
+            registry=registry,
+        )
 
     def count_request(self, route: str, status: int) -> None:
         self._shared.add(f"requests\t{route}\t{status}")

@@ -63,6 +63,7 @@ class Service:
         self.metrics.backlog.set_function(lambda: (s := self.status())["records"] - s["embedded"])
         self.metrics.last_sync.set_function(lambda: catalog.last_good_sync)
         self.metrics.lag.set_function(lambda: catalog.store_lag or 0)
+        self.metrics.ahead.set_function(lambda: catalog.is_ahead_of_store)
 
     def submit(
         self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
@@ -164,14 +165,16 @@ class Service:
             records, embedded = self.catalog.counts()
             until = time.monotonic() + rest_after(started)
             self._counted = (snapshot.serial, until, (records, embedded))
-        lag = self.catalog.store_lag
-        return {
+        facts: dict[str, Any] = {
             "records": records,
             "embedded": embedded,
             "model": self.catalog.model,
             "datasetVersion": snapshot.dataset_version,
-            **({} if lag is None else {"storeLagSeconds": round(lag, 2)}),
         }
+        if (lag := self.catalog.store_lag) is not None:
+            facts["storeLagSeconds"] = round(lag, 2)
+            facts["aheadOfStore"] = self.catalog.is_ahead_of_store
+        return facts
 
     def why_not_ready(self) -> str | None:
         return self.catalog.read(self._upkeep.why_not_ready)

@@ -3,20 +3,21 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
 from index.errors import Damaged, Unavailable, WhyerrError
 from index.search.bases import Progress
 from index.search.current import Searches
 from index.search.snapshot import Snapshot
-from index.store import Store
+from index.store import Store, opening
 from index.store.database import Database
 from index.store.inventory import Inventory
 from index.store.lookup import Lookup
-from index.store.opening import open_database
 from index.store.team import Team
 
 T = TypeVar("T")
@@ -33,11 +34,25 @@ class OpenIndex:
         self.folder = folder
         self._reopening, self._checked_until = threading.Lock(), 0.0
         self._idle, self._reads = threading.Condition(), 0
-        database = open_database(folder, url, read_only=read_only, create=create, patience=patience)
+        self._databases: WeakSet[Database] = WeakSet()  # Also those that it has gone on from.
+        database = opening.open_database(
+            folder, url, read_only=read_only, create=create, patience=patience
+        )
         store = Store(database)
         self._use(store, Searches(store))
+        if url:
+            self._reopen_if_outdated()
+
+    @staticmethod
+    def rescue(folder: Path, store: str, *, discard: bool = False) -> Counter[str] | None:
+        """Give a store the writes that it has lost and this cache has, or else `discard` them.
+
+        Counts `records`, `fixes`, `votes` and `removals`. None if the cache isn't ahead.
+        """
+        return opening.rescue(folder, store, discard=discard)
 
     def _use(self, store: Store, searches: Searches) -> None:
+        self._databases.add(store.db)
         self.store, self._searches, self.lookup = store, searches, Lookup(store.db)
         self.team, self.holdings = Team(store), Inventory(store)
 
@@ -57,6 +72,11 @@ class OpenIndex:
         return self.store.db.lag
 
     @property
+    def is_ahead_of_store(self) -> bool:
+        """Whether the cache has writes that the store has lost. It takes no more until `rescue`."""
+        return self.store.db.is_ahead
+
+    @property
     def snapshot(self) -> Snapshot:
         """The searches, as of the last `refresh`."""
         return self._searches.snapshot or self.refresh()
@@ -67,9 +87,7 @@ class OpenIndex:
         A server doesn't let it `build` bases, and calls `update_bases` from another thread.
         """
         self.follow()
-        if self.store.db.is_outdated():
-            with suppress(WhyerrError):  # What is open still answers.
-                self._reopen(wait=0)
+        self._reopen_if_outdated()
         if (old := self._searches.snapshot) and self.store.db.is_abandoned:
             return old
         self.team.finish_erasing()
@@ -135,13 +153,23 @@ class OpenIndex:
 
     def catch_up(self) -> None:
         """Before a write: have what any node has written, or fail at once."""
+        database = self.store.db
+
+        def writes_only_if_reopened() -> bool:
+            return (database.is_abandoned or database.read_only) and database.is_outdated()
+
         try:
-            self.store.db.catch_up()
+            database.catch_up()
         except WhyerrError:
-            if not self.store.db.is_outdated():
+            if not writes_only_if_reopened():
                 raise
-        if self.store.db.is_outdated():
+        if writes_only_if_reopened():
             self._reopen(wait=_WAIT_FOR_REOPENING)
+
+    def _reopen_if_outdated(self) -> None:
+        if self.store.db.is_outdated():
+            with suppress(WhyerrError):  # What is open still answers.
+                self._reopen(wait=0)
 
     def _reopen(self, wait: float) -> None:
         if not self._reopening.acquire(timeout=wait):
@@ -192,13 +220,16 @@ class OpenIndex:
             return
         log.info("Reading the index's records by this version's rules. This happens once.")
         try:
-            self.store.derive_again()
+            with self.store.db.keeping_stamps():
+                self.store.derive_again()
         finally:
             self.drop_job(_MIGRATING)
+        self._reopen_if_outdated()
 
     def close(self) -> None:
         """Let go of every file and connection, once the reads in hand have ended."""
         with self._idle:
             self._idle.wait_for(lambda: not self._reads)
             self._searches = Searches(self.store)
-            self.store.db.close()
+            for database in list(self._databases):
+                database.close()

@@ -1,4 +1,4 @@
-"""A real PostgreSQL on loopback, which a test can kill, freeze and restore; and a PgBouncer."""
+"""A real PostgreSQL on loopback, which a test can kill, freeze and restore; a standby; a PgBouncer."""
 
 import itertools
 import os
@@ -109,6 +109,7 @@ class Postgres:
             "unix_socket_directories=",
             "fsync=off",  # Tests kill processes, not the machine.
             "max_connections=300",
+            "wal_level=logical",
             "dynamic_shared_memory_type=mmap",
         ]
         self.process = psutil.Popen(
@@ -152,16 +153,19 @@ class Postgres:
             self.signal(signal.SIGCONT)
 
     def dump(self, url):
-        return subprocess.check_output([program("pg_dump"), "--clean", url])
+        return subprocess.check_output([program("pg_dump"), "--clean", "--if-exists", url])
 
     def restore(self, url, dump):
         line = [program("psql"), "--quiet", "--single-transaction", "-v", "ON_ERROR_STOP=1", url]
         subprocess.run(line, input=dump, check=True, capture_output=True)
 
+    def empty(self, url):
+        self.sql(url.rpartition("/")[2], "DROP OWNED BY whyerr")
+
     @contextmanager
-    def bounced(self, url):
+    def bounced(self, url, port=None):
         """The same database, through a PgBouncer that pools transactions."""
-        port, name = free_port(), url.rpartition("/")[2]
+        port, name = port or free_port(), url.rpartition("/")[2]
         (self.folder / "users").write_text(f'"whyerr" "{PASSWORD}"\n')
         (self.folder / "bouncer.ini").write_text(
             f"[databases]\n{name} = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
@@ -177,6 +181,40 @@ class Postgres:
                 yield self.url(name, port=port)
             finally:
                 bouncer.kill()
+
+
+class Standby(Postgres):
+    """It streams from the primary, until it is made to `lag`."""
+
+    def __init__(self, primary):
+        self._primary = primary
+
+    def __enter__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="whyerr-standby-")), free_port()
+        if _AS_NOBODY:
+            shutil.chown(self.folder, "nobody")
+        line = [program("pg_basebackup"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        line += ["--dbname", self._primary.url("postgres", "admin"), "-D", self.folder / "data"]
+        subprocess.run([*line, "--no-manifest"], check=True, capture_output=True, **_AS_NOBODY)
+        self.start()
+        return self
+
+    def _value(self, expression):
+        return self.sql("postgres", f"SELECT {expression}", user="admin")[0][0]
+
+    def catch_up(self):
+        ((written,),) = self._primary.sql("postgres", "SELECT pg_current_wal_lsn()")
+        until(lambda: self._value(f"pg_last_wal_replay_lsn() >= '{written}'"))
+
+    def lag(self):
+        """It has all that was written so far, and gets no more."""
+        self.catch_up()
+        self.sql("postgres", "ALTER SYSTEM SET primary_conninfo = ''", user="admin")
+        self._value("pg_reload_conf()")
+        until(lambda: not self._value("count(*) FROM pg_stat_wal_receiver"))
+
+    def promote(self):
+        assert self._value("pg_promote()")
 
 
 def _is_alive(process):

@@ -27,6 +27,7 @@ COMMANDS = {
     "export": "keeping",
     "backup": "keeping",
     "upload": "keeping",
+    "rescue": "keeping",
     "mcp": "serving",
 }
 

@@ -1,4 +1,4 @@
-"""`status`, `remove`, `export`, `backup` and `upload`."""
+"""`status`, `remove`, `export`, `backup`, `upload` and `rescue`."""
 
 import json
 from pathlib import Path
@@ -32,6 +32,7 @@ def status(as_json: bool, folder: Path, store: str | None) -> None:
     }
     if (lag := catalog.store_lag) is not None:
         facts |= {"store": catalog.store_name, "storeLagSeconds": round(lag, 1)}
+        facts["aheadOfStore"] = catalog.is_ahead_of_store
     if as_json:
         print_json(json.dumps(facts))
         return
@@ -93,7 +94,7 @@ def upload(source: Path, folder: Path, store: str | None) -> None:
     """Move an index into PostgreSQL, with its vectors, fixes and votes.
 
     DIR is only read. The --store must be new, or hold nothing but the handbook, which
-    is then replaced too.
+    is then replaced too. Its votes and gaps stay.
     """
     if not store:
         raise click.UsageError("Say where to: --store postgresql://…, or WHYERR_STORE.")
@@ -103,3 +104,27 @@ def upload(source: Path, folder: Path, store: str | None) -> None:
     click.echo(f"The store has {records:,} records, of which {embedded:,} are embedded.")
     if not catalog.has_handbook:
         warn(HANDBOOK_HINT)
+
+
+@click.command()
+@click.option(
+    "--discard", is_flag=True, help="Drop those writes for good, after a restore on purpose."
+)
+@index_option
+def rescue(discard: bool, folder: Path, store: str | None) -> None:
+    """Put back the writes that PostgreSQL has lost, from this node's cache.
+
+    Run it after a restore or a failover, on a node that says it is ahead of the store. What the
+    store has taken since stays. It is safe to repeat, and running servers recover by themselves.
+    """
+    if not store:
+        raise click.UsageError("Say which store: --store postgresql://…, or WHYERR_STORE.")
+    counts = Catalog.rescue(folder, store, discard=discard)
+    if counts is None:
+        click.echo("This node isn't ahead of the store, so there is nothing to put back.")
+    elif discard:
+        click.echo("Dropped the writes that the store lacked.")
+    else:
+        kinds = ("records", "fixes", "votes", "removals")
+        click.echo(f"Put back: {', '.join(f'{kind} {counts[kind]:,}' for kind in kinds)}.")
+    Catalog(folder, store=store, create=False).refresh()  # Which deletes the old copy.

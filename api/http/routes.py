@@ -112,7 +112,7 @@ def operations_routes(service: Service) -> APIRouter:
 
     @router.get("/healthz")
     def health() -> dict[str, Any]:
-        """Whether the server is up, and how far embedding has come."""
+        """Whether the server is up, how far embedding has come, and how it stands to its store."""
         return {"status": "ok", **service.status()}
 
     @router.get("/readyz", responses={503: {"model": Failure}})

@@ -11,11 +11,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 from filelock import FileLock
 
@@ -34,6 +34,12 @@ log = logging.getLogger("whyerr")
 
 class _Connection(sqlite3.Connection):
     file_state: tuple[int, ...] | None = None  # When it was opened. None once it is closed.
+
+
+def _close(connections: Iterable[_Connection]) -> None:
+    for connection in list(connections):
+        connection.file_state = None
+        connection.close()
 
 
 class Database:
@@ -57,6 +63,8 @@ class Database:
         self._wants_to_write, self._patience = not read_only, patience
         self._local = threading.local()
         self._connections: WeakSet[_Connection] = WeakSet()  # Those of every thread.
+        # Each is in a cycle, which a server never collects: it would hold a deleted copy open.
+        finalize(self, _close, self._connections).atexit = False
         self._claimed: set[str] = set()
         self._claiming = threading.Lock()
         self._retry_at = 0.0
@@ -114,6 +122,11 @@ class Database:
         return None
 
     @property
+    def is_ahead(self) -> bool:
+        """Whether it is a cache that has writes which its store has lost."""
+        return False
+
+    @property
     def connection(self) -> sqlite3.Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None or connection.file_state != self._file_state:
@@ -156,6 +169,10 @@ class Database:
                 connection.commit()
             finally:
                 connection.rollback()
+
+    def keeping_stamps(self) -> AbstractContextManager[None]:
+        """What this thread writes meanwhile is no news, so in a rescue it outdates nobody's."""
+        return nullcontext()
 
     @property
     def patience(self) -> float:
@@ -239,9 +256,7 @@ class Database:
         self._disconnect()
 
     def _disconnect(self) -> None:
-        for connection in list(self._connections):
-            connection.file_state = None
-            connection.close()
+        _close(self._connections)
 
     def notice_other_writers(self) -> None:
         """An immutable connection sees no changes, so a read-only index reconnects after one."""

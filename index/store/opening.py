@@ -1,6 +1,7 @@
 """The one place that chooses between the two stores."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import platformdirs
@@ -23,6 +24,14 @@ def open_database(
         database = Database(folder, read_only=read_only, create=create, patience=patience)
     make_private(folder)
     return database
+
+
+def rescue(folder: Path, url: str, *, discard: bool) -> Counter[str] | None:
+    check_is_no_url(folder)
+    _require_psycopg()
+    from index.store.postgres.node import Node
+
+    return Node(folder, url, False, None).rescue(discard=discard)
 
 
 def usual_cache(url: str) -> Path:

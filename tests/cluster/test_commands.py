@@ -14,7 +14,7 @@ import whyerr as package
 from api.cli import COMMANDS, cli
 from index.catalog import Catalog
 from index.errors import WhyerrError
-from tests.support import RPC, WordEncoder, both_stores, many, whyerr, write_lines
+from tests.support import RPC, SEED_FILES, WordEncoder, both_stores, many, whyerr, write_lines
 
 PASTE = "ERROR flange 7 came loose in the hopper"
 
@@ -72,7 +72,8 @@ def test_an_index_moves_into_postgresql_and_out_again(tmp_path, postgres):
         exported = list(library.catalog.export())
     early = package.Library(Catalog(tmp_path / "early", store=url, encoder=WordEncoder()))
     early.prepare(handbook=False)  # A node that was started first has seeded the store.
-    assert early.record(RPC)
+    early.vote(RPC, True)
+    early.catalog.team.count_gaps({"the kiln is too hot": 1, "the hopper is empty": 1})
 
     said = run(tmp_path / "cache", "upload", own, "--store", url)
     assert "601 records, of which 601 are embedded" in said
@@ -80,13 +81,36 @@ def test_an_index_moves_into_postgresql_and_out_again(tmp_path, postgres):
     back = package.Library(Catalog(tmp_path / "back", encoder=WordEncoder()))
     for copy in (early, back):
         assert "Tighten it." in copy.ask(PASTE).answer
+        assert not copy.catalog.is_ahead_of_store
         assert list(copy.catalog.export()) == exported and copy.catalog.counts() == (601, 601)
         assert copy.votes(saved.record_id).fixes[saved.id].helpful == 1
-        assert [gap.count for gap in copy.gaps()] == [2]
+        assert [gap.count for gap in copy.gaps()] == [2, 1]
         copy.fix("Or weld it.", about=saved.record_id)
     with pytest.raises(WhyerrError, match="already has records"):
         run(tmp_path / "cache", "upload", own, "--store", url)
     assert "Or weld it." in early.ask(PASTE).answer
+    early.add(*SEED_FILES)
+    assert early.votes(RPC).helpful == 1
+
+
+def test_only_a_rescue_fills_a_database_that_was_emptied(tmp_path, postgres):
+    url, cache, new = postgres.new_database(), tmp_path / "cache", tmp_path / "new"
+    with package.open(cache, store=url) as library:
+        saved = library.fix("Tighten it.", error=PASTE)
+    postgres.empty(url)
+    readers = [["status"], ["export"], ["gaps"], ["show", "x"], ["backup", tmp_path / "backup"]]
+    for line in [*readers, ["embed"], ["remove", "x"], ["rescue"], ["rescue", "--discard"]]:
+        with pytest.raises(WhyerrError, match=r"There is no (index|cache)") as raised:
+            run(new, *line, "--store", url)
+        assert "elete" not in str(raised.value)
+    assert json.loads(run(cache, "status", "--json", "--store", url))["aheadOfStore"]
+    assert "Tighten it." in run(cache, "export", "--store", url)
+    assert b"whyerr_" not in postgres.dump(url) and not new.exists()
+
+    assert "fixes 1, votes 0" in run(cache, "rescue", "--store", url)
+    assert "nothing to put back" in run(cache, "rescue", "--store", url)
+    assert "Tighten it." in run(new, "show", saved.record_id, "--store", url)
+    assert len(list(cache.glob("copy-*"))) == 1
 
 
 @pytest.mark.parametrize("login", ["", "ops:swordfish@"])

@@ -9,17 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import httpx
+import psutil
 import pytest
 
 from index.catalog import Catalog
-from tests.support import many, record, serving, until
+from tests.cluster.nodes import open_files
+from tests.support import many, record, serving, until, whyerr
 
 KEY = {"Authorization": "Bearer write"}
 
 
 @pytest.fixture
-def start(tmp_path, postgres, encoder):
-    url = postgres.new_database()
+def start(tmp_path, url, encoder):
     Catalog(tmp_path / "setup", store=url).add([record("the kiln is too hot to open", id="kiln")])
     with ExitStack() as stack:
 
@@ -141,3 +142,41 @@ def test_one_node_syncs_and_all_answer_through_an_outage(start, postgres, site, 
             assert "s3cr3t" not in refused.text + metrics + node.log
     until(lambda: one.get(f"/api/errors/{rows[1]['id']}").is_success)  # The other took over.
     until(lambda: one.get("/healthz").json()["storeLagSeconds"] < 2)
+
+
+def test_servers_say_that_they_are_ahead_and_recover_after_one_command(
+    start, postgres, url, tmp_path
+):
+    def says(node):
+        metric = re.search(r"^whyerr_ahead_of_store (.*)", node.get("/metrics").text, re.M)[1]
+        return node.get("/healthz").json()["aheadOfStore"], float(metric)
+
+    def vote(node):
+        return node.post("/api/votes", json={"recordId": "kiln", "helpful": True})
+
+    def deleted_but_open(node):
+        workers = psutil.Process(node.process.pid).children()
+        paths = [path for worker in workers for path in open_files(tmp_path, worker.pid)]
+        return [path for path in paths if path.endswith("(deleted)")]
+
+    with ThreadPoolExecutor(2) as pool:
+        nodes = list(pool.map(start, "ab"))
+    question = "OSError: the kiln is too hot to open"
+    monday = postgres.dump(url)
+    nodes[0].post("/api/fixes", json={"about": "kiln", "text": "Let it cool."}).raise_for_status()
+    until(lambda: "Let it cool." in nodes[1].wait_until_embedded().ask(question)["answer"])
+    vote(nodes[0].wait_until_embedded()).raise_for_status()
+    assert says(nodes[0]) == (False, 0)
+
+    postgres.restore(url, monday)
+    for node in nodes:
+        until(lambda node=node: says(node) == (True, 1) and "whyerr rescue" in node.log)
+        assert "Let it cool." in node.ask(question)["answer"] and vote(node).status_code == 503
+        until(lambda node=node: node.get("/readyz").is_success)
+    assert "fixes 1, votes 1" in whyerr(tmp_path / "a", "rescue", "--store", url).stdout
+    for count, node in enumerate(nodes, 2):
+        until(lambda node=node: vote(node).is_success)
+        assert says(node) == (False, 0) and "Let it cool." in node.ask(question)["answer"]
+        assert node.get("/api/votes/kiln").json()["helpful"] == count
+        assert "Traceback" not in node.log
+        until(lambda node=node: not deleted_but_open(node))

@@ -2,60 +2,26 @@
 
 import random
 import shutil
-import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import psycopg
 import pytest
 
 from index.catalog import Catalog
 from index.errors import Busy, Unavailable, WhyerrError
-from index.record import Origin, Record
+from index.record import Origin
 from index.store import changes
 from index.store.postgres import cache, history, link
-from index.store.postgres.tables import tables
 from index.text import RULES_VERSION
+from tests.cluster.nodes import add, files, first, open_files, rows_of
 from tests.support import WordEncoder, many, record, sqlite_file, until
 from whyerr import Library, Question
 
 KILN = "kiln {n} overheated badly during the firing"
 PASTE = "ERROR kiln 4 overheated badly during the firing"
-
-
-@pytest.fixture
-def url(postgres):
-    return postgres.new_database()
-
-
-@pytest.fixture
-def node(tmp_path, url):
-    def opened(name, store=url, encoder=None, **more):
-        catalog = Catalog(tmp_path / name, store=store, encoder=encoder or WordEncoder(), **more)
-        return Library(catalog)
-
-    return opened
-
-
-def add(library, rows):
-    library.catalog.add(map(Record.model_validate, rows))
-
-
-def first(library, text):
-    return next((match.id for match in library.ask(text).matches), None)
-
-
-def rows_of(library):
-    library.catalog.refresh()
-    with closing(sqlite3.connect(sqlite_file(library.catalog.folder))) as db:
-        rows = {name: db.execute(f"SELECT rowid, * FROM {name}").fetchall() for name in tables()}
-    return rows | {"last": library.catalog.lookup.last_entry()}
-
-
-def files(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -147,11 +113,13 @@ def test_a_node_that_was_away_for_too_many_commits_fills_anew(node, monkeypatch)
     for row in rows[1:]:
         add(one, [row])
     assert first(away, rows[1]["errorMessage"]) == rows[1]["id"]
-    assert rows_of(away) == rows_of(one)
+    assert rows_of(away) == rows_of(one) and not away.catalog.is_ahead_of_store
 
 
 @pytest.mark.parametrize("later_writes", [0, 1, 3])
-def test_nodes_follow_a_database_that_is_restored(node, postgres, url, later_writes):
+def test_nodes_follow_a_restore_once_what_came_later_is_discarded(
+    node, postgres, url, later_writes
+):
     """Also when the new history has reached or passed the number of the lost one."""
     running, kept, lost, later = node("running"), many(1), many(600, seed=1), many(3, seed=2)
     add(running, kept)
@@ -163,6 +131,9 @@ def test_nodes_follow_a_database_that_is_restored(node, postgres, url, later_wri
     new = node("new")
     for row in later[:later_writes]:
         add(new, [row])
+    assert first(running, lost[0]["errorMessage"]) == lost[0]["id"]
+    assert running.catalog.is_ahead_of_store
+    Catalog.rescue(running.catalog.folder, url, discard=True)
     for one in (running, node("stopped")):
         assert first(one, lost[0]["errorMessage"]) is None
         for row in kept + later[:later_writes]:
@@ -175,7 +146,7 @@ def test_no_node_takes_a_restore_that_is_half_done(node, postgres, url, tmp_path
     add(running, rows[:1])
     monday = postgres.dump(url)
     add(running, rows[1:])
-    postgres.sql(name, "DROP OWNED BY whyerr")
+    postgres.empty(url)
     with pytest.raises(Unavailable, match="is empty"):
         add(running, many(1, seed=1))
     node("running").catalog.back_up(tmp_path / "rescued")
@@ -189,11 +160,12 @@ def test_no_node_takes_a_restore_that_is_half_done(node, postgres, url, tmp_path
     with pytest.raises(Unavailable, match="being restored"):
         node("new")
     postgres.restore(url, rows_of_records + end.partition(b"\\unrestrict")[0])
-    assert [first(running, row["errorMessage"]) for row in rows] == [rows[0]["id"], None]
+    assert [first(running, row["errorMessage"]) for row in rows] == [row["id"] for row in rows]
+    assert running.catalog.is_ahead_of_store and node("new").catalog.counts()[0] == 1
 
     postgres.sql(name, "INSERT INTO whyerr_head SELECT * FROM whyerr_head")
     with pytest.raises(Unavailable, match="on top of another"):
-        node("new")
+        node("newer")
 
 
 def test_nodes_that_start_at_once_make_one_store(node):
@@ -282,6 +254,47 @@ def test_one_node_migrates_and_an_older_one_only_reads(node, monkeypatch):
         add(older, many(1, seed=1))
 
 
+def test_after_a_purge_no_node_holds_a_trace_of_what_was_replaced(node, tmp_path):
+    one, rows = node("one"), many(600, documentation="Log in with swordfish.")
+    add(one, rows)
+    nodes = [one, node("other"), node("other")]  # The last two are processes of one node.
+    node("stopped").catalog.refresh()
+    for library in nodes:
+        library.catalog.refresh()
+    store = one.catalog.store
+    add(one, [row | {"documentation": "Log in."} for row in rows])
+    store.db.purge()
+    store.add([record("the kiln is too hot to open", id="kiln")], Origin.ADDED)  # It still writes.
+    assert any(b"swordfish" in data for data in files(tmp_path / "stopped").values())
+
+    node("stopped").close()
+    for library in nodes:
+        assert first(library, "the kiln is too hot to open") == "kiln"
+        assert not library.catalog.is_ahead_of_store
+        library.vote("kiln", True)
+    assert not any(b"swordfish" in data for data in files(tmp_path).values())
+    copies = set(tmp_path.glob("*/copy-*"))
+    assert rows_of(nodes[1]) == rows_of(node("stopped")) == rows_of(one)
+    assert set(tmp_path.glob("*/copy-*")) == copies  # Each has filled one, once.
+
+
+def test_closing_leaves_nothing_open_after_a_switch_of_copies(node, postgres, url):
+    one = node("a")
+    add(one, many(2))
+    assert one.catalog.takes_job("sync")
+    old = one.catalog.store
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(one.ask, PASTE).result()
+        old.db.purge()
+        one.ask(PASTE)
+        assert one.catalog.store is not old
+        one.close()
+        assert not open_files(one.catalog.folder)
+    others = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'whyerr' AND datname = "
+    until(lambda: not postgres.sql(url.rpartition("/")[2], f"{others} current_database()"))
+    assert node("b").catalog.takes_job("sync")
+
+
 def test_a_slow_writer_keeps_its_turn_and_the_next_is_told(node, monkeypatch):
     monkeypatch.setattr(history, "DEAD_AFTER_SECONDS", 1)
     slow, other = node("slow"), node("other", patience=1.5)
@@ -355,6 +368,15 @@ def test_no_error_tells_the_password(node, url, spoil, tmp_path):
         node("a", spoil(url))
     assert "s3cr3t" not in str(raised.value) and "hunter" not in str(raised.value)
     assert raised.value.__cause__ is None and not (tmp_path / "a").exists()
+
+
+def test_an_error_is_the_same_when_the_password_is_a_word_in_it(node, postgres):
+    def error(password):
+        with pytest.raises(Unavailable, match='failed for user "whyerr"') as raised:
+            node("a", f"postgresql://whyerr:{password}@127.0.0.1:{postgres.port}/whyerr")
+        return str(raised.value)
+
+    assert len(set(map(error, ["xyzzy", "whyerr", "password", "127.0.0.1", "e"]))) == 1
 
 
 def test_everything_works_through_pgbouncer(node, postgres, url):

@@ -1,6 +1,7 @@
 """A `Database` that is a copy of the store in PostgreSQL."""
 
 import logging
+import secrets
 import sqlite3
 import threading
 import time
@@ -9,10 +10,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from index.errors import Busy, Unavailable, WhyerrError
+from index.errors import Busy, Damaged, Unavailable, WhyerrError
 from index.store import settings
 from index.store.database import FILE_NAME, Database
-from index.store.postgres import copying, history
+from index.store.postgres import copying, forks, history, stamps
 from index.store.postgres.history import Head
 from index.store.postgres.link import Connection
 from index.text import RULES_VERSION
@@ -38,10 +39,12 @@ class Cache(_Copy):
         self.home, self.store_name, self._node = node.folder.path, node.link.name, node
         self._cache_folder, self._link, self._jobs = node.folder, node.link, node.jobs
         self._unwatched = _Copy(copy, patience=node.patience)  # What it writes isn't sent back.
-        self.store_id = copying.position(self).store_id
+        copying.position(self)  # Damage to it shows here.
         self._confirmed_at = self._cache_folder.confirmed_at()
         self._inode = self.path.stat().st_ino
-        self._is_of_another_history = False
+        self._is_ahead = self._cache_folder.is_ahead(copy)
+        self._judged_by: object = None  # The store's state when the copy was found to be ahead.
+        self._is_left_behind = self._predates_purge = False
         self._complaint: str | None = None  # The last one that was logged.
         self._following, self._writing = threading.Lock(), threading.Lock()
 
@@ -53,6 +56,10 @@ class Cache(_Copy):
     def lag(self) -> float:
         return max(0.0, time.time() - self._confirmed_at)
 
+    @property
+    def is_ahead(self) -> bool:
+        return self._is_ahead
+
     def notice_other_writers(self) -> None:
         super().notice_other_writers()
         if self.is_abandoned or not self._following.acquire(blocking=False):
@@ -63,7 +70,7 @@ class Cache(_Copy):
         except Busy:
             pass
         except WhyerrError as error:
-            if not self._is_of_another_history:
+            if not self._is_left_behind:
                 self.complain(error)
         else:
             if self._complaint:
@@ -80,24 +87,46 @@ class Cache(_Copy):
     def catch_up(self) -> None:
         started, copy = time.time(), self._unwatched
         with self._link.connection() as connection:
-            if copying.position(copy) != self._checked(history.head(connection)):
+            if copying.position(copy) != history.head(connection):
                 # The copy is locked first, so that the store's state is never the older one.
                 with copy.own_transaction(), history.reading(connection):
-                    self._pull(connection, self._checked(history.head(connection)))
-        self._confirmed_at = started
+                    self._pull(connection, history.head(connection))
+        self._note_ahead(False)
+        self._confirmed_at, self._predates_purge = started, copying.predates_purge(copy)
         self._cache_folder.confirm()
 
-    def _checked(self, head: Head | None) -> Head:
-        if head is None:
-            raise self._cache_folder.emptied()
-        if head.store_id != self.store_id:
-            raise Unavailable(str(self._cache_folder.foreign()))
-        return history.readable(head)
-
-    def _pull(self, connection: Connection, head: Head) -> None:
-        if not copying.pull(self._unwatched, connection, head):
-            self._is_of_another_history = True
+    def _pull(self, connection: Connection, head: Head | None) -> None:
+        if not (head and copying.pull(self._unwatched, connection, history.readable(head))):
+            self.check_is_not_ahead(connection, head)
+            self._is_left_behind = True
             raise _refilling()
+
+    def is_ahead_of(self, connection: Connection, head: Head | None) -> bool:
+        if head is None:
+            return True
+        # It can take a look at every stamp, and only a rescue or a restore changes the answer.
+        state = head.store_id, forks.settled_in_store(connection)
+        try:
+            position = copying.position(self._unwatched)
+            if state == self._judged_by and not history.has(connection, position):
+                return True
+            is_ahead = forks.is_ahead(self._unwatched, position, connection, head)
+        except Damaged:
+            return self._is_ahead
+        self._judged_by = state if is_ahead else None
+        return is_ahead
+
+    def check_is_not_ahead(self, connection: Connection, head: Head | None) -> None:
+        self._note_ahead(self.is_ahead_of(connection, head))
+        if self._is_ahead:
+            self._is_left_behind = self._predates_purge = False
+            self._jobs.release_all()
+            raise self._cache_folder.ahead(of_nothing=head is None)
+
+    def _note_ahead(self, is_ahead: bool) -> None:
+        if is_ahead != self._is_ahead:
+            self._is_ahead = is_ahead
+            self._cache_folder.note_ahead(self.folder, is_ahead)
 
     @contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
@@ -113,16 +142,33 @@ class Cache(_Copy):
             with self._turn() as (connection, head, outer):
                 outer.enter_context(self.own_transaction())
                 yield
+                if not getattr(self._local, "keeps_stamps", False):
+                    stamps.renew(self)
+                stamps.clear_notes(self)
                 copying.push(self, connection, head)
         finally:
             self._local.is_writing = False
+
+    @contextmanager
+    def keeping_stamps(self) -> Iterator[None]:
+        self._local.keeps_stamps = True
+        try:
+            yield
+        finally:
+            self._local.keeps_stamps = False
+
+    def purge(self) -> None:
+        """Each node then fills a new copy, and goes on with its old one until that is ready."""
+        with self.transaction():
+            settings.write(self, "purged", secrets.token_hex(8))
+        self._predates_purge = True
 
     def replace_all(self, index: Database, is_expendable: Callable[[], bool]) -> bool:
         with self._turn() as (connection, head, _):
             if not is_expendable():
                 return False
-            copying.push_all(index, connection, head)
-        self._is_of_another_history = True
+            copying.push_all(index, self, connection, head)
+        self._is_left_behind = True
         return True
 
     @contextmanager
@@ -144,12 +190,14 @@ class Cache(_Copy):
                 history.locked(connection, self.patience) as head,
             ):
                 with self._unwatched.own_transaction():
-                    self._pull(connection, self._checked(head))
+                    self._pull(connection, head)
                 if (settings.read(self, "rules") or 1) > RULES_VERSION:
                     raise Unavailable(history.NEWER)
                 yield connection, head, outer
 
     def claim(self, jobs: Iterable[str], most: int) -> list[str]:
+        if self._is_ahead:  # It couldn't save its work.
+            self.catch_up()
         return self._jobs.claim(jobs, most)
 
     def release(self, jobs: Iterable[str]) -> None:
@@ -159,20 +207,26 @@ class Cache(_Copy):
         return self._jobs.holds(job)
 
     @property
-    def is_abandoned(self) -> bool:
+    def is_gone(self) -> bool:
         try:
-            is_gone = self.path.stat().st_ino != self._inode
+            return self.path.stat().st_ino != self._inode
         except OSError:
-            is_gone = True
-        is_damaged = bool(self.damage or self._unwatched.damage)
-        return is_gone or is_damaged or self._is_of_another_history
+            return True
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.is_gone or bool(self.damage or self._unwatched.damage) or self._is_left_behind
+
+    @property
+    def needs_refill(self) -> bool:
+        return self.is_abandoned or self._predates_purge
 
     def is_outdated(self) -> bool:
-        return (self.is_abandoned and time.monotonic() >= self._retry_at) or super().is_outdated()
+        return (self.needs_refill and time.monotonic() >= self._retry_at) or super().is_outdated()
 
     def reopened(self) -> "Cache":
         try:
-            return self._node.open_anew(self.store_id, self.folder if self.is_abandoned else None)
+            return self._node.open_anew(self if self.needs_refill else None)
         except WhyerrError as error:
             if not isinstance(error, Unavailable):  # Such as a disk that the new copy fills up.
                 self._retry_at = time.monotonic() + _REFILL_AGAIN_AFTER
@@ -186,15 +240,17 @@ class Cache(_Copy):
         super().copy_to(path)
         with self.explained(), closing(sqlite3.connect(path, isolation_level=None)) as copy:
             copy.execute(f"DROP TABLE {self.own_settings}")
+            copy.execute("DELETE FROM meta WHERE rowid <= 0")
 
     def close(self) -> None:
         super().close()
         self._unwatched.close()
-        self._link.close()
+        self._node.close()
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         super()._prepare(connection)
         copying.watch(connection)
+        stamps.watch(connection)
 
 
 def _refilling() -> Unavailable:

@@ -2,17 +2,20 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from index.store import fixes, schema, settings
 from index.store.database import Database
-from index.store.postgres import history
+from index.store.postgres import forks, history
 from index.store.postgres.history import Deleted, Head
 from index.store.postgres.link import Connection
-from index.store.postgres.tables import tables
+from index.store.postgres.tables import Row, tables
 
 OWN_SETTINGS = "own"
+# What people can have left in a store that has only seeds, with how many columns make its key.
+_KEPT_BY_UPLOAD = {"votes": 3, "gaps": 1}
 _BULK_FROM = 1000  # Rows.
 _LARGE_CACHE = "PRAGMA cache_size = -200000"  # The indexes on hashes are written all over.
 
@@ -39,6 +42,8 @@ def push(copy: Database, connection: Connection, head: Head) -> None:
         return
     if sum(map(len, changed.values())) >= _BULK_FROM:
         connection.patience = history.BULK_SECONDS
+    # So that no copy which is ahead in days to come is taken for one that was settled.
+    head = head._replace(version=max(head.version, forks.settled(copy).get(head.store_id, 0)))
     deleted = {}
     for name, row_ids in changed.items():
         table = tables()[name]
@@ -52,16 +57,32 @@ def push(copy: Database, connection: Connection, head: Head) -> None:
     settings.write(copy, "position", history.advance(connection, head, deleted))
 
 
-def push_all(index: Database, connection: Connection, head: Head) -> None:
-    """Make an index's rows all that the store holds."""
+def push_all(index: Database, copy: Database, connection: Connection, head: Head) -> None:
+    """Put an index's rows in the place of the store's."""
     connection.patience = history.BULK_SECONDS
     with index.transaction("DEFERRED"):
         for name, table in tables().items():
             table.clear(connection)
-            rows = index.execute(f"SELECT rowid, {table.listed} FROM {name}")
+            rows = index.execute(f"SELECT rowid, {table.listed} FROM {name} WHERE rowid > 0")
             table.insert(connection, rows, head.version + 1)
+            if name in _KEPT_BY_UPLOAD:
+                table.insert(connection, _only_in(copy, index, name), head.version + 1)
     history.forget(connection)
     history.advance(connection, head, {})
+
+
+def _only_in(copy: Database, index: Database, name: str) -> Iterator[Row]:
+    size, sql = _KEPT_BY_UPLOAD[name], f"SELECT * FROM {name}"
+    known = {row[:size] for row in index.execute(sql)}
+    rows = (row for row in copy.execute(sql) if row[:size] not in known)
+    last = index.value(f"SELECT max(rowid) FROM {name}") or 0
+    return ((row_id, *row) for row_id, row in enumerate(rows, last + 1))
+
+
+def predates_purge(copy: Database) -> bool:
+    """Whether it was filled before the store's last `purge`."""
+    sql = "(SELECT value FROM {} WHERE key = 'purged')"
+    return bool(copy.value(f"SELECT {sql.format('meta')} IS NOT {sql.format(OWN_SETTINGS)}"))
 
 
 def position(copy: Database) -> Head:
@@ -73,7 +94,7 @@ def pull(copy: Database, connection: Connection, head: Head) -> bool:
     start = position(copy)
     if start == head:
         return True
-    if (deleted := history.since(connection, start)) is None:
+    if start.store_id != head.store_id or (deleted := history.since(connection, start)) is None:
         return False
     before = settings.makers(copy)
     copy.execute(_LARGE_CACHE)
@@ -98,6 +119,7 @@ def fill(path: Path, connection: Connection, head: Head) -> None:
         _take(copy, connection, 0, {name: [] for name in tables()})
         copy.execute(f"CREATE TABLE {OWN_SETTINGS} (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
         copy.execute(f"INSERT INTO {OWN_SETTINGS} VALUES ('position', ?)", [json.dumps(head)])
+        copy.execute(f"INSERT INTO {OWN_SETTINGS} SELECT * FROM meta WHERE key = 'purged'")
         copy.commit()
         copy.execute("PRAGMA journal_mode = WAL")
 
@@ -109,7 +131,7 @@ def _take(copy: sqlite3.Connection, connection: Connection, after: int, deleted:
     for name in deleted:
         table = tables()[name]
         sql = f"REPLACE INTO {name} (rowid, {table.listed}) VALUES (?{', ?' * len(table.columns)})"
-        with closing(table.rows_after(connection, after)) as rows:
+        with closing(table.rows(connection, f"version > {after:d}")) as rows:
             copy.executemany(sql, rows)
     # An entry's number is never used again, even if this copy never had that entry.
     last = "SELECT seq FROM sqlite_sequence UNION ALL SELECT max(entry) FROM tombstones"

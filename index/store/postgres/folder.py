@@ -1,12 +1,13 @@
 """A cache's folder: a mark that names its store, and the copy that is in use.
 
 A copy that can't be brought up to date is never changed in place. It goes on answering while the
-next one is filled beside it.
+next one is filled beside it. One that is ahead of the store is never replaced.
 """
 
 import json
 import os
 import secrets
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +16,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from index.errors import Unavailable, WhyerrError
+from index.errors import NoIndex, Unavailable, WhyerrError, disk_error
 from index.permissions import make_folder, make_private
 from index.store.database import CACHE_MARK, FILE_NAME
 
 _COPIES = "copy-" + "[0-9a-f]" * 12
+_AHEAD = "ahead"  # An empty file in a copy's folder, for when the store or the copy can't be read.
 
 
 class Mark(NamedTuple):
@@ -42,21 +44,52 @@ class CacheFolder:
     def foreign(self) -> WhyerrError:
         return WhyerrError(
             f"{self.path} is the cache of another store, and was left as it is. Check --store, or "
-            "give another --index. Delete this one only if that store is gone for good."
+            "give another --index. If that store is lost and this one replaces it, put the cache's "
+            f"writes back with `{self._rescue}`."
         )
 
-    def emptied(self) -> Unavailable:
-        return Unavailable(
-            "The store's database is empty. Restore it. Without a dump, `whyerr backup` saves "
-            f"what the cache in {self.path} holds; to start afresh, delete that folder."
+    def missing(self) -> NoIndex:
+        return NoIndex(
+            f"There is no cache in {self.path}. Give the --index of a node that is ahead of the "
+            "store: its log names it."
         )
+
+    def ahead(self, *, of_nothing: bool) -> Unavailable:
+        cause = (
+            "The store's database is empty"
+            if of_nothing
+            else "The store lacks writes that this node has, as after a restore or a failover"
+        )
+        return Unavailable(
+            f"{cause}. This node is ahead of it, keeps its copy, and takes no writes until you put "
+            f"that back: run `{self._rescue}` on it, with the same --store."
+        )
+
+    @property
+    def _rescue(self) -> str:
+        return f"whyerr rescue --index {shlex.quote(str(self.path))}"
+
+    def is_ahead(self, copy: Path) -> bool:
+        return (copy / _AHEAD).exists()
+
+    def note_ahead(self, copy: Path, is_ahead: bool) -> None:
+        with suppress(OSError):
+            if is_ahead:
+                (copy / _AHEAD).touch(0o600)
+            else:
+                (copy / _AHEAD).unlink()
+
+    def has_copy(self, mark: Mark) -> bool:
+        return (self.path / mark.copy / FILE_NAME).exists()
 
     def mark(self) -> Mark | None:
         try:
             mark = Mark(**json.loads(self._mark.read_bytes()))
             return mark if Path(mark.copy).name == mark.copy else None
-        except (OSError, ValueError, TypeError):
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
             return None
+        except OSError as error:  # Taken for no mark, it would have the copy replaced.
+            raise disk_error(self.path, error) from error
 
     def set_mark(self, mark: Mark) -> None:
         draft = self._mark.with_suffix(f".{os.getpid()}")
@@ -95,7 +128,7 @@ class CacheFolder:
         """Also what a crash left. Processes that still read one keep what they have open."""
         if len(copies := list(self.path.glob(_COPIES))) < 2:
             return
-        with suppress(Timeout, OSError), FileLock(self.path / "fill.lock", timeout=0):
+        with suppress(Timeout, OSError, WhyerrError), FileLock(self.path / "fill.lock", timeout=0):
             if mark := self.mark():
                 for copy in copies:
                     if copy.name != mark.copy:

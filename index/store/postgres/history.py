@@ -15,6 +15,7 @@ from psycopg import errors
 from psycopg.types.json import Jsonb
 
 from index.errors import Busy, Unavailable, WhyerrError
+from index.store.postgres import placement
 from index.store.postgres.link import SILENCE_SECONDS, Connection
 from index.store.postgres.tables import tables
 from index.store.schema import FORMAT_VERSION
@@ -24,6 +25,9 @@ COMMITS_KEPT = 100_000  # A copy that is further behind is filled anew.
 DEAD_AFTER_SECONDS = 10  # A node that is silent for so long loses the lock, and its jobs.
 BULK_SECONDS = 120  # For one statement that moves many rows.
 NEWER = "A newer whyerr has taken the store to its own format. Upgrade this node."
+IN_TURN = (
+    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(2003335526);"
+)
 _HEAD = "SELECT id, format, version, token FROM whyerr_head"
 
 Deleted = Mapping[str, list[int]]  # For each table that was touched, the ids of its deleted rows.
@@ -40,10 +44,16 @@ def head(connection: Connection) -> Head | None:
     """None for a database that holds no store."""
     # A dump makes each table's key after its rows. So with all keys there, a restore is complete.
     names = ["whyerr_head", *(f"whyerr_{name}_pkey" for name in ("commits", *tables()))]
-    sql = "SELECT count(to_regclass(name)) FROM unnest(%s::text[]) AS name"
-    ((found,),) = connection.execute(sql, [names]).fetchall()
+    sql = (
+        "SELECT count(to_regclass(name)), has_table_privilege(to_regclass('whyerr_head'), "
+        "'SELECT') FROM unnest(%s::text[]) AS name"
+    )
+    ((found, is_allowed),) = connection.execute(sql, [names]).fetchall()
     if not found:
+        placement.check_none_is_hidden(connection)
         return None
+    if is_allowed is False:
+        raise placement.refusal(connection)
     if found < len(names) or len(rows := connection.execute(_HEAD).fetchall()) != 1:
         raise Unavailable(
             "The store is being restored, or was restored in part or on top of another. If no "
@@ -77,9 +87,13 @@ def create(connection: Connection) -> Head:
 
 def _create(connection: Connection) -> Head:
     with connection.transaction():
+        # Two roles would make theirs in different schemas, where no name clashes.
+        connection.execute(IN_TURN)
+        placement.check_none_is_hidden(connection)
         connection.execute(
             "CREATE TABLE whyerr_head (id text NOT NULL, format integer NOT NULL, "
             "version bigint NOT NULL, token text NOT NULL);"
+            "ALTER TABLE whyerr_head REPLICA IDENTITY FULL;"
             "CREATE TABLE whyerr_commits (version bigint PRIMARY KEY, token text NOT NULL, "
             "deleted jsonb NOT NULL);"
             "CREATE TABLE whyerr_jobs (job text PRIMARY KEY, node text NOT NULL, "
@@ -109,6 +123,7 @@ def reading(connection: Connection) -> Iterator[None]:
 @contextmanager
 def locked(connection: Connection, patience: float) -> Iterator[Head]:
     """The one write transaction that the store has at a time."""
+    placement.prepare_to_write(connection)
     with connection.transaction():
         connection.execute(
             "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
@@ -173,16 +188,24 @@ def forget(connection: Connection) -> None:
     connection.execute("DELETE FROM whyerr_commits")
 
 
+def has(connection: Connection, position: Head) -> bool:
+    sql = "SELECT token FROM whyerr_commits WHERE version = %s"
+    return connection.execute(sql, [position.version]).fetchone() == (position.token,)
+
+
+def oldest(connection: Connection) -> int:
+    """The first version that is still listed."""
+    ((version,),) = connection.execute("SELECT min(version) FROM whyerr_commits").fetchall()
+    return version or 0
+
+
 def since(connection: Connection, position: Head) -> Deleted | None:
     """What the later commits touched and deleted. None if `position` isn't in this history."""
-    commits = connection.execute(
-        "SELECT token, deleted FROM whyerr_commits WHERE version >= %s ORDER BY version",
-        [position.version],
-    ).fetchall()
-    if not commits or commits[0][0] != position.token:
+    if not has(connection, position):
         return None
+    sql = "SELECT deleted FROM whyerr_commits WHERE version > %s ORDER BY version"
     merged: dict[str, list[int]] = {}
-    for _, deleted in commits[1:]:
+    for (deleted,) in connection.execute(sql, [position.version]):
         for table, row_ids in deleted.items():
             merged.setdefault(table, []).extend(row_ids)
     return merged

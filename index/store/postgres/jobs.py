@@ -10,13 +10,9 @@ from typing import Any
 from psycopg import ClientCursor
 
 from index.errors import Unavailable
-from index.store.postgres import history
+from index.store.postgres import history, placement
 from index.store.postgres.link import Link
 
-# Sent as one message, so a node that freezes never holds the lock.
-_IN_TURN = (
-    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(2003335526);"
-)
 _UNTIL = "clock_timestamp() + make_interval(secs => %(seconds)s)"
 
 
@@ -33,6 +29,8 @@ class Jobs:
             if not self._held or self._have_lapsed():
                 self._held, self._renewed_at = set(), time.monotonic()
             wanted = [job for job in jobs if job not in self._held]
+            with self._link.connection() as connection:
+                placement.prepare_to_write(connection)
             taken = self._run(
                 "DELETE FROM whyerr_jobs WHERE until < clock_timestamp() "
                 "OR node = %(node)s AND job = ANY(%(jobs)s);"
@@ -59,6 +57,9 @@ class Jobs:
                     jobs=list(ours),
                 )
 
+    def release_all(self) -> None:
+        self.release(self._held)
+
     def holds(self, job: str) -> bool:
         return job in self._held and not self._have_lapsed()
 
@@ -84,5 +85,6 @@ class Jobs:
     def _run(self, sql: str, **values: Any) -> set[str]:
         values |= {"node": self._node, "seconds": history.DEAD_AFTER_SECONDS}
         with self._link.connection() as connection, ClientCursor(connection) as cursor:
-            cursor.execute(_IN_TURN + sql, values)
+            # Sent as one message, so a node that freezes never holds the lock.
+            cursor.execute(history.IN_TURN + sql, values)
             return {job for (job,) in cursor.set_result(-1)}

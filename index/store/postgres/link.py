@@ -1,11 +1,11 @@
-"""Connections to PostgreSQL that fail quickly, and never tell the password."""
+"""Connections to PostgreSQL's primary that fail quickly, and never tell the password."""
 
 import hashlib
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import quote
 
 import psycopg
 from psycopg import errors
@@ -32,6 +32,9 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
         except errors._WaitTimeout:
             self.pgconn.finish()
             raise errors.ConnectionTimeout(f"no reply in {self.patience:g} seconds") from None
+
+    def is_to_a_standby(self) -> bool:
+        return self.execute("SELECT pg_is_in_recovery()").fetchone() == (True,)
 
 
 class Link:
@@ -75,17 +78,34 @@ class Link:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                return self._connect()
+                return self._connect_to_primary()
             try:
-                connection.execute("SELECT 1")
-                return connection
+                if not connection.is_to_a_standby():  # A pooler may have been pointed at one.
+                    return connection
             except psycopg.OperationalError as error:  # It may only have restarted.
-                connection.close()
                 if isinstance(error, errors.ConnectionTimeout):
                     raise
+            connection.close()
 
-    def _connect(self) -> Connection:
-        options = {**_DEFAULTS, **self._options, "client_encoding": "utf8"}
+    def _connect_to_primary(self) -> Connection:
+        """The server itself is asked, as what a pooler tells libpq can be out of date."""
+        started = time.monotonic()
+        if not (connection := self._connect()).is_to_a_standby():
+            return connection
+        connection.close()
+        with suppress(psycopg.OperationalError):
+            if not (connection := self._connect(target_session_attrs="primary")).is_to_a_standby():
+                return connection
+            connection.close()
+        text = (
+            f"The store at {self.name} can't be used: only a standby answers. Promote it, or name "
+            "the primary in --store too."
+        )
+        self._silent = text if time.monotonic() - started > SILENCE_SECONDS / 2 else None
+        raise Unavailable(text)
+
+    def _connect(self, **more: str) -> Connection:
+        options = {**_DEFAULTS, **self._options, "client_encoding": "utf8", **more}
         try:
             return Connection.connect(autocommit=True, prepare_threshold=None, **options)
         except UnicodeError:  # From looking up a host such as a..b
@@ -106,11 +126,9 @@ class Link:
         try:
             yield
         except psycopg.Error as error:
-            # The first line alone: the others can quote a row.
+            # The first line alone: the others can quote a row. It never quotes the password, and
+            # masking a name in it that is the password too would tell just that.
             reason = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
-            for key in ("password", "sslpassword"):
-                if secret := self._options.get(key):
-                    reason = reason.replace(secret, "***").replace(quote(secret, safe=""), "***")
             text = (
                 f"The store at {self.name} can't be used: {reason}. Check PostgreSQL and --store, "
                 "then try again."

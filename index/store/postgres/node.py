@@ -2,17 +2,22 @@
 
 import logging
 import sqlite3
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from index.errors import Busy, NoIndex, Unavailable, WhyerrError, disk_error
+from index.errors import Damaged, NoIndex, Unavailable, WhyerrError, disk_error
+from index.store import settings
+from index.store.changes import Store
 from index.store.database import FILE_NAME
-from index.store.postgres import copying, history
+from index.store.postgres import copying, forks, history, merging, placement
 from index.store.postgres.cache import Cache
 from index.store.postgres.folder import CacheFolder, Mark
 from index.store.postgres.history import Head
 from index.store.postgres.jobs import Jobs
-from index.store.postgres.link import Link
+from index.store.postgres.link import Connection, Link
+from index.text import RULES_VERSION
 
 log = logging.getLogger("whyerr")
 
@@ -25,71 +30,145 @@ class Node:
         self.read_only, self.patience = read_only, patience
         self.jobs = Jobs(self.link)
 
+    def close(self) -> None:
+        self.jobs.release_all()
+        self.link.close()
+
     def open(self, *, create: bool) -> Cache:
         self.folder.check_holds_no_index()
-        mark = self.folder.mark()
-        is_known = bool(mark and mark.fingerprint == self.link.fingerprint)
         try:
-            head = self._head(mark and mark.store_id, is_known, create)
-        except Unavailable as error:
-            if not (cache := self._copy(mark) if is_known else None):
-                raise
-            cache.complain(error)
-            return cache
-        if mark and (cache := self._copy(mark)):
-            if not is_known:  # The store has moved.
-                with suppress(OSError):
-                    self.folder.set_mark(mark._replace(fingerprint=self.link.fingerprint))
-            cache.notice_other_writers()
-            with suppress(WhyerrError):  # The old copy still answers.
-                return cache.reopened() if cache.is_abandoned else cache
-            return cache
-        return self.open_anew(head.store_id, None)
+            mark = self.folder.mark()
+            if mark and mark.fingerprint != self.link.fingerprint:
+                self._move(mark)
+            if cache := self._copy(mark):
+                cache.notice_other_writers()
+                with suppress(Unavailable), self.link.connection() as connection:
+                    placement.tell_of_another(connection)
+                return cache
+            if not (mark and self.folder.has_copy(mark)):
+                self._find_store(create=create and not self.read_only)
+            return self.open_anew(None)
+        except BaseException:
+            self.close()
+            raise
 
-    def open_anew(self, store_id: str, spoilt: Path | None) -> Cache:
-        """Fill a copy, unless another process has just filled one."""
+    def open_anew(self, old: Cache | None) -> Cache:
+        """Fill a copy in the place of the `old` one, unless another process just has."""
         self.folder.check_holds_no_index()
-        self._head(store_id, is_known=True)
+        with self._filling():
+            mark = self.folder.mark()
+            if not (mark and old and old.folder.name == mark.copy and not old.is_gone):
+                old = self._copy(mark)
+                if old:
+                    old.notice_other_writers()
+                    if not old.needs_refill:
+                        return old
+            with self.folder.new_copy() as copy:
+                with self.link.connection() as connection, history.reading(connection):
+                    # Judged by the very state that is to replace it.
+                    head = history.head(connection)
+                    if old:
+                        old.check_is_not_ahead(connection, head)
+                    elif mark and self.folder.has_copy(mark):
+                        self._check_may_replace_damaged(mark, connection, head)
+                    store_id = self._fill(copy, connection, head)
+                self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
+            return Cache(copy, self)
+
+    def rescue(self, *, discard: bool) -> Counter[str] | None:
+        """Merge a copy that is ahead into the store, in one commit. None if it isn't ahead."""
+        self.folder.check_holds_no_index()
+        if not self.folder.mark():
+            raise self.folder.missing()
+        with closing(self), self._filling():
+            mark = self.folder.mark()
+            if not (mark and self.folder.has_copy(mark)):
+                raise self.folder.missing()
+            ahead = Cache(self.folder.path / mark.copy, self)
+            with closing(ahead), ahead.transaction("DEFERRED"):
+                if (settings.read(ahead, "rules") or 1) > RULES_VERSION:
+                    raise Unavailable(history.NEWER)
+                ahead.check_is_whole()
+                self._find_store(create=True)
+                with self.link.connection() as connection, history.reading(connection):
+                    if not ahead.is_ahead_of(connection, history.head(connection)):
+                        return None
+                return self._merge(ahead, discard)
+
+    def _merge(self, ahead: Cache, discard: bool) -> Counter[str]:
+        with self.folder.new_copy() as copy:
+            with self.link.connection() as connection, history.reading(connection):
+                store_id = self._fill(copy, connection, history.head(connection))
+            with closing(Cache(copy, self)) as cache:
+                store = Store(cache)
+                with cache.keeping_stamps(), store.changing():
+                    counts = Counter[str]() if discard else merging.merge(ahead, store)
+                    forks.settle(ahead, copying.position(ahead), cache)
+            self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
+        return counts
+
+    @contextmanager
+    def _filling(self) -> Iterator[None]:
         try:
             with self.folder.filling():
-                mark = self.folder.mark()
-                if mark and mark.store_id != store_id:
-                    raise self.folder.foreign()
-                if mark and self.folder.path / mark.copy != spoilt and (cache := self._copy(mark)):
-                    cache.notice_other_writers()
-                    if not cache.is_abandoned:
-                        return cache
-                return Cache(self._fill(store_id), self)
+                yield
         except (OSError, sqlite3.OperationalError) as error:
             raise disk_error(self.folder.path, error) from error
 
-    def _head(self, store_id: str | None, is_known: bool, create: bool = False) -> Head:
-        """Of this store, which `is_known` to have been here; or of whichever is or can be made."""
+    def _find_store(self, *, create: bool) -> None:
         with self.link.connection() as connection:
             head = history.head(connection)
-            if head is None and is_known:
-                raise self.folder.emptied()
-            if store_id and (head is None or head.store_id != store_id):
+            if head is None and not create:
+                raise self._no_store()
+            history.readable(head or history.create(connection))
+
+    def _no_store(self) -> NoIndex:
+        return NoIndex(
+            f"There is no index in {self.link.name} yet. Check --store. If it has lost one, run "
+            "`whyerr rescue` on a node that has its cache."
+        )
+
+    def _move(self, mark: Mark) -> None:
+        """At an address that is new to the cache, another store is most likely a mistake."""
+        with self.link.connection() as connection:
+            if not _succeeds(mark, connection, history.head(connection)):
                 raise self.folder.foreign()
-            if head is None and (self.read_only or not create):
-                raise NoIndex(f"There is no index in {self.link.name} yet. Check --store.")
-            return history.readable(head or history.create(connection))
+        with suppress(OSError):
+            self.folder.set_mark(mark._replace(fingerprint=self.link.fingerprint))
 
     def _copy(self, mark: Mark | None) -> Cache | None:
+        """None if it is gone or damaged. Any other fault may pass, so it is no cause to refill."""
         try:
             return Cache(self.folder.path / mark.copy, self) if mark else None
-        except Busy:
-            raise
-        except (WhyerrError, OSError):  # It is only a cache.
+        except Damaged:
+            return None
+        except (WhyerrError, OSError):
+            if mark and self.folder.has_copy(mark):
+                raise
             return None
 
-    def _fill(self, store_id: str) -> Path:
+    def _check_may_replace_damaged(
+        self, mark: Mark, connection: Connection, head: Head | None
+    ) -> None:
+        copy = self.folder.path / mark.copy
+        if self.folder.is_ahead(copy) or not _succeeds(mark, connection, head):
+            raise WhyerrError(
+                f"{copy / FILE_NAME} is damaged, and may hold writes that the store lacks, so it "
+                "was left as it is. Run `whyerr rescue` on another node, and give this one a new "
+                "--index."
+            )
+
+    def _fill(self, copy: Path, connection: Connection, head: Head | None) -> str:
+        if head is None:
+            raise self._no_store()
+        history.readable(head)
         log.info("Filling the cache in %s from %s.", self.folder.path, self.link.name)
-        with self.folder.new_copy() as copy:
-            with self.link.connection() as connection, history.reading(connection):
-                head = history.head(connection)
-                if head is None or head.store_id != store_id:
-                    raise self.folder.foreign()
-                copying.fill(copy / FILE_NAME, connection, head)
-            self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
-        return copy
+        copying.fill(copy / FILE_NAME, connection, head)
+        return head.store_id
+
+
+def _succeeds(mark: Mark, connection: Connection, head: Head | None) -> bool:
+    """Whether this is the mark's store, or one into which that was rescued."""
+    return head is not None and (
+        head.store_id == mark.store_id or mark.store_id in forks.settled_in_store(connection)[0]
+    )

@@ -49,7 +49,8 @@ class Table:
             )
 
     def clear(self, connection: Connection) -> None:
-        connection.execute(f"DELETE FROM whyerr_{self.name}")
+        """But for the store's own notes, which `stamps` and `forks` keep below row 1 of `meta`."""
+        connection.execute(f"DELETE FROM whyerr_{self.name} WHERE row_id > 0")
 
     def insert(self, connection: Connection, rows: Iterable[Row], version: int) -> None:
         sql = f"COPY whyerr_{self.name} (row_id, {self.listed}, version) FROM STDIN (FORMAT BINARY)"
@@ -60,10 +61,10 @@ class Table:
                 for row in chain([first], islice(rows, _ROWS_PER_STATEMENT)):
                     copy.write_row([*(_escaped(v) if type(v) is str else v for v in row), version])
 
-    def rows_after(self, connection: Connection, version: int) -> Generator[list[Any], None, None]:
+    def rows(self, connection: Connection, condition: str) -> Generator[list[Any], None, None]:
         sql = (
-            f"COPY (SELECT row_id, {self.listed} FROM whyerr_{self.name} WHERE version > "
-            f"{version:d}) TO STDOUT (FORMAT BINARY)"
+            f"COPY (SELECT row_id, {self.listed} FROM whyerr_{self.name} WHERE {condition}) "
+            "TO STDOUT (FORMAT BINARY)"
         )
         with connection.cursor().copy(sql) as copy:
             copy.set_types(["bigint", *self.types])

@@ -1,0 +1,19 @@
+import pytest
+
+from index.catalog import Catalog
+from tests.support import WordEncoder
+from whyerr import Library
+
+
+@pytest.fixture
+def url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture
+def node(tmp_path, url):
+    def opened(name, store=url, encoder=None, **more):
+        catalog = Catalog(tmp_path / name, store=store, encoder=encoder or WordEncoder(), **more)
+        return Library(catalog)
+
+    return opened

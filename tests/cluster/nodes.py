@@ -1,0 +1,36 @@
+"""Writing to a node, and seeing what it holds."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from index.record import Record
+from index.store.postgres.tables import tables
+from tests.support import sqlite_file
+
+
+def add(library, rows):
+    library.catalog.add(map(Record.model_validate, rows))
+
+
+def first(library, text):
+    return next((match.id for match in library.ask(text).matches), None)
+
+
+def rows_of(library):
+    library.catalog.refresh()
+    with closing(sqlite3.connect(sqlite_file(library.catalog.folder))) as db:
+        rows = {name: db.execute(f"SELECT rowid, * FROM {name}").fetchall() for name in tables()}
+    return rows | {"last": library.catalog.lookup.last_entry()}
+
+
+def files(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def open_files(folder, pid=None):
+    """Deleted ones too."""
+    links = Path(f"/proc/{pid or os.getpid()}/fd").iterdir()
+    paths = [os.path.realpath(link) for link in links]
+    return [path for path in paths if path.startswith(str(folder))]
