@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import platformdirs
@@ -31,7 +32,8 @@ def rescue(folder: Path, url: str, *, discard: bool) -> Counter[str] | None:
     _require_psycopg()
     from index.store.postgres.node import Node
 
-    return Node(folder, url, False, None).rescue(discard=discard)
+    with closing(Node(folder, url, False, None)) as node:
+        return node.rescue(discard=discard)
 
 
 def usual_cache(url: str) -> Path:

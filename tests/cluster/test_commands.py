@@ -113,6 +113,23 @@ def test_only_a_rescue_fills_a_database_that_was_emptied(tmp_path, postgres):
     assert len(list(cache.glob("copy-*"))) == 1
 
 
+def test_a_node_without_a_folder_of_its_choice_is_ahead_at_a_new_address_too(
+    tmp_path, postgres, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    old, restored, moved, unrelated = (postgres.new_database() for _ in range(4))
+    with package.open(store=old) as library:
+        postgres.restore(restored, postgres.dump(old))
+        saved = library.fix("Tighten it.", error=PASTE)
+        postgres.restore(moved, postgres.dump(old))
+    for url in (unrelated, moved, restored):
+        with package.open(store=url) as library:
+            assert bool(library.record(saved.record_id)) == (url != unrelated)
+            assert library.catalog.is_ahead_of_store == (url == restored)
+    assert "fixes 1" in CliRunner().invoke(cli, ["rescue", "--store", restored]).stdout
+    assert b"Tighten it." in postgres.dump(restored)
+
+
 @pytest.mark.parametrize("login", ["", "ops:swordfish@"])
 def test_an_index_of_format_1_is_uploaded_as_it_stands(tmp_path, postgres, login):
     shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-1.zip", tmp_path / "old")

@@ -241,8 +241,9 @@ def test_a_fresh_store_is_no_obstacle(node, postgres, url, rescue, address):
     if address == "same":
         assert is_ahead(one) and texts(node("stopped")) == ["Let it cool."]
     else:
-        with pytest.raises(WhyerrError, match=r"another store.*whyerr rescue"):
-            node("one", store)
+        for attempt in (lambda: node("one", store), lambda: rescue("one", store, discard=True)):
+            with pytest.raises(WhyerrError, match=r"another store.*whyerr rescue"):
+                attempt()
 
     rescue("one", store)
     for library in (fresh, node("one", store), node("stopped", store)):

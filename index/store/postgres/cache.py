@@ -236,6 +236,10 @@ class Cache(_Copy):
     def tidy(self) -> None:
         self._cache_folder.delete_other_copies()
 
+    def clone_to(self, path: Path) -> None:
+        """Unlike `copy_to`, it makes a cache's copy, not an index."""
+        super().copy_to(path)
+
     def copy_to(self, path: Path) -> None:
         super().copy_to(path)
         with self.explained(), closing(sqlite3.connect(path, isolation_level=None)) as copy:

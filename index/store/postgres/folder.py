@@ -91,6 +91,15 @@ class CacheFolder:
         except OSError as error:  # Taken for no mark, it would have the copy replaced.
             raise disk_error(self.path, error) from error
 
+    def neighbours(self, store_id: str) -> list[Path]:
+        """This store's copies in the folders beside this one, the most recently used first."""
+        found = []
+        for path in self.path.parent.iterdir():
+            with suppress(WhyerrError):
+                if (mark := (other := CacheFolder(path)).mark()) and mark.store_id == store_id:
+                    found.append((other.confirmed_at(), path / mark.copy))
+        return [copy for _, copy in sorted(found, reverse=True)]
+
     def set_mark(self, mark: Mark) -> None:
         draft = self._mark.with_suffix(f".{os.getpid()}")
         draft.write_text(json.dumps(mark._asdict()))

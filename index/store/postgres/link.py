@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from index.errors import Unavailable, WhyerrError
 
 SILENCE_SECONDS = 3  # A server that takes longer over a small statement counts as down.
+_SHORTEST_TIMEOUT = 2  # That libpq allows. A longer wait was for a host that hangs.
 _KEPT_IDLE = 2
 _DEFAULTS = {"connect_timeout": SILENCE_SECONDS, "application_name": "whyerr"}
 _BAD_URL = (
@@ -101,7 +102,7 @@ class Link:
             f"The store at {self.name} can't be used: only a standby answers. Promote it, or name "
             "the primary in --store too."
         )
-        self._silent = text if time.monotonic() - started > SILENCE_SECONDS / 2 else None
+        self._silent = text if time.monotonic() - started >= _SHORTEST_TIMEOUT else None
         raise Unavailable(text)
 
     def _connect(self, **more: str) -> Connection:

@@ -37,7 +37,7 @@ class Node:
     def open(self, *, create: bool) -> Cache:
         self.folder.check_holds_no_index()
         try:
-            mark = self.folder.mark()
+            mark = self.folder.mark() or self._inherit()
             if mark and mark.fingerprint != self.link.fingerprint:
                 self._move(mark)
             if cache := self._copy(mark):
@@ -78,9 +78,11 @@ class Node:
     def rescue(self, *, discard: bool) -> Counter[str] | None:
         """Merge a copy that is ahead into the store, in one commit. None if it isn't ahead."""
         self.folder.check_holds_no_index()
-        if not self.folder.mark():
+        if not (mark := self.folder.mark() or self._inherit()):
             raise self.folder.missing()
-        with closing(self), self._filling():
+        if discard and mark.fingerprint != self.link.fingerprint:
+            self._move(mark)  # A mistyped --store must not cost the only copy.
+        with self._filling():
             mark = self.folder.mark()
             if not (mark and self.folder.has_copy(mark)):
                 raise self.folder.missing()
@@ -127,6 +129,33 @@ class Node:
             f"There is no index in {self.link.name} yet. Check --store. If it has lost one, run "
             "`whyerr rescue` on a node that has its cache."
         )
+
+    def _inherit(self) -> Mark | None:
+        """A folder that is named after the store's address changes with it, as in a failover.
+
+        If the cache of an earlier address is ahead, this one starts as a copy of that.
+        """
+        if self.folder.path.name != self.link.fingerprint or not self.folder.path.parent.exists():
+            return None
+        with self.link.connection() as connection, history.reading(connection):
+            head = history.head(connection)
+            for path in self.folder.neighbours(head.store_id) if head else []:
+                try:
+                    earlier = Cache(path, self)
+                except (WhyerrError, OSError):
+                    continue
+                if earlier.is_ahead_of(connection, head):
+                    break
+            else:
+                return None
+        with self._filling():
+            if not self.folder.mark():
+                log.warning("This store was at another address, whose cache is %s.", path.parent)
+                with self.folder.new_copy() as copy:
+                    earlier.clone_to(copy / FILE_NAME)
+                    store_id = copying.position(earlier).store_id
+                    self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
+        return self.folder.mark()
 
     def _move(self, mark: Mark) -> None:
         """At an address that is new to the cache, another store is most likely a mistake."""
