@@ -58,7 +58,7 @@ SETTINGS = Kind(
     ("meta",),
     ("$.key",),
     ("$.value",),
-    "$.rowid > 0 AND $.key NOT IN ('generation', 'rules', 'purged') "
+    "$.rowid > 0 AND $.key NOT IN ('generation', 'rules', 'unpurged', 'purged') "
     "AND $.key NOT GLOB 'as-typed:*'",
 )
 
