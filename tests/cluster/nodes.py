@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 from index.record import Record
 from index.store.postgres.tables import tables
+from index.text import RULES_VERSION
 from tests.support import sqlite_file
 
 
@@ -23,6 +25,13 @@ def rows_of(library):
     with closing(sqlite3.connect(sqlite_file(library.catalog.folder))) as db:
         rows = {name: db.execute(f"SELECT rowid, * FROM {name}").fetchall() for name in tables()}
     return rows | {"last": library.catalog.lookup.last_entry()}
+
+
+def upgrade(monkeypatch):
+    """To a whyerr that has newer rules."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("index.store.") and hasattr(module, "RULES_VERSION"):
+            monkeypatch.setattr(module, "RULES_VERSION", RULES_VERSION + 1)
 
 
 def files(folder):

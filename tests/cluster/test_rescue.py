@@ -10,10 +10,9 @@ from index.catalog import Catalog
 from index.errors import Unavailable, WhyerrError
 from index.record import Origin
 from index.store import changes
-from index.store.postgres import cache, history
-from index.store.postgres import node as opening
+from index.store.postgres import history
 from index.text import RULES_VERSION
-from tests.cluster.nodes import add, files, first, rows_of
+from tests.cluster.nodes import add, files, first, rows_of, upgrade
 from tests.support import RPC, WordEncoder, many, record, sqlite_file
 
 KILN = {"id": "kiln", "repo": "a/b", "errorMessage": "the kiln is too hot to open"}
@@ -330,8 +329,7 @@ def test_a_migration_of_the_restored_store_outdates_no_write(
         store.db.purge()
         store.set_setting("rules", RULES_VERSION + 1)
 
-    for module in (changes, cache, opening):
-        monkeypatch.setattr(module, "RULES_VERSION", RULES_VERSION + 1)
+    upgrade(monkeypatch)
     monkeypatch.setattr(changes.Store, "derive_again", derive_again)
     assert node("new").record("kiln").documentation == "Nothing."
     rescue("one")

@@ -13,10 +13,8 @@ import pytest
 from index.catalog import Catalog
 from index.errors import Busy, Unavailable, WhyerrError
 from index.record import Origin
-from index.store import changes
-from index.store.postgres import cache, history, link
-from index.text import RULES_VERSION
-from tests.cluster.nodes import add, files, first, open_files, rows_of
+from index.store.postgres import history, link
+from tests.cluster.nodes import add, files, first, open_files, rows_of, upgrade
 from tests.support import WordEncoder, many, record, sqlite_file, until
 from whyerr import Library, Question
 
@@ -244,8 +242,7 @@ def test_one_node_migrates_and_an_older_one_only_reads(node, monkeypatch):
     add(older, rows)
     assert older.catalog.takes_job("migration")
     with monkeypatch.context() as newer:
-        for module in (changes, cache):
-            newer.setattr(module, "RULES_VERSION", RULES_VERSION + 1)
+        upgrade(newer)
         assert node("second").catalog.store.has_old_rules()
         older.catalog.drop_job("migration")
         assert not node("third").catalog.store.has_old_rules()

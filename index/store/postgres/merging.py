@@ -35,7 +35,7 @@ def merge(ahead: Database, store: Store) -> Counter[str]:
     _gaps(ahead, store.db)
     _vectors(Store(ahead), store)
     rules = settings.read(ahead, "rules") or 1
-    if counts and rules < (store.setting("rules") or 1):  # What came must be derived again.
+    if rules < (store.setting("rules") or 1):  # What came must be derived again.
         store.set_setting("rules", rules)
     return counts
 
