@@ -12,6 +12,7 @@ from index.search.current import Searches
 from index.sources import credentials
 from index.store import Store
 from index.store.database import CACHE_MARK, FILE_NAME, Database
+from index.store.deriving import derive_again
 from index.store.faults import log_of
 from index.store.lookup import Lookup
 from index.store.opening import check_is_no_url
@@ -69,7 +70,7 @@ def _copy(original: Database, folder: Path) -> None:
     copy = Store(Database(folder))
     try:
         credentials.strip(copy)
-        copy.derive_again()
+        derive_again(copy)
         copy.set_setting("base:words", None)
         copy.set_setting("base:vectors", None)
         Searches(copy).update_bases(thorough=True)

@@ -24,6 +24,7 @@ from index.sources.moves import follow_moves
 from index.sources.sections import AddOptions
 from index.sources.validation import OnProblem, Problem, good_records, to_record
 from index.store import Changes, vectors
+from index.store.deriving import purge_if_due
 from index.store.inventory import Holding
 from index.store.lookup import Lookup
 from index.store.opening import usual_cache
@@ -97,13 +98,19 @@ class Catalog(OpenIndex):
             )
         credentials.move_out(self.store)
         try:
-            if self.store.has_old_rules() and not self.read_only:
-                self.derive_if_old()
-                self.update_bases(wait=False)
-                self.team.finish_erasing()
+            self._upgrade()
         except WhyerrError as error:
             log.warning("%s", error)
         self._encoders = Encoders({self.model: encoder} if encoder else {})
+
+    def _upgrade(self) -> None:
+        if self.read_only:
+            return
+        if self.store.has_old_rules():
+            self.derive_if_old()
+            self.update_bases(wait=False)  # The old ones may hold what was just masked.
+        purge_if_due(self.store)
+        self.team.finish_erasing()
 
     def reopener(self) -> Callable[[], "Catalog"]:
         """Opens this index in another process. It holds the store's password: send it by pipe."""

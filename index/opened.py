@@ -16,6 +16,7 @@ from index.search.current import Searches
 from index.search.snapshot import Snapshot
 from index.store import Store, opening
 from index.store.database import Database
+from index.store.deriving import derive_again
 from index.store.inventory import Inventory
 from index.store.lookup import Lookup
 from index.store.team import Team
@@ -221,7 +222,7 @@ class OpenIndex:
         log.info("Reading the index's records by this version's rules. This happens once.")
         try:
             with self.store.db.keeping_stamps():
-                self.store.derive_again()
+                derive_again(self.store)
         finally:
             self.drop_job(_MIGRATING)
         self._reopen_if_outdated()

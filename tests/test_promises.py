@@ -14,7 +14,7 @@ import pytest
 import whyerr
 from index import moved
 from index.catalog import Catalog
-from index.store import changes, entries
+from index.store import entries, settings
 from index.text import RULES_VERSION
 from rag.engine import Engine
 from rag.model import Question
@@ -183,7 +183,7 @@ def test_a_better_rule_reaches_an_existing_index_and_keeps_unchanged_vectors(ind
     monkeypatch.setattr(entries, "full_text", lambda r: text_of(r) + "!" * (r.id == "kettle"))
     monkeypatch.setattr(entries, "language_of", lambda path: "zig")
     assert Catalog(index).counts() == (4, 4)  # Not until the version is raised.
-    monkeypatch.setattr(changes, "RULES_VERSION", RULES_VERSION + 1)
+    monkeypatch.setattr(settings, "RULES_VERSION", RULES_VERSION + 1)
     again = Catalog(index, encoder=encoder)
     assert again.counts() == (4, 3)
     assert {entry.language for entry in again.lookup.entries_after(0)} == {"zig"}

@@ -1,7 +1,6 @@
 """Changes to the records and the settings."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -10,13 +9,11 @@ from typing import Any, Literal
 from index.errors import Conflict
 from index.links import site_of
 from index.record import ERRLOOKUP_SITE, Origin, Record
-from index.store import entries, fixes, old_secrets, settings, votes
+from index.store import entries, fixes, settings, votes
 from index.store.database import Database
 from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
-from index.store.settings import has_old_rules
 from index.store.successors import Successors
 from index.store.twins import Twins
-from index.text import RULES_VERSION
 from index.text.characters import storable, well_formed
 from index.text.masking.records import masked, masked_fix
 
@@ -24,16 +21,12 @@ Outcome = Literal[
     "added", "replaced", "unchanged", "outranked", "removed", "masked"
 ]  # That counts secrets.
 Changes = Counter[Outcome]
-# Few enough that other writers, who wait a minute, get their turn.
-_DERIVED_PER_TRANSACTION = 20_000
-log = logging.getLogger("whyerr")
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self.db = database
         self._writing = 0  # The generation of the write in hand. There is only ever one.
-        self._may_purge = True
 
     def setting(self, key: str) -> Any:
         return settings.read(self.db, key)
@@ -115,83 +108,24 @@ class Store:
             self._drop_if_unused(old, origin)
 
     def has_old_rules(self) -> bool:
-        """Or has work left from reading its records by the new ones."""
-        return has_old_rules(self.db) or (self._may_purge and bool(self.setting("unpurged")))
+        return settings.has_old_rules(self.db)
 
-    def derive_again(self) -> None:
-        """Mask each record, and give it its entry by today's rules. Safe to stop anywhere."""
-        after, unversioned, secrets = 0, self.setting("rules") is None, set()
-        while has_old_rules(self.db):
-            with self.changing():
-                rows = self.db.execute(
-                    f"SELECT rowid, entry, path, {RECORD_COLUMNS} FROM records WHERE rowid > ? "
-                    "ORDER BY rowid LIMIT ?",
-                    [after, _DERIVED_PER_TRANSACTION],
-                ).fetchall()
-                for row, old, path, text, origin, source, _ in rows:
-                    secrets |= self._derive(row, old, path, text, origin, source, unversioned)
-                if rows:
-                    after = rows[-1][0]
-                else:
-                    self._finish_deriving(secrets)
-                if secrets:
-                    self.set_setting("unpurged", True)
-        if self._may_purge and self.setting("unpurged"):
-            self._may_purge = False  # It copies the whole file, so a failure waits for next time.
-            self.db.purge()
-            self.set_setting("unpurged", None)
-            self.set_setting("erasing", True)
-
-    def _derive(
-        self,
-        row: int,
-        old: int,
-        path: str,
-        text: str,
-        origin: Origin,
-        source: str,
-        keeps_vectors: bool,
-    ) -> set[str]:
-        record, model = stored_record(text, origin, source), self.setting("model")
-        Twins(self.db).note(record)
-        record, secrets = masked(record, origin)
-        if secrets:
-            self.db.execute("UPDATE records SET json = ? WHERE rowid = ?", [record.to_json(), row])
+    def renew_entry(self, record: Record, origin: Origin, source: str, keeps_vectors: bool) -> None:
+        """Give a stored record the entry that today's rules make of it."""
+        model = self.setting("model")
         if record.team_fixes:  # An older whyerr kept them as an unknown key.
             self._take(record, origin, source, model)
-            return secrets
-        # Format 1 didn't say by which rule a text was made, so its vectors stay.
+            return
+        sql = "SELECT entry, path FROM records WHERE id = ?"
+        old, path = self.db.execute(sql, [record.id]).fetchone()
         sql = "SELECT text_hash FROM entries WHERE number = ? AND embedded"
-        kept = (
-            self.db.value(sql, [old]) if keeps_vectors and not (record.has_stub or secrets) else 0
-        )
+        kept = self.db.value(sql, [old]) if keeps_vectors and not record.has_stub else 0
         new = entries.entry_for(self.db, record, path, model, self._writing, kept)
         if new != old:
-            self.db.execute("UPDATE records SET entry = ? WHERE rowid = ?", [new, row])
+            self.db.execute("UPDATE records SET entry = ? WHERE id = ?", [new, record.id])
             self._drop_if_unused(old, origin)
         if record.has_stub:  # It once won its id as a documented record.
             self._restore(record.id)
-        return secrets
-
-    def _finish_deriving(self, secrets: set[str]) -> None:
-        if (self.setting("rules") or 1) < 3 and (last := self.setting("sync")):
-            self.note_mirror(self.sources(Origin.SYNCED), last["location"])
-        secrets |= old_secrets.in_table(self.db, "shadowed")
-        old_secrets.in_the_way_back(self.db)
-        for id_ in (fixed := old_secrets.in_fixes(self.db)):
-            self.lay_fixes(id_)
-        if count := len(secrets) + len(fixed) + old_secrets.in_gaps(self.db):
-            log.warning(
-                "Secrets masked in the index: %d. Its older backups still hold them.", count
-            )
-            self.set_setting("unpurged", True)
-        if self.setting("unpurged"):
-            self.db.execute(
-                "DELETE FROM vectors WHERE text_hash NOT IN (SELECT text_hash FROM entries)"
-            )
-            self.set_setting("base:vectors", None)
-        self.set_setting("base:words", None)  # It holds templates and stems.
-        self.set_setting("rules", RULES_VERSION)
 
     def replace_source(self, records: Sequence[Record], origin: Origin, source: str) -> Changes:
         """Make `records` all that one repository, package or document contributes."""

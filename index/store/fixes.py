@@ -42,6 +42,13 @@ def record_id_of(db: Database, fix_id: str) -> str | None:
     return id_
 
 
+def find(db: Database, fix_id: str) -> tuple[str, TeamFix] | None:
+    """A fix, after its record's id."""
+    if not (record_id := record_id_of(db, fix_id)):
+        return None
+    return record_id, next(fix for fix in fixes_of(db, record_id) if fix.id == fix_id)
+
+
 def insert(db: Database, record_id: str, fix: TeamFix) -> bool:
     """False if there is one with its id already."""
     cursor = db.execute(

@@ -38,6 +38,10 @@ def has_old_rules(db: Database) -> bool:
     return bool((read(db, "rules") or 1) < RULES_VERSION)
 
 
+def note_todays_rules(db: Database) -> None:
+    write(db, "rules", RULES_VERSION)
+
+
 def makers(db: Database) -> dict[str, Any]:
     """For each kind of base, the settings with which it goes out of date."""
     model = read(db, "model")

@@ -66,7 +66,7 @@ class Team:
     ) -> tuple[str, TeamFix] | None:
         """Returns its record's id and the fix as it was, if there is one. Its votes go."""
         with self._store.changing():
-            if not (found := self._fix(id_)):
+            if not (found := fixes.find(self._db, id_)):
                 return None
             record_id, old = found
             if text != old.text:
@@ -78,14 +78,9 @@ class Team:
         self.finish_erasing(_BRIEFLY)
         return found
 
-    def _fix(self, id_: str) -> tuple[str, TeamFix] | None:
-        if not (record_id := fixes.record_id_of(self._db, id_)):
-            return None
-        return record_id, next(fix for fix in fixes.fixes_of(self._db, record_id) if fix.id == id_)
-
     def delete_fix(self, id_: str, at: str | None) -> bool:
         with self._store.changing():
-            if found := self._fix(id_):
+            if found := fixes.find(self._db, id_):
                 _check_is_unchanged(found[1], at, "delete it again")
                 fixes.erase(self._db, [id_])
                 self._store.lay_fixes(found[0])
@@ -100,7 +95,7 @@ class Team:
         """False if the record has no such fix."""
         with self._db.waiting_at_most(_BRIEFLY), self._db.transaction():
             if fix_id:
-                if not (found := self._fix(fix_id)) or found[0] != record_id:
+                if not (found := fixes.find(self._db, fix_id)) or found[0] != record_id:
                     return False
                 _check_is_unchanged(found[1], at, "vote again")
             votes.cast(self._db, record_id, fix_id, voter, helpful)
@@ -126,7 +121,7 @@ class Team:
         with self._db.transaction():
             self._db.execute("DELETE FROM gaps WHERE last_seen < ?", [now(GAP_DAYS)])
             for message, more in times.items():
-                if self._db.value("SELECT 1 FROM gaps WHERE message = ?", [_dismissal(message)]):
+                if self._db.value("SELECT 1 FROM gaps WHERE message = ?", [dismissal(message)]):
                     continue
                 self._db.execute(
                     "INSERT INTO gaps VALUES (?, ?, ?) ON CONFLICT (message) "
@@ -156,7 +151,7 @@ class Team:
         with self._db.transaction():
             sql = "SELECT 1 FROM gaps WHERE times AND message = ?"
             if is_there := bool(self._db.value(sql, [message])):
-                self._db.execute("REPLACE INTO gaps VALUES (?, 0, ?)", [_dismissal(message), now()])
+                self._db.execute("REPLACE INTO gaps VALUES (?, 0, ?)", [dismissal(message), now()])
                 self._db.execute("DELETE FROM gaps WHERE message = ?", [message])
                 fixes.scrub(self._db, "gaps")
         self.finish_erasing(_BRIEFLY)
@@ -187,5 +182,6 @@ def _later_than(at: str) -> str:
     return time
 
 
-def _dismissal(message: str) -> str:
+def dismissal(message: str) -> str:
+    """The message of the row that keeps a dismissed gap away."""
     return hashlib.sha256(message.encode()).hexdigest()

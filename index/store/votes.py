@@ -1,7 +1,7 @@
 """Votes on records and on fixes.
 
 A voter is kept as a hash, salted with the id of what it voted on, so that its votes can't be strung
-together. A vote that has moved to another record has its salt before that hash.
+together. A vote that has moved to another record or fix has its salt before that hash.
 """
 
 import hashlib
@@ -47,6 +47,15 @@ def move(db: Database, old_id: str, new_id: str) -> None:
         [old_id, new_id],
     )
     db.execute("DELETE FROM votes WHERE record_id = ?", [old_id])
+
+
+def move_on_fix(db: Database, old_id: str, record_id: str, new_id: str) -> None:
+    """Those on one fix, to another fix or another record."""
+    db.execute(
+        "UPDATE OR IGNORE votes SET record_id = ?2, fix_id = ?3, voter = CASE WHEN ?1 != ?3 AND "
+        f"length(voter) = {_HASH} THEN ?1 || voter ELSE voter END WHERE fix_id = ?1",
+        [old_id, record_id, new_id],
+    )
 
 
 def voted_ids(db: Database) -> set[str]:

@@ -9,7 +9,6 @@ import pytest
 from index.catalog import Catalog
 from index.errors import Unavailable, WhyerrError
 from index.record import Origin
-from index.store import changes
 from index.store.postgres import history
 from index.text import RULES_VERSION
 from tests.cluster.nodes import add, files, first, rows_of, upgrade
@@ -330,7 +329,7 @@ def test_a_migration_of_the_restored_store_outdates_no_write(
         store.set_setting("rules", RULES_VERSION + 1)
 
     upgrade(monkeypatch)
-    monkeypatch.setattr(changes.Store, "derive_again", derive_again)
+    monkeypatch.setattr("index.opened.derive_again", derive_again)
     assert node("new").record("kiln").documentation == "Nothing."
     rescue("one")
     assert node("one").record("kiln").documentation == "Log in with ***."

@@ -10,13 +10,13 @@ from typing import Any
 
 from index.encoder import Vectors
 from index.record import Origin, TeamFix
-from index.store import fixes, settings, vectors
+from index.store import fixes, settings, vectors, votes
 from index.store.changes import Store
 from index.store.database import Database
 from index.store.lookup import Lookup
 from index.store.postgres import stamps
 from index.store.rows import stored_record
-from index.store.team import _dismissal
+from index.store.team import dismissal
 
 _IDS_AT_ONCE = 1000
 _VERSIONS = (
@@ -83,7 +83,7 @@ def _fixes(ahead: Database, store: Store, counts: Counter[str]) -> None:
     if erased:
         fixes.erase(db, [id_ for id_, _ in erased])
     for id_, _ in written:
-        if (found := _fix(ahead, id_)) and _put_fix(ahead, db, *found):
+        if (found := fixes.find(ahead, id_)) and _put_fix(ahead, db, *found):
             touched.add(found[0])
             counts["fixes"] += 1
     counts += Counter(removals=len({id_ for id_, _ in erased} - {id_ for id_, _ in written}))
@@ -95,41 +95,26 @@ def _fixes(ahead: Database, store: Store, counts: Counter[str]) -> None:
 
 
 def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> bool:
-    if found := _fix(db, fix.id):
+    if found := fixes.find(db, fix.id):
         held_by, held = found
         if held.at == fix.at:  # It has followed its error to another record.
             db.execute("UPDATE fixes SET record_id = ? WHERE id = ?", [record_id, fix.id])
-            _move_votes(db, fix.id, record_id, fix.id)
+            votes.move_on_fix(db, fix.id, record_id, fix.id)
             return True
         side, later = (ahead, fix) if fix.at > held.at else (db, held)
         if stamps.has_one(side, stamps.FIXES, (later.id, later.at)):
             # Its writer never saw the other wording, so both stay.
             new_id = hashlib.sha256(f"{held.id} {held.at}".encode()).hexdigest()[:16]
             fixes.insert(db, held_by, held.model_copy(update={"id": new_id}))
-            _move_votes(db, held.id, held_by, new_id)
+            votes.move_on_fix(db, held.id, held_by, new_id)
         elif later is held:
             return False
         fixes.erase(db, [held.id])
     for other in fixes.fixes_of(db, record_id):  # Its writer missed it, and typed it again.
-        if (other.text, other.author) == (fix.text, fix.author) and not _fix(ahead, other.id):
-            _move_votes(db, other.id, record_id, fix.id)
+        if (other.text, other.author) == (fix.text, fix.author) and not fixes.find(ahead, other.id):
+            votes.move_on_fix(db, other.id, record_id, fix.id)
             fixes.erase(db, [other.id])
     return fixes.insert(db, record_id, fix)
-
-
-def _fix(db: Database, id_: str) -> tuple[str, TeamFix] | None:
-    if not (record_id := fixes.record_id_of(db, id_)):
-        return None
-    return record_id, next(fix for fix in fixes.fixes_of(db, record_id) if fix.id == id_)
-
-
-def _move_votes(db: Database, old_id: str, record_id: str, new_id: str) -> None:
-    """A voter's hash is salted with the fix's id, so it takes the old one along: see `votes`."""
-    db.execute(
-        "UPDATE OR IGNORE votes SET record_id = ?2, fix_id = ?3, voter = CASE WHEN ?1 != ?3 AND "
-        "length(voter) = 32 THEN ?1 || voter ELSE voter END WHERE fix_id = ?1",
-        [old_id, record_id, new_id],
-    )
 
 
 def _votes(ahead: Database, db: Database, counts: Counter[str]) -> None:
@@ -159,7 +144,7 @@ def _gaps(ahead: Database, db: Database) -> None:
         ahead.execute("SELECT * FROM gaps"),
     )
     messages = {message for (message,) in db.execute("SELECT message FROM gaps")}
-    if dismissed := [message for message in messages if _dismissal(message) in messages]:
+    if dismissed := [message for message in messages if dismissal(message) in messages]:
         db.connection.executemany("DELETE FROM gaps WHERE message = ?", zip(dismissed))
         fixes.scrub(db, "gaps")
 
