@@ -28,7 +28,7 @@ from index.store.deriving import purge_if_due
 from index.store.inventory import Holding
 from index.store.lookup import Lookup
 from index.store.opening import usual_cache
-from index.store.source_names import FOLDER, is_gone
+from index.store.source_names import FOLDER, is_gone, path_of
 from index.store.team import GAP_DAYS, MAX_GAPS, now
 from index.text.characters import well_formed
 from index.text.masking.records import masked
@@ -205,7 +205,7 @@ class Catalog(OpenIndex):
             on_progress(done, len(project.files))
         changes = self.store.replace_source(records, Origin.SCANNED, project.key)
         folders = [name for name in self.store.sources(Origin.SCANNED) if name.startswith(FOLDER)]
-        gone = [[(Origin.SCANNED, name)] for name in folders if is_gone(name)]
+        gone = {path_of(name): [(Origin.SCANNED, name)] for name in folders if is_gone(name)}
         if project.key.startswith(FOLDER):
             changes += follow_moves(self.store, gone, [(Origin.SCANNED, project.key)])
         return ScanReport(changes, project.repo, len(project.files))

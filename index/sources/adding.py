@@ -71,12 +71,12 @@ def add_files(
         on_problem(nothing_found(paths))
     _note_named(store, paths)
     unread = sorted(known.difference(read))
-    gone = [[(Origin.ADDED, name)] for name in unread if is_gone(name)]
+    gone = {path_of(name): [(Origin.ADDED, name)] for name in unread if is_gone(name)}
     changes += follow_moves(store, gone, [(Origin.ADDED, name) for name in read])
     folders = [path.resolve() for path in paths if path.is_dir()]
     if left := [name for name in unread if any(_has_left(store, top, name) for top in folders)]:
         new = (store.records_from(Origin.ADDED, name) for name in read if name not in known)
-        successors = Successors(itertools.chain.from_iterable(new), same_source=True)
+        successors = Successors(itertools.chain.from_iterable(new))
         for name in left:
             changes += store.withdraw(Origin.ADDED, name, (), successors)
     note_dataset_version(store, reader.dataset_version)

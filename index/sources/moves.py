@@ -1,28 +1,57 @@
 """Notice that files have moved, so that their records aren't held twice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
+from pathlib import Path, PurePosixPath
 
-from index.record import Origin
+from index.record import Origin, Record
 from index.store import Changes, Store
-from index.store.source_names import TABLE
-from index.store.successors import Successors
+from index.store.source_names import TABLE, path_of
+from index.store.successors import Successors, error_of
+from index.text.characters import well_formed
 
 Source = tuple[Origin, str]
 
 
-def follow_moves(store: Store, gone: Iterable[Sequence[Source]], read: Sequence[Source]) -> Changes:
-    """Drop each group of sources whose files are `gone`, if most of its records were just `read`.
+def follow_moves(
+    store: Store, gone: Mapping[Path, Sequence[Source]], read: Sequence[Source]
+) -> Changes:
+    """Drop the sources of each path that is `gone`, if most of their records were just `read`.
 
     Their fixes and votes move along. What is gone and hasn't turned up again stays.
     """
-    changes, successors = Changes(), None
-    for group in gone:
-        arrivals = chain.from_iterable(store.records_from(*source) for source in read)
-        successors = successors or Successors(arrivals, same_source=False)
+    changes = Changes()
+    if not gone:
+        return changes
+    files: dict[str, PurePosixPath] = {}
+
+    def records_of(origin: Origin, source: str) -> Iterator[Record]:
+        for record in store.records_from(origin, source):
+            file = path_of(source).name if source.startswith(TABLE) else record.file_path
+            files[record.id] = PurePosixPath(file or "")
+            projects.add(record.repo)
+            yield record
+
+    def keys(record: Record) -> Iterator[tuple[object, ...]]:
+        same, file = (error_of(record), record.title), files[record.id]
+        advice = hash(tuple(record.prose))
+        for depth in (len(file.parts), 2, 1):
+            yield same, advice, file.parts[-depth:]
+        if record.prose:
+            yield same, advice  # Under another name,
+            yield same, file.name  # or edited.
+
+    projects: set[str] = set()
+    successors = Successors(chain.from_iterable(records_of(*source) for source in read), keys)
+    arrived = set(projects)
+    for path, sources in gone.items():
+        # A project that is named after a folder changes its name with that. No other does.
+        names = arrived | set(map(well_formed, path.parts))
         with store.changing():
-            held = {source: list(store.records_from(*source)) for source in group}
-            moved = {r.id for r in chain(*held.values()) if successors.has_any(r)}
+            held = {source: list(records_of(*source)) for source in sources}
+            moved = {
+                r.id for r in chain(*held.values()) if r.repo in names and successors.has_any(r)
+            }
             if 2 * len(moved) <= sum(map(len, held.values())):
                 continue
             for (origin, name), records in held.items():

@@ -11,7 +11,9 @@ from index.links import site_of
 from index.record import ERRLOOKUP_SITE, Origin, Record
 from index.store import entries, fixes, settings, votes
 from index.store.database import Database
+from index.store.row_ids import RowIds
 from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
+from index.store.source_names import DOCUMENT, TABLE
 from index.store.successors import Successors
 from index.store.twins import Twins
 from index.text.characters import storable, well_formed
@@ -131,11 +133,13 @@ class Store:
         """Make `records` all that one repository, package or document contributes."""
         source = storable(source)
         with self.changing():
+            if source.startswith(DOCUMENT):
+                RowIds(self.db).assign_sections(records := list(records), source)
             kept = set(map(Twins(self.db).id_for, records))
             is_wanted = any(id_ not in kept for id_ in self._ids_with_feedback(origin, source))
             new = [id_ for id_ in kept if not self._stored(id_)] if is_wanted else []
             changes = self.add(records, origin, source)
-            successors = Successors(filter(None, map(self._stored, new)), same_source=True)
+            successors = Successors(filter(None, map(self._stored, new)))
             return changes + self.withdraw(origin, source, kept, successors)
 
     def withdraw(
@@ -255,6 +259,13 @@ class Store:
         old = self.db.execute(sql, [record.id]).fetchone()
         if old:
             old_origin, old_source, old_text, old_entry = old
+            files = (DOCUMENT, TABLE)
+            if (
+                origin == old_origin
+                and old_source.startswith(files)
+                and not source.startswith(files)
+            ):
+                source = old_source  # After its export is added, it still follows its file.
             if (origin, source, text) == (old_origin, old_source, old_text):
                 return "unchanged"
             rival = stored_record(old_text, old_origin, old_source)

@@ -1,11 +1,12 @@
-"""Ids for rows that have none of their own.
+"""Ids for the rows of a table and the sections of a page, which have none of their own.
 
-A derived id comes from the code, or else the message, which several rows may share. So each row
+A derived id comes from a code, a message, a number or a title, which several may share. So each
 takes the id of the stored record that it is, and a new one an id that no other has.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 from index.record import DerivedId, Origin, Record, derive_id
@@ -16,18 +17,21 @@ from index.store.twins import Twins
 from index.text.characters import plain_spelling
 from index.text.masking.records import masked
 from index.text.template import wording
+from index.text.words import words
 
 _STORED = (
-    f"SELECT {RECORD_COLUMNS}, EXISTS (SELECT 1 FROM fixes WHERE record_id = records.id) "
-    "FROM records"
+    f"SELECT {RECORD_COLUMNS}, EXISTS (SELECT 1 FROM fixes WHERE record_id = records.id "
+    "UNION ALL SELECT 1 FROM votes WHERE record_id = records.id) FROM records"
 )
+_ALIKE = 0.5  # The share of their words that two versions of one row's advice have in common.
+_MOST_PAIRS = 10_000  # Of one message, that are compared.
 
 
 class _Stored(NamedTuple):
     record: Record
     origin: int
     source: str
-    has_fixes: bool
+    has_feedback: bool
 
 
 class _Row(NamedTuple):
@@ -56,38 +60,81 @@ class RowIds:
         self._is_gone: dict[str, bool] = {}
 
     def assign(self, records: Iterable[Record], table: str = "") -> None:
-        """`table` is their source. Loose records have none, and update the one of their message."""
-        groups: defaultdict[str, list[_Row]] = defaultdict(list)
+        """`table` is their source. Loose records have none."""
+        groups: defaultdict[str, list[Record]] = defaultdict(list)
         twins = Twins(self._db)
+        for record in self._not_renumbered(records, table) if table else records:
+            if isinstance(record.id, DerivedId):
+                groups[twins.id_for(record)].append(record)
+            elif table and _has_its_tickets_id(record):
+                groups[record.id].append(record)
+        for usual, group in groups.items():
+            if table or group[1:] or group[0].error_code or usual in self._given:
+                self._assign_group(usual, [_Row(one, masked(one)[0]) for one in group], table)
+            else:
+                self._given.add(usual)
+
+    def assign_sections(self, records: Sequence[Record], document: str) -> None:
+        """Their ids come from their titles, and from their order where several have one title."""
+        stored = self._stored_from(document)
+        waiting = {record.id: masked(record)[0] for record in records}
+        ids = _paired(waiting, stored, lambda record: (record.title, _advice(record)))
+        ids |= _paired(waiting, stored, lambda record: (record.title, _message(record)))
+        ids |= _paired(waiting, stored, lambda record: (record.id, *record.prose))
+        self._given.update(ids.values())
+        for usual, record in waiting.items():
+            old = self._stored(usual)  # It may be this section, as an export or a clone has it.
+            is_same = old and (not old.has_feedback or _message(old.record) == _message(record))
+            if is_same and usual not in self._given:
+                ids[usual] = usual
+            else:
+                ids[usual] = self._first_free([usual], derive_id(usual, _message(record)), record)
         for record in records:
-            if isinstance(record.id, DerivedId) and (table or record.error_code):
-                groups[twins.id_for(record)].append(_Row(record, masked(record)[0]))
-            elif (
-                table
-                and (ticket := _ticket(record))
-                and record.id == derive_id(record.repo, ticket)
-            ):
-                groups[record.id].append(_Row(record, masked(record)[0]))
-        for usual, rows in groups.items():
-            self._assign_group(usual, rows, table)
+            record.id = ids[record.id]
+
+    def _not_renumbered(self, records: Iterable[Record], table: str) -> list[Record]:
+        """A column of numbers may only count the rows. Those that have moved keep their ids."""
+        records = list(records)
+        rows = {
+            str(at): masked(record)[0]
+            for at, record in enumerate(records)
+            if _ticket(record).isdigit() and _has_its_tickets_id(record)
+        }
+        numbers = set(map(_ticket, rows.values()))
+        stored = self._stored_from(table) if rows else {}
+        stored = {id_: one for id_, one in stored.items() if _ticket(one.record) in numbers}
+        ids = _paired(rows, stored, _content)
+        ids |= _paired(rows, stored, lambda record: (record.title, _advice(record)))
+        ids |= _closest(rows, stored, lambda _: True)
+        self._given.update(ids.values())
+        for at, id_ in ids.items():
+            records[int(at)].id = id_
+        return [record for at, record in enumerate(records) if str(at) not in ids]
 
     def _assign_group(self, usual: str, rows: list[_Row], table: str) -> None:
         """`usual` is the id that they would all have."""
         distinct: defaultdict[str, list[_Row]] = defaultdict(list)
         for row in rows:
-            distinct[_content(row.clean) if table else _message(row.clean)].append(row)
-        waiting = {key: same[0].clean for key, same in distinct.items()}
-        stored = self._stored_like(usual, list(waiting.values()), table)
+            distinct[_content(row.clean) if table else repr(_advice(row.clean))].append(row)
+        waiting = {key: same[-1].clean for key, same in distinct.items()}
+        messages = list(map(_message, waiting.values()))
+        stored = self._stored_like(usual, list(waiting.values()))
+        repeated = Counter(_message(one.record) for one in stored.values()) | Counter(messages)
+
+        def is_sole(old: _Stored) -> bool:
+            """Whether its message alone says which row it is."""
+            is_ours = not table or old.source.startswith(TABLE)
+            return is_ours and repeated[_message(old.record)] == 1
+
         ids = _paired(waiting, stored, _content)
         editable = {id_: one for id_, one in stored.items() if self._is_editable(one, usual, table)}
-        for likeness in (_advice, _message):
-            ids |= _paired(waiting, editable, likeness)
+        ids |= _paired(waiting, editable, _advice)
+        ids |= _closest(waiting, editable, is_sole)
         if len(waiting) == len(editable) == 1:
             ((key, record),), ((id_, old),) = waiting.items(), editable.items()
             if self._is_reworded(old, record, table):
                 ids[key], waiting = id_, {}
         self._given.update(ids.values())
-        messages = [_message(same[0].clean) for same in distinct.values()]
         is_alone, differ = len(distinct) == 1, len(set(messages)) == len(messages)
         for key, record in waiting.items():
             wanted = [usual] * is_alone + [derive_id(usual, _message(record))] * differ
@@ -97,19 +144,21 @@ class RowIds:
                 if row.record.id != ids[key]:
                     row.record.id = ids[key]
 
-    def _stored_like(self, usual: str, records: list[Record], table: str) -> dict[str, _Stored]:
+    def _stored_like(self, usual: str, records: list[Record]) -> dict[str, _Stored]:
         """The added records that any of these may be."""
-        first = records[0]
-        ids = [usual, *(derive_id(usual, _message(record)) for record in records)]
+        ids = {usual, *(derive_id(usual, _message(record)) for record in records)}
         found = [self._stored(id_) for id_ in ids]
-        if table:
-            by_entry = f"{_STORED} JOIN entries ON number = entry WHERE"
-            for family in {hash64(r.repo.lower(), wording(r.error_message)) for r in records}:
-                rows = self._db.execute(
-                    f"{by_entry} family = ? AND origin = ?", [family, Origin.ADDED]
-                )
-                found += (one for one in map(_as_stored, rows) if _same_key(one.record, first))
+        sql = f"{_STORED} JOIN entries ON number = entry WHERE family = ?"
+        for family in {hash64(r.repo.lower(), wording(r.error_message)) for r in records}:
+            copies = map(_as_stored, self._db.execute(sql, [family]))
+            found += (one for one in copies if _same_key(one.record, records[0]))
         return {one.record.id: one for one in found if one and one.origin == Origin.ADDED}
+
+    def _stored_from(self, source: str) -> dict[str, _Stored]:
+        rows = self._db.execute(
+            f"{_STORED} WHERE origin = ? AND source = ?", [Origin.ADDED, source]
+        )
+        return {one.record.id: one for one in map(_as_stored, rows)}
 
     def _stored(self, id_: str) -> _Stored | None:
         row = self._db.execute(f"{_STORED} WHERE id = ?", [id_]).fetchone()
@@ -117,7 +166,7 @@ class RowIds:
 
     def _is_editable(self, old: _Stored, usual: str, table: str) -> bool:
         """Whether a row may take the place of this other version of it."""
-        if table and old.record.id in self._given:
+        if old.record.id in self._given:
             return False
         if not old.source.startswith(TABLE):
             return old.record.id in (usual, derive_id(usual, _message(old.record)))
@@ -132,7 +181,7 @@ class RowIds:
         if ticket and (not ticket.isdigit() or (new.title and new.title == old.record.title)):
             return True  # A bare number may be only a row's.
         is_own = old.source == table if table else not old.source.startswith(TABLE)
-        return is_own and not old.has_fixes and old.record.id not in self._given
+        return is_own and not old.has_feedback
 
     def _first_free(self, wanted: list[str], last_resort: str, record: Record) -> str:
         for id_ in wanted:
@@ -169,6 +218,36 @@ def _paired(
             ids[key] = alike.pop()
             del waiting[key], stored[ids[key]]
     return ids
+
+
+def _closest(
+    waiting: dict[str, Record], stored: dict[str, _Stored], is_sole: Callable[[_Stored], bool]
+) -> dict[str, str]:
+    """The same for edited rows, by their message. No fix or vote moves on a guess."""
+    rows, olds = defaultdict(list), defaultdict(list)
+    for key, record in waiting.items() if stored else []:
+        rows[_message(record)].append((key, _words(record)))
+    for id_, one in stored.items():
+        olds[_message(one.record)].append((id_, _words(one.record)))
+    ids = {}
+    for message in rows.keys() & olds.keys():
+        pairs = islice(product(rows[message], olds[message]), _MOST_PAIRS)
+        scored = [(len(a & b) / (len(a | b) or 1), key, id_) for (key, a), (id_, b) in pairs]
+        for share, key, id_ in sorted(scored, reverse=True):
+            old = stored.get(id_)
+            is_only = old and len(scored) == 1 and is_sole(old)
+            if key in waiting and old and (share >= _ALIKE or is_only or not old.has_feedback):
+                ids[key] = id_
+                del waiting[key], stored[id_]
+    return ids
+
+
+def _words(record: Record) -> set[str]:
+    return set(words(" ".join([record.title or "", *record.prose])))
+
+
+def _has_its_tickets_id(record: Record) -> bool:
+    return record.id == derive_id(record.repo, _ticket(record))
 
 
 def _as_stored(row: tuple[str, int, str, str | None, bool]) -> _Stored:

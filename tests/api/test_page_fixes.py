@@ -355,6 +355,19 @@ def test_a_draft_stays_whole_with_its_own_error(writer, pastes):
     expect(message).to_have_value("my own {wording}")
 
 
+def test_a_draft_is_offered_after_its_error_has_got_a_record(writer, team):
+    ask(writer, paste := "ERROR grumd cannot unseal the archive vault")
+    press(writer, "Add our fix")
+    writer.get_by_label("What fixed it?").fill("Half a thought")
+    writer.keyboard.press("Escape")
+    fix = {"error": paste, "text": "Turn the wheel."}
+    team.post("/api/fixes", json=fix, headers={"Authorization": f"Bearer {KEY}"}).raise_for_status()
+    writer.reload()
+    expect(writer.locator(".fix")).to_contain_text("Turn the wheel.")
+    press(writer, "Add our fix")
+    expect(writer.get_by_label("What fixed it?")).to_have_value("Half a thought")
+
+
 def test_a_vote_counts_only_for_the_text_that_was_read(writer, fix):
     press(writer, "This helped")
     expect(writer.get_by_role("button", name="This helped 1", pressed=True)).to_be_visible()

@@ -56,6 +56,15 @@ def test_no_address_id_or_secret_is_kept(noise, value, padding):
         ("bad secret 'marmalade' for the queue", "bad secret {secret} for the queue"),
         ("login(password=marmalade, retry) failed", "login(password={secret}, retry) failed"),
         ("password authentication failed for user 'shop'", None),
+        (
+            "DSN Server=db;Password=Blue Falcon rides;Pool=on",
+            "DSN Server=db;Password={secret};Pool=on",
+        ),
+        ("SMTP_PASS=abcd efgh ijkl mnop which was refused", "SMTP_PASS={secret} which was refused"),
+        ("passphrase: correct horse battery staple is wrong", "passphrase: {secret} is wrong"),
+        ("refused Cookie: sessionid=abcxyzqwerty; a=b", "refused Cookie: sessionid={secret}; a=b"),
+        ("the password is dragonfly and it expired", "the password is {secret} and it expired"),
+        ("password: must not be empty", None),
         ("KeyError: 'password'", None),
     ],
 )

@@ -45,8 +45,8 @@ function addFix(subject) {
   const newError = newErrorFields(error, message);
   const isNew = element("input", { type: "checkbox", checked: !match || (!isKnown && Boolean(error)), change: update });
   const known = match && element("p", {}, "For ", recordName(match), " in ", element("bdi", {}, match.repo));
-  // Many errors have the same nearest record, so a draft is named for both.
-  const draft = `add:${fingerprint(error ?? message ?? "")}:${match?.id}`;
+  // Many errors have the same nearest record, and an error's nearest record can change.
+  const draft = `add:${fingerprint(error ?? message ?? match?.id ?? "")}`;
   const fields = [text, author, isNew, ...newError.fields];
   const restored = keepDialogDraft(draft, fields, { startOver: () => addFix(subject) });
 
@@ -71,6 +71,7 @@ function addFix(subject) {
   const { attemptHere } = textDialog("Add our fix", text, content, save, () => !isNew.checked || newError.isSeen());
 
   function update() {
+    isNew.checked ||= !match; // A draft may be older than its record's removal.
     newError.node.hidden = newError.node.disabled = !isNew.checked;
     if (known) known.hidden = isNew.checked;
     attemptHere(isNew.checked ? newError.draft : requireWrites);

@@ -57,7 +57,7 @@ class Writer:
             if j.key.startswith(DOCUMENT) and j.key not in self._sources
         )
         records = (self._store.records_from(Origin.ADDED, key) for key in new)
-        return Successors(chain.from_iterable(records), same_source=True)
+        return Successors(chain.from_iterable(records))
 
     def _write_scanned(self, job: Job, records: Sequence[Record]) -> Changes:
         """An id has one source. Those that `scan` stored must not come to be ours, to drop."""
@@ -84,12 +84,12 @@ class Writer:
 def follow_project(store: Store, plan: Plan) -> Changes:
     """Drop what was learnt of this project where it lay before."""
     ours = set(_own_sources(plan.state))
-    gone = [
-        [source for source in _own_sources(state) if source not in ours]
-        for state in load_states(store).values()
-        if not os.path.lexists(state.folder)
-    ]
-    return follow_moves(store, filter(None, gone), list(ours))
+    gone = {
+        folder: [source for source in _own_sources(state) if source not in ours]
+        for folder, state in load_states(store).items()
+        if not os.path.lexists(folder)
+    }
+    return follow_moves(store, gone, list(ours))
 
 
 def _own_sources(state: State) -> list[Source]:

@@ -38,7 +38,8 @@ def tell_of_another(connection: Connection) -> None:
     if hidden := connection.execute(sql).fetchone():
         log.warning(
             "This database has another store, in the schema %s. To join this node's to it, connect "
-            "as %s and run `whyerr rescue`. To keep both, name this one's schema in the URL.",
+            "as %s, run `whyerr rescue`, and give that URL to every node of this store from then "
+            "on. To keep both, name this one's schema in the URL.",
             *hidden[:2],
         )
 

@@ -14,6 +14,7 @@ from index.text.masking.values import (
     is_words,
     pieces,
 )
+from index.text.words import STOP_WORDS
 
 _FILLERS = set(
     "my the a new old user db some real actual x password pass passwd pwd secret token key api "
@@ -26,22 +27,29 @@ _JUDGED_BY = 120  # Characters of an unquoted value.
 _BARE = rf"""(?P<bare>[^\s\0\x1b"'`]{{1,{_JUDGED_BY}}})"""
 _REST = re.compile(r"[\w+/=%~.:-]*")
 _VALUE = f"(?:{_QUOTED}|{_BARE})"
+# What only gives a string another type.
+_WRAPPER = (
+    r"(?:(?:new )?(?:(?:SecretStr|Secret|String|Buffer)(?:(?:::|\.)(?:from|new))?|Some|\[\]byte)"
+    r"""\((?=b?["']))?"""
+)
 _ASSIGNED = re.compile(
     r"""(?:\\{0,3}["'`]|\*\*)?\]?(?::[ ]?&?(?:[Ss]tr(?:ing)?|bytes)\??|[ ]string|\[\])?"""
-    rf"(?P<sign>[ \t]{{0,40}}(?:[!=]==?|=>|[:?]=|=|:-|:(?!:)(?:\*\*)?)[ \t]{{0,40}}){_VALUE}"
+    r"(?P<sign>[ \t]{0,40}(?:[!=]==?|=>|[:?]=|=|:-|:(?!:)(?:\*\*)?)[ \t]{0,40})" + _WRAPPER + _VALUE
 )
 _AFTER_A_FLAG = re.compile(rf"""(?:[ ]{{1,3}}|\\?["'],\s{{0,40}}(?=\\?["'])){_VALUE}""")
 # An argument, a comparison, a default, an element, and a pair of attributes or of YAML's lines.
 _HANDED = re.compile(
-    rf"""(?:(?P<argument>\(|["'],[ ]?(?:default=)?)|\.equals\(|["']?[\])]?[ ](?:\|\||\?\?|\?:|or)[ ]
+    rf"""(?:(?P<argument>\(|["'],[ ]?(?:default=)?)|\.equals\(|\{{|["']\)\.(?:unwrap_or|orElse)\(
+    |["']?[\])]?[ ](?:\|\||\?\?|\?:|or)[ ]
     |["']?\s{{1,40}}value\s?[=:]\s?|["']\s?\{{[^}}]{{0,100}}?default\s+=\s)(?=\\?["']){_QUOTED}
     |(?:["']?>|</\w+>\s{{0,40}}<value>)(?P<element>[^<\s]{{1,2000}})</
     |["']?\r?\n[ ]{{1,40}}value:[ ]{_BARE}""",
     re.VERBOSE,
 )
 _SAID = re.compile(
-    r"(?:(?P<about> (?:for|of|on|in)(?: [^\s:]{1,40}){1,5}?)?(?: provided| given| used| now)?"
-    r"(?P<link> (?:is|was|to)(?: now| still)?:?|:)|(?P<cell>[`*]{0,2} ?\|))?"
+    r"(?:(?P<about> (?:for|of|on|in)(?: [^\s:]{1,40}){1,5}?| \([^()\n]{1,40}\))?"
+    r"(?: provided| given| used| now)?"
+    r"(?P<link> (?:is|was|to)(?: now| still)?:?|:| [-–—])|(?P<cell>[`*]{0,2} ?\|))?"
     rf"[ \t]{{1,40}}(?:\*\*)?{_VALUE}"
 )
 # As in Markdown, or as a document's record has it: a bullet for each row.
@@ -50,6 +58,12 @@ _TABLE = re.compile(
     r"(?P<rows>(?:[^|\n]*+\|.*+\n?)+)"
 )
 _CODE = re.compile(r"[A-Za-z_]\w*(?:[(\[<{]|\]\(|\)[\[.]|\.[A-Za-z_]|->|::|\?\.|=[^=])")
+# Unquoted words, up to the next sign or small word.
+_SMALL_WORD = rf"(?:{'|'.join(sorted(STOP_WORDS))})\b"
+_PHRASE = re.compile(
+    rf"""(?:[=:] ?| is )([^\s;,&)"']+(?: (?!{_SMALL_WORD})\w+(?![\w=:])){{1,7}})"""
+)
+_COOKIE = re.compile(r"=([^\s;{]{6,})")
 _LINE_ENDS = re.compile(r"""[ \t]*(?:\r?\n|\\n|$|#|["'`](?:\s|$|[.,]))""")
 _CLAUSE_ENDS = re.compile(
     r"[ \t]*(?:\r?\n|$|[.,;)`])| (?:and|on|for|to|now|again|but|if|so|until|by|btw)\b"
@@ -72,9 +86,15 @@ def find(text: str, lower: str) -> Iterator[Span]:
 
 def find_eagerly(text: str, lower: str) -> Iterator[Span]:
     """Whatever follows a credential's name and is no plain word."""
+    if (cookies := lower.find("cookie:")) >= 0:
+        yield from (found.span(1) for found in _COOKIE.finditer(text, cookies))
     for name in names_in(text, lower):
         if name.kind == Kind.VAGUE:
             continue
+        if name.kind == Kind.PASSWORD and (phrase := _PHRASE.match(text, name.end)):
+            words = phrase[1].split()
+            if 2 * sum(map(is_ordinary, words)) < len(words) and not phrase[1].startswith("{"):
+                yield phrase.span(1)
         given = _ASSIGNED.match(text, name.end) or _SAID.match(text, name.end)
         if given and (given["quoted"] or given[0].strip() != given["bare"] or name.kind > Kind.KEY):
             value = text[slice(*(span := _span(text, given)))]
@@ -138,7 +158,11 @@ def _fits(name: Name, value: str) -> bool:
     if not is_literal(value):
         return False
     if is_random(value):
-        return name.kind > Kind.VAGUE or len(value) >= 20
+        return (
+            name.kind > Kind.VAGUE or len(value) >= 20 or not (value.islower() or value.isupper())
+        )
+    if name.kind == Kind.VAGUE and len(value) >= 12 and value.isalnum():
+        return is_random(2 * value) and is_mixed(value) and not (value.islower() or value.isupper())
     if name.kind == Kind.VAGUE or (name.kind < Kind.PASSWORD and is_technical(value)):
         return False
     if not is_words(value):
@@ -177,8 +201,10 @@ def _is_assigned_secret(name: Name, found: re.Match[str], value: str) -> bool:
     if _CODE.match(value):
         is_call = "(" in value and not re.search("[!#@]", value)
         return _is_generated(value) or (is_setting and is_mixed(value) and not is_call)
-    if is_random(value) or is_setting:
+    if is_setting or (is_random(value) and not _is_numbered_name(value)):
         return True
+    if name.kind == Kind.VAGUE:
+        return False
     if "==" in sign or "!=" in sign or (is_technical(value) and not value.isdigit()):
         return False
     if not is_words(value):
@@ -211,6 +237,9 @@ def _is_handed_secret(name: Name, found: re.Match[str], value: str) -> bool:
 def _is_said_secret(name: Name, found: re.Match[str], value: str) -> bool:
     text, link = found.string, found["link"] or ""
     before = text[max(0, name.start - 20) : name.start]
+    is_a_command = name.text == "passwd" or before.endswith("=") or "/" in value  # With operands.
+    if is_a_command and not (link or is_random(value)):
+        return False
     if before.endswith(("$", "{", "<", "/")) or (_CODE.match(value) and not _is_generated(value)):
         return False
     if is_random(value):
@@ -241,4 +270,5 @@ def _is_numbered_name(value: str) -> bool:
     """Such as `password2` or `OAUTH2_TOKEN`."""
     has_few_digits = len(re.findall(r"\d", value)) < 3
     is_named_so = any(word in _FILLERS for word in pieces(value) if len(word) > 2)
-    return value.isidentifier() and has_few_digits and is_named_so
+    is_a_type = value.endswith(("Key", "Token", "Secret", "Password"))  # Ed25519PrivateKey
+    return value.isidentifier() and (is_a_type or (has_few_digits and is_named_so))

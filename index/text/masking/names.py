@@ -38,7 +38,7 @@ _PASSWORD = re.compile(
 )
 _KEY = re.compile(
     r"(?:api|secret|access|private|signing|encryption|master|account|licen[cs]e|app|auth|consumer"
-    r"|subscription|hmac|shared|admin|application) ?key$"
+    r"|subscription|hmac|jwt|shared|admin|application) ?key$"
     r"|(?:client|app|api|jwt|webhook|signing|session|cookie|consumer|shared|auth|token) ?secret$"
     r"|(?:access|auth|api|bot|refresh|bearer|session|private|vault|security) ?token$"
 )

@@ -23,7 +23,12 @@ def masked(record: Record, origin: int = Origin.ADDED) -> tuple[Record, set[str]
             clean[at] = MASK
     if not secrets:
         return record, secrets
-    copy = Record.model_validate(record.as_given() | _refilled(fields, iter(clean)))
+    fields = _refilled(fields, iter(clean))
+    if (
+        record.url and MASK in f"{fields.get('title')} {fields['errorMessage']}"
+    ):  # The anchor spells out a heading.
+        fields["url"] = fields["url"].partition("#")[0]
+    copy = Record.model_validate(record.as_given() | fields)
     return copy.credit(record.source), secrets
 
 

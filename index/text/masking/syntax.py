@@ -28,7 +28,10 @@ def _is_chosen(value: str) -> bool:
     """Whether it looks like a password that someone thought up, even where nothing says so."""
     has_all = re.search(r"\d", value) and re.search(r"[A-Z!#]", value) and re.search("[a-z]", value)
     is_code = re.search(r"[=(]|\w\.\w", value) or is_technical(value)
-    return is_literal(value) and (is_random(value) or bool(has_all and not is_code))
+    is_setting = re.search("=[^=]", value)
+    return (
+        is_literal(value) and not is_setting and (is_random(value) or bool(has_all and not is_code))
+    )
 
 
 class _Place(NamedTuple):
@@ -47,9 +50,12 @@ def _flag(programs: str, flag: str, then: str = _THEN, value: str = _ARGUMENT) -
     return _place(programs, rf"""\b(?:{names})\w*{_SAME_COMMAND}[ "']{flag}{then}{value}""")
 
 
-_LOGIN = r"""["']?[\w.@$%{}\\-]{0,100}[:%](?P<a>(?<![^"']%)[^\s\0"'`]{1,500}(?<![.,)]))"""
+_LOGIN = r"""["']?(?:[\w.@${}\\-]{0,100}:|[\w.@\\/-]{1,100}%)(?P<a>[^\s\0"'`]{1,500}(?<![.,)]))"""
 _PLACES = [
     _place("://", r"""://[^\s\0:/@"'<>]{0,200}:(?!\d+[/?#,])(?P<a>[^\s\0/"'`]{1,500})@"""),
+    _place(
+        "://", r"""://[\w.-]{1,200}:(?!\d+/)(?P<a>[^\s\0"'`?]{1,200})@[\w-]+[.:/]""", _is_chosen
+    ),
     _place("://", r"://(?P<a>[\w.~-]{16,500})(?::[\w-]{0,20})?@", is_random),
     _place("@tcp( @unix(", r"""[\w.-]:(?P<a>[^\s\0:"'`]{1,200})@(?:tcp|unix)\("""),
     _place(
@@ -124,6 +130,14 @@ _PLACES = [
     ),
     _place("/user:", rf"net use {_SAME_COMMAND}/user:\S+ {_ARGUMENT}"),
     _place("net", rf"net user [\w.-]+ {_ARGUMENT}", _is_chosen),
+    _place("secret", rf"secret set {_SAME_COMMAND} (?:--body|--value|-b){_THEN}{_ARGUMENT}"),
+    # In a connection string, a value runs to the semicolon.
+    _place(";password= ;pwd=", r"""(?i);(?:password|pwd)=(?P<a>[^;"'`\n\0]{1,200});"""),
+    _place(
+        "password",
+        r"""[ `"'](?P<a>[^\s\0`"']{6,100})[`"']? (?:as|is) (?:the|your|its) (?:\w+ )?password""",
+        _is_chosen,
+    ),
     _place("snmp", rf"snmp(?:walk|get|set)\b{_SAME_COMMAND} -[AXc] (?!public\b){_ARGUMENT}"),
     _place("bundle", rf"bundle config {_SAME_COMMAND} {_LOGIN}"),
     _place(
@@ -139,8 +153,9 @@ _PLACES = [
         _is_chosen,
     ),
     _place(
-        "password passphrase",
-        r"(?i)pass(?:word|phrase)[ \w]{0,40}:(?: [|>]-?)?\s*?\n(?:\s|```\w*\n){0,40}"
+        "password passphrase token secret key",
+        r"(?i)(?:pass(?:word|phrase)|token|secret|api key)(?:[ \w]{0,40}:|\*\*)?(?: [|>]-?)?"
+        r"[ \t\r]*\n(?:\s|```\w*\n){0,40}"
         r"(?P<a>[^\s\0`]{6,200})[ \t]*(?:\n|$)",
         _is_chosen,
     ),
@@ -149,14 +164,17 @@ _PLACES = [
         "auth login credential connect bind",
         r"(?:[Aa]uth(?:enticate)?\s?[=:]?\s?|[Ll]ogin|Credentials?(?:\.basic|\.create)?|"
         r"AuthenticationToken|PasswordAuthentication|auth\.basic|getConnection|simple_bind(?:_s)?)"
-        rf"[(\[](?:[^,()\n\0]{{1,200}},\s{{0,40}}){{1,2}}{_QUOTED}(?:\.toCharArray\(\))?[)\]]",
+        rf"[(\[](?:[^,()\n\0]{{1,200}},\s{{0,40}}){{1,2}}(?:Some\()?{_QUOTED}[.)\]]",
         lambda value: _is_password(value) and not (is_words(value) and "_" in value),
     ),
     _place(
-        "mysql pdo plainauth",
-        rf"(?:mysql(?:i|db)?[._]connect|(?:mysqli|PDO)(?:->__construct)?|PlainAuth)"
+        "mysql pdo plainauth sequelize",
+        rf"(?:mysql(?:i|db)?[._]connect|(?:mysqli|PDO)(?:->__construct)?|PlainAuth|Sequelize)"
         rf"\((?:[^,\n\0]{{1,200}}, ?){{2}}{_QUOTED}",
     ),
+    _place("mysql_real", rf"mysql_real_connect\((?:[^,\n\0]{{1,200}}, ?){{3}}{_QUOTED}"),
+    _place("createhmac", rf"createHmac\([^,\n\0]{{1,40}}, ?{_QUOTED}"),
+    _place(".tochararray", r'"(?P<a>[^"\s\0]{1,100})"\.toCharArray\(', _is_chosen),
     _place(
         "jwt.",
         rf"jwt\.(?:sign|verify|encode|decode)\((?:\{{[^}}\n]{{0,200}}\}}|[\w.]+), ?{_QUOTED}",
@@ -164,10 +182,13 @@ _PLACES = [
 ]
 
 
+_HINTS = {hint for place in _PLACES for hint in place.hints}
+
+
 def find(text: str, lower: str) -> Iterator[Span]:
-    for hints, pattern, is_secret in _PLACES:
-        if any(hint in lower for hint in hints):
-            for found in pattern.finditer(text):
-                group = next(name for name, value in found.groupdict().items() if value)
-                if is_secret(found[group]):
-                    yield found.span(group)
+    present = {hint for hint in _HINTS if hint in lower}
+    for hints, pattern, is_secret in _PLACES if present else []:
+        for found in () if present.isdisjoint(hints) else pattern.finditer(text):
+            group = next(name for name, value in found.groupdict().items() if value)
+            if is_secret(found[group]):
+                yield found.span(group)

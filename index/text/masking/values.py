@@ -11,8 +11,8 @@ Span = tuple[int, int]
 
 _VENDORS = re.compile(
     r"""(?:gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt|cbt|oas)-|glsa_|glc_|xox[abeoprs]-|xapp-
-    |pypi-(?=Ag)|rubygems_|dckr_pat_|(?:npm|hf)_(?=[^\W_]{20})|gsk_|r8_|xai-|pplx-|sk-
-    |[sr]k_(?:live|test)_|whsec_|AIza|ya29\.
+    |pypi-(?=Ag)|rubygems_|dckr_pat_|(?:npm|hf)_(?=[^\W_]{20})|gsk_|r8_|xai-|pplx-
+    |sk-(?!ecdsa|ssh)|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.
     |GOCSPX-|SG\.|shp(?:at|ca|pa|ss)_|do[opr]_v1_|hv[sbr]\.|SWMTKN-|sq[apu]_|sbp_|sntry[su]_|NRAK-
     |lin_api_|PMAK-|pul-|tskey-|dp\.(?:pt|st|ct)\.|xkeysib-|pat-(?:na|eu)\d-|sha256~|ATATT|AKCp
     |AGE-SECRET-KEY-|pscale_(?:pw|tkn)_|AVNS_|nvapi-|lsv2_|bkua_|sq0(?:atp|csp)-
@@ -70,10 +70,15 @@ _STANDS_IN = re.compile(
         |(?:env|file|fd|vault|arn|ref|ssm|secretsmanager)[:+]|[a-z][\w+]*://|ENC[(\[]
         |(?:required|nullable|sometimes)[|,])
     |\$[{(]|\$[A-Z_]{3,}|\{[\w.\[\]'":!\ -]*\}|\{\{|<[\w\ .|/-]+>|%[sdvq]\b|\*\*|\.\.\.|…|\[masked\]
-    |(?i:x{4}|redacted|placeholder|(?<![a-z])(?:your|example|dummy|here|todo)(?![a-z])
+    |(?i:x{4}|redacted|placeholder|(?<![a-z])(?:your|example|dummy|here|todo|1password|lastpass)(?![a-z])
         |^your|change[_-]?(?:me|it|this)|replace[_-]?(?:me|with|this)
         |\.(?:pem|key|crt|pub|p12|pfx|jks|gpg|json|ya?ml|txt|env|conf|cfg|ini|toml|sh|py|[jt]s)$)""",
     re.VERBOSE,
+)
+# A password may. After `$` or `/`, it must have a digit where no variable or folder has.
+_STARTS_WITH_A_SIGN = re.compile(
+    r"(?=.*\d)(?=.*[A-Z])(?=.*[a-z])"
+    r"(?:[!&*@#?][^\s{}<>().]{7,}|[$/](?=.*\d[a-z+].*\d)[^\W_][\w+]{6,})"
 )
 _WORDS = re.compile(r"[A-Za-z]+(?:[ _.:/-]+[A-Za-z]+)*")
 _METAVARIABLE = re.compile(r"[A-Z]+\d?(?:[_-][A-Z]+\d?)*|\W+|(\w)\1*|[\w ]+: ?|[a-z]+\?")
@@ -92,7 +97,9 @@ _ORDINARY = {*COMMON_WORDS, *STOP_WORDS} | set(
     sso oauth basic bearer digest ldap trust peer scram kerberos alone anymore absent present
     stale""".split()
 )
-_INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ing|[ts]ion|ly|[ai]ble|ment|ness|ity|less|ive|[ao]ry)")
+_INFLECTED = re.compile(
+    r"[a-z]{3,}(?:ed|ing|[ts]ion|(?:al|[tdesgbpi])ly|[ai]ble|ment|ness|ity|less|ive|[ao]ry)"
+)
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
@@ -183,10 +190,11 @@ def pieces(name: str) -> list[str]:
 
 def is_literal(value: str) -> bool:
     """Whether it stands for itself: no variable, placeholder, template or path."""
+    if re.search(r"/[\w.-]+\.[a-z]{2,4}$", value[-100:]):
+        return False
     if is_random(value) and re.fullmatch(r"[\w+/=~.-]+", value):
         return _is_live(value)
-    # A generated password may start with any sign.
-    if re.fullmatch(r"[!&*@#?](?=.*\d)(?=.*[A-Z])(?=.*[a-z])[^\s{}<>().]{7,}", value):
+    if _STARTS_WITH_A_SIGN.fullmatch(value):
         return True
     return len(value) > 2 and not _STANDS_IN.search(value) and not _METAVARIABLE.fullmatch(value)
 

@@ -114,6 +114,69 @@ def test_records_that_share_a_code_are_all_kept(library, ops):
     assert sorted(ids(library).values()) == sorted(given)
 
 
+def test_loose_records_that_share_a_message_are_all_kept(library, ops):
+    rows = [{"repo": "a/b", "errorMessage": "upstream refused", "solutions": [fix]} for fix in "xy"]
+    assert library.add(write_lines(ops / "a.jsonl", rows), embed=False) == {"added": 2}
+    assert library.add(write_lines(ops / "a.jsonl", rows[::-1]), embed=False) == {"unchanged": 2}
+
+
+def fixed(library):
+    return [row for row in records(library) if row.get("teamFixes")]
+
+
+@pytest.mark.parametrize("cause", ["Redis", "Postgres"])
+def test_edited_rows_of_one_message_keep_their_own_fixes(library, ops, cause):
+    def add(verb, *causes):
+        rows = [f"upstream refused us,{one} is down,{verb} {one}" for one in causes]
+        add_table(library, ops / "a.csv", rows, "Error,Cause,Fix")
+
+    add("Start", "Redis", "Postgres")
+    library.fix("Page its owner.", about=ids(library)[f"Start {cause}"])
+    add("Restart", "Redis", "Postgres")
+    assert len(records(library)) == 2 and fixed(library)[0]["solutions"] == [f"Restart {cause}"]
+    add("Replace", "Kafka")
+    assert fixed(library)[0]["solutions"] == [f"Restart {cause}"]
+
+
+def test_rows_that_are_numbered_anew_keep_their_ids(library, ops):
+    def add(rows):
+        numbered = [f"{n},{row.partition(',')[2]}" for n, row in enumerate(rows, 1)]
+        return add_table(library, ops / "a.csv", numbered, "ID,Error,Fix")
+
+    add(ROWS[:2])
+    before = ids(library)
+    assert add(ROWS[::-1])["added"] == 3 and ids(library).items() > before.items()
+    assert add(ROWS[::-1]) == {"unchanged": 5}
+
+
+@both_stores
+def test_a_fix_stays_with_its_error_among_sections_of_one_title(library, ops):
+    def add(*tools):
+        section = (
+            "## {0}\n### Timeout\n```\n{0}Error: no reply from {0}\n```\nFix: Restart {0}.\n\n"
+        )
+        (ops / "a.md").write_text("".join(map(section.format, tools)))
+        return library.add(ops, embed=False)
+
+    add("Redis")
+    library.fix("Flush it.", about=records(library)[0]["id"])
+    for tools in (["Kafka", "Redis"], ["Redis", "Nats", "Kafka"], ["Kafka"], ["Nats"], ["Redis"]):
+        add(*tools)
+        assert [row["errorMessage"] for row in fixed(library)] == [
+            "RedisError: no reply from Redis"
+        ]
+        assert add(*tools) == {"unchanged": len(tools)}
+
+
+def test_records_follow_their_files_after_their_export_is_added(library, ops, tmp_path):
+    (ops / "a.md").write_text(PAGE)
+    library.add(ops)
+    library.add(write_lines(tmp_path / "export.jsonl", records(library)))
+    (ops / "a.md").write_text(PAGE.replace("# Sealed", "# Closed").replace("Reopen", "Leave"))
+    library.add(ops)
+    assert list(ids(library)) == ["Leave the shard."]
+
+
 def test_two_rows_with_one_id_are_refused(library, ops):
     with pytest.raises(WhyerrError, match=r"csv:3: an earlier row has its id"):
         add_table(
@@ -180,7 +243,9 @@ def test_votes_without_a_fix_follow_a_section_that_has_only_a_title(library, ops
     assert library.votes(row["id"]).helpful == 2
 
 
-@pytest.mark.parametrize("to", ["elsewhere/ops", "renamed"])
+@pytest.mark.parametrize(
+    ("to", "edited"), [("elsewhere/ops", False), ("new", False), ("new", True)]
+)
 @pytest.mark.parametrize(
     ("how", "name", "text"),
     [
@@ -192,13 +257,14 @@ def test_votes_without_a_fix_follow_a_section_that_has_only_a_title(library, ops
     ],
 )
 def test_a_moved_folder_keeps_one_copy_of_its_records(
-    library, ops, how, name, text, to, monkeypatch
+    library, ops, how, name, text, to, edited, monkeypatch
 ):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     options = {"embed": False} | ({"handbook": False} if how == "learn" else {})
     (ops / name).write_text(text)
     getattr(library, how)(ops, **options)
     fix_id = vote_and_fix(library)
+    (ops / name).write_text(text.replace("Reopen", "Never reopen") if edited else text)
     os.renames(ops, ops.parent / to)
     getattr(library, how)(ops.parent / to, **options)
     assert len(records(library)) == 1
@@ -214,6 +280,13 @@ def test_a_copy_is_no_move_and_neither_is_another_page_on_the_error(library, ops
     (other / "b.md").write_text(PAGE.replace("Reopen the shard", "Post tomorrow"))
     library.add(other)
     assert len(records(library)) == 3
+
+
+def test_another_projects_page_is_no_move(library, ops, tmp_path):
+    (ops / "a.md").write_text(PAGE)
+    library.add(ops, repo="acme/shop")
+    library.add(ops.rename(tmp_path / "next"), repo="acme/billing")
+    assert len(records(library)) == 2
 
 
 def test_a_path_that_is_not_utf_8_is_known_again(library, tmp_path):

@@ -88,6 +88,22 @@ def test_every_reader_masks_and_reading_again_changes_nothing(index, tmp_path):
     assert not traces(index)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", f"## Error: invalid token={KEY} for the uploader\nFix: renew it."),
+        (
+            "a.html",
+            f"<h1>Error: upload is refused</h1><h2>Fix</h2><dl><dt>API token<dd>X{PASSWORD}</dl>",
+        ),
+    ],
+)
+def test_no_other_spelling_of_a_secret_is_left(index, tmp_path, name, text):
+    folder = write(tmp_path / "ops", {name: text})
+    said = run(index, "add", folder, "--no-embed", "--link-base", "https://wiki.example.com")
+    assert "1 added. Secrets masked: 1." in said and not traces(index)
+
+
 def test_a_published_record_is_kept_as_it_is(catalog):
     catalog.add([record("no", id="x", exampleFix="connect(password='hunter2x')")], Origin.SYNCED)
     assert "hunter2x" in catalog.record("x").example_fix
