@@ -11,12 +11,14 @@ import pytest
 # Workers take whole files, so a long one that starts last leaves the others idle.
 LONGEST_FIRST = [
     "tests/quality/",
+    "tests/api/test_page",
     "tests/cluster/",
     "tests/api/test_http.py",
     "tests/index/test_faults.py",
     "tests/index/test_encoder.py",
     "tests/api/test_cli.py",
-    "tests/api/test_page",
+    "tests/index/sources/test_learn.py",
+    "tests/test_telemetry.py",
     "tests/api/",
     "tests/index/test_",
     "tests/team/",
@@ -37,6 +39,14 @@ def pytest_configure(config):
         # Under PYTHONDONTWRITEBYTECODE, each of hundreds of processes would compile whyerr anew.
         for package in ("api", "index", "rag", "whyerr"):
             compileall.compile_dir(config.rootpath / package, quiet=2)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as many tests wait for a server or a browser."""
+    from index.cores import usable_cores
+
+    return usable_cores() + 1
 
 
 def pytest_collection_modifyitems(items):

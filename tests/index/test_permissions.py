@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+import psycopg
 import pytest
 
 import whyerr
 from index.catalog import Catalog
-from tests.support import WordEncoder, both_stores, many, write_lines
+from tests.support import WordEncoder, both_stores, many, until, write_lines
 from whyerr.library import Library
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -101,14 +102,19 @@ def test_only_the_chosen_group_can_read():
 @both_stores
 def test_closing_lets_go_of_every_threads_connection(index, store):
     def held():
-        process = psutil.Process()
-        files = [f.path for f in process.open_files() if f.path.startswith(str(index))]
-        return files + [c.raddr for c in process.net_connections("all") if c not in before]
+        files = [f.path for f in psutil.Process().open_files() if f.path.startswith(str(index))]
+        if not store:
+            return files
+        with psycopg.connect(store) as connection:
+            others = "datname = current_database() AND application_name = 'whyerr'"
+            return (
+                files
+                + connection.execute(f"SELECT pid FROM pg_stat_activity WHERE {others}").fetchall()
+            )
 
-    before = psutil.Process().net_connections("all")
     with ThreadPoolExecutor(4) as pool:
         library = filled(index, store)
         list(pool.map(library.ask, ["the kiln overheated"] * 20))
         assert held()
         library.close()
-        assert not held() and not list(index.rglob("*-wal"))
+        assert until(lambda: not held()) and not list(index.rglob("*-wal"))
