@@ -58,6 +58,7 @@ class RowIds:
         self._db = db
         self._given: set[str] = set()
         self._is_gone: dict[str, bool] = {}
+        self._families: dict[int, dict[Hashable, list[_Stored]]] = {}
 
     def assign(self, records: Iterable[Record], table: str = "") -> None:
         """`table` is their source. Loose records have none."""
@@ -73,6 +74,7 @@ class RowIds:
                 self._assign_group(usual, [_Row(one, masked(one)[0]) for one in group], table)
             else:
                 self._given.add(usual)
+        self._families.clear()
 
     def assign_sections(self, records: Sequence[Record], document: str) -> None:
         """Their ids come from their titles, and from their order where several have one title."""
@@ -148,11 +150,18 @@ class RowIds:
         """The added records that any of these may be."""
         ids = {usual, *(derive_id(usual, _message(record)) for record in records)}
         found = [self._stored(id_) for id_ in ids]
-        sql = f"{_STORED} JOIN entries ON number = entry WHERE family = ?"
         for family in {hash64(r.repo.lower(), wording(r.error_message)) for r in records}:
-            copies = map(_as_stored, self._db.execute(sql, [family]))
-            found += (one for one in copies if _same_key(one.record, records[0]))
+            found += self._family(family).get(_key(records[0]), [])
         return {one.record.id: one for one in found if one and one.origin == Origin.ADDED}
+
+    def _family(self, family: int) -> dict[Hashable, list[_Stored]]:
+        """The records of one wording. Read once, as thousands of tickets may quote it."""
+        if family not in self._families:
+            by_key = self._families.setdefault(family, {})
+            sql = f"{_STORED} JOIN entries ON number = entry WHERE family = ?"
+            for one in map(_as_stored, self._db.execute(sql, [family])):
+                by_key.setdefault(_key(one.record), []).append(one)
+        return self._families[family]
 
     def _stored_from(self, source: str) -> dict[str, _Stored]:
         rows = self._db.execute(
@@ -173,7 +182,8 @@ class RowIds:
         if old.source not in self._is_gone:
             self._is_gone[old.source] = is_gone(old.source)
         # A tracker's next export has another name.
-        return old.source == table or self._is_gone[old.source] or bool(_ticket(old.record))
+        is_a_ticket = (ticket := _ticket(old.record)) and (old.record.title or not ticket.isdigit())
+        return old.source == table or self._is_gone[old.source] or bool(is_a_ticket)
 
     def _is_reworded(self, old: _Stored, new: Record, table: str) -> bool:
         """Its message is another. That may be another error, to which no fix must move."""
@@ -258,8 +268,6 @@ def _ticket(record: Record) -> str:
     return str((record.model_extra or {}).get("ticket") or "")
 
 
-def _same_key(a: Record, b: Record) -> bool:
-    def key(record: Record) -> list[str]:
-        return [*map(plain_spelling, record.id_parts), _ticket(record)]
-
-    return key(a) == key(b)
+def _key(record: Record) -> Hashable:
+    """What its id would be derived from."""
+    return *map(plain_spelling, record.id_parts), _ticket(record)

@@ -92,14 +92,18 @@ def test_a_fix_never_moves_to_another_error_of_its_code(library, ops):
 def test_tables_do_not_overwrite_each_other_and_a_renamed_one_updates(library, ops):
     for name, row in zip("abcde", ROWS, strict=True):
         add_table(library, ops / f"{name}.csv", [row])
-    for name, row in (("f", "1,clay is wet,Dry it"), ("g", "1,wheel is stuck,Oil it")):
+    for name, row in zip(
+        "fgh",
+        ["1,clay is wet,Dry it", "1,wheel is stuck,Oil it", "1,clay is wet,Wait"],
+        strict=True,
+    ):
         add_table(library, ops / f"{name}.csv", [row], "ID,Error,Fix")
     before = ids(library)
-    assert len(before) == 7 and library.add(ops, embed=False) == {"unchanged": 7}
+    assert len(before) == 8 and library.add(ops, embed=False) == {"unchanged": 8}
     (ops / "b.csv").unlink()
     add_table(library, ops / "new.csv", [ROWS[1].replace("Retry", "Void")])
     assert (
-        ids(library)["Void the payment"] == before["Retry the payment"] and len(ids(library)) == 7
+        ids(library)["Void the payment"] == before["Retry the payment"] and len(ids(library)) == 8
     )
 
 
