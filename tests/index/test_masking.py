@@ -74,6 +74,7 @@ HARMLESS = [
     "aws s3api get-object --key exports/2024/Q3-a8f3k2.csv out",
     "Password: 1Password vault Ops",
     "def sign(private_key: Ed448PrivateKey, weight_key=kMxfp4Static):",
+    'label = token._("expired") + password.é("unset")',
     "--- PASS: TestLogin2 (0.01s)",
     "or pass `guidance_scale=1.0`",
     "raise ValueError(Qwen3OmniMoeCode2WavRMSNorm)",

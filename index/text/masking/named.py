@@ -227,7 +227,7 @@ def _is_handed_secret(name: Name, found: re.Match[str], value: str) -> bool:
         return bool(found["quoted"]) or not is_ordinary(value)
     # What is handed to `get_password`, or stands next in a list, is mostly another name.
     owner, _, method = name.text.rpartition(".")
-    is_setter = method == "password" or pieces(method)[0] in ("set", "with")
+    is_setter = method == "password" or pieces(method)[:1] in (["set"], ["with"])
     is_set = _SETS.search(found.string[max(0, name.start - 20) : name.start])
     if is_set or (is_setter and (owner or name.text.startswith("."))):
         return True
