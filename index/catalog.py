@@ -204,9 +204,9 @@ class Catalog(OpenIndex):
             records += good_records(items, on_problem)
             on_progress(done, len(project.files))
         changes = self.store.replace_source(records, Origin.SCANNED, project.key)
-        folders = [name for name in self.store.sources(Origin.SCANNED) if name.startswith(FOLDER)]
-        gone = {path_of(name): [(Origin.SCANNED, name)] for name in folders if is_gone(name)}
         if project.key.startswith(FOLDER):
+            folders = (n for n in self.store.sources(Origin.SCANNED) if n.startswith(FOLDER))
+            gone = {path_of(name): [(Origin.SCANNED, name)] for name in folders if is_gone(name)}
             changes += follow_moves(self.store, gone, [(Origin.SCANNED, project.key)])
         return ScanReport(changes, project.repo, len(project.files))
 

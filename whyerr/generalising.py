@@ -2,7 +2,7 @@
 
 import re
 
-from index.text.masking import MASK, mask
+from index.text.masking import mask_message
 from index.text.template import codes_in
 from rag.answer.markdown import one_line
 
@@ -69,7 +69,7 @@ def generalise(line: str, *, corrected: bool = False) -> str:
         # Half a secret or an address no longer looks like one.
         text = text[: 4 * MAX_MESSAGE_CHARACTERS].rpartition(" ")[0]
     text = _BRACES.sub(lambda found: {"{": "(", "}": ")"}.get(found[0], found[0]), text)
-    text = mask(text, eagerly=not corrected).replace(MASK, "{secret}")
+    text = mask_message(text, eagerly=not corrected)
     for name, pattern in _ADDRESSES if corrected else [*_ADDRESSES, *_PLACES]:
         text = pattern.sub(name, text)
     if not corrected:

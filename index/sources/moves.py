@@ -29,7 +29,6 @@ def follow_moves(
         for record in store.records_from(origin, source):
             file = path_of(source).name if source.startswith(TABLE) else record.file_path
             files[record.id] = PurePosixPath(file or "")
-            projects.add(record.repo)
             yield record
 
     def keys(record: Record) -> Iterator[tuple[object, ...]]:
@@ -41,12 +40,11 @@ def follow_moves(
             yield same, advice  # Under another name,
             yield same, file.name  # or edited.
 
-    projects: set[str] = set()
-    successors = Successors(chain.from_iterable(records_of(*source) for source in read), keys)
-    arrived = set(projects)
+    arrivals = [record for source in read for record in records_of(*source)]
+    successors, projects = Successors(arrivals, keys), {record.repo for record in arrivals}
     for path, sources in gone.items():
         # A project that is named after a folder changes its name with that. No other does.
-        names = arrived | set(map(well_formed, path.parts))
+        names = projects | set(map(well_formed, path.parts))
         with store.changing():
             held = {source: list(records_of(*source)) for source in sources}
             moved = {

@@ -19,9 +19,8 @@ from index.store.twins import Twins
 from index.text.characters import storable, well_formed
 from index.text.masking.records import masked, masked_fix
 
-Outcome = Literal[
-    "added", "replaced", "unchanged", "outranked", "removed", "masked"
-]  # That counts secrets.
+# "masked" counts secrets, and the others records.
+Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed", "masked"]
 Changes = Counter[Outcome]
 
 

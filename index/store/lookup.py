@@ -36,7 +36,8 @@ class Lookup:
 
     def _shown(self, row: Sequence[Any]) -> Record:
         """A record with its fixes. An older index that can't be written is masked as it is read."""
-        record = with_fixes(self.db, stored_record(*row[1:])) if row[0] else stored_record(*row[1:])
+        record = stored_record(*row[1:])
+        record = with_fixes(self.db, record) if row[0] else record
         if self._holds_no_secrets():
             return record
         return masked(record, row[2])[0].with_fixes(list(map(masked_fix, record.team_fixes)))

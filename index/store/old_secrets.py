@@ -6,7 +6,7 @@ import sqlite3
 from index.store import fixes, scrubbing
 from index.store.database import Database
 from index.store.rows import stored_record
-from index.text.masking import MASK, mask
+from index.text.masking import mask_message
 from index.text.masking.records import masked, masked_fix
 
 
@@ -35,14 +35,10 @@ def in_fixes(db: Database) -> list[str]:
     return changed
 
 
-def masked_gap(message: str) -> str:
-    return mask(message, eagerly=True).replace(MASK, "{secret}")
-
-
 def in_gaps(db: Database) -> int:
     count = 0
     for message, times, seen in db.execute("SELECT * FROM gaps WHERE times").fetchall():
-        if (clean := masked_gap(message)) != message:
+        if (clean := mask_message(message)) != message:
             count += db.execute("DELETE FROM gaps WHERE message = ?", [message]).rowcount
             db.execute(
                 "INSERT INTO gaps VALUES (?1, ?2, ?3) ON CONFLICT (message) "

@@ -10,8 +10,8 @@ from index.errors import Conflict, WhyerrError
 from index.record import Origin, Record, TeamFix
 from index.store import fixes, votes
 from index.store.changes import Store
-from index.store.old_secrets import masked_gap
 from index.store.settings import has_old_rules
+from index.text.masking import mask_message
 
 MAX_GAPS, GAP_DAYS = 1000, 90
 MAX_FIXES_PER_RECORD = 200
@@ -143,7 +143,7 @@ class Team:
         )
         gaps = list(map(Gap._make, rows))
         if has_old_rules(self._db):  # It can't be written, or these would be masked already.
-            return [gap._replace(message=masked_gap(gap.message)) for gap in gaps]
+            return [gap._replace(message=mask_message(gap.message)) for gap in gaps]
         return gaps
 
     def dismiss_gap(self, message: str) -> bool:

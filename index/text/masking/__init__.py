@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from index.text.masking import named, syntax, values
+from index.text.masking.named import is_secret
 from index.text.masking.values import MASK, Span
 
-__all__ = ["MASK", "is_secret", "mask", "mask_together"]
+__all__ = ["MASK", "is_secret", "mask", "mask_message", "mask_together"]
 
 _BETWEEN = "\n\0\n"  # No pattern reads across it.
 _REPEATS_SOUGHT = 100
@@ -38,9 +39,9 @@ def mask_together(texts: Sequence[str]) -> tuple[list[str], set[str]]:
     return masked, {whole[start:end] for start, end in spans}
 
 
-def is_secret(name: str, value: str) -> bool:
-    """Whether a variable or a key of this name holds one."""
-    return named.is_secret(name, value)
+def mask_message(line: str, *, eagerly: bool = True) -> str:
+    """For an error's line that is kept as a template, with a placeholder for each secret."""
+    return mask(line, eagerly=eagerly).replace(MASK, "{secret}")
 
 
 def _spans(text: str, eagerly: bool) -> list[Span]:

@@ -113,6 +113,7 @@ def _with_quotes(found: re.Match[str]) -> Span:
 
 
 def is_secret(name: str, value: str) -> bool:
+    """Whether a variable or a key of this name holds one."""
     kind = kind_of(name[-80:])
     return bool(kind) and _fits(Name(name, 0, 0, kind), value[:2000])
 

@@ -24,9 +24,8 @@ def masked(record: Record, origin: int = Origin.ADDED) -> tuple[Record, set[str]
     if not secrets:
         return record, secrets
     fields = _refilled(fields, iter(clean))
-    if (
-        record.url and MASK in f"{fields.get('title')} {fields['errorMessage']}"
-    ):  # The anchor spells out a heading.
+    # The link's anchor spells out a heading.
+    if record.url and MASK in f"{fields.get('title')} {fields['errorMessage']}":
         fields["url"] = fields["url"].partition("#")[0]
     copy = Record.model_validate(record.as_given() | fields)
     return copy.credit(record.source), secrets
