@@ -10,18 +10,18 @@ import pytest
 
 # Workers take whole files, so a long one that starts last leaves the others idle.
 LONGEST_FIRST = [
-    "tests/quality/",
-    "tests/api/test_page",
-    "tests/cluster/",
-    "tests/api/test_http.py",
-    "tests/index/test_faults.py",
-    "tests/index/test_encoder.py",
-    "tests/api/test_cli.py",
-    "tests/index/sources/test_learn.py",
-    "tests/test_telemetry.py",
+    "tests/rag/quality/",
+    "tests/api/web/test_page",
+    "tests/index/store/postgres/",
+    "tests/api/http/test_http.py",
+    "tests/index/store/test_faults.py",
+    "tests/index/embedding/test_encoder.py",
+    "tests/api/cli/test_cli.py",
+    "tests/whyerr/ingest/project/test_learn.py",
+    "tests/whyerr/test_telemetry.py",
     "tests/api/",
     "tests/index/test_",
-    "tests/team/",
+    "tests/whyerr/feedback/",
 ]
 
 # Before NumPy loads, here or in a child: its idle threads spin, and the cores are taken.
@@ -59,7 +59,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _parse_each_handbook_page_once():
     """Parsing is most of the seconds that seeding an index takes."""
-    from index.sources import handbook
+    from whyerr.ingest import handbook
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(handbook, "read_document", cache(handbook.read_document))

@@ -1,5 +1,1 @@
 """The ways in. Each turns a request into one call to `rag`, and renders the result."""
-
-from index import moved
-
-moved.install()

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from api.service import Service
-from rag.model import MAX_MATCHES, Question
+from api.runtime.service import Service
+from whyerr.model import MAX_MATCHES, Question
 
 _LOWEST_SCORE = 0.4
 
@@ -38,29 +38,29 @@ async def search(
 
 def tags(service: Service, least: int, limit: int) -> dict[str, Any]:
     """whyerr has none of ErrLookup's background articles, so no family is covered."""
-    families = service.catalog.holdings.families()
+    families = service.library.reader.families()
     rows = [
         {"tag": tag, "errorCount": records, "repoCount": repos, "infoSlug": None, "infoUrl": None}
         for tag, records, repos in families[:limit]
         if records >= least
     ]
-    version = service.catalog.snapshot.dataset_version
+    version = service.library.reader.snapshot.dataset_version
     return {"tags": rows, "total": len(families), "covered": 0, "datasetVersion": version}
 
 
 def repos(service: Service) -> dict[str, Any]:
-    return _repos(service, service.catalog.snapshot.serial)
+    return _repos(service, service.library.reader.snapshot.serial)
 
 
 @lru_cache(maxsize=1)
 def _repos(service: Service, serial: int) -> dict[str, Any]:
-    catalog = service.catalog
-    synced = catalog.synced_repos()
+    library = service.library
+    synced = library.reader.synced_repos()
     rows = []
-    for repo, size in catalog.repo_sizes().items():
+    for repo, size in library.reader.lookup.repo_sizes().items():
         row = synced.get(repo)
         if row is None:
-            record = next(iter(catalog.sample(1, repo)), None)
+            record = next(iter(library.reader.lookup.sample(1, repo)), None)
             row = {
                 **dict.fromkeys(["description", "language", "sourceFiles", "defaultBranch"]),
                 "stars": 0,
@@ -68,4 +68,4 @@ def _repos(service: Service, serial: int) -> dict[str, Any]:
                 "analyzedAt": record and record.analyzed_at,
             }
         rows.append({"repo": repo, **row, "errorCount": size})
-    return {"repos": rows, "datasetVersion": catalog.snapshot.dataset_version}
+    return {"repos": rows, "datasetVersion": library.reader.snapshot.dataset_version}

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import httpx
 from socksio import SOCKSError
 
-from index.errors import UNUSABLE_PROXY
+from whyerr.errors import UNUSABLE_PROXY
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # httpx lets the last two out over a proxy that it can't use.

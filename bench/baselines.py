@@ -10,7 +10,7 @@ import faiss
 import torch
 from sentence_transformers import SentenceTransformer
 
-from index.encoder import DEFAULT_MODEL, DEFAULT_REVISION
+from index.embedding import DEFAULT_MODEL, DEFAULT_REVISION
 
 
 def load_model(max_tokens: int = 256) -> SentenceTransformer:

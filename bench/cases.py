@@ -19,15 +19,17 @@ from bench.queries import (
 )
 from bench.synthetic import older
 from bench.synthetic.pastes import Corpus, from_codes, from_pages
-from index.catalog import Catalog, Lookup
-from index.encoder import Encoder, Role, Vectors
+from index.embedding import Encoder, Role, Vectors
 from index.entry import Entry, Filter
+from index.provenance import ADDED
+from index.reader import Lookup
 from index.record import Record
-from index.sources.handbook import read_handbook
 from index.store import hash64
 from index.store.vectors import fill_vectors, vectors_of
 from index.text.template import parse_template
 from rag.retrieve import IndexView
+from whyerr.ingest.handbook import read_handbook
+from whyerr.library import Library
 
 
 @dataclass(frozen=True)
@@ -75,41 +77,41 @@ class Hiding(Lookup):
         return [e for e in found if e.number not in self._numbers and e.repo != self._repo]
 
 
-def embedded_index(folder: Path, records: list[Record]) -> Catalog:
-    catalog = Catalog(folder)
-    if not catalog.counts()[0]:
-        catalog.add(records)
-    sum(catalog.embed())
-    catalog.update_bases()
-    return catalog
+def embedded_index(folder: Path, records: list[Record]) -> Library:
+    library = Library.open(folder)
+    if not library.reader.lookup.counts()[0]:
+        library.writer.add(records, ADDED)
+    sum(library.writer.embed())
+    library.index.update_segments()
+    return library
 
 
-def subset(full: Catalog, folder: Path, records: list[Record], embedded: float = 1.0) -> Catalog:
+def subset(full: Library, folder: Path, records: list[Record], embedded: float = 1.0) -> Library:
     """An index of some of `full`'s records, with this share of their vectors."""
 
     def vectors(_entry: int, text_hash: int) -> Vectors | None:
         kept = abs(text_hash) % 100 < 100 * embedded
-        return vectors_of(full.store, full.model, text_hash) if kept else None
+        return vectors_of(full.index.store, full.reader.model, text_hash) if kept else None
 
     done = folder / f"done-{hash64(*(record.id for record in records))}"
     if not done.exists():
         shutil.rmtree(folder, ignore_errors=True)
-        catalog = Catalog(folder)
-        catalog.add(records)
-        fill_vectors(catalog.store, full.model, vectors)
-        catalog.update_bases()
+        library = Library.open(folder)
+        library.writer.add(records, ADDED)
+        fill_vectors(library.index.store, full.reader.model, vectors)
+        library.index.update_segments()
         done.touch()
-    return Catalog(folder)
+    return Library.open(folder)
 
 
-def with_handbook(folder: Path, copy_of: Catalog | None = None) -> Catalog:
+def with_handbook(folder: Path, copy_of: Library | None = None) -> Library:
     if copy_of and not folder.exists():
-        copy_of.back_up(folder)
-    catalog = Catalog(folder)
-    catalog.renew_handbook() if catalog.has_handbook else catalog.add_handbook()
-    sum(catalog.embed())
-    catalog.update_bases()
-    return catalog
+        copy_of.writer.back_up(folder)
+    library = Library.open(folder)
+    library.add(handbook=True, embed=False)
+    sum(library.writer.embed())
+    library.index.update_segments()
+    return library
 
 
 def typed_queries(records: list[Record]) -> list[Query]:
@@ -142,7 +144,9 @@ class Data:
         self.both = with_handbook(work / "both", self.full)
         self._sections = read_records(manuals)
         self.manuals = embedded_index(work / "manuals", self._sections)
-        self.encoder = RememberingEncoder(self.full.encoder(self.full.model), work / "queries.npz")
+        self.encoder = RememberingEncoder(
+            self.full.reader.encoder(self.full.reader.model), work / "queries.npz"
+        )
         self._entries = [entry.record for entry in read_handbook()]
         wild = read_queries(data / "wild.jsonl", self.records)
         self._public = read_queries(data / "queries.jsonl", self.records)
@@ -153,13 +157,13 @@ class Data:
         self,
         name: str,
         weight: float,
-        catalog: Catalog,
+        library: Library,
         asked: Iterable[Query],
         encoded: bool = True,
     ) -> Iterator[Case]:
-        lookup = catalog.lookup
+        lookup = library.reader.lookup
         view = IndexView(
-            catalog.snapshot, lookup, Filter(), lambda: self.encoder if encoded else None
+            library.reader.snapshot, lookup, Filter(), lambda: self.encoder if encoded else None
         )
         for query in asked:
             entries = {i: e for i in query.gold | query.also if (e := lookup.entry_of(i))}

@@ -8,8 +8,8 @@ import numpy as np
 
 from bench import baselines
 from bench.measuring import client, milliseconds, server, server_memory
-from index.catalog import Catalog
 from index.store.vectors import load_vectors
+from whyerr.library import Library
 
 HEADING = "| Measure | whyerr | Baseline | Ratio |\n|---|--:|--:|--:|"
 Ask = Callable[[str], object]
@@ -39,17 +39,17 @@ def in_turns(ours: Ask, theirs: Ask, texts: list[str]) -> tuple[np.ndarray, np.n
     return np.concatenate(our_times), np.concatenate(their_times)
 
 
-def flat_index(catalog: Catalog) -> faiss.Index:
+def flat_index(library: Library) -> faiss.Index:
     """One vector a record, as the usual recipe has it."""
-    parts = [load_vectors(catalog.store, documented=d, since=0)[1] for d in (True, False)]
+    parts = [load_vectors(library.index.store, documented=d, since=0)[1] for d in (True, False)]
     vectors = np.concatenate([part for part in parts if len(part)])
     flat = faiss.IndexFlatIP(vectors.shape[1])
-    flat.add(np.resize(vectors, (catalog.lookup.counts()[0], flat.d)).astype(np.float32))
+    flat.add(np.resize(vectors, (library.reader.lookup.counts()[0], flat.d)).astype(np.float32))
     return flat
 
 
-def latencies(catalog: Catalog, texts: list[str]) -> tuple[np.ndarray, np.ndarray, float]:
+def latencies(library: Library, texts: list[str]) -> tuple[np.ndarray, np.ndarray, float]:
     """Our times over HTTP, A's in process, and the server's resident MB afterwards."""
-    recipe = baselines.usual_recipe(baselines.load_model(), flat_index(catalog))
-    with server(catalog.folder) as (port, pid):
+    recipe = baselines.usual_recipe(baselines.load_model(), flat_index(library))
+    with server(library.index.folder) as (port, pid):
         return *in_turns(client(port), recipe, texts), server_memory(pid)

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from index.catalog import Catalog
 from rag.engine import Engine
 from rag.model import Answer, Question, Turn
+from whyerr.library import Library
 
 DATA = Path(__file__).with_name("data")
 Dialogue = list[dict[str, str]]
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--test", action="store_true")
     parser.add_argument("--misses", action="store_true", help="list the turns that went wrong")
     options = parser.parse_args()
-    engine = Engine(Catalog(options.index))
+    engine = Engine(Library.open(options.index).reader)
     name = "dialogues-test.jsonl" if options.test else "dialogues.jsonl"
     played = [list(play(engine, dialogue)) for dialogue in read(name)]
     turns = [outcome for outcomes in played for outcome in outcomes]

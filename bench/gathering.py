@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bench.cases import Case
 from bench.regression import Row
 from rag import rank, retrieve
-from rag.paste import Paste, parse
+from rag.parse import Paste, parse
 from rag.rank import Ranking, Weights
 from rag.rank.evidence import is_named
 from rag.rank.linear import Values
@@ -110,12 +110,12 @@ def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> I
         if (
             case.condition.startswith("reproductions, ")
             and may_be_right
-            and not c.entry.page_source
+            and not c.entry.document_source
         ):
             continue  # The corpus documents many of these, and its projects print some.
         if printed and c.is_exact_in_words and not any(c.overlap(p.candidate) for p in printed):
             continue
-        from_elsewhere = gold and c.entry.page_source != gold[0].candidate.entry.page_source
+        from_elsewhere = gold and c.entry.document_source != gold[0].candidate.entry.document_source
         may_document_it = (
             c.entry.documented and gold and (from_elsewhere or gold[0].candidate.entry.from_code)
         )

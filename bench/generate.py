@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from index.catalog import Catalog
-from index.encoder import Vectors
+from index.embedding import Vectors
 from index.record import Record
 from index.store.vectors import fill_vectors, load_vectors
+from whyerr.library import Library
 
 # Words in each field, as in the seeds.
 PROSE = {"documentation": 48, "triggerScenarios": 35, "commonSituations": 30}
@@ -70,16 +70,18 @@ def write(path: Path, records: Iterator[dict[str, Any]]) -> None:
         file.writelines(json.dumps(record) + "\n" for record in records)
 
 
-def give_vectors(catalog: Catalog, real: Catalog) -> None:
+def give_vectors(library: Library, real: Library) -> None:
     """Embedding would take hours, so each entry gets the vector of its real model, with noise."""
     vectors: dict[int, Any] = {}
     for documented in (True, False):
-        vectors |= dict(zip(*load_vectors(real.store, documented=documented, since=0), strict=True))
+        vectors |= dict(
+            zip(*load_vectors(real.index.store, documented=documented, since=0), strict=True)
+        )
     rng = np.random.default_rng(0)
-    rows = catalog.store.db.execute(  # Far quicker than loading each record.
+    rows = library.index.store.db.execute(  # Far quicker than loading each record.
         "SELECT entry, id, json_extract(json, '$.vectorOf') FROM records"
     )
-    entry_of = cache(real.lookup.entry_of)
+    entry_of = cache(real.reader.lookup.entry_of)
     models = {entry: (entry_of(model_id) or 0, id_ == model_id) for entry, id_, model_id in rows}
 
     def noisy(entry: int, _text_hash: int) -> Vectors:
@@ -89,5 +91,5 @@ def give_vectors(catalog: Catalog, real: Catalog) -> None:
         vector /= np.linalg.norm(vector)
         return vector[None]
 
-    fill_vectors(catalog.store, real.model, noisy)
-    catalog.update_bases()
+    fill_vectors(library.index.store, real.reader.model, noisy)
+    library.index.update_segments()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from index.record import Record, derive_id
-from index.sources.files import FileReader
+from whyerr.ingest.formats.files import FileReader
 
 OWN = Path(__file__).with_name("data")
 

@@ -21,25 +21,26 @@ from bench.cases import embedded_index
 from bench.comparing import HEADING, compare, figure, flat_index, in_turns, latencies, row
 from bench.measuring import WHYERR, client, run, server
 from bench.queries import read_queries, read_records
-from index.catalog import Catalog, now
 from index.record import Record, TeamFix
+from index.writer import now
+from whyerr.library import Library
 
 SMALL = 50_000
 
 
-def added(file: Path, folder: Path, real: Catalog, store: str = "") -> tuple[Catalog, float, float]:
+def added(file: Path, folder: Path, real: Library, store: str = "") -> tuple[Library, float, float]:
     """An index of the file's records, with the seconds and the peak MB that adding took."""
     shutil.rmtree(folder, ignore_errors=True)
     elapsed, peak = run(WHYERR, "add", file, "--no-embed", "--index", folder, "--store", store)
-    catalog = Catalog(folder, store=store)
-    generate.give_vectors(catalog, real)
-    return catalog, elapsed, peak
+    library = Library.open(folder, store=store)
+    generate.give_vectors(library, real)
+    return library, elapsed, peak
 
 
 def on_postgresql(
-    file: Path, url: str, embedded: Catalog, add_seconds: float, real: Catalog, texts: list[str]
+    file: Path, url: str, embedded: Library, add_seconds: float, real: Library, texts: list[str]
 ) -> None:
-    first, new = (embedded.folder.with_name(name) for name in ("first-node", "new-node"))
+    first, new = (embedded.index.folder.with_name(name) for name in ("first-node", "new-node"))
     writer, seconds, _ = added(file, first, real, url)
     row("Adding to PostgreSQL, against embedded", seconds, add_seconds, "s")
     shutil.rmtree(new, ignore_errors=True)
@@ -48,15 +49,15 @@ def on_postgresql(
         client(shared)(texts[0])
         seconds = time.perf_counter() - started
         row("Filling a new node, vectors too, against the embedded add", seconds, add_seconds, "s")
-        with server(embedded.folder) as (own, _):
+        with server(embedded.index.folder) as (own, _):
             compare("PostgreSQL against embedded", *in_turns(client(shared), client(own), texts))
         delays = [until_answered(writer, client(shared), n) for n in range(20)]
         figure("From a fix on one node to its answer on another, the longest", max(delays), "s")
 
 
-def until_answered(writer: Catalog, ask: Callable[[str], Any], number: int) -> float:
+def until_answered(writer: Library, ask: Callable[[str], Any], number: int) -> float:
     error, text = f"ERROR the flange {'ab' * (number + 2)} came loose", f"Tighten bolt {number}."
-    writer.team.add_fix(
+    writer.writer.team.add_fix(
         Record.model_validate({"repo": "team", "errorMessage": error}),
         TeamFix(id=str(number), text=text, at=now()),
     )
@@ -66,9 +67,9 @@ def until_answered(writer: Catalog, ask: Callable[[str], Any], number: int) -> f
     return time.perf_counter() - started
 
 
-def start_up(large: Catalog, work: Path, question: str) -> None:
+def start_up(large: Library, work: Path, question: str) -> None:
     faiss.write_index(flat_index(large), str(work / "flat.faiss"))
-    ours = [run(WHYERR, "ask", question, "--index", large.folder)[0] for _ in range(3)]
+    ours = [run(WHYERR, "ask", question, "--index", large.index.folder)[0] for _ in range(3)]
     theirs = [
         run(sys.executable, "-m", "bench.baselines", work / "flat.faiss", question)[0]
         for _ in range(3)
@@ -76,14 +77,16 @@ def start_up(large: Catalog, work: Path, question: str) -> None:
     row("`whyerr ask` from process start", statistics.median(ours), statistics.median(theirs), "s")
 
 
-def add_a_few(large: Catalog, records: list[Record], work: Path) -> float:
+def add_a_few(large: Library, records: list[Record], work: Path) -> float:
     """From the start of `add` until a running server finds the new records."""
     few = list(generate.generate(records[::500], 100, seed=1, keep=False))
     few[-1]["errorMessage"] = "the flux capacitor is wired backwards"
     generate.write(work / "few.jsonl", iter(few))
-    with server(large.folder) as (port, _):
+    with server(large.index.folder) as (port, _):
         ask = client(port)
-        elapsed, _ = run(WHYERR, "add", work / "few.jsonl", "--no-embed", "--index", large.folder)
+        elapsed, _ = run(
+            WHYERR, "add", work / "few.jsonl", "--no-embed", "--index", large.index.folder
+        )
         started = time.perf_counter()
         while few[-1]["id"] not in [m["id"] for m in ask(few[-1]["errorMessage"])["matches"]]:
             assert time.perf_counter() - started < 60, "the server never found the new records"
@@ -103,7 +106,7 @@ def main() -> None:
     texts, file = [query.text for query in queries], work / f"generated-{size}.jsonl"
     print(HEADING)
     if arguments.again:
-        compare(f"{size:,} records", *latencies(Catalog(file.with_suffix("")), texts)[:2])
+        compare(f"{size:,} records", *latencies(Library.open(file.with_suffix("")), texts)[:2])
         return
 
     real = embedded_index(work / "full", records)
@@ -115,7 +118,11 @@ def main() -> None:
     large, seconds, peak = added(file, file.with_suffix(""), real)
     row(f"Adding {size:,}, against {SMALL:,}", seconds, small_seconds, "s")
     figure("Its peak memory", peak, "MB")
-    figure("The index on disk", sum(f.stat().st_size for f in large.folder.rglob("*")) / 1e9, "GB")
+    figure(
+        "The index on disk",
+        sum(f.stat().st_size for f in large.index.folder.rglob("*")) / 1e9,
+        "GB",
+    )
     if arguments.store:
         on_postgresql(file, arguments.store, large, seconds, real, texts)
     file.unlink()

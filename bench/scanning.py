@@ -24,11 +24,14 @@ from typing import NamedTuple
 import psutil
 from tree_sitter import Parser
 
-from index.catalog import Catalog
 from index.record import Record
-from index.sources.scan import folder_project, read_file, scan, source_files, workers
-from index.sources.scan.project import MAX_FILE_BYTES
-from index.sources.scan.tree_file import language_of
+from whyerr.ingest.code import workers
+from whyerr.ingest.code.files import source_files
+from whyerr.ingest.code.folders import folder_project
+from whyerr.ingest.code.project import MAX_FILE_BYTES, read_file
+from whyerr.ingest.code.scanning import scan
+from whyerr.ingest.code.tree_file import language_of
+from whyerr.library import Library
 
 MAX_SECOND_LEARN = 0.1  # Of the first.
 MAX_LEARN_MB = 1000
@@ -67,7 +70,7 @@ def learn(index: Path, folder: Path) -> int:
     """As a user runs it, so with the command's start."""
     command = [Path(sys.executable).with_name("whyerr"), "learn", folder, "--index", index]
     subprocess.run([*map(str, command), "--no-embed"], check=True, capture_output=True)
-    return Catalog(index, read_only=True).counts()[0]
+    return Library.open(index, read_only=True).reader.lookup.counts()[0]
 
 
 def cost(work: Callable[[Path], int], folder: Path) -> Cost:

@@ -19,17 +19,18 @@ from bench.comparing import HEADING, compare, latencies, row
 from bench.load import beside_large_pastes, many_clients
 from bench.measuring import milliseconds
 from bench.queries import read_queries, read_records
-from index.catalog import Catalog
 from index.entry import Filter
+from index.provenance import ADDED
 from index.record import Record
 from index.store.vectors import load_vectors
 from index.text.searched import full_text
 from rag.engine import Engine
 from rag.model import Question
+from whyerr.library import Library
 
 
-def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> None:
-    engine = Engine(real)
+def one_line_pastes(real: Library, records: list[Record], texts: list[str]) -> None:
+    engine = Engine(real.reader)
     lines = [text for text in texts if "\n" not in text.strip()]
     documents = [
         " ".join([r.repo, r.error_class or "", r.error_message, *r.prose]) for r in records
@@ -50,16 +51,18 @@ def one_line_pastes(real: Catalog, records: list[Record], texts: list[str]) -> N
     )
 
 
-def recall(real: Catalog, texts: list[str]) -> None:
+def recall(real: Library, texts: list[str]) -> None:
     """Among the bare records, which are the ones numerous enough to be compressed."""
-    entries, vectors = load_vectors(real.store, documented=False, since=0)
-    queries = real.encoder(real.model).encode(texts, "query")
+    entries, vectors = load_vectors(real.index.store, documented=False, since=0)
+    queries = real.reader.encoder(real.reader.model).encode(texts, "query")
     cosines = queries @ vectors.astype(np.float32).T
-    sizes = real.lookup.repo_sizes()
+    sizes = real.reader.lookup.repo_sizes()
     largest = max(sizes, key=sizes.__getitem__)
     for name, only in (("no filter", Filter()), ("one project", Filter(repos=(largest,)))):
-        cosines[:, ~np.isin(entries, real.lookup.passing(only))] = -1
-        found = [real.snapshot.by_meaning(query, 10, only, documented=False) for query in queries]
+        cosines[:, ~np.isin(entries, real.reader.lookup.passing(only))] = -1
+        found = [
+            real.reader.snapshot.by_meaning(query, 10, only, documented=False) for query in queries
+        ]
         tenth = np.partition(cosines, -10, axis=1)[:, -10]
         hits = sum(
             c >= t - 1e-5 for best, t in zip(found, tenth, strict=True) for c in best.values()
@@ -70,11 +73,11 @@ def recall(real: Catalog, texts: list[str]) -> None:
 def embedding_rate(records: list[Record], work: Path) -> None:
     sample = [record for record in records if record.documented][::5]
     shutil.rmtree(work / "rate", ignore_errors=True)
-    catalog = Catalog(work / "rate")
-    catalog.add(sample)
-    catalog.encoder(catalog.model)
+    library = Library.open(work / "rate")
+    library.writer.add(sample, ADDED)
+    library.reader.encoder(library.reader.model)
     model, texts = baselines.load_model(512), [full_text(record) for record in sample]
-    ours = len(sample) / seconds(lambda: sum(catalog.embed()))
+    ours = len(sample) / seconds(lambda: sum(library.writer.embed()))
     theirs = len(sample) / seconds(lambda: model.encode(texts, show_progress_bar=False))
     row("Embedding", ours, theirs, "records/s")
 
@@ -101,10 +104,12 @@ def main() -> None:
     ours, theirs, _ = latencies(real, texts)
     compare("Real corpus", ours, theirs)
     compare("Questions in plain words", ours[asks], theirs[asks])
-    row("16 clients on 2 workers, against one", *many_clients(real.folder, texts), "answers/s")
+    row(
+        "16 clients on 2 workers, against one", *many_clients(real.index.folder, texts), "answers/s"
+    )
     if arguments.latency_only:
         return
-    beside = beside_large_pastes(real.folder, texts)
+    beside = beside_large_pastes(real.index.folder, texts)
     row(
         f"p95 beside 1 MB pastes ({beside.pastes} each), against idle",
         beside.loaded,

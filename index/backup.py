@@ -6,10 +6,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from index import mirror_login
 from index.errors import WhyerrError, disk_error
 from index.permissions import make_folder, make_private
 from index.search.current import Searches
-from index.sources import credentials
 from index.store import Store
 from index.store.database import CACHE_MARK, FILE_NAME, Database
 from index.store.deriving import derive_again
@@ -31,9 +31,9 @@ def back_up(original: Database, folder: Path) -> None:
             try:
                 _copy(original, draft)
                 (draft / FILE_NAME).replace(folder / FILE_NAME)
-                for base in draft.glob("search/*"):
+                for segment in draft.glob("search/*"):
                     (folder / "search").mkdir(exist_ok=True)
-                    base.replace(folder / "search" / base.name)
+                    segment.replace(folder / "search" / segment.name)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
                 make_private(folder)
@@ -42,7 +42,7 @@ def back_up(original: Database, folder: Path) -> None:
 
 
 def upload(index: Store, shared: Store) -> None:
-    if credentials.is_in(index) or index.has_old_rules():  # A backup has none of their secrets.
+    if mirror_login.is_in(index) or index.has_old_rules():  # A backup has none of their secrets.
         with tempfile.TemporaryDirectory(dir=shared.db.home) as copy:
             back_up(index.db, Path(copy))
             upload(Store(Database(Path(copy), read_only=True)), shared)
@@ -69,10 +69,10 @@ def _copy(original: Database, folder: Path) -> None:
     original.copy_to(folder / FILE_NAME)
     copy = Store(Database(folder))
     try:
-        credentials.strip(copy)
+        mirror_login.strip(copy)
         derive_again(copy)
         copy.set_setting("base:words", None)
         copy.set_setting("base:vectors", None)
-        Searches(copy).update_bases(thorough=True)
+        Searches(copy).update_segments(thorough=True)
     finally:
         copy.db.close()

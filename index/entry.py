@@ -41,7 +41,7 @@ class Entry(NamedTuple):
     message: str
     from_code: bool  # Its message is a source file's own. One that a person wrote down is looser.
     # What only a record from a page, or one with several wordings, has:
-    page_source: str = ""  # "handbook", "manual" or "document".
+    document_source: str = ""  # "handbook", "manual" or "document".
     other_messages: tuple[str, ...] = ()
     other_codes: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # Of the tools that it is about.
@@ -49,12 +49,12 @@ class Entry(NamedTuple):
     @property
     def is_section(self) -> bool:
         """Whether it is a section of someone's page: long, and with messages picked by rule."""
-        return self.page_source in ("manual", "document")
+        return self.document_source in ("manual", "document")
 
     @property
     def has_examples(self) -> bool:
         """Whether values in its messages may be mere examples. The handbook's are meant."""
-        return self.documented and not self.from_code and self.page_source != "handbook"
+        return self.documented and not self.from_code and self.document_source != "handbook"
 
 
 class Place(NamedTuple):

@@ -4,7 +4,6 @@ import hashlib
 import re
 from contextlib import suppress
 from datetime import datetime
-from enum import IntEnum
 from typing import Annotated, Any, Literal, Self, cast
 from urllib.parse import quote
 
@@ -20,15 +19,16 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from index.links import github_url, mended_url
+from index.provenance import (
+    ORIGIN_FIELD,
+    SOURCE_FIELD,
+    THIRD_PARTY_FIELD,
+    Kind,
+    Provenance,
+    SourceName,
+)
 
-ERRLOOKUP_SITE = "https://errors.standardbeagle.com"
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
-
-
-# Whose words a record holds. Answers credit by it.
-Source = Literal["errlookup", "handbook", "manual", "document", "team", "scan", "added"]
-# These are read from pages, and say so in the key `whyerrSource`, which an export carries along.
-DOCUMENT_SOURCES = ("handbook", "manual", "document")
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
 _MAX_OTHERS = 50  # Further messages, or codes, that are matched.
 _KNOWN_BY = {"repo", "errorMessage", "errorClass", "errorCode", "otherMessages", "otherCodes"}
@@ -38,16 +38,6 @@ _STUB = re.compile(
     r"|Thrown at [^\n]+ when the library encounters an invalid state)\.\s*",
     re.DOTALL,
 )
-
-
-class Origin(IntEnum):
-    """How a record came into the index. Of two with one id, the higher origin wins."""
-
-    TEAM = -1  # Made to hold a fix, for an error that no other record has.
-    SCANNED = 0
-    SEED = 1
-    SYNCED = 2
-    ADDED = 3
 
 
 def is_stub(text: str | None) -> bool:
@@ -115,7 +105,7 @@ Strategy = Literal["try-catch", "type-guard", "validation", "retry", "fallback"]
 
 
 class DerivedId(str):
-    """An id that nobody gave. The store may put that of the record's twin in its place."""
+    """An id that nobody gave. The store may replace it, as `store.row_ids` explains."""
 
     __slots__ = ()
 
@@ -175,8 +165,7 @@ class Record(BaseModel):
     guard_condition: str | None = None
     raises_doc: str | None = None
 
-    _source: Source | None = None  # Set where the fields alone don't tell.
-    _site: str = ERRLOOKUP_SITE  # Where its page is. Empty if it was synced from a folder.
+    _provenance: Provenance = Provenance(Kind.UNKNOWN)
 
     @model_validator(mode="after")
     def _derive_id(self) -> Self:
@@ -190,20 +179,22 @@ class Record(BaseModel):
         return self.repo, what, self.file_path or ""
 
     @property
-    def source(self) -> Source:
-        if (marked := self._given("whyerrSource")) in (*DOCUMENT_SOURCES, "errlookup"):
-            return cast(Source, marked)
-        # Pydantic takes microseconds to find `self._source`, and this is asked often.
-        credited: Source | None = (self.__pydantic_private__ or {}).get("_source")
-        return credited or ("errlookup" if self.analyzed_at and self.slug else "added")
+    def provenance(self) -> Provenance:
+        # Pydantic takes microseconds to find `self._provenance`, and this is asked often.
+        return cast(Provenance, (self.__pydantic_private__ or {})["_provenance"])
 
-    def credit(self, source: Source) -> Self:
-        if source != self.source:
-            self._source = source
-        return self
+    @property
+    def source(self) -> SourceName:
+        return self.provenance.kind.source
 
-    def mirrored_at(self, site: str) -> Self:
-        self._site = site
+    def set_provenance(self, provenance: Provenance) -> Self:
+        """Set it, and overwrite whatever the record's own fields claim."""
+        self._provenance, extra = provenance, self.__pydantic_extra__
+        assert extra is not None
+        fields = provenance.fields
+        for key in {SOURCE_FIELD, THIRD_PARTY_FIELD, ORIGIN_FIELD} - fields.keys():
+            extra.pop(key, None)
+        extra.update(fields)
         return self
 
     # The keys below may hold anything, and come back as given. What doesn't fit is passed over.
@@ -218,7 +209,7 @@ class Record(BaseModel):
 
     @property
     def url(self) -> str | None:
-        """The page that it came from. Only ever http(s)."""
+        """The document that it came from. Only ever http(s)."""
         url = self._given("url")
         return url if url and _WEB_ADDRESS.fullmatch(url) else None
 
@@ -229,13 +220,8 @@ class Record(BaseModel):
 
     @property
     def reproduced_with(self) -> str | None:
-        """The tools with which a handbook entry's reproduction failed and its repair worked."""
+        """The tools with which a handbook record's reproduction failed and its repair worked."""
         return self._given("reproducedWith") if self.source == "handbook" else None
-
-    @property
-    def is_third_party(self) -> bool:
-        """Whether it is from a manual that isn't the project's own."""
-        return (self.__pydantic_extra__ or {}).get("thirdParty") is True
 
     @property
     def other_messages(self) -> list[str]:
@@ -267,13 +253,9 @@ class Record(BaseModel):
         return copy
 
     def as_teams(self) -> "Record":
-        """The team's own record of this error: enough to know it by, and nothing else."""
+        """Return a record with only what identifies this error, to hold the team's fixes."""
         kept = {key: value for key, value in self.as_given().items() if key in _KNOWN_BY}
-        return Record.model_validate({**kept, "id": self.id, "whyerrSource": "team"})
-
-    @property
-    def only_holds_fixes(self) -> bool:
-        return self._given("whyerrSource") == "team" and not self.has_own_advice
+        return Record.model_validate({**kept, "id": self.id})
 
     def _given(self, key: str) -> str | None:
         value = (self.__pydantic_extra__ or {}).get(key)
@@ -288,7 +270,7 @@ class Record(BaseModel):
 
     @property
     def link(self) -> str | None:
-        """Where to read more: its source code, else its page."""
+        """Where to read more: its source code, else its document."""
         return self.source_url or self.url
 
     @property
@@ -329,8 +311,9 @@ class Record(BaseModel):
 
     @property
     def errlookup_url(self) -> str | None:
-        if self.slug and self.analyzed_at and self._site:
-            return f"{self._site}/{quote(self.repo)}/{quote(self.slug, safe='')}/"
+        site = self.provenance.site if self.source == "errlookup" else ""
+        if self.slug and self.analyzed_at and site:
+            return f"{site}/{quote(self.repo)}/{quote(self.slug, safe='')}/"
         return None
 
     def as_given(self) -> dict[str, Any]:

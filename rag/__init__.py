@@ -1,5 +1,1 @@
 """Question in, answer out."""
-
-from index import moved
-
-moved.install()

@@ -1,4 +1,4 @@
-"""The pipeline: paste -> retrieve -> rank -> answer."""
+"""The pipeline: parse -> retrieve -> rank -> answer."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
-from index.catalog import Catalog
 from index.entry import Filter
+from index.reader import Reader
 from rag import conversation, rank
 from rag.answer import Request, answer, answer_about
 from rag.answer.failures import Searched
 from rag.model import Answer, Intent, Question, Verdict
-from rag.paste import Paste, parse
-from rag.paste.condensing import Extract
+from rag.parse import Paste, parse
+from rag.parse.condensing import Extract
 from rag.rank import Weights
 from rag.retrieve import IndexView
 from rag.search import search, with_guess
@@ -24,15 +24,15 @@ class Engine:
 
     def __init__(
         self,
-        catalog: Catalog,
+        reader: Reader,
         *,
         wait_for_model: bool = True,
         on_stage: Callable[[str, float], None] | None = None,
         weights: Weights | None = None,
     ) -> None:
         """Unless it may `wait_for_model`, it goes by words alone until the model is loaded."""
-        self.catalog = catalog
-        self._encoder = catalog.encoder if wait_for_model else catalog.loaded_encoder
+        self._reader = reader
+        self._encoder = reader.encoder if wait_for_model else reader.loaded_encoder
         self._on_stage = on_stage
         self._weights = weights or rank.fitted_weights()
 
@@ -121,9 +121,9 @@ class Engine:
             question.severity or "",
             tuple(question.tags or ()),
         )
-        snapshot = self.catalog.snapshot
+        snapshot = self._reader.snapshot
         return IndexView(
-            snapshot, self.catalog.lookup, only, lambda: self._encoder(snapshot.model or "")
+            snapshot, self._reader.lookup, only, lambda: self._encoder(snapshot.model or "")
         )
 
     @contextmanager

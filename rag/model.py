@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from index.record import Severity, Source
+from index.provenance import SourceName
+from index.record import Severity
 from index.text.characters import MENDED
 
 MAX_QUESTION_CHARACTERS = 2**20
@@ -107,7 +108,7 @@ class Match(_Json):
     )
     analyzed_at: str | None = None
     errlookup_url: str | None = None
-    source: Source = Field(default="added", description="Whose words the record holds.")
+    source: SourceName = Field(default="added", description="Whose words the record holds.")
     title: str | None = None
     owner: str | None = None
     span: tuple[int, int] | None = Field(

@@ -1,7 +1,7 @@
 """Stages 2 and 3 for one text: retrieve, rank, and retrieve more where that leaves it open."""
 
 from rag import rank, retrieve
-from rag.paste import Paste, parse
+from rag.parse import Paste, parse
 from rag.rank import Ranking, Weights
 from rag.retrieve import IndexView
 

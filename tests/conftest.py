@@ -3,11 +3,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from index.catalog import Catalog
-from index.encoder import DEFAULT_MODEL
-from index.encoder.loading import load_encoder
+from index.embedding import DEFAULT_MODEL
+from index.embedding.loading import load_encoder
 from tests.postgres import Postgres
 from tests.support import HOSTILE, SEED_FILES, Dataset, WordEncoder, loopback, serving, write_lines
+from whyerr.library import Library
 
 settings.register_profile(
     "quick",
@@ -56,8 +56,8 @@ def index(tmp_path, store):
 
 
 @pytest.fixture
-def catalog(index, store):
-    return Catalog(index, encoder=WordEncoder(), store=store)
+def library(index, store):
+    return Library.open(index, encoder=WordEncoder(), store=store)
 
 
 @pytest.fixture(scope="session")

@@ -19,9 +19,10 @@ import numpy as np
 import pytest
 
 from index.record import Record
-from index.sources.files import SEEDS
 from index.text.words import words
+from whyerr.ingest.errlookup.seeds import FOLDER as SEEDS
 
+ROOT = Path(__file__).parents[1]
 WHYERR = str(Path(sys.executable).with_name("whyerr"))
 BATCH, KEYFRAME, RPC = "a5db87702355e410", "025098ede28599b5", "5350bffb088d3cc6"
 SEED_FILES = sorted(SEEDS.glob("*.txt"))

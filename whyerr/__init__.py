@@ -45,12 +45,11 @@ def open(
     With a `store`, a postgresql:// URL, everything is kept there, and the folder is its cache.
     """
     _check_not_hidden()
-    from index.catalog import Catalog
     from whyerr.library import Library, own_index
 
     store = store or os.environ.get("WHYERR_STORE")
     folder = folder or os.environ.get("WHYERR_INDEX") or own_index(store)
-    return Library(Catalog(Path(folder).expanduser(), model, read_only=read_only, store=store))
+    return Library.open(Path(folder).expanduser(), model, read_only=read_only, store=store)
 
 
 def __getattr__(name: str) -> Any:

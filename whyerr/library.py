@@ -2,57 +2,99 @@
 
 import logging
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import platformdirs
 from pydantic import ValidationError
 
-from index.catalog import (
-    AddOptions,
-    Catalog,
-    Changes,
-    OnProblem,
-    Problem,
-    Progress,
-    ScanReport,
-    usual_cache,
-)
-from index.errors import WhyerrError
+from index.errors import NoIndex, WhyerrError
+from index.handle import Index, rescue, usual_cache
 from index.record import Record
+from index.writer import Changes
 from rag.engine import Engine
 from rag.model import Answer, Question
-from whyerr.problems import describe
-from whyerr.team import TeamLibrary
+from whyerr.errors import describe
+from whyerr.feedback.team import TeamLibrary
+from whyerr.ingest import handbook as shipped
+from whyerr.ingest.errlookup.seeds import Seeds
+from whyerr.ingest.files import Files
+from whyerr.ingest.formats.documents.records import AddOptions
+from whyerr.ingest.pipeline import ingest
+from whyerr.ingest.source import OnProgress, Run, Source
+from whyerr.ingest.validation import OnProblem, Problem
 
 if TYPE_CHECKING:
-    from index.learning import LearnReport
+    from whyerr.ingest.project.report import LearnReport
 
 # Given what is being done, gives a function to call with (done, total).
-ProgressBar = Callable[[str], AbstractContextManager[Progress]]
+ProgressBar = Callable[[str], AbstractContextManager[OnProgress]]
 _PROBLEMS_TOLD = 10
+log = logging.getLogger("whyerr")
+
+
+class ScanReport(NamedTuple):
+    changes: Changes
+    repo: str
+    files: int
+
+
+class SyncReport(NamedTuple):
+    changes: Changes
+    problems: list[Problem]
+    repos: int  # How many were chosen,
+    fetched: int  # and how many of those had to be asked for.
 
 
 def own_index(store: str | None = None) -> Path:
     return usual_cache(store) if store else platformdirs.user_data_path("whyerr")
 
 
-def _no_bar(_title: str) -> AbstractContextManager[Progress]:
+def _no_bar(_title: str) -> AbstractContextManager[OnProgress]:
     return nullcontext(lambda _done, _total: None)
 
 
 class Library(TeamLibrary):
     """Made by `whyerr.open`. Any number of threads may ask at once."""
 
+    rescue = staticmethod(rescue)
+    handbook_repos = staticmethod(shipped.repos)
+
     def __init__(
-        self, catalog: Catalog, engine: Engine | None = None, progress: ProgressBar = _no_bar
+        self,
+        index: Index,
+        *,
+        wait_for_model: bool = True,
+        on_stage: Callable[[str, float], None] | None = None,
+        progress: ProgressBar = _no_bar,
     ) -> None:
-        super().__init__(catalog)
-        self.engine = engine or Engine(catalog)
+        """Several libraries may share an index. `wait_for_model` and `on_stage` are `Engine`'s."""
+        super().__init__(index)
+        self.engine = Engine(self.reader, wait_for_model=wait_for_model, on_stage=on_stage)
         self._progress = progress
+
+    @classmethod
+    def open(
+        cls,
+        folder: Path,
+        model: str | None = None,
+        *,
+        progress: ProgressBar = _no_bar,
+        **options: Any,
+    ) -> Self:
+        """Open the index in `folder`. The `options` are those of `Index`."""
+        return cls(Index(folder, model, **options), progress=progress)
+
+    @classmethod
+    def if_there(cls, folder: Path, store: str | None = None) -> Self | None:
+        """Open an index for reading, or return None if there is none."""
+        try:
+            return cls.open(folder, read_only=True, store=store)
+        except NoIndex:
+            return None
 
     def __enter__(self) -> Self:
         return self
@@ -63,7 +105,7 @@ class Library(TeamLibrary):
     def close(self) -> None:
         """Closes the connections of every thread, once the questions in hand are answered."""
         self._gaps.close()
-        self.catalog.close()
+        self.index.close()
 
     def ask(self, question: str, repo: str | None = None, limit: int = 5, **more: Any) -> Answer:
         """Plain words, or a paste. `more` are the other fields of `Question`."""
@@ -73,18 +115,18 @@ class Library(TeamLibrary):
             asked = Question(question=question, repo=repo, limit=limit, **more)
         except ValidationError as error:
             raise WhyerrError(describe(error.errors())) from None
-        self.catalog.refresh()
+        self.index.refresh()
         return self.answer(asked)
 
     def answer(
         self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
     ) -> Answer:
         """From the index as it was last refreshed, which a server does in the background."""
-        return self.catalog.read(lambda: self.engine.ask(question, allowed_repos, **options))
+        return self.index.read(lambda: self.engine.ask(question, allowed_repos, **options))
 
     def record(self, id: str) -> Record | None:
-        self.catalog.follow()
-        return self.catalog.record(id)
+        self.index.follow()
+        return self.reader.record(id)
 
     def add(
         self,
@@ -104,20 +146,63 @@ class Library(TeamLibrary):
         """
         options = AddOptions(repo, dict(columns or {}), link_base, manual)
         files = [Path(path).expanduser() for path in paths]
-        with self._filling(embed, on_problem) as report, self._progress("Adding") as show:
-            changes = self.catalog.add_handbook() if handbook else Counter()
-            if files:
-                changes += self.catalog.add_files(files, options, report, show)
-            return changes
+        sources: list[Source] = [shipped.Handbook()] if handbook else []
+        sources += [Files(files, options)] if files else []
+        return self.ingest(*sources, embed=embed, on_problem=on_problem)
+
+    def ingest(
+        self,
+        *sources: Source,
+        title: str = "Adding",
+        embed: bool = True,
+        on_problem: OnProblem | None = None,
+    ) -> Changes:
+        """Store the records of any sources, make them searchable, and count them by outcome."""
+        self.index.catch_up()
+        changes, problems = Changes(), list[Problem]()
+        with self.index.detect_corruption(), self._progress(title) as show:
+            for source in sources:
+                changes += self._store(source, on_problem or problems.append, show)
+        self.index_words()
+        if embed:
+            self.embed()
+        if failures := [str(problem) for problem in problems if not problem.harmless]:
+            raise WhyerrError("\n".join(failures[:_PROBLEMS_TOLD]))
+        return changes
+
+    def _store(
+        self,
+        source: Source,
+        on_problem: OnProblem = lambda _problem: None,
+        on_progress: OnProgress = lambda _done, _total: None,
+    ) -> Changes:
+        return ingest(source, Run(self.reader, self.writer, on_problem, on_progress))
 
     def prepare(self, *, handbook: bool = True) -> None:
-        """What the commands that answer do first: seed an empty index, and renew its handbook."""
-        self.catalog.seed_if_empty(with_handbook=handbook)
-        if handbook:
+        """Seed an empty index, and update its handbook, as the commands that answer do first."""
+        if self.index.read_only:
+            return
+        if self.reader.lookup.is_empty():
+            self._seed(handbook)
+        elif handbook and shipped.is_outdated(self.reader):
+            log.info("Updating the handbook.")
             try:
-                self.catalog.renew_handbook()
+                self._store(shipped.Handbook())
             except WhyerrError as error:  # The older one still answers.
-                logging.getLogger("whyerr").warning("%s", error)
+                log.warning("%s", error)
+
+    def _seed(self, handbook: bool) -> None:
+        with self.writer.transaction():  # Both or neither, as only an empty index gets them.
+            if not self.reader.lookup.is_empty():  # Another process was quicker.
+                return
+            seeds = self._store(Seeds()).total()
+            count = self._store(shipped.Handbook()).total() if handbook else 0
+        log.info(
+            "The index was empty, so it now holds %sthe %d seed records. Add your own with "
+            "`whyerr learn`, `whyerr add PATH` or `whyerr sync`.",
+            f"the handbook's {count} records and " * bool(count),
+            seeds,
+        )
 
     def scan(
         self,
@@ -129,8 +214,11 @@ class Library(TeamLibrary):
         on_problem: OnProblem | None = None,
     ) -> ScanReport:
         """Make records from the source of an installed package or a folder."""
-        with self._filling(embed, on_problem) as report, self._progress("Scanning") as show:
-            return self.catalog.scan(os.fspath(target), repo, python, report, show)
+        from whyerr.ingest.code.source import Code  # A question shouldn't wait for the parsers.
+
+        code = Code(os.fspath(target), repo, python)
+        changes = self.ingest(code, title="Scanning", embed=embed, on_problem=on_problem)
+        return ScanReport(changes, code.project.repo, len(code.project.files))
 
     def learn(
         self,
@@ -142,43 +230,58 @@ class Library(TeamLibrary):
         on_problem: OnProblem | None = None,
     ) -> "LearnReport":
         """Learn a whole project, as `whyerr learn` does."""
-        with self._filling(embed, on_problem) as report, self._progress("Reading") as show:
-            return self.catalog.learn(Path(folder), python, handbook, report, show)
+        from whyerr.ingest.project.source import WholeProject
+
+        self.index.catch_up()
+        project = WholeProject(Path(folder), python, self.reader)
+        is_due = handbook and (not self.reader.has_handbook or shipped.is_outdated(self.reader))
+        sources: list[Source] = [shipped.Handbook(), project] if is_due else [project]
+        changes = self.ingest(*sources, title="Reading", embed=embed, on_problem=on_problem)
+        return replace(project.report, changes=changes)
+
+    def sync(
+        self,
+        location: str | None = None,
+        patterns: Sequence[str] = (),
+        *,
+        full: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> SyncReport:
+        """Mirror ErrLookup's catalogue, as `whyerr sync` does, but embed nothing."""
+        from whyerr.ingest.errlookup.sync import Sync  # A question shouldn't wait for httpx.
+
+        self.index.catch_up()
+        source, problems = Sync(self.index.folder, location, patterns, full), list[Problem]()
+        with self._progress("Syncing") as show:
+            changes = self._store(source, problems.append, on_progress or show)
+        return SyncReport(changes, problems, source.repos, source.fetched)
 
     def remove(self, *ids: str, with_fixes: bool = False) -> list[str]:
         """Returns the ids that were there. The team's fixes go only `with_fixes`."""
-        self.catalog.catch_up()
-        removed = self.catalog.remove(ids, with_fixes=with_fixes)
-        self.catalog.update_bases()
+        self.index.catch_up()
+        removed = self.writer.remove(ids, with_fixes=with_fixes)
+        self.index.update_segments()
         return removed
+
+    def holds_only_seeds(self) -> bool:
+        """Return whether it can be written, and has nothing but what whyerr ships with."""
+        return self.reader.lookup.holds_only_seeds() and not self.index.read_only
 
     def embed(self, *, wait: bool = True) -> int:
         """Embed what isn't searchable by meaning yet, and count it. Safe to interrupt.
 
         Without `wait`, it leaves alone what other nodes and processes are at.
         """
-        self.catalog.catch_up()
-        total, done = self.catalog.count_waiting(), 0
+        self.index.catch_up()
+        total, done = self.reader.count_unembedded(), 0
         with self._progress("Embedding") as show:
-            for count in self.catalog.embed(wait=wait):
+            for count in self.writer.embed(wait=wait):
                 done += count
                 show(done, total)
-        self.catalog.update_bases(wait=wait)
+        self.index.update_segments(wait=wait)
         return done
 
     def index_words(self) -> None:
         """Make what was just stored quick to search by its words."""
         with self._progress("Indexing words") as show:
-            self.catalog.update_bases(on_progress=show)
-
-    @contextmanager
-    def _filling(self, embed: bool, on_problem: OnProblem | None) -> Iterator[OnProblem]:
-        self.catalog.catch_up()
-        problems: list[Problem] = []
-        with self.catalog.minding_damage():
-            yield on_problem or problems.append
-        self.index_words()
-        if embed:
-            self.embed()
-        if failures := [str(problem) for problem in problems if not problem.harmless]:
-            raise WhyerrError("\n".join(failures[:_PROBLEMS_TOLD]))
+            self.index.update_segments(on_progress=show)

@@ -2,9 +2,8 @@
 
 from api.chat.housekeeping import housekeeping_reply
 from api.chat.messages import ChatMessage, Said, read
-from rag.conversation import may_follow_up, new_words
-from rag.model import MAX_QUESTION_CHARACTERS, MAX_TURNS, Question, Turn
-from rag.paste import Salience, parse
+from whyerr.model import MAX_QUESTION_CHARACTERS, MAX_TURNS, Question, Turn
+from whyerr.pastes import Salience, may_follow_up, new_words, parse
 
 _EDGE = 20_000  # Of a long text, this much of each end tells what kind it is.
 _NO_TEXT = "I read text only. Describe the error, or paste it with its log."

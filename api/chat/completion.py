@@ -9,7 +9,7 @@ import httpx
 
 from api import outgoing
 from api.settings import Settings
-from rag.paste.cleaning import printable
+from whyerr.text import printable
 
 _MAX_REPLY_BYTES = 2**20
 _MAX_CHARACTERS = 20_000

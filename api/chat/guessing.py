@@ -5,13 +5,12 @@ import logging
 import re
 
 from api.chat.completion import NoReply, complete
-from api.processes.shared import Shared
+from api.runtime.shared import Shared
 from api.settings import Settings
-from index.text.masking import mask
-from rag.conversation import may_follow_up, new_words
-from rag.model import MAX_GUESS, Question
-from rag.paste import parse
-from rag.paste.cleaning import printable
+from whyerr.model import MAX_GUESS, Question
+from whyerr.pastes import may_follow_up, new_words, parse
+from whyerr.secrets import mask
+from whyerr.text import printable
 
 MAX_QUESTION = 1000  # Characters. A longer text is hardly a question, and stays on the machine.
 _INSTRUCTIONS = (

@@ -3,8 +3,8 @@
 import json
 import re
 
-from index.text.masking import mask
-from rag.answer.markdown import one_line
+from whyerr.rendering import one_line
+from whyerr.secrets import mask
 
 _ASKS_FOR_A_TITLE = re.compile(
     r"\b(?:generate|write|provide|create|give|suggest)\b[^\n]{0,120}\btitle\b[^\n]{0,120}\b(?:conversation|chat)\b",

@@ -4,10 +4,10 @@ import logging
 import re
 
 from api.chat.completion import NoReply, complete
-from api.service import Service
-from index.text.masking import mask
-from rag.answer.markdown import one_line
-from rag.model import Answer, Block
+from api.runtime.service import Service
+from whyerr.model import Answer, Block
+from whyerr.rendering import one_line
+from whyerr.secrets import mask
 
 # Small local models have a context of about 4,000 tokens, and some cut a longer prompt silently.
 _QUESTION_CHARACTERS = 2400

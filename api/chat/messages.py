@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from pydantic import BaseModel, Field
 
-from rag.paste.cleaning import printable
+from whyerr.text import printable
 
 _MAX_SOURCES = 10_000
 # Open WebUI wraps a file's text in a prompt of its own, and puts the user's words after it.

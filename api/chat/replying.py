@@ -9,9 +9,9 @@ from fastapi import HTTPException
 from api.chat.asking import questions_in
 from api.chat.llm import reword
 from api.chat.messages import ChatMessage
-from api.service import Service
-from rag.answer.markdown import safe_url, to_markdown
-from rag.model import Answer, Question
+from api.runtime.service import Service
+from whyerr.model import Answer, Question
+from whyerr.rendering import safe_url, to_markdown
 
 MODEL = "whyerr"
 Json = dict[str, Any]

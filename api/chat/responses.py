@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from api.chat.messages import ChatMessage
 from api.chat.replying import MODEL, Json, Reply, tokens
-from rag.model import MAX_TURNS
+from whyerr.model import MAX_TURNS
 
 
 class Item(ChatMessage):

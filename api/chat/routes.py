@@ -12,8 +12,8 @@ from api.chat import responses
 from api.chat.messages import ChatMessage
 from api.chat.messages import Part as Part
 from api.chat.replying import MODEL, Json, reply_to, tokens
-from api.service import Service
-from rag.model import MAX_TURNS
+from api.runtime.service import Service
+from whyerr.model import MAX_TURNS
 
 _MAY_STREAM: dict[int | str, Json] = {200: {"content": {"text/event-stream": {}}}}
 

@@ -7,7 +7,7 @@ import sys
 import click
 
 from api.cli.terminal import show_notices, warn
-from index.errors import WhyerrError
+from whyerr.errors import WhyerrError
 
 # In order of use, each with its module, which is imported only when the command is.
 COMMANDS = {
@@ -15,19 +15,19 @@ COMMANDS = {
     "run": "running",
     "serve": "serving",
     "learn": "learning",
-    "add": "filling",
-    "sync": "filling",
-    "scan": "filling",
+    "add": "ingest",
+    "sync": "ingest",
+    "scan": "ingest",
     "fix": "team",
     "gaps": "team",
-    "embed": "filling",
+    "embed": "ingest",
     "show": "asking",
-    "status": "keeping",
-    "remove": "keeping",
-    "export": "keeping",
-    "backup": "keeping",
-    "upload": "keeping",
-    "rescue": "keeping",
+    "status": "admin",
+    "remove": "admin",
+    "export": "admin",
+    "backup": "admin",
+    "upload": "admin",
+    "rescue": "admin",
     "mcp": "serving",
 }
 

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from api.cli.options import HANDBOOK_HINT
 from api.cli.terminal import progress, warn
-from index.catalog import Catalog
-from index.errors import Busy, Unavailable, WhyerrError
-from rag.engine import Engine
-from rag.model import Answer, Question
-from rag.paste.condensing import Extract
+from whyerr.errors import Busy, Unavailable, WhyerrError
 from whyerr.library import Library
+from whyerr.model import Answer, Question
+from whyerr.pastes import Extract
 
-_PATIENCE, _PATIENCE_IF_EMPTY = 0.5, 10  # Seconds to wait for another writer.
+_TIMEOUT, _TIMEOUT_IF_EMPTY = 0.5, 10  # Seconds to wait for another writer.
 
 
 class Asker:
@@ -22,16 +20,17 @@ class Asker:
     ) -> None:
         self.fault: WhyerrError | None = None  # Why the answers go by words alone.
         self._no_handbook, self._left_open = no_handbook, False
-        self._catalog = catalog = Catalog(folder, model, store=store, patience=_PATIENCE)
-        self._library = Library(catalog, progress=progress)
+        self._library = library = Library.open(
+            folder, model, store=store, timeout=_TIMEOUT, progress=progress
+        )
         self._prepare()
         try:
-            if catalog.holds_only_seeds() and catalog.count_waiting():
+            if library.holds_only_seeds() and library.reader.count_unembedded():
                 with suppress(Busy, Unavailable):  # Their words find them too.
                     self._library.embed(wait=False)
         except WhyerrError as error:
             self._go_by_words(error)
-        if left_out := catalog.refresh().left_out:
+        if left_out := library.index.refresh().left_out:
             warn(f"Another process is still adding. {left_out:,} new errors aren't searched yet.")
 
     def _prepare(self) -> None:
@@ -40,7 +39,7 @@ class Asker:
             self._library.prepare(handbook=not self._no_handbook)
         except Busy:
             warn("The index is empty. Waiting for another process that is writing to it.")
-            with suppress(Busy), self._catalog.waiting_at_most(_PATIENCE_IF_EMPTY):
+            with suppress(Busy), self._library.index.lock_timeout(_TIMEOUT_IF_EMPTY):
                 self._library.prepare(handbook=not self._no_handbook)
 
     def ask(self, question: Question, log: Extract) -> Answer:
@@ -62,11 +61,11 @@ class Asker:
         return answers
 
     def advise(self) -> None:
-        if self._left_open and not self._no_handbook and not self._catalog.has_handbook:
+        if self._left_open and not self._no_handbook and not self._library.reader.has_handbook:
             warn(HANDBOOK_HINT)
 
     def _go_by_words(self, fault: WhyerrError) -> None:
         """Without the model, the words still find much."""
         self.fault = fault
-        self._library = Library(self._catalog, Engine(self._catalog, wait_for_model=False))
+        self._library = Library(self._library.index, wait_for_model=False)
         warn("This answer goes by words alone.")

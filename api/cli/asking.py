@@ -13,15 +13,13 @@ from pydantic import ValidationError
 from api.cli.asker import Asker
 from api.cli.options import index_option, json_option, model_option, no_handbook_option, setting
 from api.cli.terminal import print_blocks, print_json, warn
-from index.catalog import Catalog, open_text
-from index.errors import WhyerrError
-from rag.answer.writing import write_record
-from rag.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
-from rag.paste import Salience, parse
-from rag.paste.cleaning import printable
-from rag.paste.condensing import Condenser, Extract
+from whyerr.errors import WhyerrError, describe
+from whyerr.ingest.formats.decoding import open_text
 from whyerr.library import Library
-from whyerr.problems import describe
+from whyerr.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
+from whyerr.pastes import Condenser, Extract, Salience, parse
+from whyerr.rendering import write_record
+from whyerr.text import printable
 
 
 @click.command()
@@ -150,7 +148,7 @@ class _Input(io.RawIOBase):
 @index_option
 def show(record_id: str, as_json: bool, folder: Path, store: str | None) -> None:
     """Print one record in full."""
-    record = Library(Catalog(folder, store=store, create=False)).record(record_id)
+    record = Library.open(folder, store=store, create=False).record(record_id)
     if record is None:
         raise WhyerrError(f"No record has the id {record_id}. `whyerr ask` prints ids.")
     if as_json:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from api.cli.asker import Asker
 from api.cli.terminal import print_blocks, warn
-from index.text.masking import mask
-from rag.answer.markdown import code, one_line, spans, to_markdown
-from rag.model import MAX_QUESTION_CHARACTERS, Block, Verdict
-from rag.paste.cleaning import printable
-from rag.paste.condensing import Condenser, Extract
 from whyerr.library import own_index
+from whyerr.model import MAX_QUESTION_CHARACTERS, Block, Verdict
+from whyerr.pastes import Condenser, Extract
+from whyerr.rendering import code, one_line, spans, to_markdown
+from whyerr.secrets import mask
+from whyerr.text import printable
 
 _MAX_SUMMARY = 2**20  # In bytes. GitHub drops the whole of a larger one.
 _CUT = b"\n\n_The rest is in the step's log._\n"

@@ -7,12 +7,14 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from api.cli.filling import Problems, finish, open_library
+from api.cli.ingest import Problems, finish, open_library
 from api.cli.options import index_option, model_option, no_embed_option, setting
-from index.catalog import Catalog
-from index.errors import WhyerrError
-from index.learning import LearnReport, some_of
-from rag.paste.cleaning import printable
+from whyerr.errors import WhyerrError
+from whyerr.ingest.project.part import some_of
+from whyerr.ingest.project.report import LearnReport
+from whyerr.ingest.project.source import WholeProject
+from whyerr.library import Library
+from whyerr.text import printable
 
 _NAMES_SHOWN = 12
 
@@ -48,9 +50,10 @@ def learn(
     programs is run. Run it again at any time: it reads only what has changed.
     """
     if dry_run:
-        index = Catalog.if_there(folder, store)
-        has_it = bool(index and index.has_handbook)
-        _show_plan(Catalog.learning_plan(index, project, python), not (no_handbook or has_it))
+        library = Library.if_there(folder, store)
+        has_it = bool(library and library.reader.has_handbook)
+        plan = WholeProject(project, python, library.reader if library else None).report
+        _show_plan(plan, not (no_handbook or has_it))
         return
     library, problems = open_library(folder, store, model), Problems()
     try:

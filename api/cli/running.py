@@ -14,10 +14,10 @@ import click
 
 from api.cli.options import model_option, no_handbook_option, unchecked_index_option
 from api.cli.terminal import warn
-from index.errors import WhyerrError
+from whyerr.errors import WhyerrError
 
 if TYPE_CHECKING:
-    from rag.paste.condensing import Condenser
+    from whyerr.pastes import Condenser
 
 _HELD = 2**22  # Bytes of output that are simply kept, before any of it is looked at.
 _MAX_UNFINISHED = 2**16
@@ -108,7 +108,7 @@ class _Output:
     def _condense(self) -> "Condenser":
         if self._fault:
             raise self._fault.with_traceback(None)
-        from rag.paste.condensing import Condenser
+        from whyerr.pastes import Condenser
 
         self._condenser = self._condenser or Condenser()
         self._condenser.feed(bytes(self._held))

@@ -17,9 +17,9 @@ from api.cli.options import (
     setting,
     unchecked_index_option,
 )
-from api.processes.supervisor import Supervisor
+from api.runtime.supervisor import Supervisor
 from api.settings import Plan, Settings
-from index.errors import WhyerrError
+from whyerr.errors import WhyerrError
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DEFAULT = Settings()
@@ -292,14 +292,15 @@ def mcp(
     allow_fixes: bool, no_handbook: bool, folder: Path, store: str | None, model: str | None
 ) -> None:
     """Serve coding agents over MCP, on standard input and output."""
+    from api.cli.terminal import progress
     from api.cli.worker import prepare
-    from api.mcp_server import create_mcp_server
-    from api.service import Service
-    from index.catalog import Catalog
+    from api.mcp.server import create_mcp_server
+    from api.runtime.service import Service
+    from whyerr.library import Library
 
-    catalog = Catalog(folder, model, store=store)
-    prepare(catalog, (), no_handbook)
-    service = Service(catalog, Settings())
+    library = Library.open(folder, model, store=store, progress=progress)
+    prepare(library, (), no_handbook)
+    service = Service(library, Settings())
     service.open()
     service.start()
     try:

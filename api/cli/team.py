@@ -11,11 +11,11 @@ from pydantic.alias_generators import to_camel
 
 from api.cli.options import index_option, json_option, setting
 from api.cli.terminal import print_json, warn
-from index.catalog import Catalog, decode
-from rag.answer.markdown import one_line
-from rag.model import MAX_QUESTION_CHARACTERS
-from rag.paste.cleaning import printable
+from whyerr.ingest.formats.decoding import decode
 from whyerr.library import Library
+from whyerr.model import MAX_QUESTION_CHARACTERS
+from whyerr.rendering import one_line
+from whyerr.text import printable
 
 
 @click.command()
@@ -50,7 +50,7 @@ def fix(
     """
     if (text is None) == (not delete) or (edit and delete):
         raise click.UsageError("Give either --text, or --delete alone.")
-    library = Library(Catalog(folder, store=store, create=not (about or edit or delete)))
+    library = Library.open(folder, store=store, create=not (about or edit or delete))
     if text is None:
         library.delete_fix(delete or "")
         click.echo("Erased the fix.")
@@ -99,7 +99,7 @@ def gaps(dismiss: str | None, as_json: bool, folder: Path, store: str | None) ->
 
     A server keeps gaps only with --keep-gaps.
     """
-    library = Library(Catalog(folder, store=store, create=False))
+    library = Library.open(folder, store=store, create=False)
     if dismiss is not None:
         library.dismiss_gap(dismiss)
         click.echo("Dismissed the gap.")

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from rag.model import Block
+    from whyerr.model import Block
 
 _VERDICT_COLOURS = {"answered": "green", "unsure": "yellow", "no-match": "red"}
 # JSON escapes the first 32 control characters. Terminals obey these as well.
@@ -25,7 +25,7 @@ _OTHER_CONTROLS = re.compile("[\x7f-\x9f]")
 
 
 def warn(text: str) -> None:
-    from rag.paste.cleaning import printable
+    from whyerr.text import printable
 
     print(printable(text), file=sys.stderr, flush=True)
 
@@ -47,7 +47,7 @@ def print_blocks(
     blocks: Sequence["Block"], verdict: str | None = None, *, spaced: bool = False
 ) -> None:
     """If `spaced`, an empty line comes first."""
-    from rag.answer.markdown import step_number
+    from whyerr.rendering import step_number
 
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else None
@@ -66,7 +66,7 @@ def print_blocks(
 
 
 def _block(block: "Block", step: int, mark: str, width: int | None) -> str:
-    from rag.answer.markdown import one_line, safe_url, spans
+    from whyerr.rendering import one_line, safe_url, spans
 
     if block.kind == "heading":
         return click.style(block.text, bold=True)

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from api.processes.shared import Shared
+from api.runtime.shared import Shared
 from api.settings import Settings
 
 WRITES_PER_MINUTE, VOTES_PER_MINUTE = 600, 300  # From one address.

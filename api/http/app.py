@@ -21,13 +21,12 @@ from api.http.guards import Guards, error_response
 from api.http.page import add_page
 from api.http.routes import ask_routes, errlookup_routes, operations_routes
 from api.http.team_routes import team_routes
-from api.mcp_server import create_mcp_server
-from api.service import Overloaded, Service
+from api.mcp.server import create_mcp_server
+from api.runtime.service import Overloaded, Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
-from index.errors import Conflict, WhyerrError
-from index.text.characters import well_formed_json
-from whyerr.problems import Invalid, NotFound, ReadOnly, describe
+from whyerr.errors import Conflict, Invalid, NotFound, ReadOnly, WhyerrError, describe
+from whyerr.text import well_formed_json
 
 _STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403, Conflict: 409}
 _ADVICE = {

@@ -27,8 +27,8 @@ class Refused(Exception):
 
 
 class Bodies:
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         # Those that need no key are summed apart, so that they can't take the others' room.
         self._in_hand: Counter[bool] = Counter()
 
@@ -37,7 +37,7 @@ class Bodies:
         """The body counts as in hand until its request is answered."""
         _check_size(path, int(announced[:20]) if announced.isdecimal() else 0)
         keyless, counted, body = is_open(path), 0, bytearray()
-        deadline = asyncio.get_running_loop().time() + _WHOLE_BODY * self._patience
+        deadline = asyncio.get_running_loop().time() + _WHOLE_BODY * self._timeout
         try:
             more = True
             while more:  # Counted as it comes, as a chunked body announces no length.
@@ -61,12 +61,12 @@ class Bodies:
     async def _next(self, receive: Receive, deadline: float) -> tuple[bytes, bool]:
         now = asyncio.get_running_loop().time()
         try:
-            async with asyncio.timeout_at(min(deadline, now + self._patience)):
+            async with asyncio.timeout_at(min(deadline, now + self._timeout)):
                 message = await receive()
         except TimeoutError:
             why = (
-                f"The request's body stalled for {self._patience:g} seconds, or took over "
-                f"{_WHOLE_BODY * self._patience:g}. Send it again."
+                f"The request's body stalled for {self._timeout:g} seconds, or took over "
+                f"{_WHOLE_BODY * self._timeout:g}. Send it again."
             )
             raise Refused(408, why, {"Connection": "close"}) from None
         if message["type"] == "http.disconnect":

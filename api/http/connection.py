@@ -24,12 +24,12 @@ class BoundedConnection(HttpToolsProtocol):
     """uvicorn itself only closes a connection that stays silent after a reply."""
 
     def __init__(
-        self, *arguments: Any, patience: float, on_count: Callable[[int], None], **named: Any
+        self, *arguments: Any, timeout: float, on_count: Callable[[int], None], **named: Any
     ) -> None:
         """`on_count` is told how many connections the server has, whenever that changes."""
         super().__init__(*arguments, **named)
         self._on_count = on_count
-        self._patience, self._made = patience, time.monotonic()
+        self._timeout, self._made = timeout, time.monotonic()
         self._unanswered: list[RequestResponseCycle] = []
         self._waiting_since: float | None = self._made  # For the end of some headers.
         self._in_head = False
@@ -39,7 +39,7 @@ class BoundedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._timer = self.loop.call_later(self._patience, self._look)
+        self._timer = self.loop.call_later(self._timeout, self._look)
         if len(self.connections) > MAX_CONNECTIONS:
             self._make_room()
         self._on_count(len(self.connections))
@@ -140,13 +140,13 @@ class BoundedConnection(HttpToolsProtocol):
 
     def _look(self) -> None:
         now, since = time.monotonic(), self._waiting_since
-        left = self._patience if since is None else since + self._patience - now
-        self._timer = self.loop.call_later(left if left > 0 else self._patience, self._look)
+        left = self._timeout if since is None else since + self._timeout - now
+        self._timer = self.loop.call_later(left if left > 0 else self._timeout, self._look)
         before, self._unsent = self._unsent, self.transport.get_write_buffer_size()
         if self._unsent >= before > 0:
             self.transport.abort()  # `close` would wait for the reply to be read.
         elif left <= 0 and self._in_head:
-            self._refuse(408, f"The headers took over {self._patience:g} seconds. Send it again.")
+            self._refuse(408, f"The headers took over {self._timeout:g} seconds. Send it again.")
         elif left <= 0:
             self.transport.close()
 

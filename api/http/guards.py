@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.http.access import Access, host_name, is_for_writers
 from api.http.bodies import Bodies, Refused
-from api.service import Service
-from api.upkeep import log_failure
+from api.runtime.background import log_failure
+from api.runtime.service import Service
 
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}

@@ -15,12 +15,9 @@ from pygments.util import ClassNotFound
 from starlette.staticfiles import StaticFiles
 
 from api.http.routes import record_or_404
-from api.service import Service
-from index.record import Record, Source, is_stub
-from index.text.template import parse_template
-from rag.answer.markdown import one_line
-from rag.answer.sections import raising_line
-from rag.model import MAX_MATCHES, Answer, Intent, Verdict
+from api.runtime.service import Service
+from whyerr.model import MAX_MATCHES, Answer, Intent, Record, SourceName, Verdict, is_stub
+from whyerr.rendering import one_line, parse_template, raising_line
 
 WEB = Path(__file__).parents[1] / "web"
 _POLICY = (
@@ -59,7 +56,7 @@ class _FreshFiles(StaticFiles):
 
 
 def add_page(app: FastAPI, service: Service) -> None:
-    router, catalog = APIRouter(include_in_schema=False), service.catalog
+    router, library = APIRouter(include_in_schema=False), service.library
 
     @router.get("/")
     @router.get("/errors/{id:path}")
@@ -76,10 +73,12 @@ def add_page(app: FastAPI, service: Service) -> None:
 
     @router.get("/api/page/examples")
     def examples() -> list[str]:
-        everyday = list(EVERYDAY) if catalog.has_handbook else []
-        if everyday and catalog.holds_only_seeds():
+        everyday = list(EVERYDAY) if library.reader.has_handbook else []
+        if everyday and library.holds_only_seeds():
             return everyday
-        records = [record for record in catalog.sample(4) if record.source != "handbook"]
+        records = [
+            record for record in library.reader.lookup.sample(4) if record.source != "handbook"
+        ]
         return [*everyday[:2], *filter(None, map(_example, records)), *everyday[2:]][:4]
 
     @router.get("/api/page/records/{id:path}")
@@ -92,20 +91,20 @@ def add_page(app: FastAPI, service: Service) -> None:
         intent: Intent = "cause",
         verdict: Verdict = "answered",
     ) -> Answer:
-        if answer := service.engine.explain(id, intent, verdict):
+        if answer := service.library.engine.explain(id, intent, verdict):
             return answer
         raise HTTPException(404, "This link's record is no longer in the index. Ask again.")
 
     @router.get("/api/page/inventory")
     def inventory() -> list[dict[str, Any]]:
-        return [holding._asdict() for holding in catalog.inventory()]
+        return [holding._asdict() for holding in library.reader.inventory()]
 
     @router.get("/api/page/list")
-    def listing(repo: str, source: Source, page: int = 1) -> dict[str, Any]:
-        count = sum(held.count for held in catalog.inventory() if held[:2] == (repo, source))
+    def listing(repo: str, source: SourceName, page: int = 1) -> dict[str, Any]:
+        count = sum(held.count for held in library.reader.inventory() if held[:2] == (repo, source))
         pages = max(1, math.ceil(count / _PER_PAGE))
         page = min(max(page, 1), pages)
-        records = catalog.browse(repo, source, (page - 1) * _PER_PAGE, _PER_PAGE)
+        records = library.reader.browse(repo, source, (page - 1) * _PER_PAGE, _PER_PAGE)
         return {"records": list(map(_row, records)), "count": count, "page": page, "pages": pages}
 
     app.include_router(router)
@@ -123,7 +122,7 @@ def _html(name: str, policy: str) -> FileResponse:
 
 
 def _why_no_writes(service: Service) -> str | None:
-    if service.catalog.read_only:
+    if service.library.index.read_only:
         return "This server is read-only, so it takes no fixes. Use one that can write its index."
     if not service.settings.write_key:
         return "This server has no write key, so it takes no fixes. Start it with --write-key KEY."

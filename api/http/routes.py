@@ -8,9 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
 from api import errlookup
-from api.service import Service
-from index.record import Record
-from rag.model import MAX_MATCHES, Answer, Question
+from api.runtime.service import Service
+from whyerr.model import MAX_MATCHES, Answer, Question, Record
 
 
 class Failure(BaseModel):
@@ -65,7 +64,7 @@ def errlookup_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["ErrLookup's routes"], responses=failures(400, 404))
 
     def require_records() -> None:
-        if not service.catalog.snapshot.size:
+        if not service.library.reader.snapshot.size:
             raise HTTPException(503, "The index is empty. Fill it with `whyerr sync`.")
 
     @router.get("/api/search")
@@ -85,7 +84,7 @@ def errlookup_routes(service: Service) -> APIRouter:
     def get_error(id: Annotated[str, Path(examples=["5350bffb088d3cc6"])]) -> dict[str, Any]:
         """One record, with its values as they were given."""
         record = record_or_404(service, id).as_given()
-        return {"record": record, "datasetVersion": service.catalog.snapshot.dataset_version}
+        return {"record": record, "datasetVersion": service.library.reader.snapshot.dataset_version}
 
     @router.get("/api/repos")
     def list_repos() -> dict[str, Any]:

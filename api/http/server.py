@@ -13,7 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from api.http.connection import BoundedConnection
-from api.processes.shared import Shared
+from api.runtime.shared import Shared
 from api.settings import Settings
 
 _TURN_SECONDS = 0.1  # For the worker with the fewest connections to take a new one.
@@ -30,7 +30,7 @@ class Server(uvicorn.Server):
         self._takes_turns = settings.workers > 1
         self._shared, self._on_ready = shared, on_ready
         connection = functools.partial(
-            BoundedConnection, patience=settings.client_timeout, on_count=shared.note_connections
+            BoundedConnection, timeout=settings.client_timeout, on_count=shared.note_connections
         )
         # No access log: an address can hold a question.
         config = uvicorn.Config(

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.alias_generators import to_camel
 
 from api.http.routes import failures
-from api.service import Service
-from index.text.characters import MENDED
-from whyerr.team import MAX_FIX_CHARACTERS
+from api.runtime.service import Service
+from whyerr.feedback.team import MAX_FIX_CHARACTERS
+from whyerr.text import MENDED
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
 _AT = "The fix's `at` as you read it. If someone has changed the fix since, the reply is 409."

@@ -13,17 +13,17 @@ from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
-from api.service import Overloaded, Service
+from api.runtime.background import log_failure
+from api.runtime.service import Overloaded, Service
 from api.slack import blocks, files, forms
 from api.slack.blocks import Json
 from api.slack.incoming import attached_files, message_text, plain_text, split_repo
 from api.slack.sending import Sender
 from api.slack.sending import is_allowed_url as is_allowed_url
 from api.slack.team import Team
-from api.upkeep import log_failure
-from rag.model import Answer, Intent, Question
-from rag.paste.cleaning import printable
-from whyerr.problems import describe
+from whyerr.errors import describe
+from whyerr.model import Answer, Intent, Question
+from whyerr.text import printable
 
 # Slack allows 3 seconds, its network included.
 REPLY_WITHIN_SECONDS = 1.8
@@ -45,7 +45,7 @@ class SlackApp:
     def __init__(self, service: Service) -> None:
         self._service, self.settings = service, service.settings
         allowed = self.settings.slack_repo
-        self._repos = (*allowed, *service.catalog.handbook_repos()) if allowed else ()
+        self._repos = (*allowed, *service.library.handbook_repos()) if allowed else ()
         self._sender = Sender(self.settings)
         self._reader = files.Reader(self.settings)
         self._team = Team(service, self._sender, self._reader, self._repos)
@@ -176,7 +176,7 @@ class SlackApp:
         except ValidationError:
             return None
         sure = action["action_id"] != blocks.SHARE_ACTIONS["unsure"]
-        return self._service.engine.explain(
+        return self._service.library.engine.explain(
             shared.ids, shared.intent, "answered" if sure else "unsure", self._repos
         )
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from typing import Any
 
-from rag.answer.markdown import one_line, safe_url, spans, step_number
-from rag.model import Answer, Block
+from whyerr.model import Answer, Block
+from whyerr.rendering import one_line, safe_url, spans, step_number
 
 _SECTION_LIMIT = 3000
 _BLOCK_LIMIT = 50

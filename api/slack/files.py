@@ -11,15 +11,15 @@ from typing import NamedTuple
 import httpx
 
 from api import outgoing
+from api.runtime.background import log_failure
 from api.settings import Settings
 from api.slack.blocks import Json
 from api.slack.sending import is_allowed_url
-from api.upkeep import log_failure
-from index.catalog import open_text
-from index.errors import WhyerrError
-from rag.answer.markdown import one_line
-from rag.model import MAX_QUESTION_CHARACTERS
-from rag.paste.cleaning import printable
+from whyerr.errors import WhyerrError
+from whyerr.ingest.formats.decoding import open_text
+from whyerr.model import MAX_QUESTION_CHARACTERS
+from whyerr.rendering import one_line
+from whyerr.text import printable
 
 MAX_BYTES, WITHIN_SECONDS = 20 * 2**20, 10.0  # For all the files of one message.
 _MAX_REDIRECTS = 3

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from api.slack.blocks import Json, code_sections, context, label, plain_section, section
-from index.record import Record
-from index.text.characters import well_formed
-from rag.answer.markdown import one_line
+from whyerr.model import Record
+from whyerr.rendering import one_line
+from whyerr.text import well_formed
 
 CALLBACK = "save_fix"
 MAX_INPUT = 3000  # Slack's limit, in characters.

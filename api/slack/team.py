@@ -8,21 +8,18 @@ from pydantic import BaseModel
 from slack_bolt import Ack
 
 from api.http.access import Access
-from api.service import Service
+from api.runtime.background import log_failure
+from api.runtime.service import Service
 from api.slack import files, forms
 from api.slack.blocks import Json, button, escape, fits_a_button, notice
 from api.slack.forms import Draft, Preview, Subject
 from api.slack.incoming import attached_files, message_markdown
 from api.slack.sending import Sender
-from api.upkeep import log_failure
-from index.errors import Conflict, WhyerrError
-from index.record import Record
-from index.text.characters import well_formed
-from rag.answer.markdown import one_line
-from rag.model import Answer, Question
-from rag.paste.cleaning import printable
-from whyerr.problems import NotFound
-from whyerr.team import Count
+from whyerr.errors import Conflict, NotFound, WhyerrError
+from whyerr.feedback.team import Count
+from whyerr.model import Answer, Question, Record
+from whyerr.rendering import one_line
+from whyerr.text import printable, well_formed
 
 _FIXES_VOTED_ON = 5  # Each takes a block of the message.
 
@@ -45,7 +42,11 @@ class Team:
 
     def vote_buttons(self, answer: Answer) -> dict[str | None, list[Json]]:
         """By the id of each fix that is shown; or, under None, for the record."""
-        if answer.verdict != "answered" or not answer.matches or self._service.catalog.read_only:
+        if (
+            answer.verdict != "answered"
+            or not answer.matches
+            or self._service.library.index.read_only
+        ):
             return {}
         records = {citation.n: citation.record_id for citation in answer.citations}
         fixes = {
@@ -125,7 +126,7 @@ class Team:
 
     def _refusal(self, body: Json) -> str | None:
         writers = self._settings.slack_writer
-        if self._service.catalog.read_only:
+        if self._service.library.index.read_only:
             return "This whyerr is read-only, so it takes no fixes."
         if "*" not in writers and _user(body) not in writers:
             return "You may not add fixes. Ask whoever runs whyerr to name you with --slack-writer."

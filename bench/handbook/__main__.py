@@ -15,15 +15,15 @@ import whyerr
 from bench.handbook.running import UNPRIVILEGED, Run, Runner
 from bench.handbook.tools import describe
 from index.cores import usable_cores
-from index.sources import handbook
-from index.sources.handbook import HandbookEntry
 from index.store import hash64
 from index.store.vectors import vectors_of
 from index.text.searched import full_text
 from whyerr import Library
+from whyerr.ingest import handbook
+from whyerr.ingest.handbook import HandbookRecord
 
 
-def fault(library: Library, entry: HandbookEntry, failure: Run, repair: Run) -> str:
+def fault(library: Library, entry: HandbookRecord, failure: Run, repair: Run) -> str:
     """What is wrong with an entry, or nothing."""
     if not failure.status or not failure.output.strip():
         return f"the reproduction didn't fail\n{failure.output[-1500:]}"
@@ -34,12 +34,12 @@ def fault(library: Library, entry: HandbookEntry, failure: Run, repair: Run) -> 
     return f"the repair failed\n{repair.output[-1500:]}" if repair.status != 0 else ""
 
 
-def tools_of(entry: HandbookEntry) -> dict[str, str | None]:
+def tools_of(entry: HandbookRecord) -> dict[str, str | None]:
     assert entry.reproduction
     return {need: describe(need) for need in entry.reproduction.needs if need != UNPRIVILEGED}
 
 
-def record(library: Library, every: list[HandbookEntry], passed: dict[str, bool]) -> None:
+def record(library: Library, every: list[HandbookRecord], passed: dict[str, bool]) -> None:
     """Note what was reproduced, and with what, and save the entries' vectors."""
     before = json.loads(handbook.REPRODUCED_FILE.read_text(encoding="utf-8"))
     reproduced = {}
@@ -53,7 +53,7 @@ def record(library: Library, every: list[HandbookEntry], passed: dict[str, bool]
     handbook.REPRODUCED_FILE.write_text(json.dumps(reproduced, indent=0, sort_keys=True) + "\n")
     hashes, vectors = [], []
     for text_hash in sorted(hash64(full_text(entry.record)) for entry in every):
-        rows = vectors_of(library.catalog.store, library.catalog.model, text_hash)
+        rows = vectors_of(library.index.store, library.reader.model, text_hash)
         assert rows is not None
         hashes += [text_hash] * len(rows)
         vectors += list(rows)
@@ -94,7 +94,7 @@ def main() -> None:
         library.prepare()
         library.embed()
 
-        def run(entry: HandbookEntry) -> list[Run]:
+        def run(entry: HandbookRecord) -> list[Run]:
             steps = entry.reproduction
             assert steps
             for _ in range(2):  # Another process may take a free port first, or win a race.

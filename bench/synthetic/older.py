@@ -5,8 +5,9 @@ from pathlib import Path
 
 from index.entry import language_of
 from index.record import Record
-from index.sources.scan import locate, scan
 from index.text.template import parse_template
+from whyerr.ingest.code.locating import locate
+from whyerr.ingest.code.scanning import scan
 
 # Shares of words in common. Between the two it is unclear whether a message is the same error.
 _SAME_FROM, _GONE_BELOW = 0.5, 0.25

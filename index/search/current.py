@@ -4,7 +4,7 @@ import logging
 import threading
 
 from index.errors import Busy, WhyerrError
-from index.search.bases import Bases, Progress
+from index.search.segments import Progress, Segments
 from index.search.snapshot import Snapshot
 from index.store import Store
 
@@ -13,18 +13,18 @@ log = logging.getLogger("whyerr")
 
 class Searches:
     def __init__(self, store: Store) -> None:
-        self._store, self._bases = store, Bases(store)
+        self._store, self._segments = store, Segments(store)
         self.snapshot: Snapshot | None = None
         self._refreshing = threading.Lock()
-        self._cannot_build = False  # Then nothing may be left for the next base.
+        self._cannot_build = False  # Then nothing may be left for the next segment.
 
     def refresh(self, *, build: bool) -> Snapshot:
-        """Never waits for a writer. Unless it may `build`, someone calls `update_bases`."""
+        """Never waits for a writer. Unless it may `build`, someone calls `update_segments`."""
         if snapshot := self._current(build):
             return snapshot
         if build and not self._store.db.read_only:
             try:
-                self.update_bases(thorough=False, wait=False)
+                self.update_segments(thorough=False, wait=False)
             except Busy:
                 pass
             except WhyerrError as error:  # A full disk must not stop the answers.
@@ -34,24 +34,24 @@ class Searches:
                 return snapshot
             whole = self._cannot_build or self._store.db.read_only
             try:
-                self.snapshot = Snapshot(self._store, self._bases, self.snapshot, whole=whole)
-            except (OSError, ValueError, RuntimeError):  # Another process just replaced a base.
-                self.snapshot = Snapshot(self._store, self._bases, None, whole=whole)
+                self.snapshot = Snapshot(self._store, self._segments, self.snapshot, whole=whole)
+            except (OSError, ValueError, RuntimeError):  # Another process just replaced a segment.
+                self.snapshot = Snapshot(self._store, self._segments, None, whole=whole)
             return self.snapshot
 
     def _current(self, build: bool) -> Snapshot | None:
         old = self.snapshot
         if old is None or (old.left_out and (build or self._cannot_build)):
             return None
-        bases = self._bases.current("words"), self._bases.current("vectors")
-        return old if (old.generation, old.bases) == (self._store.generation, bases) else None
+        segments = self._segments.current("words"), self._segments.current("vectors")
+        return old if (old.generation, old.segments) == (self._store.generation, segments) else None
 
-    def update_bases(
+    def update_segments(
         self, *, thorough: bool, wait: bool = True, on_progress: Progress | None = None
     ) -> None:
         try:
             for kind in ("words", "vectors"):
-                self._bases.rebuild_if_due(
+                self._segments.rebuild_if_due(
                     kind, thorough=thorough, wait=wait, on_progress=on_progress
                 )
         except WhyerrError as error:

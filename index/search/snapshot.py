@@ -1,4 +1,4 @@
-"""Every search over one state of the store: the bases, plus the delta, less the tombstones."""
+"""Every search over one state of the store: the segments, plus the delta, less the tombstones."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, count, islice
@@ -7,20 +7,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from index.encoder import Vectors
+from index.embedding import Vectors
 from index.entry import Filter, Hits
-from index.search.bases import VECTOR_PARTS, Base, Bases
 from index.search.keywords import KeywordIndex
+from index.search.segments import VECTOR_PARTS, Segment, Segments
 from index.search.templates import Mask, TemplatePostings, search_templates
 from index.search.vectors import VectorIndex
 from index.store import Store
 from index.store.lookup import Lookup
 from index.store.vectors import load_vectors
 from index.text.stems import stems
-from index.text.words import rarity
+from index.text.words import idf
 
-# Of a delta that is waiting for the next base, this many of the oldest entries are searched, and as
-# many of the newest.
+# Of a delta that is waiting for the next segment, this many of the oldest entries are searched, and
+# as many of the newest.
 _DELTA_END = 1000
 _serials = count()
 Item = TypeVar("Item")
@@ -30,7 +30,7 @@ class Snapshot:
     """Never changes, so any number of threads may search it while the next one is built."""
 
     def __init__(
-        self, store: Store, bases: Bases, previous: "Snapshot | None", *, whole: bool = True
+        self, store: Store, segments: Segments, previous: "Snapshot | None", *, whole: bool = True
     ) -> None:
         """Unless it must be `whole`, the middle of a long delta is left out."""
         self._lookup = Lookup(store.db)
@@ -39,10 +39,10 @@ class Snapshot:
             self.generation = store.generation
             self.model: str | None = store.setting("model")
             self.dataset_version: str | None = store.setting("dataset_version")
-            self.bases = words, vectors = bases.current("words"), bases.current("vectors")
+            self.segments = words, vectors = segments.current("words"), segments.current("vectors")
             self._last_entry = self._lookup.last_entry()
-            self._removed = frozenset(bases.removed_since(words))
-            self._removed_vectors = bases.removed_since(vectors)
+            self._removed = frozenset(segments.removed_since(words))
+            self._removed_vectors = segments.removed_since(vectors)
             self._words_state: object = (
                 words,
                 self._last_entry,
@@ -52,16 +52,18 @@ class Snapshot:
             if previous and previous._words_state == self._words_state:
                 self._templates: list[TemplatePostings] = previous._templates
                 self._keywords: list[KeywordIndex] = previous._keywords
-                self._rarities: dict[str, float] = previous._rarities
+                self._idfs: dict[str, float] = previous._idfs
                 self.size: int = previous.size
                 self.left_out: int = previous.left_out  # Entries that their words don't find yet.
             else:
-                self._open_words(store, bases, words, whole)
-            self._vectors = {d: _open_vectors(store, bases, vectors, d) for d in VECTOR_PARTS}
+                self._open_words(store, segments, words, whole)
+            self._vectors = {d: _open_vectors(store, segments, vectors, d) for d in VECTOR_PARTS}
         self._masks: dict[Filter, Mask] = {}
 
-    def _open_words(self, store: Store, bases: Bases, base: Base | None, whole: bool) -> None:
-        after, self.size = base.last_entry if base else 0, store.count_entries()
+    def _open_words(
+        self, store: Store, segments: Segments, segment: Segment | None, whole: bool
+    ) -> None:
+        after, self.size = segment.last_entry if segment else 0, store.count_entries()
         self.left_out = 0 if whole else max(0, self._lookup.count_entries(after) - 2 * _DELTA_END)
 
         def delta(read: Callable[[int], Iterator[Item]]) -> Iterator[Item]:
@@ -69,9 +71,9 @@ class Snapshot:
                 return read(after)
             return chain(islice(read(after), _DELTA_END), read(self._last_entry - _DELTA_END))
 
-        self._templates, self._keywords, self._rarities = [], [], {}
-        if base:
-            folder = bases.folder(base)
+        self._templates, self._keywords, self._idfs = [], [], {}
+        if segment:
+            folder = segments.folder(segment)
             self._templates.append(TemplatePostings.open(folder))
             self._keywords.append(KeywordIndex.open(folder, read_only=store.db.read_only))
         if self._last_entry > after:
@@ -135,14 +137,14 @@ class Snapshot:
     def messages_with(self, word: str) -> int:
         return sum(part.messages_with(word) for part in self._keywords)
 
-    def rarity(self, word: str) -> float:
+    def idf(self, word: str) -> float:
         """How much finding this word in a message tells."""
-        value = self._rarities.get(word)
+        value = self._idfs.get(word)
         if value is None:
             count = self.messages_with(word)
-            value = rarity(word, count, self.size)
+            value = idf(word, count, self.size)
             if count > 1:  # So the cache is bounded, and holds no secret from a paste.
-                self._rarities[word] = value
+                self._idfs[word] = value
         return value
 
     def keywords(self, words: Iterable[str]) -> dict[str, tuple[str, int]]:
@@ -167,12 +169,12 @@ class Snapshot:
 
 
 def _open_vectors(
-    store: Store, bases: Bases, base: Base | None, documented: bool
+    store: Store, segments: Segments, segment: Segment | None, documented: bool
 ) -> list[VectorIndex]:
     parts, name = [], VECTOR_PARTS[documented]
-    if base and f"{name}.faiss" in base.hashes:
-        parts.append(VectorIndex.open(bases.folder(base), name))
-    since = base.generation if base else 0
+    if segment and f"{name}.faiss" in segment.hashes:
+        parts.append(VectorIndex.open(segments.folder(segment), name))
+    since = segment.generation if segment else 0
     entries, vectors = load_vectors(
         store, documented=documented, since=since, with_fixes=documented
     )

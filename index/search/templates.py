@@ -109,13 +109,13 @@ def search_templates(
     if allowed is None:  # A filter may leave nothing but postings of common grams.
         budget = _POSTINGS_PER_SEARCH + 20 * len(words)
         order = order[counts[order].cumsum() - counts[order] < budget]
-    rarity = np.log(2 + 20_000 / (counts[order] + 2))
+    idf = np.log(2 + 20_000 / (counts[order] + 2))
 
     columns = []
     for part, start, length in zip(parts, starts, lengths, strict=True):
         length = length[order]
         rows = (start[order] - length.cumsum() + length).repeat(length) + np.arange(length.sum())
-        columns.append((part.entries[rows], part.sizes[rows], rarity.repeat(length)))
+        columns.append((part.entries[rows], part.sizes[rows], idf.repeat(length)))
     entries, sizes, weights = (np.concatenate(column) for column in zip(*columns, strict=True))
     if allowed is not None:
         kept = allowed[entries]

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from index.encoder import Vectors
+from index.embedding import Vectors
 from index.entry import Hits
 from index.search.templates import Mask
 

@@ -2,21 +2,30 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 from index.errors import Conflict
 from index.links import site_of
-from index.record import ERRLOOKUP_SITE, Origin, Record
+from index.provenance import (
+    DOCUMENT,
+    ERRLOOKUP_SITE,
+    HANDBOOK,
+    TABLE,
+    TEAM,
+    Kind,
+    Origin,
+    Provenance,
+)
+from index.record import Record
 from index.store import entries, fixes, settings, votes
 from index.store.database import Database
 from index.store.row_ids import RowIds
 from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
-from index.store.source_names import DOCUMENT, TABLE
-from index.store.successors import Successors
-from index.store.twins import Twins
-from index.text.characters import storable, well_formed
+from index.store.spellings import Spellings
+from index.successors import Successors
+from index.text.characters import well_formed
 from index.text.masking.records import masked, masked_fix
 
 # "masked" counts secrets, and the others records.
@@ -59,39 +68,48 @@ class Store:
             if outermost and self.db.connection.total_changes > before:
                 self.db.execute("UPDATE meta SET value = ? WHERE key = 'generation'", [generation])
 
-    def add(self, records: Iterable[Record], origin: Origin, source: str = "") -> Changes:
-        """A record whose id was derived is given that of its twin, if the store has one."""
-        source = storable(source)
+    def add(self, records: Iterable[Record], provenance: Provenance) -> Changes:
+        """Store records with this provenance, masked. A derived id may be changed in place."""
         # The indexes on hashes are written all over; a batch must not spill them to the log twice.
         self.db.execute("PRAGMA cache_size = -200000")
         with self.changing():
             model = self.db.value("SELECT model FROM vectors LIMIT 1") and self.setting("model")
-            changes, twins, secrets = Changes(), Twins(self.db), set()
+            changes, spellings, secrets = Changes(), Spellings(self.db), set()
             for record in records:
-                if (id_ := twins.id_for(record)) != record.id:
+                if (id_ := spellings.id_for(record)) != record.id:
                     record.id = id_
-                twins.note(record)
-                clean, found = masked(record, origin)
+                spellings.note(record)
+                clean, found = masked(record.set_provenance(provenance))
                 secrets |= found
-                changes[self._take(clean, origin, source or record.source, model)] += 1
+                changes[self._put_with_feedback(clean, model)] += 1
             changes["masked"] = len(secrets)
+            if provenance.restored and changes["added"]:
+                self._mark_outdated(provenance)
             return +changes
 
-    def _take(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
+    def _mark_outdated(self, provenance: Provenance) -> None:
+        """Make the next sync or upgrade read this key again, though it hasn't changed upstream."""
+        if provenance.kind is Kind.SYNCED:
+            self.set_synced_repo(provenance.key, None)
+        elif provenance.kind is Kind.HANDBOOK:
+            self.set_setting(HANDBOOK.key, "restored")
+
+    def _put_with_feedback(self, record: Record, model: str | None) -> Outcome:
         """Only what the team itself adds, such as an export, may bring fixes and votes."""
         brought, cast = record.team_fixes, (record.model_extra or {}).get(votes.EXPORT_KEY)
         if not (brought or cast):
-            return self._put(record, origin, source, model)
-        record = record.with_fixes([]).with_list(votes.EXPORT_KEY, [])
-        if origin != Origin.ADDED:
-            return self._put(record, origin, source, model)
+            return self._put(record, model)
+        record, provenance = (
+            record.with_fixes([]).with_list(votes.EXPORT_KEY, []),
+            record.provenance,
+        )
+        if not provenance.restored and provenance.kind.origin not in (Origin.ADDED, Origin.TEAM):
+            return self._put(record, model)
         new = sum(fixes.insert(self.db, record.id, masked_fix(fix)) for fix in brought)
         stored = {(fix.id, fix.at) for fix in fixes.fixes_of(self.db, record.id)}
         unedited = {fix.id for fix in brought if (fix.id, fix.at) in stored}
         new += votes.restore(self.db, record.id, cast, unedited)
-        if record.only_holds_fixes:
-            record, origin, source = record.credit("team"), Origin.TEAM, "team"
-        outcome = self._put(record, origin, source, model)
+        outcome = self._put(record, model)
         self.lay_fixes(record.id)
         return "replaced" if new and outcome != "added" else outcome
 
@@ -111,11 +129,11 @@ class Store:
     def has_old_rules(self) -> bool:
         return settings.has_old_rules(self.db)
 
-    def renew_entry(self, record: Record, origin: Origin, source: str, keeps_vectors: bool) -> None:
+    def renew_entry(self, record: Record, keeps_vectors: bool) -> None:
         """Give a stored record the entry that today's rules make of it."""
         model = self.setting("model")
         if record.team_fixes:  # An older whyerr kept them as an unknown key.
-            self._take(record, origin, source, model)
+            self._put_with_feedback(record, model)
             return
         sql = "SELECT entry, path FROM records WHERE id = ?"
         old, path = self.db.execute(sql, [record.id]).fetchone()
@@ -124,53 +142,61 @@ class Store:
         new = entries.entry_for(self.db, record, path, model, self._writing, kept)
         if new != old:
             self.db.execute("UPDATE records SET entry = ? WHERE id = ?", [new, record.id])
-            self._drop_if_unused(old, origin)
+            self._drop_if_unused(old, record.provenance.kind.origin)
         if record.has_stub:  # It once won its id as a documented record.
             self._restore(record.id)
 
-    def replace_source(self, records: Sequence[Record], origin: Origin, source: str) -> Changes:
-        """Make `records` all that one repository, package or document contributes."""
-        source = storable(source)
-        with self.changing():
-            if source.startswith(DOCUMENT):
-                RowIds(self.db).assign_sections(records := list(records), source)
-            kept = set(map(Twins(self.db).id_for, records))
-            is_wanted = any(id_ not in kept for id_ in self._ids_with_feedback(origin, source))
-            new = [id_ for id_ in kept if not self._stored(id_)] if is_wanted else []
-            changes = self.add(records, origin, source)
-            successors = Successors(filter(None, map(self._stored, new)))
-            return changes + self.withdraw(origin, source, kept, successors)
+    def move_to(self, record: Record, provenance: Provenance) -> None:
+        """Give a stored record another provenance. A record that it shadowed may then win."""
+        self._delete(record.id)
+        self._restore(record.id)
+        self.add([record], provenance)
 
-    def withdraw(
-        self, origin: Origin, source: str, kept: Collection[str], successors: Successors
+    def replace(self, records: Sequence[Record], provenance: Provenance) -> Changes:
+        """Make `records` all that this provenance's key has."""
+        with self.changing():
+            if provenance.kind.is_document and provenance.kind.origin is Origin.ADDED:
+                RowIds(self.db).assign_sections(records := list(records), provenance)
+            kept = set(map(Spellings(self.db).id_for, records))
+            is_wanted = any(id_ not in kept for id_ in self._ids_with_feedback(provenance))
+            new = [id_ for id_ in kept if not self._stored(id_)] if is_wanted else []
+            changes = self.add(records, provenance)
+            successors = Successors(filter(None, map(self._stored, new)))
+            return changes + self.prune(provenance, successors.of, kept)
+
+    def prune(
+        self,
+        provenance: Provenance,
+        successor: Callable[[Record], str | None],
+        kept: Collection[str],
     ) -> Changes:
-        """Drop a source's records, but for those `kept`."""
+        """Remove a key's records, except the ids `kept`. Feedback moves to each `successor`."""
         changes = Changes()
         with self.changing():
-            leaving = [id_ for id_ in self._ids_with_feedback(origin, source) if id_ not in kept]
+            leaving = [id_ for id_ in self._ids_with_feedback(provenance) if id_ not in kept]
             records = list(filter(None, map(self._stored, leaving)))
             for table in ("shadowed", "records"):
                 sql = f"SELECT id FROM {table} WHERE origin = ? AND source = ?"
-                for (id_,) in self.db.execute(sql, [origin, source]).fetchall():
+                for (id_,) in self.db.execute(sql, provenance.columns).fetchall():
                     if id_ in kept:
                         continue
-                    self._unshadow(id_, origin)
+                    self._unshadow(id_, provenance.kind.origin)
                     if table == "records":
                         changes["removed"] += self._delete(id_)
                         self._restore(id_)
             for record in records:
-                self._keep_feedback(record, successors.of(record))
+                self._keep_feedback(record, successor(record))
         return changes
 
-    def records_from(self, origin: Origin, source: str) -> Iterator[Record]:
+    def records_from(self, provenance: Provenance) -> Iterator[Record]:
         sql = f"SELECT {RECORD_COLUMNS} FROM records WHERE origin = ? AND source = ?"
-        return (stored_record(*row) for row in self.db.execute(sql, [origin, storable(source)]))
+        return (stored_record(*row) for row in self.db.execute(sql, provenance.columns))
 
-    def _ids_with_feedback(self, origin: Origin, source: str) -> list[str]:
+    def _ids_with_feedback(self, provenance: Provenance) -> list[str]:
         rows = self.db.execute(
             "SELECT id FROM records WHERE origin = ? AND source = ? AND (id IN "
             "(SELECT record_id FROM fixes) OR id IN (SELECT record_id FROM votes))",
-            [origin, source],
+            provenance.columns,
         )
         return [id_ for (id_,) in rows]
 
@@ -183,7 +209,7 @@ class Store:
             fixes.move(self.db, gone.id, successor)
             self.lay_fixes(successor)
         elif fixes.fixes_of(self.db, gone.id):
-            self._put(gone.as_teams().credit("team"), Origin.TEAM, "team", self.setting("model"))
+            self._put(gone.as_teams().set_provenance(TEAM), self.setting("model"))
 
     def _stored(self, id_: str) -> Record | None:
         sql = f"SELECT {RECORD_COLUMNS} FROM records WHERE id = ?"
@@ -236,24 +262,25 @@ class Store:
                     "REPLACE INTO synced_repos VALUES (?, ?)", [repo, json.dumps(state)]
                 )
 
-    def note_mirror(self, repos: Iterable[str], location: str) -> None:
+    def set_mirror(self, repos: Iterable[str], location: str) -> None:
         """Their synced records link to the pages there. A private mirror's are on no other site."""
         site = site_of(location)
         with self.changing():
             for repo in repos:
                 self.set_setting(SITE_OF + repo, None if site == ERRLOOKUP_SITE else site)
 
-    def sources(self, origin: Origin) -> list[str]:
+    def keys(self, origin: Origin) -> list[str]:
         sql = "SELECT DISTINCT source FROM {} WHERE origin = ?1"
         rows = self.db.execute(f"{sql.format('records')} UNION {sql.format('shadowed')}", [origin])
         return [source for (source,) in rows]
 
-    def has_source(self, origin: Origin, source: str) -> bool:
+    def has_records(self, provenance: Provenance) -> bool:
         sql = "SELECT 1 FROM records WHERE origin = ? AND source = ? LIMIT 1"
-        return bool(self.db.value(sql, [origin, source]))
+        return bool(self.db.value(sql, provenance.columns))
 
-    def _put(self, record: Record, origin: Origin, source: str, model: str | None) -> Outcome:
-        text = record.to_json()
+    def _put(self, record: Record, model: str | None) -> Outcome:
+        """Store the record if it beats the one with its id. The loser is kept as shadowed."""
+        text, (origin, source) = record.to_json(), record.provenance.columns
         sql = "SELECT origin, source, json, entry FROM records WHERE id = ?"
         old = self.db.execute(sql, [record.id]).fetchone()
         if old:
@@ -268,7 +295,8 @@ class Store:
             if (origin, source, text) == (old_origin, old_source, old_text):
                 return "unchanged"
             rival = stored_record(old_text, old_origin, old_source)
-            if (_worth(record, rival), origin) < (_worth(rival, record), old_origin):
+            is_stale = record.provenance.restored and origin == old_origin
+            if is_stale or (_worth(record, rival), origin) < (_worth(rival, record), old_origin):
                 if origin != old_origin:
                     self._shadow(record.id, origin, source, text)
                 return "unchanged" if text == old_text else "outranked"
@@ -325,7 +353,7 @@ class Store:
         sql = "SELECT origin, source, json FROM shadowed WHERE id = ?"
         for origin, source, text in self.db.execute(sql, [id_]).fetchall():
             self._unshadow(id_, origin)
-            self._put(stored_record(text, origin, source), origin, source, self.setting("model"))
+            self._put(stored_record(text, origin, source), self.setting("model"))
 
 
 def _worth(record: Record, rival: Record) -> tuple[bool, ...]:

@@ -27,7 +27,7 @@ from index.store.schema import FORMAT_VERSION
 
 FILE_NAME = "records.sqlite"
 CACHE_MARK = "cache.json"  # What a folder has in its place, if it is a shared store's cache.
-WRITER_PATIENCE_SECONDS = 60
+WRITER_TIMEOUT_SECONDS = 60
 _MIGRATE_AGAIN_AFTER = 60
 log = logging.getLogger("whyerr")
 
@@ -45,7 +45,7 @@ def _close(connections: Iterable[_Connection]) -> None:
 class Database:
     """One connection a thread."""
 
-    own_settings = "meta"  # The table for what holds of this folder alone, such as its bases.
+    own_settings = "meta"  # The table for what holds of this folder alone, such as its segments.
     store_name: str | None = None  # A cache's store, as it may be shown.
 
     def __init__(
@@ -54,13 +54,13 @@ class Database:
         *,
         read_only: bool = False,
         create: bool = True,
-        patience: float | None = None,
+        timeout: float | None = None,
     ) -> None:
-        """`patience` is how many seconds to wait for another writer."""
+        """`timeout` is how many seconds to wait for another writer."""
         self.home = folder.absolute()  # What --index names.
         self.path = self.home / FILE_NAME
         self.damage: Damaged | None = None  # Once some is seen, nothing more is written.
-        self._wants_to_write, self._patience = not read_only, patience
+        self._wants_to_write, self._timeout = not read_only, timeout
         self._local = threading.local()
         self._connections: WeakSet[_Connection] = WeakSet()  # Those of every thread.
         # Each is in a cycle, which a server never collects: it would hold a deleted copy open.
@@ -170,25 +170,25 @@ class Database:
             finally:
                 connection.rollback()
 
-    def keeping_stamps(self) -> AbstractContextManager[None]:
+    def without_new_stamps(self) -> AbstractContextManager[None]:
         """What this thread writes meanwhile is no news, so in a rescue it outdates nobody's."""
         return nullcontext()
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """How long this thread waits for another writer."""
-        usual = WRITER_PATIENCE_SECONDS if self._patience is None else self._patience
-        return getattr(self._local, "patience", usual)
+        usual = WRITER_TIMEOUT_SECONDS if self._timeout is None else self._timeout
+        return getattr(self._local, "timeout", usual)
 
     @contextmanager
-    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+    def lock_timeout(self, seconds: float) -> Iterator[None]:
         """For other writers, in this thread."""
-        before, self._local.patience = self.patience, seconds
+        before, self._local.timeout = self.timeout, seconds
         self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
         try:
             yield
         finally:
-            self._local.patience = before
+            self._local.timeout = before
             self.execute(f"PRAGMA busy_timeout = {int(before * 1000)}")
 
     def claim(self, jobs: Iterable[str], most: int) -> list[str]:
@@ -284,7 +284,7 @@ class Database:
 
     def reopened(self) -> "Database":
         self._retry_at = time.monotonic() + 1
-        again = Database(self.home, patience=self._patience)
+        again = Database(self.home, timeout=self._timeout)
         again._retry_at = max(again._retry_at, self._retry_at)
         return again
 
@@ -306,7 +306,7 @@ class Database:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?{mode}",
             uri=True,
-            timeout=self.patience,
+            timeout=self.timeout,
             isolation_level=None,
             cached_statements=512,
             check_same_thread=False,  # For `close`.
@@ -369,7 +369,7 @@ class Database:
             self.damage = damage
             raise
         except faults.FAULTS as error:
-            if not (fault := faults.explain(error, self.path, self.patience)):
+            if not (fault := faults.explain(error, self.path, self.timeout)):
                 raise
             if isinstance(fault, Damaged):
                 self.damage = fault

@@ -2,11 +2,12 @@
 
 import logging
 
-from index.record import Origin
+from index.exports import exported_provenance
+from index.provenance import Origin
 from index.store import old_secrets, settings
 from index.store.changes import Store
 from index.store.rows import RECORD_COLUMNS, stored_record
-from index.store.twins import Twins
+from index.store.spellings import Spellings
 from index.text.masking.records import masked
 
 # Few enough that other writers, who wait a minute, get their turn.
@@ -19,7 +20,7 @@ def derive_again(store: Store) -> None:
     """Safe to stop anywhere."""
     after, secrets = 0, set[str]()
     # Format 1 didn't say by which rule a text was made, so its vectors stay.
-    keeps_vectors = store.setting("rules") is None
+    keeps_vectors = (rules := store.setting("rules")) is None
     while store.has_old_rules():
         with store.changing():
             rows = store.db.execute(
@@ -29,14 +30,18 @@ def derive_again(store: Store) -> None:
             ).fetchall()
             for _, text, origin, source, _ in rows:
                 record = stored_record(text, origin, source)
-                Twins(store.db).note(record)
-                record, found = masked(record, origin)
+                Spellings(store.db).note(record)
+                record, found = masked(record)
                 if found:
                     sql = "UPDATE records SET json = ? WHERE id = ?"
                     store.db.execute(sql, [record.to_json(), record.id])
                     store.set_setting(_UNPURGED, True)
                     secrets |= found
-                store.renew_entry(record, origin, source, keeps_vectors and not found)
+                store.renew_entry(record, keeps_vectors and not found)
+                # Before rules 5, all that an export brought was stored as the user's own.
+                is_loose = (rules or 1) < 5 and origin == Origin.ADDED and ":" not in source
+                if is_loose and (exported := exported_provenance(record)).restored:
+                    store.move_to(record, exported)
             if rows:
                 after = rows[-1][0]
             else:
@@ -47,7 +52,7 @@ def derive_again(store: Store) -> None:
 def _finish(store: Store, secrets: set[str]) -> None:
     db = store.db
     if (store.setting("rules") or 1) < 3 and (last := store.setting("sync")):
-        store.note_mirror(store.sources(Origin.SYNCED), last["location"])
+        store.set_mirror(store.keys(Origin.SYNCED), last["location"])
     secrets |= old_secrets.in_table(db, "shadowed")
     old_secrets.in_the_way_back(db)
     for id_ in (fixed := old_secrets.in_fixes(db)):

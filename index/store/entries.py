@@ -1,7 +1,7 @@
 """Making and dropping entries: what the search structures index."""
 
 from index.entry import language_of, package_of
-from index.record import DOCUMENT_SOURCES, Record
+from index.record import Record
 from index.store.database import Database
 from index.store.fixes import FIXED_ENTRIES, with_fixes
 from index.store.rows import details_of, hash64, other_codes_of
@@ -18,9 +18,9 @@ def entry_for(
     """
     record = with_fixes(db, record)
     details = details_of(record)
-    # Two sections of a page are no copies of each other, whatever message they quote. Nor is the
-    # team's own record a copy of one that it stands in for.
-    stands_alone = record.source == "team" or (details and record.source in DOCUMENT_SOURCES)
+    # Two sections of a document are no copies of each other, whatever message they quote. Nor is
+    # the team's own record a copy of one that it stands in for.
+    stands_alone = record.source == "team" or (details and record.provenance.kind.is_document)
     family = hash64(
         record.repo.lower(), record.id if stands_alone else wording(record.error_message)
     )

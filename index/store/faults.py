@@ -13,14 +13,14 @@ _OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOP
 _SIGNS_OF_DAMAGE = ("no such", "malformed", "Could not decode", "unsupported file format")
 
 
-def explain(error: Exception, file: Path, patience: float) -> WhyerrError | None:
+def explain(error: Exception, file: Path, timeout: float) -> WhyerrError | None:
     """None for what can only be a fault of our own."""
     name, text = getattr(error, "sqlite_errorname", None) or "", str(error)
     if isinstance(error, OSError) or name.startswith(_OF_THE_DISK):
         return disk_error(file.parent, error)
     if name.startswith("SQLITE_BUSY"):
         return Busy(
-            f"Another process has been writing to {file.parent} for over {patience:g} seconds. "
+            f"Another process has been writing to {file.parent} for over {timeout:g} seconds. "
             "Run this again when it has finished."
         )
     if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes garbage.

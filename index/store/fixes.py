@@ -9,8 +9,8 @@ from index.store.rows import parsing
 
 _COLUMNS = "id, text, author, at, agent"
 _AS_TYPED = "as-typed:"  # With a fix's id, the setting that keeps it from being masked.
-# These entries are searched from memory and never written to a base, so that deleting a fix needs
-# no base rebuilt to erase its words.
+# These entries are searched from memory and never written to a segment, so that deleting a fix
+# needs no segment rebuilt to erase its words.
 FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM fixes))"
 
 
@@ -85,12 +85,12 @@ def scrub(db: Database, table: Literal["fixes", "gaps"]) -> None:
     settings.write(db, "erasing", True)
 
 
-def finish_erasing(db: Database, patience: float) -> None:
+def finish_erasing(db: Database, timeout: float) -> None:
     """A reader of an older state holds this up, so it is tried again until it has worked."""
     if db.read_only or not settings.read(db, "erasing"):
         return
     before = settings.generation(db)
-    with db.waiting_at_most(patience):
+    with db.lock_timeout(timeout):
         if db.empty_log():
             with db.own_transaction():
                 if settings.generation(db) == before:  # Else another fix may just have been erased.

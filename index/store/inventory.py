@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from typing import NamedTuple
 
-from index.record import Record, Source
+from index.provenance import SourceName
+from index.record import Record
 from index.store.changes import Store
 from index.store.lookup import Lookup
 from index.store.rows import RECORD_COLUMNS, stored_record
@@ -16,7 +17,7 @@ _RECORDS = "entries JOIN records ON number = entry"
 
 class Holding(NamedTuple):
     repo: str
-    source: Source
+    source: SourceName
     count: int  # type: ignore[assignment]
 
 
@@ -41,7 +42,7 @@ class Inventory:
         self._families: tuple[int, list[Family]] = (-1, [])
 
     def holdings(self) -> list[Holding]:
-        counts: Counter[tuple[str, Source]] = Counter()
+        counts: Counter[tuple[str, SourceName]] = Counter()
         for (repo, source, count), _ in self._groups():
             counts[repo, source] += count
         return [Holding(repo, source, count) for (repo, source), count in sorted(counts.items())]

@@ -7,12 +7,15 @@ from typing import Any
 from pydantic_core import from_json
 
 from index.entry import Entry, Filter, Place
-from index.record import Origin, Record
+from index.exports import for_export
+from index.provenance import Origin
+from index.record import Record
 from index.store import votes
 from index.store.database import Database
-from index.store.fixes import FIXED_ENTRIES, fixed_ids, with_fixes
+from index.store.fixes import FIXED_ENTRIES, with_fixes
 from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
 from index.store.settings import has_old_rules
+from index.text.characters import well_formed
 from index.text.masking.records import masked, masked_fix
 from index.text.searched import PROSE_KEYS, joined
 from index.text.template import short_class
@@ -40,7 +43,7 @@ class Lookup:
         record = with_fixes(self.db, record) if row[0] else record
         if self._holds_no_secrets():
             return record
-        return masked(record, row[2])[0].with_fixes(list(map(masked_fix, record.team_fixes)))
+        return masked(record)[0].with_fixes(list(map(masked_fix, record.team_fixes)))
 
     def _holds_no_secrets(self) -> bool:
         self._is_masked = self._is_masked or not has_old_rules(self.db)
@@ -94,8 +97,8 @@ class Lookup:
         return self._record(
             "JOIN entries ON number = entry "
             "WHERE repo = ? COLLATE NOCASE AND json_extract(json, '$.slug') = ?",
-            repo,
-            slug,
+            well_formed(repo),
+            well_formed(slug),
         )
 
     def _record(self, condition: str, *parameters: str | int) -> Record | None:
@@ -104,13 +107,12 @@ class Lookup:
         return self._shown(row) if row else None
 
     def export(self) -> Iterator[str]:
-        rows = self.db.execute("SELECT id, json FROM records ORDER BY id")
-        fixed_or_voted = fixed_ids(self.db) | votes.voted_ids(self.db)
-        for id_, text in rows:
-            is_as_stored = id_ not in fixed_or_voted and self._holds_no_secrets()
-            if not is_as_stored and (record := self.record(id_)):
-                text = record.with_list(votes.EXPORT_KEY, votes.exported(self.db, id_)).to_json()
-            yield text
+        voted = votes.voted_ids(self.db)
+        rows = self.db.execute(f"SELECT {_HAS_FIXES}, {RECORD_COLUMNS} FROM records ORDER BY id")
+        for record in map(self._shown, rows):
+            if record.id in voted:
+                record = record.with_list(votes.EXPORT_KEY, votes.exported(self.db, record.id))
+            yield for_export(record).to_json()
 
     def count_fixes(self, ids: Collection[str]) -> int:
         sql = f"SELECT count(*) FROM fixes WHERE record_id IN {_LIST}"
@@ -118,7 +120,7 @@ class Lookup:
 
     def ids_in(self, repo: str) -> list[str]:
         sql = "SELECT id FROM records JOIN entries ON number = entry WHERE repo = ? COLLATE NOCASE"
-        return [id_ for (id_,) in self.db.execute(sql, [repo])]
+        return [id_ for (id_,) in self.db.execute(sql, [well_formed(repo)])]
 
     def entries(self, numbers: Collection[int]) -> list[Entry]:
         if not numbers:

@@ -15,7 +15,7 @@ def in_table(db: Database | sqlite3.Connection, table: str) -> set[str]:
     secrets: set[str] = set()
     changed = []
     for row, text, origin, source in db.execute(f"SELECT rowid, json, origin, source FROM {table}"):
-        record, found = masked(stored_record(text, origin, source), origin)
+        record, found = masked(stored_record(text, origin, source))
         if found:
             secrets |= found
             changed.append((record.to_json(), row))

@@ -13,16 +13,16 @@ from index.store.database import Database
 
 
 def open_database(
-    folder: Path, url: str | None, *, read_only: bool, create: bool, patience: float | None
+    folder: Path, url: str | None, *, read_only: bool, create: bool, timeout: float | None
 ) -> Database:
     check_is_no_url(folder)
     if url:
         _require_psycopg()
         from index.store.postgres.node import Node
 
-        database: Database = Node(folder, url, read_only, patience).open(create=create)
+        database: Database = Node(folder, url, read_only, timeout).open(create=create)
     else:
-        database = Database(folder, read_only=read_only, create=create, patience=patience)
+        database = Database(folder, read_only=read_only, create=create, timeout=timeout)
     make_private(folder)
     return database
 

@@ -1,4 +1,4 @@
-"""Ids for the rows of a table and the sections of a page, which have none of their own.
+"""Ids for the rows of a table and the sections of a document, which have none of their own.
 
 A derived id comes from a code, a message, a number or a title, which several may share. So each
 takes the id of the stored record that it is, and a new one an id that no other has.
@@ -9,11 +9,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
-from index.record import DerivedId, Origin, Record, derive_id
+from index.provenance import TABLE, Origin, Provenance, is_gone
+from index.record import DerivedId, Record, derive_id
 from index.store.database import Database
 from index.store.rows import RECORD_COLUMNS, hash64, stored_record
-from index.store.source_names import TABLE, is_gone
-from index.store.twins import Twins
+from index.store.spellings import Spellings
 from index.text.characters import plain_spelling
 from index.text.masking.records import masked
 from index.text.template import wording
@@ -54,19 +54,20 @@ def _content(record: Record) -> str:
 class RowIds:
     """For one run of `add`, in which no row may overwrite another."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, taken: set[str] | None = None) -> None:
         self._db = db
-        self._given: set[str] = set()
+        self._given = set() if taken is None else taken
         self._is_gone: dict[str, bool] = {}
         self._families: dict[int, dict[Hashable, list[_Stored]]] = {}
 
-    def assign(self, records: Iterable[Record], table: str = "") -> None:
-        """`table` is their source. Loose records have none."""
+    def assign(self, records: Iterable[Record], provenance: Provenance) -> None:
+        """Set the ids of a table's rows, or of loose records, whose provenance has no key."""
+        table, records = provenance.key, [record.set_provenance(provenance) for record in records]
         groups: defaultdict[str, list[Record]] = defaultdict(list)
-        twins = Twins(self._db)
+        spellings = Spellings(self._db)
         for record in self._not_renumbered(records, table) if table else records:
             if isinstance(record.id, DerivedId):
-                groups[twins.id_for(record)].append(record)
+                groups[spellings.id_for(record)].append(record)
             elif table and _has_its_tickets_id(record):
                 groups[record.id].append(record)
         for usual, group in groups.items():
@@ -74,12 +75,11 @@ class RowIds:
                 self._assign_group(usual, [_Row(one, masked(one)[0]) for one in group], table)
             else:
                 self._given.add(usual)
-        self._families.clear()
 
-    def assign_sections(self, records: Sequence[Record], document: str) -> None:
+    def assign_sections(self, records: Sequence[Record], document: Provenance) -> None:
         """Their ids come from their titles, and from their order where several have one title."""
-        stored = self._stored_from(document)
-        waiting = {record.id: masked(record)[0] for record in records}
+        stored = self._stored_from(document.columns[1])
+        waiting = {record.id: masked(record.set_provenance(document))[0] for record in records}
         ids = _paired(waiting, stored, lambda record: (record.title, _advice(record)))
         ids |= _paired(waiting, stored, lambda record: (record.title, _message(record)))
         ids |= _paired(waiting, stored, lambda record: (record.id, *record.prose))

@@ -11,7 +11,8 @@ import xxhash
 
 from index.entry import Entry, language_named
 from index.errors import Damaged
-from index.record import DOCUMENT_SOURCES, Origin, Record
+from index.provenance import ERRLOOKUP_SITE, Kind, Origin, Provenance, stored_kind
+from index.record import Record
 
 SITE_OF = "site:"  # With a synced repository's name, the setting for a mirror's address.
 # What `stored_record` takes.
@@ -25,8 +26,7 @@ ENTRIES = (
     "SELECT details, number, family, repo, error_class, error_code, language, package, documented, "
     "message, language != '' FROM entries LEFT JOIN entry_details ON entry = number"
 )
-
-
+_DOCUMENT_SOURCE = "page_source"  # The stored name of `Entry.document_source`.
 _NAME = re.compile(r"[A-Z]+[a-z]+(?:[A-Z][a-z]*)+(?<!Error)(?<!Exception)")
 
 
@@ -43,23 +43,21 @@ def parsing() -> Iterator[None]:
         raise Damaged("The index's records.sqlite", "a row can't be read") from None
 
 
-def stored_record(text: str, origin: int, source: str, site: str | None = None) -> Record:
+def stored_record(text: str, origin: int, key: str, site: str | None = None) -> Record:
+    """Return the record of a row, with its provenance."""
     with parsing():
         record = Record.model_validate_json(text)
-    if site is not None:
-        record.mirrored_at(site)
-    if origin == Origin.TEAM:
-        return record.credit("team")
-    if origin == Origin.SCANNED:
-        return record.credit("scan")
-    if origin != Origin.ADDED or source == "errlookup" or (not source and _from_a_page(record)):
-        return record.credit("errlookup")
-    return record
+    kind = stored_kind(origin, key, record.model_extra or {})
+    if kind is Kind.ADDED and not key and _looks_like_errlookups(record):
+        kind = Kind.ERRLOOKUP_FILE
+    return record.set_provenance(
+        Provenance(kind, key, site=ERRLOOKUP_SITE if site is None else site)
+    )
 
 
-def _from_a_page(record: Record) -> bool:
-    """Format 1 didn't note which records were read from ErrLookup's pages. These signs tell."""
-    return bool(
+def _looks_like_errlookups(record: Record) -> bool:
+    """Format 1 gave added records no key. A saved page has no slug, but has these other signs."""
+    return bool(record.analyzed_at and record.slug) or bool(
         len(record.analyzed_at or "") == len("2026-01-01")
         and record.analyzed_sha
         and record.severity
@@ -81,10 +79,10 @@ def details_of(record: Record) -> str:
         "other_messages": record.other_messages,
         "other_codes": other_codes_of(record),
     }
-    if (source := record.source) in DOCUMENT_SOURCES:
+    if record.provenance.kind.is_document:
         names = [tag.lower() for tag in record.tags or []]
-        details |= {"page_source": source, "names": names}
-        if source == "handbook":
+        details |= {_DOCUMENT_SOURCE: record.source, "names": names}
+        if record.source == "handbook":
             details["language"] = language_named(names)
     given = {name: value for name, value in details.items() if value}
     return json.dumps(given) if given else ""
@@ -98,4 +96,5 @@ def stored_entry(row: tuple[Any, ...]) -> Entry:
 @lru_cache(maxsize=4096)
 def _details(text: str) -> dict[str, Any]:
     with parsing():
-        return {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
+        details = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
+    return {"document_source": details.pop(_DOCUMENT_SOURCE, ""), **details}

@@ -12,7 +12,7 @@ from pathlib import Path
 from index.errors import disk_error
 from index.store.database import FILE_NAME, Database
 
-_PATIENCE_SECONDS = 2  # Nobody should wait long for what can be done next time.
+_TIMEOUT_SECONDS = 2  # Nobody should wait long for what can be done next time.
 _STATE = (  # As bytes, for a folder's name needn't be UTF-8.
     "SELECT CAST(json_extract(value, '$.location') AS BLOB), json_extract(value, '$.unscrubbed') "
     "FROM meta WHERE key = 'sync'"
@@ -53,7 +53,7 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
     address = f"{path.as_uri()}?mode=rw"
     try:
         with closing(
-            sqlite3.connect(address, timeout=_PATIENCE_SECONDS, isolation_level=None, uri=True)
+            sqlite3.connect(address, timeout=_TIMEOUT_SECONDS, isolation_level=None, uri=True)
         ) as connection:
             yield connection
     except sqlite3.DatabaseError as error:

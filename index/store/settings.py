@@ -43,7 +43,7 @@ def note_todays_rules(db: Database) -> None:
 
 
 def makers(db: Database) -> dict[str, Any]:
-    """For each kind of base, the settings with which it goes out of date."""
+    """For each kind of segment, the settings with which it goes out of date."""
     model = read(db, "model")
     return {
         "words": read(db, "rules"),

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from index.errors import Conflict, WhyerrError
-from index.record import Origin, Record, TeamFix
+from index.provenance import TEAM
+from index.record import Record, TeamFix
 from index.store import fixes, votes
 from index.store.changes import Store
 from index.store.settings import has_old_rules
@@ -58,7 +59,7 @@ class Team:
                 fixes.insert(self._db, record.id, fix)
                 self._store.lay_fixes(record.id)
             else:
-                self._store.add([record.as_teams().with_fixes([fix])], Origin.ADDED)
+                self._store.add([record.as_teams().with_fixes([fix])], TEAM)
         return fix.id
 
     def edit_fix(
@@ -87,13 +88,13 @@ class Team:
         self.finish_erasing(_BRIEFLY)
         return bool(found)
 
-    def finish_erasing(self, patience: float = 0) -> None:
+    def finish_erasing(self, timeout: float = 0) -> None:
         with suppress(WhyerrError):  # It is noted in the store, for the next try.
-            fixes.finish_erasing(self._db, patience)
+            fixes.finish_erasing(self._db, timeout)
 
     def vote(self, record_id: str, fix_id: str, at: str | None, voter: str, helpful: bool) -> bool:
         """False if the record has no such fix."""
-        with self._db.waiting_at_most(_BRIEFLY), self._db.transaction():
+        with self._db.lock_timeout(_BRIEFLY), self._db.transaction():
             if fix_id:
                 if not (found := fixes.find(self._db, fix_id)) or found[0] != record_id:
                     return False
@@ -161,7 +162,7 @@ class Team:
         """And those that have expired. Left for next time if the store can't be written now."""
         db, oldest = self._db, now(GAP_DAYS)
         if messages or db.value("SELECT 1 FROM gaps WHERE last_seen < ?", [oldest]):
-            with suppress(WhyerrError), db.waiting_at_most(0), db.transaction():
+            with suppress(WhyerrError), db.lock_timeout(0), db.transaction():
                 db.execute("DELETE FROM gaps WHERE last_seen < ?", [oldest])
                 for message in messages:
                     db.execute("DELETE FROM gaps WHERE message = ?", [message])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from index.encoder import Vectors
+from index.embedding import Vectors
 from index.store.changes import Store
 from index.store.fixes import FIXED_ENTRIES
 from index.store.rows import parsing
@@ -13,7 +13,7 @@ from index.store.rows import parsing
 _STORED = np.dtype("<f2")
 
 
-def count_waiting(store: Store) -> int:
+def count_unembedded(store: Store) -> int:
     return int(store.db.value("SELECT count(*) FROM entries WHERE embedded IS NULL"))
 
 

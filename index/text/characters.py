@@ -8,6 +8,12 @@ from pydantic import BeforeValidator
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))")
 _NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
+_COLOUR = re.compile(
+    r"(?:\x1b|\\x1b|\\u001[bB]|\\033|\\e|#033|\^\[|␛|\ufffd)\[[0-9;?]{0,40}[A-Za-z]"
+    r"|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\[\d{1,2}(?:;\d{1,3}){0,5}m(?!s\b)"
+)
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff\u200b]")
+_LOOKALIKES = {"\xa0": " ", "‘": "'", "’": "'", "“": '"', "”": '"'}
 
 
 def well_formed(text: str) -> str:
@@ -37,3 +43,13 @@ def plain_spelling(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_NO_BREAK_SPACES)
     return text.strip()
+
+
+def printable(text: str, *, straighten: bool = True) -> str:
+    """Return the text without colour codes, control characters and halves of surrogate pairs."""
+    text = _COLOUR.sub("", text) if "[" in text or "\x1b" in text else text
+    text = _UNPRINTABLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    if straighten and not text.isascii():
+        for lookalike, plain in _LOOKALIKES.items():  # Far quicker than `translate`.
+            text = text.replace(lookalike, plain)
+    return text

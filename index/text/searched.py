@@ -3,7 +3,7 @@
 import re
 
 from index.entry import project_name
-from index.record import DOCUMENT_SOURCES, Record, is_stub
+from index.record import Record, is_stub
 from index.text.words import with_identifiers, words
 
 # Where a question's words are looked for, beside the message.
@@ -32,7 +32,7 @@ def heading(record: Record) -> str:
 
 def full_text(record: Record) -> str:
     """The text that is embedded. Its hash names its vector."""
-    if record.source in DOCUMENT_SOURCES:
+    if record.provenance.kind.is_document:
         return _page_text(record)
     if record.source == "team":  # Any other record keeps its vector when it gets a fix.
         return _MARKUP.sub("", "\n".join([heading(record), *_fixes(record)]))

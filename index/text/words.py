@@ -24,7 +24,7 @@ COMMON_WORDS = frozenset(
     supported true type unable unexpected unknown unsupported use used using valid value values
     version warning yet""".split()
 )
-# An index of three records knows nothing about rarity. Every count is therefore blended with this
+# An index of three records knows nothing about idf. Every count is therefore blended with this
 # many imagined records, in which a word's share follows from its kind.
 _IMAGINED_RECORDS = 20_000
 
@@ -33,7 +33,7 @@ def words(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
-def rarity(word: str, count: int, total: int) -> float:
+def idf(word: str, count: int, total: int) -> float:
     """Inverse document frequency, in nats, of a word that `count` of `total` records hold."""
     if word in STOP_WORDS or word.isdigit():
         return 1.2

@@ -17,7 +17,7 @@ from rag.answer.spans import span_in
 from rag.answer.writing import write
 from rag.conversation import Remark, part_asked_about
 from rag.model import MAX_MATCHES, Answer, Failure, Intent, Verdict
-from rag.paste import Paste
+from rag.parse import Paste
 from rag.rank import Ranking, verdict_for
 from rag.retrieve import IndexView
 

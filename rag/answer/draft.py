@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from index.entry import language_of
-from index.record import DOCUMENT_SOURCES, Record, is_stub
+from index.record import Record, is_stub
+from index.text.characters import printable
 from rag.answer.prose import pieces, with_numbers
 from rag.model import Block, Citation
-from rag.paste.cleaning import printable
 
 # In characters. An explanation can be read on from its link, but half a fix is of no use.
 _MAX_QUOTE, _MAX_FIX = 1200, 8000
@@ -38,7 +38,7 @@ class Draft:
         return n
 
     def cite_message(self, record: Record) -> int:
-        if record.title and record.source in DOCUMENT_SOURCES:  # Such a record goes by its title.
+        if record.title and record.provenance.kind.is_document:  # Such a record goes by its title.
             return self.cite(record, "title", excerpt(record.title))
         return self.cite(record, "errorMessage", excerpt(record.error_message))
 

@@ -9,7 +9,7 @@ from rag.answer.replies import SMALL_TALK, reply
 from rag.answer.request import Request
 from rag.answer.writing import write
 from rag.model import Verdict
-from rag.paste import Paste
+from rag.parse import Paste
 from rag.rank import Ranking, verdict_for
 from rag.retrieve import IndexView
 

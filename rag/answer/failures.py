@@ -8,7 +8,7 @@ from rag.answer.markdown import code, one_line
 from rag.answer.precedence import select
 from rag.answer.request import Request
 from rag.model import Failure
-from rag.paste import Failure as Logged
+from rag.parse import Failure as Logged
 from rag.rank import Ranking
 from rag.retrieve import IndexView
 

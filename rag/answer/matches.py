@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from index.record import DOCUMENT_SOURCES, Record
+from index.record import Record
 from index.text.template import parse_template
 from rag.answer.markdown import one_line
 from rag.model import Match, MatchType
@@ -83,7 +83,7 @@ def _same_error(a: Record, b: Record) -> bool:
     if not a.file_path or a.error_code != b.error_code:
         return False
     short, long = sorted([f"/{a.file_path}", f"/{b.file_path}"], key=len)
-    if not long.endswith(short) or a.source in DOCUMENT_SOURCES or b.source in DOCUMENT_SOURCES:
+    if not long.endswith(short) or a.provenance.kind.is_document or b.provenance.kind.is_document:
         return False
     if a.repo.lower() != b.repo.lower() and (a.documented == b.documented or short.count("/") < 2):
         return False

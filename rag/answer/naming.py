@@ -1,16 +1,8 @@
 """How an answer names a record, and credits it."""
 
-from index.record import DOCUMENT_SOURCES, Record
+from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
-
-_CREDITS = {
-    "handbook": "from whyerr's handbook, which is model-written",
-    "manual": "from the project's manual",
-    "document": "from your team's documents",
-    "team": "written by your team",
-    "scan": "scanned from the source code",
-}
 
 
 def name_of(record: Record, limit: int) -> str:
@@ -19,16 +11,16 @@ def name_of(record: Record, limit: int) -> str:
         return f"{message} in {code(record.repo)}"
     title = f'"{one_line(record.title.replace("`", ""), 160)}" in {code(record.repo)}'
     # A page's entry has several messages, of which the first may not be the user's.
-    return title if record.source in DOCUMENT_SOURCES else f"{title}: {message}"
+    return title if record.provenance.kind.is_document else f"{title}: {message}"
 
 
 def source_line(draft: Draft, record: Record) -> None:
     text = f"Source: record {code(record.id)}"
-    if record.is_errlookups:
-        date = f" of {record.analyzed_at[:10]}" if record.analyzed_at else ""
-        text += f", ErrLookup's AI-assisted analysis{date}"
-    elif record.source in _CREDITS:
-        text += f", {_CREDITS[record.source]}"
+    # An ErrLookup record without advice has no analysis to credit.
+    if (credit := record.provenance.kind.credit) and record.source != "errlookup":
+        text += f", {credit}"
+    elif record.is_errlookups:
+        text += f", {credit}" + (f" of {record.analyzed_at[:10]}" if record.analyzed_at else "")
     if record.source == "scan" and record.version:
         text += f" of version {code(record.version, 40)}"
     if record.reproduced_with:

@@ -6,8 +6,8 @@ from index.text.words import STOP_WORDS, words
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.request import Request
-from rag.paste import Message, Paste, Salience
-from rag.paste.languages import is_runtimes, library_of
+from rag.parse import Message, Paste, Salience
+from rag.parse.languages import is_runtimes, library_of
 from rag.retrieve import IndexView
 
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)

@@ -11,7 +11,7 @@ from rag.answer.draft import says_something
 from rag.conversation import Remark
 from rag.retrieve import IndexView
 
-_ENOUGH = 0.3  # Of a remark's words, weighted by rarity, that a passage must have.
+_ENOUGH = 0.3  # Of a remark's words, weighted by idf, that a passage must have.
 _MAX_SHOWN = 2
 _MAX_PARTS = 40  # Of one field.
 # A question about one system is answered by what is said of its tools.
@@ -70,7 +70,7 @@ def _all(record: Record) -> list[Passage]:
 
 def bearing_on(view: IndexView, records: Sequence[Record], remark: Remark) -> list[Passage]:
     """The passages that have the remark's telling words, the best first."""
-    weights = {stem: view.search.rarity(word) for word in remark.words for stem in stems(word)}
+    weights = {stem: view.search.idf(word) for word in remark.words for stem in stems(word)}
     wanted = {stem: {stem, *stems(_ALSO.get(stem, ""))} for stem in weights}
     passages = [passage for record in records for passage in _all(record)]
 

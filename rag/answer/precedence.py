@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from index.entry import Entry
+from index.provenance import Rank
 from index.record import Record
 from index.text.template import parse_template, short_class
 from rag.answer.matches import Finder, Found, find_records, finder, plain_match
@@ -11,10 +12,9 @@ from rag.retrieve import Candidate, IndexView
 from rag.retrieve.alignment import Text
 from rag.retrieve.form import best_wording
 
-_FIXED, _TEAM, _AT_THE_PLACE, _MANUAL, _HANDBOOK, _ELSEWHERE, _BARE = range(7)
-_BY_SOURCE = {"manual": _MANUAL, "handbook": _HANDBOOK, "errlookup": _AT_THE_PLACE}
+_FIXED, _UNDOCUMENTED = min(Rank) - 1, max(Rank) + 1  # Before and after every other rank.
 _RAISED_IT_FROM = 0.5  # Without a frame, how likely a project's record must be to be the place.
-_SAME_FROM = 18.0  # The least summed rarity of words in common that makes two messages one error.
+_SAME_FROM = 18.0  # The least summed idf of words in common that makes two messages one error.
 _MAX_TWINS = 6
 _OF_THE_RECORD = {
     "id",
@@ -121,21 +121,19 @@ def _twins(view: IndexView, first: Found, ranked: list[Ranked]) -> list[Ranked]:
         for item in ranked[1:_COMPARED_FOR_A_QUESTION]
         if item.candidate.entry.documented
         and first.candidate
-        and item.candidate.entry.page_source != first.candidate.entry.page_source
+        and item.candidate.entry.document_source != first.candidate.entry.document_source
         and _shared_weight(view, first.record, item.candidate.entry)
     ]
 
 
 def _precedence(one: Found, first: Found) -> int:
     if not one.record.documented:
-        return _BARE
+        return _UNDOCUMENTED
     if one.record.team_fixes:
-        return _ELSEWHERE if _near_miss(one) else _FIXED
-    if one.record.is_third_party:
-        return _ELSEWHERE
-    rank = _BY_SOURCE.get(one.record.source, _TEAM)
+        return Rank.OTHER if _near_miss(one) else _FIXED
+    rank = one.record.provenance.kind.rank
     is_about_the_place = one is first or _raised_it(one, first)
-    return _ELSEWHERE if rank == _AT_THE_PLACE and not is_about_the_place else rank
+    return Rank.OTHER if rank is Rank.UPSTREAM and not is_about_the_place else rank
 
 
 def _raised_it(one: Found, first: Found) -> bool:
@@ -177,6 +175,6 @@ def _shared_weight(view: IndexView, record: Record, entry: Entry) -> float:
     }
     # Nearly half of the one, and three quarters of the other.
     enough = max(
-        _SAME_FROM, 0.45 * sum(map(view.search.rarity, own)), 3 * (found.missing + found.cut_off)
+        _SAME_FROM, 0.45 * sum(map(view.search.idf, own)), 3 * (found.missing + found.cut_off)
     )
     return found.matched if found.matched >= enough and len(classes - {""}) <= 1 else 0.0

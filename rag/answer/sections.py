@@ -1,7 +1,7 @@
 """The parts of an answer that quote one record: cause, fix, prevention and place."""
 
 from index.entry import language_of
-from index.record import DOCUMENT_SOURCES, Record
+from index.record import Record
 from rag.answer.draft import Draft, excerpt
 from rag.answer.markdown import code
 from rag.answer.matches import Found
@@ -48,7 +48,7 @@ def place(draft: Draft, main: Found, *, with_source: bool) -> None:
         if with_source:
             draft.say("text", "The record doesn't say where it is raised.")
         return
-    from_page = record.source in DOCUMENT_SOURCES
+    from_page = record.provenance.kind.is_document
     if from_page and record.url:  # The source line has its link.
         return
     is_source = not from_page and (record.line_number or language_of(record.file_path))

@@ -18,7 +18,7 @@ from rag.conversation.wording import (
     part_asked_about,
 )
 from rag.model import Turn
-from rag.paste import parse
+from rag.parse import parse
 from rag.rank import Ranking
 
 __all__ = [

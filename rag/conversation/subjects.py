@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from rag.conversation.remarks import read_remark
 from rag.conversation.wording import MAX_REMARK, may_follow_up, new_words, part_asked_about, plain
-from rag.paste import Salience, parse
+from rag.parse import Salience, parse
 from rag.rank import Ranking
 
 Search = Callable[[str], Ranking]

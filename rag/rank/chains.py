@@ -5,7 +5,7 @@ from functools import cmp_to_key
 
 from index.entry import project_name
 from index.text.template import parse_template
-from rag.paste import Paste, Salience
+from rag.parse import Paste, Salience
 from rag.rank.scored import Scored
 from rag.retrieve import Candidate
 
@@ -50,10 +50,10 @@ def as_links(stretches: list[Scored], paste: Paste) -> list[Scored]:
 def _most_specific_first(links: list[Scored]) -> list[Scored]:
     """Where pages treat several lines of a failure, the innermost may not be the most telling."""
     sure = [link for link in links if link.probability >= _SURE]
-    if not sure or not sure[0].candidate.entry.page_source:
+    if not sure or not sure[0].candidate.entry.document_source:
         return links
     root = sure[0].candidate
-    others = [one for one in sure[1:] if one.candidate.entry.page_source]
+    others = [one for one in sure[1:] if one.candidate.entry.document_source]
     better = [one for one in others if _tells_more(one.candidate, root)]
     if not better:
         return links
@@ -83,7 +83,7 @@ def _tells_more(other: Candidate, root: Candidate) -> bool:
 
 
 def _is_teams(link: Candidate) -> bool:
-    return link.entry.page_source == "document"
+    return link.entry.document_source == "document"
 
 
 def _position(link: Candidate) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from rag.model import MAX_MATCHES, Role, Verdict
-from rag.paste import Message, Paste
+from rag.parse import Message, Paste
 from rag.rank import chains
 from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
 from rag.rank.features.guess_verdict import Guessed

@@ -7,14 +7,14 @@ from functools import lru_cache
 from index.entry import Entry, project_name
 from index.text.template import Slot, parse_template, short_class
 from index.text.words import words
-from rag.paste import Message, Paste
-from rag.paste.languages import LANGUAGES
+from rag.parse import Message, Paste
+from rag.parse.languages import LANGUAGES
 from rag.retrieve import Candidate
 from rag.retrieve.alignment import Alignment
 from rag.retrieve.candidate import Topic
 
 GENERIC_CLASSES = frozenset(name for x in LANGUAGES for name in x.generic_classes)
-# Amounts of matched text are summed rarities, in nats. A rare word has about 6.
+# Amounts of matched text are summed idfs, in nats. A rare word has about 6.
 _QUOTED_WEIGHT = 40.0  # What a raising line that the traceback quotes is worth.
 _CERTAIN_FROM = 8.0  # A whole clause of this much is no accident.
 _WORDS_IN_A_KEY = 3  # A longer quoted text is a sentence.
@@ -77,7 +77,7 @@ def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[E
         index_size,
         last_line=max((message.last_line for message in paste.messages), default=0),
         certain=certain,
-        certain_pages=[c for c in certain if c.entry.page_source],
+        certain_pages=[c for c in certain if c.entry.document_source],
         coded=[c for c in candidates if c.has_own_code],
         nearest=max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0),
         exact=[c for c in candidates if c.is_exact and not _is_class_alone(c)],

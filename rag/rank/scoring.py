@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rag.paste import Message, Paste
+from rag.parse import Message, Paste
 from rag.rank.evidence import gather, is_named
 from rag.rank.features import PASTE, QUESTION
 from rag.rank.features.question import Asked

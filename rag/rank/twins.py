@@ -32,7 +32,7 @@ def _has_its_words(other: Candidate, first: Candidate) -> bool:
         return False
     share = first.overlap(other)
     says_as_much = min(share, theirs.matched / ours.matched) >= _SHARED_SHARE
-    is_the_teams = other.entry.page_source == "document" and theirs.whole
+    is_the_teams = other.entry.document_source == "document" and theirs.whole
     enough = _SHARED_WITH_THE_TEAMS_PAGE if is_the_teams else _SHARED_WORDS
     return says_as_much or share * len(ours.pairs) >= enough
 

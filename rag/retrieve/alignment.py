@@ -31,18 +31,18 @@ class Alignment:
     template: Template
     text: Text
     pairs: list[tuple[int, int]]  # A template word, and the text word that it matched.
-    matched: float  # The summed rarity of the matched words.
+    matched: float  # The summed idf of the matched words.
     missing: float  # That of the template's words which the text should have, but lacks.
     cut_off: float  # That of those which lie beyond either end of the text.
     inserted: int  # Words of the clauses that neither the template nor a placeholder explains.
     filled: int  # Words of the clauses that stand in placeholders.
-    foreign: float  # The summed rarity of the inserted words.
+    foreign: float  # The summed idf of the inserted words.
     negated: bool  # Only one of the two has a negation, in the stretch that they share.
     # What follows from those. The ranking reads each many times, so it is worked out once.
     first: int = field(init=False)
     last: int = field(init=False)
     taken: int = field(init=False)  # A bit for each matched word of the text.
-    total: float = field(init=False)  # The summed rarity of all the template's words.
+    total: float = field(init=False)  # The summed idf of all the template's words.
     # The amount of matched text, less for what the template has and the text doesn't.
     strength: float = field(init=False)
     only_in_class: bool = field(init=False)  # All that matched is in the exception's class.
@@ -185,19 +185,19 @@ def _split(text: str, slots: list[Slot]) -> list[str]:
     return [*values, text.strip()]
 
 
-def align(template: Template, text: Text, rarity: Callable[[str], float]) -> Alignment | None:
+def align(template: Template, text: Text, idf: Callable[[str], float]) -> Alignment | None:
     pairs = pair_words(template, text)
     if not pairs:
         return None
-    return _measure(template, text, pairs, rarity)
+    return _measure(template, text, pairs, idf)
 
 
 def _measure(
-    template: Template, text: Text, pairs: list[tuple[int, int]], rarity: Callable[[str], float]
+    template: Template, text: Text, pairs: list[tuple[int, int]], idf: Callable[[str], float]
 ) -> Alignment:
     (head, first), (tail, last) = pairs[0], pairs[-1]
     start, end = text.clause(first, last)
-    weights, gaps = list(map(rarity, template.words)), template.gaps
+    weights, gaps = list(map(idf, template.words)), template.gaps
     # The text's words between, before and after the matched ones are a value, or were inserted.
     filled = 0
     inserted: list[str] = []
@@ -231,7 +231,7 @@ def _measure(
     since, until = head if head_cut else 0, tail + 1 if tail_cut else len(weights)
     cut_off = sum(weights[:since]) + sum(weights[until:])
     missing = sum(weights[since:until]) - matched if until - since > len(pairs) else 0.0
-    foreign = sum(map(rarity, inserted[:_FOREIGN_WORDS]))
+    foreign = sum(map(idf, inserted[:_FOREIGN_WORDS]))
     return Alignment(
         template, text, pairs, matched, missing, cut_off, len(inserted), filled, foreign, negated
     )

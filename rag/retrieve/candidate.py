@@ -3,19 +3,19 @@
 from dataclasses import dataclass, field
 
 from index.entry import Entry, Place
-from rag.paste import Message
+from rag.parse import Message
 from rag.retrieve.alignment import Alignment
 
 
 @dataclass(slots=True)
 class Topic:
-    """How close a record is to a text, apart from its template. Shares are weighted by rarity."""
+    """How close a record is to a text, apart from its template. Shares are weighted by idf."""
 
     in_record: float  # The share of the text's words that the record has,
-    distinctive: float  # the same, with rarity counted among the candidates alone,
+    distinctive: float  # the same, with idf counted among the candidates alone,
     phrases: float  # and the share of the text's word pairs.
     of_message: float  # The share of the message's words that the text has.
-    weight: float  # The summed rarity of the shared words.
+    weight: float  # The summed idf of the shared words.
     shared: list[str]
     similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
 

@@ -4,7 +4,7 @@ import math
 
 from index.entry import Entry, Hits
 from index.text.template import parse_template
-from rag.paste import Message, Paste
+from rag.parse import Message, Paste
 from rag.retrieve.alignment import Alignment, Text, align
 from rag.retrieve.candidate import Candidate
 from rag.retrieve.codes import possible_codes, shared_code
@@ -65,13 +65,13 @@ def examine(view: IndexView, entries: list[Entry], message: Message, text: Text)
 
 def best_wording(view: IndexView, entry: Entry, text: Text) -> tuple[str, Alignment | None]:
     """Of an entry's messages, the one that the text is most like."""
-    rarity, has_examples = view.search.rarity, entry.has_examples
+    idf, has_examples = view.search.idf, entry.has_examples
     if not entry.other_messages:
-        return entry.message, align(parse_template(entry.message, has_examples), text, rarity)
+        return entry.message, align(parse_template(entry.message, has_examples), text, idf)
     best: tuple[str, Alignment | None] = (entry.message, None)
     best_fit = -math.inf
     for wording in (entry.message, *entry.other_messages):
-        found = align(parse_template(wording, has_examples), text, rarity)
+        found = align(parse_template(wording, has_examples), text, idf)
         if found and (fit := _fit(found)) > best_fit:
             best, best_fit = (wording, found), fit
     return best

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from index.entry import Entry
-from rag.paste import Frame, Message
+from rag.parse import Frame, Message
 from rag.retrieve.candidate import FrameMatch
 from rag.retrieve.view import IndexView
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from index.entry import Entry, Hits
 from index.text.stems import stems
-from index.text.words import STOP_WORDS, rarity, with_identifiers, words
+from index.text.words import STOP_WORDS, idf, with_identifiers, words
 from rag.retrieve.candidate import Topic
 from rag.retrieve.spelling import CHAT_WORDS, respelt, without_chat
 from rag.retrieve.texts import entry_texts
@@ -16,7 +16,7 @@ from rag.retrieve.view import IndexView
 
 _POSTINGS_PER_SEARCH = 20_000  # Keeps a search's cost the same at any size.
 MAX_TERMS = 24  # Words past these are a story around the error.
-_STATUS_WEIGHT = 4.0  # The rarity given to a status or a port: that of an uncommon word.
+_STATUS_WEIGHT = 4.0  # The idf given to a status or a port: that of an uncommon word.
 # How many candidates each search gives, among documented records and among bare ones.
 _BY_MEANING = {True: 28, False: 4}
 _BY_KEYWORDS = {True: 8, False: 2}
@@ -122,7 +122,7 @@ def _terms(view: IndexView, text: str) -> list[_Term]:
     for word, (stem, count) in view.search.keywords(wanted[:80]).items():
         start = stem if word.startswith(stem) else stem[:-1]  # The stem of "query" is "queri".
         needle = f" {start}" if len(start) > 3 else f" {word} "
-        weight = rarity(word, count, view.search.size)
+        weight = idf(word, count, view.search.size)
         if word.isdigit() and len(word) > 2:  # A status or a port, rather than a count.
             weight = _STATUS_WEIGHT
         terms.setdefault(stem, _Term(len(terms), word, stem, count, weight, needle))

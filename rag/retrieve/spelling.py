@@ -2,7 +2,7 @@
 
 import string
 
-from index.catalog import Snapshot
+from index.reader import Snapshot
 from index.text.words import words
 
 # What people say around the thing that they ask about.

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from index.catalog import Lookup, Snapshot
 from index.entry import Entry, project_name
+from index.reader import Lookup, Snapshot
 from index.text.stems import stems
 from index.text.words import COMMON_WORDS, with_identifiers
 from rag.retrieve.view import IndexView

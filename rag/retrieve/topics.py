@@ -6,7 +6,7 @@ from heapq import nlargest
 
 from index.entry import Entry
 from index.text.template import parse_template, short_class
-from rag.paste import Message, Paste
+from rag.parse import Message, Paste
 from rag.retrieve import form
 from rag.retrieve.alignment import Text
 from rag.retrieve.candidate import Candidate, Topic

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from index.catalog import Encoder, Lookup, Snapshot
 from index.entry import Filter
+from index.reader import Encoder, Lookup, Snapshot
 
 
 @dataclass(frozen=True)

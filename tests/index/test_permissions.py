@@ -14,11 +14,10 @@ import psycopg
 import pytest
 
 import whyerr
-from index.catalog import Catalog
-from tests.support import WordEncoder, both_stores, many, until, write_lines
+from tests.support import ROOT, WordEncoder, both_stores, many, until, write_lines
 from whyerr.library import Library
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = ROOT / "tests/fixtures"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it acts as other users")
 GROUP, STRANGER = 4242, 4343
 
@@ -31,7 +30,7 @@ def _usual_umask():
 
 
 def filled(index, store=None):
-    library = Library(Catalog(index, encoder=WordEncoder(), store=store))
+    library = Library.open(index, encoder=WordEncoder(), store=store)
     library.add_records(many(600))
     library.embed()
     return library
@@ -44,7 +43,7 @@ def rights(folder, mask):
 @both_stores
 def test_an_index_and_its_backup_are_private(index, store, tmp_path):
     with filled(index, store) as library:
-        library.catalog.back_up(tmp_path / "copy")
+        library.writer.back_up(tmp_path / "copy")
         for folder in (index, tmp_path / "copy"):
             assert list(folder.rglob("vectors-*/*")) and not rights(folder, 0o077)
 
@@ -78,9 +77,9 @@ def test_a_group_that_was_singled_out_keeps_its_rights(index):
 def test_only_the_chosen_group_can_read():
     def status(*groups):
         script = (
-            f"import os, whyerr\nwith whyerr.open({str(index)!r}) as mine: mine.catalog.refresh()\n"
+            f"import os, whyerr\nwith whyerr.open({str(index)!r}) as mine: mine.index.refresh()\n"
             f"os.setgroups({list(groups)}); os.setgid({STRANGER}); os.setuid({STRANGER})\n"
-            f"try: print(whyerr.open({str(index)!r}).catalog.refresh().bases[0].size)\n"
+            f"try: print(whyerr.open({str(index)!r}).index.refresh().bases[0].size)\n"
             "except whyerr.WhyerrError as error: print(error)"
         )
         return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout

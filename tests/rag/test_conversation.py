@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.dialogues import play, read
-from index.catalog import Catalog
+from index.provenance import ADDED
 from rag.engine import Engine
 from rag.model import Question
-from rag.paste.condensing import Extract
+from rag.parse.condensing import Extract
 from tests.support import BATCH, CHAIN, KEYFRAME, RPC, record
+from whyerr.library import Library
 
 PORT = "Error: listen EADDRINUSE: address already in use :::3000"
 LEDGER = "LedgerError: ledger epoch 41 is behind the quorum fence"
@@ -38,8 +39,8 @@ FIXES = [
 
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory, encoder):
-    catalog = Catalog(tmp_path_factory.mktemp("conversation"), encoder=encoder)
-    catalog.seed_if_empty(with_handbook=True)
+    library = Library.open(tmp_path_factory.mktemp("conversation"), encoder=encoder)
+    library.prepare(handbook=True)
     ledger = record(
         "ledger epoch {epoch} is behind the quorum fence",
         id="ledger",
@@ -48,10 +49,10 @@ def engine(tmp_path_factory, encoder):
         handlingStrategy="retry",
     )
     vault = record("vault shard {shard} refused the sealed envelope", id="vault", teamFixes=FIXES)
-    catalog.add([ledger, vault])
-    sum(catalog.embed())
-    catalog.refresh()
-    return Engine(catalog)
+    library.writer.add([ledger, vault], ADDED)
+    sum(library.writer.embed())
+    library.index.refresh()
+    return Engine(library.reader)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def chat(engine):
         history = [{"role": "user", "content": turn} for turn in turns[:-1]]
         answer = engine.ask(Question(question=turns[-1], history=history, **fields))
         for citation in answer.citations:
-            value = engine.catalog.record(citation.record_id).as_given()[citation.field]
+            value = engine.reader.record(citation.record_id).as_given()[citation.field]
             items = value if isinstance(value, list) else [value]
             assert citation.quote and any(citation.quote in str(item) for item in items)
         assert {b.citation for b in answer.blocks} - {None} == {c.n for c in answer.citations}

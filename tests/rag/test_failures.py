@@ -1,17 +1,15 @@
 """Logs with several failures, and the traces of further languages."""
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.catalog import Catalog
-from rag.paste import parse
-from tests.support import WordEncoder, record
+from index.provenance import ADDED
+from rag.parse import parse
+from tests.support import ROOT, WordEncoder, record
 from whyerr import Library
 
-PASTES = Path(__file__).parents[1] / "fixtures/cases/pastes"
+PASTES = ROOT / "tests/fixtures/cases/pastes"
 TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    f()\n{}\n'
 
 
@@ -63,9 +61,9 @@ def test_failures_come_in_the_logs_order(lines):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    catalog = Catalog(tmp_path_factory.mktemp("failures"), encoder=WordEncoder())
+    library = Library.open(tmp_path_factory.mktemp("failures"), encoder=WordEncoder())
     message = "ledger {month} is closed for posting"
-    catalog.add(
+    library.writer.add(
         [
             record(message, id="ledger", solutions=["Reopen it."]),
             record(
@@ -74,9 +72,10 @@ def library(tmp_path_factory):
                 errorCode="E0382",
                 solutions=["Clone it."],
             ),
-        ]
+        ],
+        ADDED,
     )
-    return Library(catalog)
+    return library
 
 
 def test_each_failure_is_answered_and_can_be_opened(library):

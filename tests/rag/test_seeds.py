@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from index.catalog import Catalog
 from rag.engine import Engine
 from rag.model import Question
 from tests.support import BATCH, CHAIN, KEYFRAME, RPC
+from whyerr.library import Library
 
 BATCH_TRACE = """Traceback (most recent call last):
   File "C:\\env\\Lib\\site-packages\\sglang\\multimodal_gen\\runtime\\entrypoints\\diffusion_generator.py", line 977, in generate
@@ -17,18 +17,18 @@ Exception: latent shape is odd"""
 
 @pytest.fixture(scope="module", params=["embedded", "words only"])
 def ask(request, tmp_path_factory, encoder):
-    catalog = Catalog(tmp_path_factory.mktemp("seeds"), encoder=encoder)
-    catalog.seed_if_empty()
+    library = Library.open(tmp_path_factory.mktemp("seeds"), encoder=encoder)
+    library.prepare(handbook=False)
     if request.param == "embedded":
-        sum(catalog.embed())
+        sum(library.writer.embed())
 
     def ask(text, *earlier):
         history = [
             {"role": role, "content": turn} for turn in earlier for role in ("user", "assistant")
         ]
-        answer = Engine(catalog).ask(Question(question=text, history=history))
+        answer = Engine(library.reader).ask(Question(question=text, history=history))
         for citation in answer.citations:
-            value = catalog.lookup.record(citation.record_id).as_given()[citation.field]
+            value = library.reader.lookup.record(citation.record_id).as_given()[citation.field]
             assert any(
                 citation.quote in item for item in (value if isinstance(value, list) else [value])
             )

@@ -35,10 +35,10 @@ class _Copy(Database):
 
 class Cache(_Copy):
     def __init__(self, copy: Path, node: "Node") -> None:
-        super().__init__(copy, patience=node.patience)
+        super().__init__(copy, timeout=node.timeout)
         self.home, self.store_name, self._node = node.folder.path, node.link.name, node
         self._cache_folder, self._link, self._jobs = node.folder, node.link, node.jobs
-        self._unwatched = _Copy(copy, patience=node.patience)  # What it writes isn't sent back.
+        self._unwatched = _Copy(copy, timeout=node.timeout)  # What it writes isn't sent back.
         copying.position(self)  # Damage to it shows here.
         self._confirmed_at = self._cache_folder.confirmed_at()
         self._inode = self.path.stat().st_ino
@@ -65,7 +65,7 @@ class Cache(_Copy):
         if self.is_abandoned or not self._following.acquire(blocking=False):
             return
         try:
-            with self._unwatched.waiting_at_most(_BRIEFLY):
+            with self._unwatched.lock_timeout(_BRIEFLY):
                 self.catch_up()
         except Busy:
             pass
@@ -150,7 +150,7 @@ class Cache(_Copy):
             self._local.is_writing = False
 
     @contextmanager
-    def keeping_stamps(self) -> Iterator[None]:
+    def without_new_stamps(self) -> Iterator[None]:
         self._local.keeps_stamps = True
         try:
             yield
@@ -180,14 +180,14 @@ class Cache(_Copy):
             raise _refilling()
         with ExitStack() as outer:
             # So that a process needs one connection, however many of its threads wait.
-            if not self._writing.acquire(timeout=self.patience):
-                raise history.busy(self.patience)
+            if not self._writing.acquire(timeout=self.timeout):
+                raise history.busy(self.timeout)
             outer.callback(self._writing.release)
-            outer.enter_context(self._unwatched.waiting_at_most(self.patience))
+            outer.enter_context(self._unwatched.lock_timeout(self.timeout))
             self.catch_up()  # Most of it before the lock, which keeps every node waiting.
             with (
                 self._link.connection() as connection,
-                history.locked(connection, self.patience) as head,
+                history.locked(connection, self.timeout) as head,
             ):
                 with self._unwatched.own_transaction():
                     self._pull(connection, head)

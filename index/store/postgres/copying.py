@@ -41,7 +41,7 @@ def push(copy: Database, connection: Connection, head: Head) -> None:
     if not changed:
         return
     if sum(map(len, changed.values())) >= _BULK_FROM:
-        connection.patience = history.BULK_SECONDS
+        connection.timeout = history.BULK_SECONDS
     # So that no copy which is ahead in days to come is taken for one that was settled.
     head = head._replace(version=max(head.version, forks.settled(copy).get(head.store_id, 0)))
     deleted = {}
@@ -59,7 +59,7 @@ def push(copy: Database, connection: Connection, head: Head) -> None:
 
 def push_all(index: Database, copy: Database, connection: Connection, head: Head) -> None:
     """Put an index's rows in the place of the store's."""
-    connection.patience = history.BULK_SECONDS
+    connection.timeout = history.BULK_SECONDS
     with index.transaction("DEFERRED"):
         for name, table in tables().items():
             table.clear(connection)

@@ -70,7 +70,7 @@ def readable(head: Head) -> Head:
 
 def create(connection: Connection) -> Head:
     """Of several nodes that start at once, one makes the tables."""
-    connection.patience = BULK_SECONDS
+    connection.timeout = BULK_SECONDS
     encoding = connection.info.parameter_status("server_encoding")
     if encoding not in ("UTF8", "SQL_ASCII"):
         raise WhyerrError(
@@ -116,38 +116,38 @@ def reading(connection: Connection) -> Iterator[None]:
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY;"
             "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
         )
-        connection.patience = BULK_SECONDS
+        connection.timeout = BULK_SECONDS
         yield
 
 
 @contextmanager
-def locked(connection: Connection, patience: float) -> Iterator[Head]:
+def locked(connection: Connection, timeout: float) -> Iterator[Head]:
     """The one write transaction that the store has at a time."""
     placement.prepare_to_write(connection)
     with connection.transaction():
         connection.execute(
             "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
-            f"SET LOCAL lock_timeout = {max(1, int(patience * 1000))};"
-            f"SET LOCAL statement_timeout = {int((patience + BULK_SECONDS) * 1000)};"
+            f"SET LOCAL lock_timeout = {max(1, int(timeout * 1000))};"
+            f"SET LOCAL statement_timeout = {int((timeout + BULK_SECONDS) * 1000)};"
             f"SET LOCAL idle_in_transaction_session_timeout = {int(DEAD_AFTER_SECONDS * 1000)};"
             # An acknowledged write must be on the disk.
             "SELECT set_config('synchronous_commit', 'on', true) "
             "WHERE current_setting('synchronous_commit') = 'off'"
         )
-        connection.patience = patience + SILENCE_SECONDS
+        connection.timeout = timeout + SILENCE_SECONDS
         try:
             row, *_ = connection.execute(f"{_HEAD} FOR UPDATE").fetchall()
         except errors.LockNotAvailable:
-            raise busy(patience) from None
+            raise busy(timeout) from None
         connection.execute("SET LOCAL lock_timeout = 0")
-        connection.patience = DEAD_AFTER_SECONDS
+        connection.timeout = DEAD_AFTER_SECONDS
         with _showing_life(connection):
             yield Head(*row)
 
 
-def busy(patience: float) -> Busy:
+def busy(timeout: float) -> Busy:
     return Busy(
-        f"Another process has been writing to the store for over {patience:g} seconds. Run this "
+        f"Another process has been writing to the store for over {timeout:g} seconds. Run this "
         "again when it has finished."
     )
 

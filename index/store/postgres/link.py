@@ -24,15 +24,15 @@ _BAD_URL = (
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
-    patience: float = SILENCE_SECONDS
+    timeout: float = SILENCE_SECONDS
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """A frozen server, or a proxy before a dead one, keeps the socket open."""
         try:
-            return super().wait(gen, interval, timeout or self.patience)
+            return super().wait(gen, interval, timeout or self.timeout)
         except errors._WaitTimeout:
             self.pgconn.finish()
-            raise errors.ConnectionTimeout(f"no reply in {self.patience:g} seconds") from None
+            raise errors.ConnectionTimeout(f"no reply in {self.timeout:g} seconds") from None
 
     def is_to_a_standby(self) -> bool:
         return self.execute("SELECT pg_is_in_recovery()").fetchone() == (True,)
@@ -62,7 +62,7 @@ class Link:
             try:
                 yield connection
             finally:
-                connection.patience = SILENCE_SECONDS
+                connection.timeout = SILENCE_SECONDS
                 is_idle = connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
                 if is_idle and len(self._idle) < _KEPT_IDLE:
                     self._idle.append(connection)

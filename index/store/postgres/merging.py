@@ -8,8 +8,9 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-from index.encoder import Vectors
-from index.record import Origin, TeamFix
+from index.embedding import Vectors
+from index.provenance import TEAM, Origin
+from index.record import TeamFix
 from index.store import fixes, settings, vectors, votes
 from index.store.changes import Store
 from index.store.database import Database
@@ -67,7 +68,8 @@ def _records(ahead: Database, store: Store, counts: Counter[str]) -> None:
             wanted += [row for row in ahead.execute(_VERSIONS, [id_]) if (id_, row[0]) in changed]
         store.remove(held)  # Their fixes and votes stay.
         for origin, source, text in wanted:
-            store.add([stored_record(text, origin, source)], Origin(origin), source)
+            record = stored_record(text, origin, source)
+            store.add([record], record.provenance)
     counts += Counter(records=len(written), removals=len(erased))
     # Only now, as `remove` forgets the state of a record's repository.
     for repo, *_ in chain(*stamps.news(ahead, store.db, stamps.SYNCED)):
@@ -91,7 +93,7 @@ def _fixes(ahead: Database, store: Store, counts: Counter[str]) -> None:
         if Lookup(db).entry_of(record_id) is not None:
             store.lay_fixes(record_id)
         elif record := Lookup(ahead).record(record_id):
-            store.add([record.as_teams().credit("team")], Origin.TEAM, "team")
+            store.add([record.as_teams()], TEAM)
 
 
 def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> bool:

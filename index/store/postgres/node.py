@@ -25,9 +25,9 @@ log = logging.getLogger("whyerr")
 class Node:
     """What stays the same from one copy to the next."""
 
-    def __init__(self, folder: Path, url: str, read_only: bool, patience: float | None) -> None:
+    def __init__(self, folder: Path, url: str, read_only: bool, timeout: float | None) -> None:
         self.folder, self.link = CacheFolder(folder), Link(url)
-        self.read_only, self.patience = read_only, patience
+        self.read_only, self.timeout = read_only, timeout
         self.jobs = Jobs(self.link)
 
     def close(self) -> None:
@@ -103,7 +103,7 @@ class Node:
                 store_id = self._fill(copy, connection, history.head(connection))
             with closing(Cache(copy, self)) as cache:
                 store = Store(cache)
-                with cache.keeping_stamps(), store.changing():
+                with cache.without_new_stamps(), store.changing():
                     counts = Counter[str]() if discard else merging.merge(ahead, store)
                     forks.settle(ahead, copying.position(ahead), cache)
             self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from index.record import Origin
+from index.provenance import Origin
 from index.store.database import Database
 
 Key = tuple[Any, ...]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from index.record import Origin, Record, TeamFix
+from index.record import Record, TeamFix
 from index.text.masking import MASK, is_secret, mask, mask_together
 
 # These say which record it is, and where from. A fix is masked as it is written.
 _KEPT = {"id", "repo", "slug", "filePath", "githubUrl", "analyzedSha", "teamFixes", "whyerrVotes"}
 
 
-def masked(record: Record, origin: int = Origin.ADDED) -> tuple[Record, set[str]]:
+def masked(record: Record) -> tuple[Record, set[str]]:
     """The record as it may be stored, and its secrets. A published one is left as it is."""
-    if origin in (Origin.SEED, Origin.SYNCED) or record.source == "errlookup":
+    if record.provenance.kind.is_published:
         return record, set()
     fields = {key: value for key, value in record.as_given().items() if key not in _KEPT}
     keys, texts = zip(*_texts("", fields), strict=True)
@@ -28,7 +28,7 @@ def masked(record: Record, origin: int = Origin.ADDED) -> tuple[Record, set[str]
     if record.url and MASK in f"{fields.get('title')} {fields['errorMessage']}":
         fields["url"] = fields["url"].partition("#")[0]
     copy = Record.model_validate(record.as_given() | fields)
-    return copy.credit(record.source), secrets
+    return copy.set_provenance(record.provenance), secrets
 
 
 def masked_fix(fix: TeamFix) -> TeamFix:

@@ -1,7 +1,7 @@
 """Does the rest of the paste point to this record: its class, its frames, its project?"""
 
-from rag.paste import Salience
-from rag.paste.languages import LANGUAGES, library_of
+from rag.parse import Salience
+from rag.parse.languages import LANGUAGES, library_of
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.features.wording import FEW_WORDS
 from rag.rank.linear import Sign, feature

@@ -28,19 +28,19 @@ def described_exact(e: Evidence) -> float:
 @feature(Sign.EITHER, "wording")
 def handbook(e: Evidence) -> float:
     """It is the handbook's, and so a common error, in its real wording."""
-    return e.entry.page_source == "handbook"
+    return e.entry.document_source == "handbook"
 
 
 @feature(Sign.EITHER, "wording")
 def handbook_whole(e: Evidence) -> float:
     """Every word of such a wording is there."""
-    return e.entry.page_source == "handbook" and wording.whole.of(e)
+    return e.entry.document_source == "handbook" and wording.whole.of(e)
 
 
 @feature(Sign.EITHER, "wording")
 def handbook_missing(e: Evidence) -> float:
     """As `missing`, for such a wording."""
-    return wording.missing.of(e) if e.entry.page_source == "handbook" else 0.0
+    return wording.missing.of(e) if e.entry.document_source == "handbook" else 0.0
 
 
 @feature(Sign.FOR, "wording")

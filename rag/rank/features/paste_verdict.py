@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from rag.paste import Paste
+from rag.parse import Paste
 from rag.rank.linear import Sign, feature
 from rag.rank.scored import Scored
 from rag.rank.twins import is_twin
@@ -100,7 +100,7 @@ def only_a_wrapper(e: Root) -> float:
 @feature(Sign.EITHER, "verdict")
 def handbook(e: Root) -> float:
     """It is the handbook's."""
-    return e.scored.candidate.entry.page_source == "handbook"
+    return e.scored.candidate.entry.document_source == "handbook"
 
 
 @feature(Sign.FOR, "verdict")

@@ -24,7 +24,7 @@ def similarity(e: Asked) -> float:
 
 @feature(Sign.FOR, "question words")
 def distinctive(e: Asked) -> float:
-    """The share of the question's words that the record has, by rarity among the candidates."""
+    """The share of the question's words that the record has, by idf among the candidates."""
     return e.embedded * e.topic.distinctive
 
 
@@ -66,7 +66,7 @@ def unembedded_phrases(e: Asked) -> float:
 
 @feature(Sign.FOR, "question words")
 def unembedded_in_record(e: Asked) -> float:
-    """The share of the question's words that such a record has, by rarity in the index."""
+    """The share of the question's words that such a record has, by idf in the index."""
     return (not e.embedded) * e.topic.in_record
 
 

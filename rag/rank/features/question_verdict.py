@@ -60,7 +60,7 @@ def unembedded(e: Listed) -> float:
 
 @feature(Sign.FOR, "verdict")
 def unembedded_weight(e: Listed) -> float:
-    """For such a record, the log of the shared words' summed rarity."""
+    """For such a record, the log of the shared words' summed idf."""
     return math.log1p(e.topic.weight) if e.topic.similarity is None else 0.0
 
 

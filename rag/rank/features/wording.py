@@ -8,7 +8,7 @@ from index.text.words import words
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.linear import Sign, feature
 
-# Amounts of matched text, as summed rarities: one rare word and a little, and three rare words.
+# Amounts of matched text, as summed idfs: one rare word and a little, and three rare words.
 NEXT_TO_NOTHING, FEW_WORDS = 8.0, 20.0
 _SYSTEM_TEXTS = frozenset(tuple(words(os.strerror(number))) for number in errno.errorcode)
 

@@ -1,0 +1,152 @@
+"""The MCP tools: `ask`, ErrLookup's three with their own arguments, and `add_fix`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import Field, ValidationError
+
+from api import errlookup
+from api.http.access import Access
+from api.runtime.service import Service
+from whyerr.errors import WhyerrError, describe
+from whyerr.model import Question
+from whyerr.rendering import to_markdown, write_record
+
+_NUMBER_LENGTH = 20
+Guess = Annotated[
+    str | None, Field(description=Question.model_fields["likely_message"].description)
+]
+
+
+@contextmanager
+def _told_to_the_caller() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise ToolError(describe(error.errors())) from None
+    except WhyerrError as error:
+        raise ToolError(str(error)) from None
+
+
+class _Server(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], *more: Any, **named: Any
+    ) -> Any:
+        """The SDK parses a string as JSON where it expects a number, however long it is."""
+        for number in ("limit", "failure"):
+            if isinstance(given := arguments.get(number), str) and len(given) > _NUMBER_LENGTH:
+                raise ToolError(f"{number}: give a whole number.")
+        return await super().call_tool(name, arguments, *more, **named)
+
+
+def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer:
+    server = _Server(
+        "whyerr",
+        version=version("whyerr"),
+        instructions="Explains errors from a catalogue of records. Give `ask` the whole traceback.",
+        log_level="WARNING",
+    )
+    # The SDK would hand exceptions, which may quote a paste, to any OpenTelemetry provider.
+    server.middleware[:] = [m for m in server.middleware if "Telemetry" not in type(m).__name__]
+    tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+
+    @tool
+    async def ask(
+        question: str,
+        repo: str | None = None,
+        limit: int = 5,
+        likelyMessage: Guess = None,
+        about: str | None = None,
+        failure: int | None = None,
+    ) -> dict[str, Any]:
+        """Find an error's root cause and fix, from plain words or a pasted traceback or log.
+
+        If you don't have the error's text, always give `likelyMessage`: your best guess at it.
+        Trust the first match only when `verdict` is "answered". `repo` is owner/name. `about` is
+        a record's id, to ask about that one. `failure` picks one of a log's `failures`, from 1.
+        """
+        more = {"likelyMessage": likelyMessage, "about": about, "failure": failure}
+        with _told_to_the_caller():
+            asked = {"question": question, "repo": repo, "limit": limit, **more}
+            answer = await service.ask(Question.model_validate(asked))
+        return answer.model_dump(exclude={"blocks"})
+
+    @tool
+    async def search_error(
+        message: str,
+        repo: str | None = None,
+        limit: int = 5,
+        likelyMessage: Guess = None,
+    ) -> dict[str, Any]:
+        """List the records that match an error message or code.
+
+        If `message` only describes the error, give `likelyMessage` too: your guess at its text.
+        """
+        with _told_to_the_caller():
+            found = await errlookup.search(service, message, repo, limit, likelyMessage)
+            return found | {"stale": False}
+
+    @tool
+    def get_error(
+        id: str | None = None, repo: str | None = None, slug: str | None = None
+    ) -> CallToolResult:
+        """Get one record as Markdown, by `id`, or by `repo` and `slug`."""
+        if id:
+            record = service.library.record(id)
+        elif repo and slug:
+            record = service.library.reader.lookup.record_by_slug(repo, slug)
+        else:
+            raise ToolError("Give either id, or both repo and slug.")
+        if record is None:
+            raise ToolError("No such record. Find its id with search_error.")
+        source = record.errlookup_url or record.source_url or record.file_path or record.repo
+        texts = [to_markdown(write_record(record).blocks), f"Source: {source}"]
+        return CallToolResult(content=[TextContent(type="text", text=text) for text in texts])
+
+    @tool
+    def list_repos() -> dict[str, Any]:
+        """List the repositories that have records."""
+        return errlookup.repos(service)
+
+    if may_write:
+        _add_writing_tool(server, service)
+    return server
+
+
+def _add_writing_tool(server: MCPServer, service: Service) -> None:
+    access = Access(service.settings, service.shared)
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False))
+    def add_fix(
+        text: str,
+        about: str | None = None,
+        error: str | None = None,
+        repo: str | None = None,
+        author: str | None = None,
+        asTyped: bool = False,
+    ) -> dict[str, Any]:
+        """Keep a fix for the whole team, who will see it first and run what it says.
+
+        Save only a fix that you saw work. It is marked as an agent's. Give either `about`, the id
+        of the error's record, or `error`, its text, of which only the root message is kept.
+        If the reply has `maskedText`, and what was masked is no secret, send it again `asTyped`.
+        """
+        if refusal := access.count("writes", "mcp"):
+            raise ToolError(refusal[1])
+        with _told_to_the_caller():
+            saved = service.library.fix(
+                text,
+                about=about,
+                error=error,
+                repo=repo,
+                author=author,
+                agent=True,
+                as_typed=asTyped,
+            )
+        service.shared.note_write()
+        return saved.as_json()

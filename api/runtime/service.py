@@ -1,0 +1,197 @@
+"""What the long-running front ends share: a bounded queue of questions."""
+
+import asyncio
+import functools
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from api.chat.guessing import MAX_QUESTION, Guesser
+from api.runtime.background import BackgroundJobs, rest_after
+from api.runtime.large import LargeLane, answer_with, call
+from api.runtime.metrics import Metrics
+from api.runtime.shared import Shared
+from api.settings import Settings
+from whyerr.cores import usable_cores
+from whyerr.errors import WhyerrError
+from whyerr.library import Library
+from whyerr.model import Answer, Question
+
+T = TypeVar("T")
+LARGE = 32_000  # Characters. Up to this many take a tenth of a second at worst.
+_NOT_WORTH_A_START = 4 * LARGE  # Answered sooner than the process for large ones could start.
+
+
+class Overloaded(WhyerrError):
+    def __init__(self) -> None:
+        super().__init__("Too many questions are waiting. Try again in a second.")
+
+
+class Service:
+    def __init__(
+        self,
+        library: Library,
+        settings: Settings,
+        shared: Shared | None = None,
+        *,
+        leads: bool = True,
+    ) -> None:
+        """A server's workers have one each, with what is `shared`. One of them `leads`."""
+        self.settings, self.leads = settings, leads
+        self.shared = shared or Shared()
+        self.metrics = Metrics(self.shared)
+        self.library = library = Library(
+            library.index, wait_for_model=False, on_stage=self.metrics.observe_stage
+        )
+        # Ranking is mostly Python: a few threads keep the cores busy, and more only contend.
+        self._workers = ThreadPoolExecutor(min(4, max(2, usable_cores())), "ask")
+        self._room = threading.Semaphore(settings.max_waiting)
+        self._large = LargeLane(self.library, self.metrics.observe_stage)
+        self._large_room = threading.Semaphore(max(1, settings.max_waiting // 4))
+        self._writes_seen = 0
+        # Waiting for a language model takes neither a worker nor another question's room.
+        self._guesser = Guesser(settings, self.shared)
+        self._guessers = ThreadPoolExecutor(settings.max_waiting, "guess")
+        self._guess_room = threading.Semaphore(settings.max_waiting)
+        self._jobs = BackgroundJobs(library, settings)
+        self._counted: tuple[int, float, tuple[int, int]] = (-1, 0.0, (0, 0))
+        self.metrics.records.set_function(lambda: self.status()["records"])
+        self.metrics.backlog.set_function(lambda: (s := self.status())["records"] - s["embedded"])
+        self.metrics.last_sync.set_function(lambda: library.reader.setting("last_good_sync"))
+        self.metrics.lag.set_function(lambda: library.index.store_lag or 0)
+        self.metrics.ahead.set_function(lambda: library.index.is_ahead_of_store)
+
+    def submit(
+        self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
+    ) -> Future[Answer]:
+        """`options` are those of `Library.answer`. Cancelling the future drops the work."""
+        turns = (turn.content for turn in question.history or () if turn.role == "user")
+        size = len(question.question) + sum(map(len, turns))
+        outcome: Future[Answer] = Future()
+
+        def start(asked: Question) -> Future[Answer]:
+            work = self._start(size, functools.partial(answer_with, asked, allowed_repos, options))
+            outcome.add_done_callback(lambda _: work.cancel())
+            return work
+
+        def finish(work: Future[Answer]) -> None:
+            with suppress(InvalidStateError):  # It was cancelled.
+                try:
+                    outcome.set_result(self._noted(question, work.result()))
+                except Exception as error:
+                    outcome.set_exception(error)
+
+        work = start(question)
+        if self._may_guess(question) and self._guess_room.acquire(blocking=False):
+            work = self._guessers.submit(self._with_guess, start, question, work)
+            work.add_done_callback(lambda _: self._guess_room.release())
+        work.add_done_callback(finish)
+        return outcome
+
+    async def ask(self, question: Question) -> Answer:
+        return await asyncio.wrap_future(self.submit(question))
+
+    async def compute(self, size: int, function: Callable[..., T], *arguments: Any) -> T:
+        """Other work on a text of this `size`. A large one takes its turn as a question does."""
+        if size <= LARGE:
+            return await asyncio.to_thread(function, *arguments)
+        work = functools.partial(call, function, arguments)
+        return await asyncio.wrap_future(self._start(size, work))
+
+    def _start(self, size: int, work: Callable[[Library], T]) -> Future[T]:
+        is_large = size > (LARGE if self._large.is_warm else _NOT_WORTH_A_START)
+        taken: list[threading.Semaphore] = []
+        for room in [self._room, self._large_room] if size > LARGE else [self._room]:
+            if not room.acquire(blocking=False):
+                _release(taken)
+                raise Overloaded
+            taken.append(room)
+        if is_large:
+            future = self._large.submit(size, work)
+        else:
+            future = self._workers.submit(self._up_to_date, work)
+            if size > LARGE:
+                future.add_done_callback(lambda _: self._large.warm_up())
+        future.add_done_callback(lambda _: _release(taken))
+        return future
+
+    def _up_to_date(self, work: Callable[[Library], T]) -> T:
+        """Who has just saved a fix must find it, even if another worker took it."""
+        if (writes := self.shared.others_writes()) != self._writes_seen:
+            self.library.index.refresh(build=False)
+            self._writes_seen = writes
+        return work(self.library)
+
+    def _may_guess(self, question: Question) -> bool:
+        guided = question.likely_message or question.about
+        return self.settings.llm_guess and not guided and len(question.question) <= MAX_QUESTION
+
+    def _with_guess(
+        self,
+        start: Callable[[Question], Future[Answer]],
+        question: Question,
+        unaided: Future[Answer],
+    ) -> Answer:
+        def again(**changes: Any) -> Answer:
+            return start(question.model_copy(update=changes)).result()
+
+        answer = unaided.result()
+        if answer.verdict != "answered":
+            with suppress(Overloaded):  # The unaided answer then stands.
+                # A turn is a follow-up if the turns before it change its answer.
+                goes_on = bool(question.history) and again(history=None).answer != answer.answer
+                if guess := self._guesser.guess(question, goes_on=goes_on):
+                    answer = again(likely_message=guess)
+        return answer
+
+    def _noted(self, question: Question, answer: Answer) -> Answer:
+        self.metrics.count_verdict(answer.verdict)
+        if self.settings.keep_gaps:  # Its start is enough to tell a paste from plain words.
+            start = question.model_copy(update={"question": question.question[:LARGE]})
+            self.library.note_gaps(start, answer)
+        return answer
+
+    def status(self) -> dict[str, Any]:
+        return self.library.index.read(self._status)
+
+    def _status(self) -> dict[str, Any]:
+        snapshot = self.library.reader.snapshot
+        serial, until, (records, embedded) = self._counted
+        if serial != snapshot.serial and (started := time.monotonic()) > until:
+            records, embedded = self.library.reader.lookup.counts()
+            until = time.monotonic() + rest_after(started)
+            self._counted = (snapshot.serial, until, (records, embedded))
+        facts: dict[str, Any] = {
+            "records": records,
+            "embedded": embedded,
+            "model": self.library.reader.model,
+            "datasetVersion": snapshot.dataset_version,
+        }
+        if (lag := self.library.index.store_lag) is not None:
+            facts["storeLagSeconds"] = round(lag, 2)
+            facts["aheadOfStore"] = self.library.index.is_ahead_of_store
+        return facts
+
+    def why_not_ready(self) -> str | None:
+        return self.library.index.read(self._jobs.why_not_ready)
+
+    def open(self) -> None:
+        self._jobs.open()
+
+    def start(self) -> None:
+        self._jobs.start(leads=self.leads)
+
+    def stop(self) -> None:
+        """Finish the questions in hand."""
+        self._guessers.shutdown()
+        self._workers.shutdown()
+        self._large.stop()
+        self._jobs.stop()
+
+
+def _release(rooms: list[threading.Semaphore]) -> None:
+    for room in rooms:
+        room.release()

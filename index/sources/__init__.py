@@ -1,1 +1,0 @@
-"""Where records come from: files, a published dataset, Python source."""

@@ -1,0 +1,136 @@
+"""Stage 1. Read a paste as a programmer does: its errors, their frames, and which caused which."""
+
+import re
+from bisect import bisect_left
+from dataclasses import replace
+
+from index.entry import language_of
+from index.text.template import short_class
+from index.text.words import with_identifiers
+from rag.parse import failures
+from rag.parse.cleaning import clean_lines
+from rag.parse.languages import LANGUAGES, library_of
+from rag.parse.messages import MessageReader
+from rag.parse.model import Failure, Frame, Line, Message, Paste, Salience
+
+__all__ = ["Failure", "Frame", "Message", "Paste", "Salience", "parse"]
+
+MAX_MESSAGES = 8
+_WRITTEN_BY_A_PERSON = re.compile(
+    r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
+    re.IGNORECASE,
+)
+_PERSONAL = re.compile(r"(?:^|\s)(?:i|my|our|how|why|what|anyone|says)[\s',]|\?$", re.IGNORECASE)
+# How a question leads up to the message that it quotes.
+_ASKING = re.compile(
+    r"^(?:what(?:'s| is| causes| caused| does)(?: causing)?|how (?:do|can) (?:i|we) \w+|how to \w+"
+    r"|why (?:do|am|are) (?:i|we) \w+|(?:i'm |i am )?getting|i (?:get|got)|where is)"
+    r" (?:the |an? )?",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(r"(?:\(\S+\) )?(?:\S+@\S+)?[$%] (?:sudo )?(?:\./)?([a-z][\w+-]+)")
+_NAME = re.compile(r"[a-z][a-z0-9_]+")
+
+
+def parse(text: str) -> Paste:
+    lines = [line for line in clean_lines(text) if line.text]
+    reader = MessageReader(lines)
+    messages = _worth_looking_up(reader.messages)
+    if lines and not messages:  # All of it looks like source code or a rule, yet it was asked.
+        messages = [Message(lines[-1].text, lines[-1].number, Salience.PLAIN)]
+    is_prose = _is_prose(lines, messages)
+    if is_prose and messages:
+        messages[0].text = _ASKING.sub("", messages[0].text).rstrip("?") or messages[0].text
+    edges = {line.number: line.text for line in lines[:2] + lines[-1:] if not line.prefixed}
+    written = filter(_WRITTEN_BY_A_PERSON.search, edges.values())
+    question = "\n".join([line.text for line in lines] if is_prose else written)
+    programs = _programs(lines[:4], messages)
+    framed = [name for name, _ in reader.languages.most_common(1)]
+    language = framed[0] if framed else _language(text[:3000] + text[-3000:], programs, messages)
+    paste = Paste(messages, language, _names(lines, messages), programs, question, is_prose)
+    if not is_prose:
+        paste.failures = _failures(paste, lines, reader.messages)
+    return paste
+
+
+def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[Failure]:
+    groups = failures.split(messages, [line for line in lines if line.starts_section])
+    if len(groups) < 2:
+        alone = [(group.root, group.count) for group in groups] or [
+            (m, 1) for m in whole.messages[:1]
+        ]
+        return [Failure(root, count, replace(whole)) for root, count in alone]
+    found = []
+    for group in groups:
+        own = _worth_looking_up([*group.errors, *group.context])
+        start = bisect_left(lines, min(m.number for m in own), key=lambda line: line.number)
+        near = lines[start : start + 4]
+        programs = _programs(near, own)
+        paths = [frame.path for message in own for frame in message.frames[:1]]
+        language = next(filter(None, map(language_of, paths)), "") or _language(
+            " ".join([*paths, *(m.text for m in own)]), programs, own
+        )
+        part = Paste(own, language, _names(near, own), programs, whole.question, is_prose=False)
+        found.append(Failure(group.root, group.count, part))
+    return found
+
+
+def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
+    if any(m.salience >= Salience.ERROR or m.error_class or m.frames for m in messages):
+        return False
+    if len(lines) > 4 or any(line.prefixed for line in lines):
+        return False
+    text = " ".join(line.text for line in lines)
+    return bool(_PERSONAL.search(text)) or ": " not in text
+
+
+def _names(lines: list[Line], messages: list[Message]) -> frozenset[str]:
+    context = [line.text[:300] for line in lines[:4] if "-packages" not in line.text]
+    context += [
+        f"{with_identifiers(message.error_class)} {message.text[:300]}" for message in messages
+    ]
+    # An environment is often named after another project than the one that failed.
+    context += {f.path.rpartition("-packages/")[2] for m in messages for f in m.frames[:12]}
+    return frozenset(_NAME.findall(" ".join(context).lower()))
+
+
+def _programs(lines: list[Line], messages: list[Message]) -> frozenset[str]:
+    commands = [found[1] for line in lines if (found := _COMMAND.match(line.text))]
+    libraries = [its[1] for m in messages for f in m.frames[:12] if (its := library_of(f.path))]
+    modules = [part for m in messages for part in m.error_class.split(".")[:-1][:3]]
+    return frozenset(name.lower() for name in [*commands, *libraries, *modules])
+
+
+def _language(text: str, programs: frozenset[str], messages: list[Message]) -> str:
+    """For a paste without frames."""
+    classes = {short_class(message.error_class) for message in messages[:1]}
+    for signs in (
+        [x for x in LANGUAGES if any(sign in text for sign in x.giveaways)][:1],
+        [x for x in LANGUAGES if not programs.isdisjoint(x.commands)],
+        [x for x in LANGUAGES if not classes.isdisjoint(x.generic_classes)],
+    ):
+        if len(signs) == 1:
+            return signs[0].name
+    return ""
+
+
+def _worth_looking_up(messages: list[Message]) -> list[Message]:
+    """The most salient distinct messages. Of equals, the earlier chain and its root come first."""
+    distinct: dict[tuple[str, str], Message] = {}
+    for message in messages:
+        key = failures.sameness(message)
+        twin = distinct.setdefault(key, message)
+        if (message.salience, bool(message.frames)) > (twin.salience, bool(twin.frames)):
+            distinct[key] = message
+    for message in distinct.values():
+        if message.sums_up:
+            message.salience = min(message.salience, Salience.PLAIN)
+    ranked = sorted(distinct.values(), key=lambda m: (-m.salience, m.chain, -m.depth))
+    if ranked and ranked[0].salience >= Salience.ERROR:
+        errors = [m for m in ranked if m.salience >= Salience.ERROR]
+        ranked = errors + ranked[len(errors) : max(4, len(errors) + 1)]
+    if len(ranked) <= MAX_MESSAGES:
+        return ranked
+    # A long log's first errors may be routine ones, so its last are looked up too.
+    top = [m for m in ranked if m.salience >= ranked[MAX_MESSAGES - 1].salience]
+    return top[: MAX_MESSAGES - 3] + top[-3:]

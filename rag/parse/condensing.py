@@ -1,0 +1,237 @@
+"""Cut a log of any length down to a question: the first of each of its failures, and its end.
+
+As the log streams by, `repeats` counts its lines by kind and holds on to the surroundings of each
+kind's first. Only those are read as a paste, at the end.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from rag.parse import parse
+from rag.parse.cleaning import MAX_LINE, clean_lines
+from rag.parse.failures import MAX_FAILURES, sameness
+from rag.parse.languages import LANGUAGES
+from rag.parse.messages import MessageReader
+from rag.parse.model import Line, Message, Salience
+from rag.parse.repeats import Block, Kind, Tally
+
+_MAX_WHOLE = 4 * 2**20  # Bytes that may still be a megabyte of characters.
+_BLOCK = 2**15  # Also how far a traceback is followed, at least, on each side of its message.
+_ENDLESS = 2**16
+_FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
+_GAP = "$ …"  # A prompt starts a section, so nothing is read across it.
+_CONTEXT, _END_CONTEXT = 10, 40  # In messages.
+_MAX_LESSER = 12  # Lines that are only worded like failures.
+# One failure may have many error lines, so as many are taken as the list of failures has room for.
+_TRIES = (12, 24, 48, 96, 192)
+
+
+@dataclass(frozen=True)
+class Extract:
+    text: str
+    line_numbers: list[int] | None = None  # In the log, of each line. None if it is the whole log.
+    counts: list[int] | None = None  # How often the whole log has each of the text's failures.
+
+
+class Condenser:
+    def __init__(self) -> None:
+        self._whole: bytearray | None = bytearray()
+        self._pending = bytearray()
+        self._after_return = self._in_endless_line = False
+        self._position, self._number = 0, 1
+        self._around: list[Block] = []  # The last block, and the one before it.
+        self._tally = Tally()
+
+    def feed(self, data: bytes) -> None:
+        """The next part of the log, in UTF-8."""
+        if self._whole is not None:
+            self._whole += data
+            self._whole = self._whole if len(self._whole) <= _MAX_WHOLE else None
+        skip = self._after_return and data.startswith(b"\n")
+        self._after_return = data.endswith(b"\r") if data else self._after_return
+        self._pending += data[skip:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        while len(self._pending) > _BLOCK + _ENDLESS:
+            self._take_block()
+
+    def extract(self, limit: int) -> Extract:
+        """Once the log has ended. It has `limit` characters at most; a span takes up to 200,000."""
+        if self._whole is not None and len(text := self._whole.decode(errors="replace")) <= limit:
+            return Extract(text)
+        if not self._pending.endswith(b"\n"):
+            self._pending += b"\n"
+        while self._pending:
+            self._take_block()
+        return _extract(self._tally.kinds(), self._around, limit)
+
+    def _take_block(self) -> None:
+        pending = self._pending
+        end = pending.find(b"\n", 0, _ENDLESS)
+        is_one_line = end < 0 or self._in_endless_line
+        if not is_one_line:
+            near = pending.find(b"\n", _BLOCK, _ENDLESS)
+            end = near if near >= 0 else pending.rfind(b"\n", 0, _ENDLESS)
+        self._in_endless_line = end < 0
+        data = bytes(pending[: _ENDLESS if end < 0 else end])
+        taken = len(data) + (end >= 0)
+        if is_one_line:
+            pieces = list(_pieces(data))
+            if end < 0 and len(pieces[-1]) < MAX_LINE:  # Its message goes on in the next block.
+                taken -= len(pieces.pop())
+            data = b"\n".join(_shortened(piece) for piece in pieces)
+        del pending[:taken]
+        block = Block(data, self._position, self._number, is_one_line)
+        lines = data.count(b"\n") + 1
+        self._position += lines
+        self._number += (end >= 0) if is_one_line else lines
+        self._around.append(block)  # The kinds that began in the last block share this list.
+        self._around = self._around[-2:]
+        self._tally.add(block, self._around)
+
+
+def _pieces(line: bytes) -> Iterator[bytes]:
+    """Cut before each word that names a failure."""
+    start = 0
+    for found in _FAILURE_IN_LINE.finditer(line):
+        reach = max(0, found.start() - 120)
+        space = max(line.rfind(mark, reach, found.start()) for mark in b' "[')
+        cut = space + 1 if space >= 0 or not reach else found.start()
+        if cut > start:
+            yield line[start:cut]
+            start = cut
+    yield line[start:]
+
+
+def _shortened(piece: bytes) -> bytes:
+    half = MAX_LINE // 2
+    return piece if len(piece) <= MAX_LINE else piece[:half] + b" " + piece[1 - half :]
+
+
+class _Window:
+    """Neighbouring blocks, read as a paste. Its lines count from 1."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self.offset = blocks[0].position - 1  # From a line here to its position in the log.
+        self.lines = [
+            (block.number + (0 if block.is_one_line else n), text)
+            for block in blocks
+            for n, text in enumerate(block.data.decode(errors="replace").split("\n"))
+        ]
+
+    def _clean(self, first: int, last: int) -> list[Line]:
+        text = "\n".join(text for _, text in self.lines[first - 1 : last])
+        lines = clean_lines(text)
+        return [replace(line, number=line.number + first - 1) for line in lines if line.text]
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        return MessageReader(self._clean(1, len(self.lines))).messages
+
+    def said_at(self, number: int) -> list[Message]:
+        """A quick look: after the frames that may stand above it, else by itself."""
+        for first in (max(1, number - 4), number):
+            messages = MessageReader(self._clean(first, number + 1)).messages
+            if said := [message for message in messages if message.number == number]:
+                return said
+        return []
+
+    def span(self, number: int, chosen: set[int], context: int) -> range:
+        """The failure at this line with its surroundings, short of any that wasn't chosen."""
+        messages = self.messages
+        wanted = {m.chain for m in messages if m.number + self.offset in chosen}
+        own = {m.chain for m in messages if m.number == number}
+        inside = [number, *(m.number for m in messages if m.chain in own)]
+        before = messages[: bisect_left(messages, min(inside), key=lambda m: m.number)]
+        after = messages[bisect_left(messages, max(inside) + 1, key=lambda m: m.number) :]
+
+        def stop(neighbours: list[Message]) -> Message | None:
+            ends = (
+                m
+                for n, m in enumerate(neighbours)
+                if n >= context or (_is_failure(m) and m.chain not in wanted)
+            )
+            return next(ends, None)
+
+        above = stop(before[::-1])
+        below = min([*inside, *(m.number for m in before if not above or m.number > above.number)])
+        first = min(above.last_line + 1, below) if above else 1
+        for line in self._clean(first, below - 1):  # The frames under that message.
+            if any(x.read_frame(line.text) for x in LANGUAGES if not x.frames_first):
+                first = line.number + 1
+        last = len(self.lines)
+        if beyond := stop(after):
+            last = beyond.number - 1
+            since = max([*inside, *(m.number for m in after if m.number < beyond.number)])
+            gap = self._clean(since + 1, last)  # The frames over that message.
+            last = next((line.number - 1 for line in gap if "Traceback (" in line.text), last)
+        return range(first, last + 1)
+
+
+def _is_failure(message: Message) -> bool:
+    return message.salience >= Salience.ERROR and not message.sums_up
+
+
+def _identity(message: Message) -> tuple[str, str]:
+    name, text = sameness(message)
+    return name, text.partition("\n")[0].strip()
+
+
+def _extract(kinds: list[Kind], end: list[Block], limit: int) -> Extract:
+    counts: Counter[tuple[str, str]] = Counter()
+    errors: dict[frozenset[tuple[str, str]], Kind] = {}
+    lesser = []
+    for kind in kinds:
+        window = _Window(kind.around)
+        said = window.said_at(kind.position - window.offset)
+        if names := frozenset(_identity(m) for m in said if _is_failure(m)):
+            counts.update(dict.fromkeys(names, kind.count))
+            if kind.position < errors.setdefault(names, kind).position:
+                errors[names] = kind
+        elif b"FAIL" in kind.line or any(m.salience >= Salience.SUSPICIOUS for m in said):
+            lesser.append(kind)
+    # The rare ones are the news, but the most frequent say how the log's program was doing.
+    frequent = sorted(errors, key=lambda names: -min(counts[name] for name in names))[:3]
+    ranked = [errors[names] for names in dict.fromkeys([*frequent, *errors])]
+    windows: dict[int, _Window] = {}
+    best = None
+    for size in _TRIES:
+        chosen = [*ranked[:size], *lesser[:_MAX_LESSER]]
+        text, numbers = _join(chosen, end, windows, limit)
+        failures = parse(text).failures
+        if best and len(failures) >= MAX_FAILURES:
+            break
+        best = Extract(text, numbers, [counts[_identity(f.root)] or f.count for f in failures])
+        if size >= len(ranked):
+            break
+    assert best
+    return best
+
+
+def _join(
+    chosen: list[Kind], end: list[Block], windows: dict[int, _Window], limit: int
+) -> tuple[str, list[int]]:
+    """The spans that fit, in the log's order, and each line's number."""
+    ending = windows.setdefault(id(end), _Window(end))
+    last = ending.offset + (ending.messages[-1].number if ending.messages else 1)
+    positions = {last, *(kind.position for kind in chosen)}
+    places = [(end, last, _END_CONTEXT), *((k.around, k.position, _CONTEXT) for k in chosen)]
+    kept: dict[int, tuple[int, str]] = {}
+    for blocks, position, context in places:
+        window = windows.get(id(blocks)) or windows.setdefault(id(blocks), _Window(blocks))
+        span = window.span(position - window.offset, positions, context)
+        new = {
+            n + window.offset: window.lines[n - 1] for n in span if n + window.offset not in kept
+        }
+        size = sum(len(text) + 1 for _, text in new.values()) + len(_GAP) + 1
+        if size <= limit:
+            kept |= new
+            limit -= size
+    lines: list[tuple[int, str]] = []
+    for position in sorted(kept):
+        if lines and position - 1 not in kept:
+            lines.append((kept[position][0], _GAP))
+        lines.append(kept[position])
+    return "\n".join(text for _, text in lines), [number for number, _ in lines]

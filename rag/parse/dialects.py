@@ -1,0 +1,71 @@
+"""What a language or a log format tells the reader of pastes.
+
+Each is one file, in `languages/` or `formats/`, which is found by being there.
+"""
+
+import importlib
+import pkgutil
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rag.parse.model import Frame, Line
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str  # As in index.entry.language_of.
+    read_frame: Callable[[str], Frame | None]
+    giveaways: tuple[str, ...]  # Texts that tell its output where there is no frame.
+    commands: tuple[str, ...] = ()  # Programs whose failures are in this language.
+    frames_first: bool = False  # Its frames stand above their message, not below.
+    frames_mean_exception: bool = True  # Else its compiler's messages have places too.
+    noise: str = ""  # A verbose pattern for lines of a trace that are neither frames nor messages.
+    failure_label: str = ""  # A pattern that starts a failure. It may have the group `path`.
+    # A whole failure in a line. Groups: `class`, `text`, `path`, `line`, and maybe `wraps`, which
+    # matches if the failure before is its cause.
+    failure_line: re.Pattern[str] | None = None
+    cause: str = ""  # A pattern that leads to the cause of the message before.
+    summary: str = ""  # As a format's.
+    preamble: str = ""  # A pattern for what the runtime says before an uncaught exception.
+    message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
+    library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
+    runtime_path: str = ""  # A pattern for the path of its own standard library.
+    scanned_by_name: bool = False  # `whyerr scan` finds such a library by that name.
+    generic_classes: frozenset[str] = frozenset()  # Any code raises these.
+    runtime_classes: frozenset[str] = frozenset()  # The runtime raises these, anywhere.
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Source code that a tool prints around a failure."""
+
+    sign: re.Pattern[str]  # That the paste is this tool's.
+    context: str  # How a listed line starts,
+    failing: str  # and how the one that failed does.
+
+
+@dataclass(frozen=True)
+class Format:
+    # A verbose pattern for what stands before each line. It may have one group: `level` for a
+    # level's name, `letter` for its initial, or `tags` for a text that may hold its name.
+    prefix: str = ""
+    general: bool = False  # Many programs write this prefix, so it is tried first.
+    unpack: Callable[[Line], list[str] | None] | None = None  # The texts packed into a line.
+    failure_label: str = ""  # As a language's.
+    listing: Listing | None = None
+    section: str = ""  # A pattern for the start of a line that heads an independent step or test.
+    failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
+    summary: str = ""  # A pattern for a message that only sums up the failures before it.
+
+
+def discover(package: str, name: str) -> list[Any]:
+    """The value of this name in each of a package's modules, in alphabetical order."""
+    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return [getattr(importlib.import_module(f"{package}.{m.name}"), name) for m in modules]
+
+
+def frame(path: str, line: str | None, function: str | None = None) -> Frame:
+    path = path.replace("\\\\", "/").replace("\\", "/")
+    return Frame(path, int(line) if line else None, (function or "").strip())

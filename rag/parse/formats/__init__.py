@@ -1,0 +1,5 @@
+"""One file a log format: what it puts around a message."""
+
+from rag.parse.dialects import Format, discover
+
+FORMATS: list[Format] = sorted(discover(__name__, "FORMAT"), key=lambda form: not form.general)

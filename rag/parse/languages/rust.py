@@ -1,0 +1,29 @@
+"""Rust: its panics and its compiler."""
+
+import re
+
+from rag.parse.dialects import Language, frame
+from rag.parse.model import Frame
+
+_FRAME = re.compile(r"(?:at|-->) (\S{1,400}\.rs):(\d{1,9})(?::\d+)?$")
+
+
+def _read_frame(text: str) -> Frame | None:
+    found = _FRAME.match(text)
+    return frame(found[1], found[2]) if found else None
+
+
+LANGUAGE = Language(
+    "rust",
+    _read_frame,
+    giveaways=("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error "),
+    frames_mean_exception=False,
+    library=r".*/registry/src/[^/]+/([\w-]+?)-\d+\.",
+    commands=("cargo", "rustc", "rustup"),
+    summary=r"aborting due to|[Cc]ould not compile|For more information about (?:this|an) error"
+    r"|test failed, to rerun",
+    runtime_path=r"/rustc/",
+    noise=r"stack\ backtrace: | note:\ run\ with | \d{1,3}:\ {1,9}(?:0x|[\w<]{1,80}::)",
+    failure_label=r"thread '[^']{0,80}' (?:\(\d+\) )?panicked at "
+    r"(?:(?P<path>\S{1,300}\.rs)[:\d]*$)?",
+)

@@ -1,5 +1,0 @@
-"""One file a log format: what it puts around a message."""
-
-from rag.paste.dialects import Format, discover
-
-FORMATS: list[Format] = sorted(discover(__name__, "FORMAT"), key=lambda form: not form.general)

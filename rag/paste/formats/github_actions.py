@@ -1,9 +1,0 @@
-"""GitHub Actions: `##[group]Run make`, `##[error]…`."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(
-    prefix=r"\#\#(?=\[)",
-    section=r"##\[group\]Run ",
-    summary=r"Process completed with exit code",
-)

@@ -1,5 +1,0 @@
-"""Go's `log` with the file's name, as in Helm's debug output: `install.go:214:`."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(prefix=r"[\w-]{1,60}\.go:\d{1,6}:(?=\ )")

@@ -1,5 +1,0 @@
-"""What marks a quotation or draws a box."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(prefix=r"[|│┃>](?=\s|$) | \*\*\*(?=\ )", general=True)

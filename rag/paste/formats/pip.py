@@ -1,9 +1,0 @@
-"""What pip says around a package's own build error."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(
-    summary=r"subprocess-exited-with-error|metadata-generation-failed"
-    r"|× .{0,100} did not run success|Failed (?:building wheel|to build) "
-    r"|Could not build wheels for",
-)

@@ -1,5 +1,0 @@
-"""Spring Boot's process id: `4242 ---`."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(prefix=r"\d{1,7}\ ---(?=\ )")

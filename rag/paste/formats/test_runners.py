@@ -1,8 +1,0 @@
-"""Where unittest, Go, Cargo and Jest start to report a failed test."""
-
-from rag.paste.dialects import Format
-
-FORMAT = Format(
-    failed_section=r"(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w",
-    summary=r"\w+ \([\w.]+\)$|FAILED \((?:failures|errors)=|test result: FAILED",
-)

@@ -1,0 +1,1 @@
+"""Fixes, votes and gaps: what a team adds while it uses whyerr."""

@@ -1,0 +1,1 @@
+"""Getting records into an index. `pipeline.ingest` runs any `source.Source`."""

@@ -1,0 +1,1 @@
+"""Make records from source code, which is parsed and never run."""

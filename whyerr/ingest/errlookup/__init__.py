@@ -1,0 +1,1 @@
+"""Mirror ErrLookup's published dataset."""

@@ -1,0 +1,156 @@
+"""Problems that have no heading: the rows of a table, the items of a list, labelled runs."""
+
+import re
+
+from whyerr.ingest.formats.documents.blocks import (
+    BOLD,
+    CODE_SPAN,
+    LABEL,
+    Block,
+    code_span,
+    one_line,
+    render,
+    without_ticks,
+)
+from whyerr.ingest.formats.documents.codes import is_code, is_slug
+from whyerr.ingest.formats.documents.outline import Node, node_for, outline
+from whyerr.ingest.formats.documents.roles import Role, role_of
+from whyerr.ingest.formats.documents.titles import Scope, title_messages
+from whyerr.ingest.formats.documents.wording import count_words, names_trouble, sentences
+
+_CODE_COLUMN = re.compile(r"(?:(?:error|exit|status) )?(?:code|id|number)|alert(?: name)?", re.I)
+_AFTER_TERM = re.compile(r"(?: \(([^()]{1,100})\))?(?:[:.]| ?[-–—→]+ )? *")
+_MAX_TITLE = 200
+
+
+def unfold(node: Node, scope: Scope) -> list[Node]:
+    """Take the problems that a section only lists out of it."""
+    found = _labelled_runs(node)
+    kept: list[Block | Node] = []
+    for part in node.content:
+        nodes = []
+        if isinstance(part, Block) and part.kind == "table":
+            nodes = _rows(part, scope)
+        elif isinstance(part, Block) and part.kind == "list" and not node.roles:
+            nodes = _items(part, scope)
+        found += nodes
+        kept += [] if nodes else [part]
+    node.content = kept
+    return found
+
+
+def first_sentence(blocks: list[Block]) -> str:
+    """As a title for what has none."""
+    text = next((block.text for block in blocks if block.text.strip()), "").strip()
+    if blocks and blocks[0].kind == "code":
+        text = text.partition("\n")[0]
+    sentence = next(sentences(one_line(text or render(blocks).lstrip("- "))[:2000])).rstrip(".:")
+    return sentence if len(sentence) <= _MAX_TITLE else sentence[:_MAX_TITLE].rsplit(" ", 1)[0]
+
+
+def _node(title: str, line: int, content: list[Block | Node]) -> Node:
+    return Node(Block("heading", title, line, level=BOLD), title, content=content)
+
+
+def _part(name: str, blocks: list[Block]) -> Node:
+    part = node_for(Block("heading", name, level=LABEL))
+    part.content += blocks
+    return part
+
+
+def _labelled_runs(node: Node) -> list[Node]:
+    """Problem, Solution, Problem, Solution: each run is a problem, titled by its first words."""
+    starts, solved = [], True
+    for at, part in enumerate(node.content):
+        role = part.role if isinstance(part, Node) else None
+        if role is Role.SYMPTOM and solved:
+            starts.append(at)
+        solved = role is Role.FIX or (solved and role is not Role.SYMPTOM)
+    if len(starts) < 2 or not solved or title_messages(node.title):
+        return []
+    runs = [node.content[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    node.content = node.content[: starts[0]]
+    node.roles = {child.role for child in node.children if child.role}
+    return [
+        _node(first_sentence(first.blocks) or node.title, first.heading.line, run)
+        for run in runs
+        if isinstance(first := run[0], Node)
+    ]
+
+
+def _rows(table: Block, scope: Scope) -> list[Node]:
+    if not table.children:
+        return []
+    names = [without_ticks(render([cell])) for cell in table.children[0].children]
+    roles = [role_of(name) for name in names]
+    codes = [bool(_CODE_COLUMN.fullmatch(name)) for name in names]
+    explained = Role.FIX in roles or Role.CAUSE in roles
+    defined = scope >= Scope.ERRORS and len(names) > 1
+    if not ((Role.SYMPTOM in roles or any(codes)) and (explained or defined)):
+        return []
+    key = roles.index(Role.SYMPTOM) if Role.SYMPTOM in roles else codes.index(True)
+    found = []
+    for row in table.children[1:]:
+        content: list[Block | Node] = []
+        for name, role, is_codes, cell in zip(names, roles, codes, row.children, strict=False):
+            text = one_line(render([cell]))
+            if is_codes and text:
+                content.append(Block("text", f"Code: {text}"))
+            elif role is Role.SYMPTOM and re.search(r"error|message", name, re.I):
+                is_plain = len(cell.children) == 1 and text and "`" not in text
+                exact = [Block("text", code_span(text))] if is_plain else cell.children
+                content.append(_part(name, exact))
+            elif text:
+                content.append(_part(name, cell.children) if role else _fact(name, text))
+        if key < len(row.children) and (title := first_sentence(row.children[key].children)):
+            found.append(_node(title, row.line, content))
+    return found
+
+
+def _fact(name: str, text: str) -> Block:
+    return Block("text", f"{name}: {text}" if name else text)
+
+
+def _items(block: Block, scope: Scope) -> list[Node]:
+    """All of a list's items, if most start with a code or a problem."""
+    nodes = [_item(item, scope) for item in block.children]
+    if 2 * sum(node is not None for node in nodes) <= len(nodes):
+        return []
+    return [
+        node or _node(first_sentence(item.children), item.line, [*item.children])
+        for node, item in zip(nodes, block.children, strict=True)
+    ]
+
+
+def _item(item: Block, scope: Scope) -> Node | None:
+    if not item.children or item.children[0].kind != "text":
+        return None
+    first, *others = item.children
+    text = one_line(first.text)
+    bold = one_line(first.bold[0]) if first.bold else ""
+    is_title = bold and others and text.startswith(bold)
+    if scope and is_title and (text.endswith("?") or (text != bold and title_messages(text))):
+        return _node(text, item.line, outline(others, "").content)
+    span = CODE_SPAN.match(text)
+    term = bold if bold and text.startswith(bold) else span[0] if span else ""
+    after = _AFTER_TERM.match(text, len(term))
+    if not term or not after:
+        return None
+    rest = [Block("text", text[after.end() :], first.line)] if text[after.end() :] else []
+    if not rest and not others:
+        return None
+    term = term.rstrip(":. ")
+    name = without_ticks(term)
+    set_off = bool(after[0].strip()) or not rest or bold.endswith((":", ".", "?"))
+    page = outline([*rest, *others], "")
+    if set_off and (is_code(name) or (scope is Scope.ERRORS and is_slug(name))):
+        # The words after a code are its message, unless that is given in brackets.
+        message = f"{name}: {after[1]}" if after[1] else first_sentence(rest)
+        title = message if after[1] else f"{name}: {message}".rstrip(": ")
+        symptom = _part("Message", [Block("text", code_span(without_ticks(message)))])
+        return _node(title, item.line, [symptom, *page.content])
+    is_problem = title_messages(term) or (count_words(name) > 1 and names_trouble(name))
+    if scope and set_off and is_problem:
+        gloss = [Block("text", f"({after[1]})")] if after[1] else []
+        return _node(term, item.line, [*gloss, *page.content])
+    return None

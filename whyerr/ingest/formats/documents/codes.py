@@ -1,0 +1,75 @@
+"""The codes, alert names and link slugs that identify a problem."""
+
+import errno
+import re
+
+from whyerr.ingest.formats.documents.blocks import without_ticks
+from whyerr.ingest.formats.documents.wording import names_trouble
+
+_CODE = re.compile(
+    r"(?<![\w./-])(?!(?:CVE|RFC|SHA|ISO|UTF|AES|RSA|PEP|INC|X|CP|HTTP|[HRE]S(?=256|384|512))-?\d)"
+    r"(?:[A-Z]{1,6}\d{3,6}|[A-Z]{2,5}-\d{5}|\w+\.[EWCI]\d{3}|(?:ERR|ERROR|E)_[A-Z\d_]{3,}"
+    r"|[A-Z][A-Z\d_]+_ERR(?:OR)?)(?![\w-])"
+)
+_ERRNO = {*errno.errorcode.values(), "ENOTFOUND", "EAI_AGAIN"}
+_SLUG = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_-][A-Za-z\d]+)+")
+_CAMEL = re.compile(r"[A-Za-z][A-Za-z\d]+")
+_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+")
+_KIND = re.compile(r"(?:alert|runbook|playbook|error(?: code)?|code)[: ] *", re.I)
+_SUFFIX = re.compile(r" [\[(]([\w.-]+)[\])]$")
+_PREFIXED = re.compile(r"(?:error|err|code|warning)[_-](.+)")
+
+
+def is_code(text: str) -> bool:
+    """Whether it is one wherever it stands."""
+    return bool(_CODE.fullmatch(text)) or text in _ERRNO
+
+
+def is_slug(text: str) -> bool:
+    return bool(_SLUG.fullmatch(text))
+
+
+def is_alert(text: str) -> bool:
+    """`DiskAlmostFull` or `HighLatency`, but neither `JavaScript` nor a class of many errors."""
+    if not _CAMEL.fullmatch(text) or text.endswith(("Error", "Exception", "Warning")):
+        return False
+    humps = _HUMP.findall(text)
+    return len(humps) > 2 or (len(humps) == 2 and names_trouble(" ".join(humps)))
+
+
+def alerts_to_trouble(text: str) -> bool:
+    """Whether it is an alert's name by its words too, and so no setting's or class's."""
+    return is_alert(text) and names_trouble(" ".join(_HUMP.findall(text)))
+
+
+def codes_in(text: str) -> list[str]:
+    """An errno is left out: it accompanies too many problems to identify one."""
+    return _CODE.findall(text[:1000])
+
+
+def title_codes(title: str, in_manual: bool) -> list[str]:
+    """The code that a title is, starts with or ends with. Any slug counts in an error manual."""
+    title = without_ticks(title)
+    kind = _KIND.match(title)
+    first, *rest = re.split(r": | [-–—] | \(", title[kind.end() if kind else 0 :], maxsplit=1)
+    suffix = _SUFFIX.search(title)
+    found = [first] if is_code(first) or is_alert(first) else []
+    if in_manual and is_slug(first) and not (rest and first.istitle()):
+        found.append(first)
+    if suffix and (is_code(suffix[1]) or (is_slug(suffix[1]) and title.endswith("]"))):
+        found.append(suffix[1])
+    return found
+
+
+def anchor_codes(names: tuple[str, ...], in_manual: bool) -> list[str]:
+    """Programs print links to their manual, so its author's anchors are as good as codes."""
+    found = []
+    for name in names:
+        short = _PREFIXED.fullmatch(name)
+        if short and re.fullmatch(r"(?=.*\d)[a-zA-Z\d]{3,8}|[a-z]{4}", short[1]):
+            found.append(short[1])
+        elif is_code(name):
+            found.append(name)
+        elif in_manual and is_slug(slug := name.removeprefix("code-")):
+            found.append(slug)
+    return found

@@ -1,0 +1,63 @@
+"""What a page says about itself."""
+
+import re
+import tomllib
+from typing import Any
+
+from index.errors import WhyerrError
+from whyerr.ingest.formats.documents.blocks import one_line
+from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, load_all
+
+MAX_FRONT_MATTER_CHARACTERS = 100_000
+
+_OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?=\n?(?:#.*\n)*[\w\"'-]+ *[:=])")
+_PAIR = re.compile(r"^([\w-]+) *[:=] *(\S.*)", re.M)
+_NAMES = {
+    "repo": ("repo",),
+    "title": ("title",),
+    "owner": ("owner", "owners", "team", "maintainer", "maintainers"),
+    "url": ("url", "canonical", "canonical_url", "canonicalurl", "og:url"),
+    "tags": ("tags", "keywords", "labels"),
+}
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """The front matter, and the text with blank lines in its place."""
+    opening = _OPENING.match(text)
+    if not opening:
+        return {}, text
+    mark = opening[1]
+    closing = re.compile(rf"^(?:{re.escape(mark)}|\.\.\.)[ \t]*$", re.M).search(text, opening.end())
+    if not closing:
+        return {}, text
+    source = text[opening.end() : closing.start()]
+    if len(source) > MAX_FRONT_MATTER_CHARACTERS:
+        raise WhyerrError(
+            f"front matter may hold {MAX_FRONT_MATTER_CHARACTERS:,} characters. Shorten it"
+        )
+    try:
+        front = tomllib.loads(source) if mark == "+++" else next(iter(load_all(source)), None)
+    except (InvalidYaml, ValueError, RecursionError):
+        # Most often `title: Error: something`, whose meaning is plain enough.
+        front = {key: value.strip("\"'[] ") for key, value in _PAIR.findall(source)}
+    rest = "\n" * text.count("\n", 0, closing.end()) + text[closing.end() :]
+    return (dict(front), rest) if isinstance(front, dict) else ({}, text)
+
+
+def normalised(front: dict[str, Any]) -> dict[str, Any]:
+    """With `tags` as a list, `url` only if it is http(s), and `repo`, `title`, `owner` as text."""
+    given = {key.lower(): value for key, value in front.items()}
+    result = {key: value for key, value in front.items() if key.lower() not in _NAMES}
+    for name, spellings in _NAMES.items():
+        texts = next((found for key in spellings if (found := _texts(given.get(key)))), [])
+        text = ", ".join(texts)
+        if name == "tags" and text:
+            result[name] = [tag for part in text.split(",") if (tag := part.strip("[]\"' "))]
+        elif text and (name != "url" or re.fullmatch(r"https?://\S+", text)):
+            result[name] = text
+    return result
+
+
+def _texts(value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [text for v in values if isinstance(v, (str, int)) and (text := one_line(str(v)))]

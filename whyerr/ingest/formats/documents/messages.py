@@ -1,0 +1,197 @@
+"""The lines that a program prints for a problem, most telling first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from enum import IntEnum
+
+from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, walk, without_ticks
+from whyerr.ingest.formats.documents.codes import anchor_codes, title_codes
+from whyerr.ingest.formats.documents.entry import Entry
+from whyerr.ingest.formats.documents.output import block_messages, is_generic, without_time
+from whyerr.ingest.formats.documents.roles import Role
+from whyerr.ingest.formats.documents.titles import Scope, quoted_messages, title_messages
+from whyerr.ingest.formats.documents.wording import (
+    count_words,
+    is_input,
+    is_labelled,
+    names_failure,
+)
+
+MAX_MESSAGES = 12
+MAX_MESSAGE_CHARACTERS = 500
+
+
+class Rank(IntEnum):
+    EXACT = 0  # Listed as a symptom, and nothing else.
+    TITLE = 1
+    SHOWN = 2  # In a block or a quote, as the problem's symptom.
+    ASIDE = 3  # In prose, or met while diagnosing.
+    GUESS = 4  # A title that may be a message.
+
+
+Found = dict[str, Rank]
+
+_ANNOUNCES = re.compile(
+    r"\b(?:errors?|warnings?|messages?|exceptions?|fail\w*|traceback|complain\w*|symptoms?|panics?"
+    r"|crash\w*|log lines?|raises?|throws?)\b|\wError\b",
+    re.I,
+)
+_HEALTHY = re.compile(
+    r"\b(?:valid|happy|healthy|normal|expected|correct|successful) (?:output|response|result)"
+    r"|\b(?:succe\w+|harmless|safely (?:be )?ignored?)\b",
+    re.I,
+)
+_NOTE = re.compile(
+    r"\W*(?:note|tip|info|important|caution|see|stability|good to know|last \w+|added|new in)\b"
+    r"|.*\(https?://|This (?:error|issue|message)",
+    re.I,
+)
+_UNSEARCHED = (Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR)
+
+
+def find_messages(entry: Entry) -> Found:
+    exact = [text for block in entry.blocks(Role.SYMPTOM) for text in exact_messages(block)]
+    node, in_manual = entry.node, entry.scope is Scope.ERRORS
+    has_code = title_codes(node.title, in_manual) or anchor_codes(node.heading.names, in_manual)
+    found = [(Rank.EXACT, text) for text in exact]
+    # Whoever lists the wordings has chosen them, and the prose then quotes other errors.
+    if not exact:
+        found += [(Rank.TITLE, text) for text in title_messages(node.title)]
+    for number, (role, blocks) in enumerate(entry.parts):
+        if role is Role.SYMPTOM or not (exact or role in _UNSEARCHED):
+            announced = role is Role.SYMPTOM or (number == 0 and bool(has_code))
+            rank = Rank.SHOWN if role is Role.SYMPTOM or number == 0 else Rank.ASIDE
+            found += _search(blocks, rank, role is Role.SYMPTOM, announced)
+    if not found:
+        fix = _search(entry.blocks(Role.FIX), Rank.ASIDE, False, False)
+        found += [(rank, text) for rank, text in fix if is_labelled(text)]
+    title = without_ticks(node.title)
+    may_be_printed = (in_manual or entry.file_name) and not title.endswith(("]", "?"))
+    if found and may_be_printed and min(found)[0] > Rank.TITLE and count_words(title) > 3:
+        found += [(Rank.GUESS, title)] if in_manual or not entry.blocks(Role.SYMPTOM) else []
+    return _ranked(found)
+
+
+def as_messages(lines: list[str]) -> list[str]:
+    """Lines that were found some other way: tidied, each once, and within the limits."""
+    return _without_fragments(_ranked([(Rank.SHOWN, line) for line in lines]))
+
+
+def exact_messages(block: Block) -> list[str]:
+    """The code spans that are a whole paragraph or list item."""
+    found = []
+    for text in (inner.text.strip() for inner in walk([block]) if inner.kind == "text"):
+        span = CODE_SPAN.match(text)
+        if span and span.end() == len(text) and not text.startswith("`$ "):
+            found.append(span[2].strip())
+    return found
+
+
+def without_borrowed(sections: list[Found]) -> list[list[str]]:
+    """Each section's messages, less those that are another's own or that many sections show."""
+    best: dict[str, Rank] = {}
+    for found in sections:
+        for text, rank in found.items():
+            best[text] = min(rank, best.get(text, rank))
+    shown = Counter(text for found in sections for text in found)
+
+    def is_own(text: str, rank: Rank, is_first: bool) -> bool:
+        if rank <= Rank.TITLE or (is_first and rank is not Rank.ASIDE):
+            return True
+        return best[text] == rank and (is_first or shown[text] <= 2)
+
+    return [
+        _without_fragments({t: r for n, (t, r) in enumerate(found.items()) if is_own(t, r, not n)})
+        for found in sections
+    ]
+
+
+def tidied(message: str) -> str:
+    text = without_time(one_line(message))
+    text = re.sub(r"%([a-z]\w*)%", r"{\1}", text)
+    text = re.sub(r"(?<![A-Za-z])(?:x{3,}|X{3,})(?![A-Za-z])", "{}", text)
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        return text[: MAX_MESSAGE_CHARACTERS + 1].rsplit(" ", 1)[0][:MAX_MESSAGE_CHARACTERS]
+    return text
+
+
+def _search(
+    blocks: list[Block], rank: Rank, is_symptom: bool, announced: bool
+) -> Iterator[tuple[Rank, str]]:
+    """`announced` is whether what comes next is said to be an error, by the text before it."""
+    healthy, opening = False, announced and not is_symptom
+    for block in blocks:
+        if block.kind == "code" and not healthy:
+            said = announced and not opening
+            yield from ((rank, text) for text in block_messages(block, said))
+        elif block.kind == "quote":
+            yield from _quote(block, rank, announced)
+        elif block.kind in ("text", "label"):
+            yield from _prose(block, rank, is_symptom)
+            ending, opening = one_line(block.text)[-160:].rpartition(". ")[2], False
+            healthy = bool(_HEALTHY.search(ending))
+            if count_words(ending) > 1 or block.kind == "label":  # A bare "or" changes nothing.
+                announced = is_symptom or bool(_ANNOUNCES.search(ending))
+        else:
+            yield from _search(block.children, rank, is_symptom, is_symptom)
+
+
+def _quote(quote: Block, rank: Rank, announced: bool) -> Iterator[tuple[Rank, str]]:
+    for block in quote.children:
+        if block.kind != "text":
+            yield from _search([block], rank, False, announced)
+        elif not _NOTE.match(text := one_line(block.text)[:2000]):
+            for line in exact_messages(block) or _lines(block.text):
+                is_caution = line.lower().startswith("warning:") and (block.bold or not announced)
+                printed = is_labelled(line) or (announced and count_words(text) > 2)
+                if printed and not is_caution and not is_generic(line):
+                    yield rank, line
+
+
+def _lines(text: str) -> list[str]:
+    """A paragraph as one line, or several where a new message starts."""
+    lines: list[list[str]] = []
+    for line in text.split("\n"):
+        if not lines or is_labelled(line.strip()):
+            lines.append([])
+        lines[-1].append(line)
+    return [one_line(" ".join(parts)) for parts in lines]
+
+
+def _prose(block: Block, rank: Rank, is_symptom: bool) -> Iterator[tuple[Rank, str]]:
+    if exact := exact_messages(block):
+        is_message = is_labelled(exact[0]) or (names_failure(exact[0]) and not is_input(exact[0]))
+        if is_message and count_words(exact[0]) > 1:
+            yield rank, exact[0]
+        return
+    for line in _lines(block.text):
+        plain = without_time(line)
+        if is_labelled(plain) and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
+            yield rank, plain
+        else:
+            quoted = (text for text in quoted_messages(line) if not is_generic(text))
+            yield from ((rank if is_symptom else Rank.ASIDE, text) for text in quoted)
+
+
+def _ranked(found: list[tuple[Rank, str]]) -> Found:
+    ranks: Found = {}
+    seen = set()
+    for rank, message in sorted(found, key=lambda pair: pair[0]):
+        text = tidied(message)
+        key = text if rank is Rank.EXACT else re.sub(r"[\W\d]+", " ", text.lower()).strip()
+        if text and key not in seen and text not in ranks and len(ranks) < 4 * MAX_MESSAGES:
+            seen.add(key)
+            ranks[text] = rank
+    return ranks
+
+
+def _without_fragments(found: Found) -> list[str]:
+    """A few words such as "connection refused" fit many pastes, where their whole line fits few."""
+    return [
+        text
+        for text, rank in found.items()
+        if rank is Rank.EXACT
+        or count_words(text) > (3 if rank is Rank.TITLE else 5)
+        or not any(text.lower() in other.lower() for other in found if len(other) > len(text))
+    ][:MAX_MESSAGES]

@@ -1,0 +1,130 @@
+"""What a piece of text is, judged by its words. Each test looks only at the text's start."""
+
+import re
+from collections.abc import Iterator
+
+from whyerr.ingest.formats.documents.blocks import CODE_SPAN
+
+_LOOKED_AT = 1000
+
+_FAILURE = re.compile(
+    r"\b(?:err(?:ors?|no)?|fail\w*|fatal|panic\w*|exception|can ?not|unable|\w+n['’]t|not|no|never"
+    r"|invalid|illegal|unknown|unexpected\w*|unrecogni[sz]ed|unsupported|undefined|unresolved"
+    r"|unavailable|unreachable|unauthori[sz]ed|unhealthy|uncaught|unhandled|undeclared|unmet"
+    r"|denied|refused|rejected|forbidden|missing|timed? ?out|exceed\w+|expired|corrupt\w*|crash\w*"
+    r"|abort\w*|killed|broken|bad|wrong|incorrect|incompatible|insufficient|mismatch\w*|malformed"
+    r"|conflict\w*|deadlock\w*|already|too (?:many|few|much|long|large|big|old|short|low|high)"
+    r"|out of|exhausted|overflow|segfaults?|segmentation|violat\w+|duplicate|deprecated|lost|oom"
+    r"|reset by|blocked|locked|closed|stuck|hangs?|hung|stall\w*|disallowed|warning)\b"
+    r"|\w(?:Error|Exception)\b",
+    re.I,
+)
+_TROUBLE = re.compile(
+    r"\b(?:slow\w*|down|outage|leak\w*|freez\w+|frozen|stops?|stopped|breaks?|stale|outdated|lag\w*"
+    r"|ignored|problems?|issues?|prevents?|blank|full|high|keeps|disappear\w*|spik\w+|[45]\d\ds?"
+    r"|5xx|flak\w+|pending|dies|why (?:is|am|are|do|does) (?:my|i))\b",
+    re.I,
+)
+# How programs mark a line as a failure.
+_LABEL = re.compile(
+    r"(?:Uncaught |Unhandled |Caused by: |\(|E +)?[\w.$]*(?:Error|Exception|Warning|Fault)\b\)?"
+    r"(?: ?[\[(][\w. -]{1,60}[\])])?:\s*\S"
+    r"|(?:[\w./-]{1,60}: ){0,2}(?i:(?:fatal |parse |syntax )?error|fatal|panic|warning|critical)"
+    r"(?:\[[\w-]+\]| [A-Z]*\d+(?: \(\w+\))?)?:\s*\S"
+    r"|\[(?:ERROR|FATAL|WARN\w*|error|emerg|crit)\] \S|(?:ERROR|FATAL|ERRO|FATA|WARN)[ \[]"
+    r"|[A-Z]{2,8} Error: \S"
+    r"|npm (?:ERR!|error) |Error (?:from server|response from)|Exception in thread|E: \w"
+    r"|[A-Z]{2,5}-?\d{4,6}: \w|\(\w+\.[\w.]+\) \w|(?:[a-z_]\w*\.){2,}[A-Z]\w+: \w"
+)
+_COMMAND = re.compile(
+    r"(?:[A-Z_]+=\S* +)*(?:sudo|kubectl|oc|helm|docker|podman|git|npm|npx|yarn|pnpm|pip3?|uv|conda"
+    r"|python[\d.]*|node|cargo|go|make|mvn|gradle|brew|apt(?:-get)?|dnf|yum|systemctl|journalctl"
+    r"|curl|wget|ssh|cat|ls|cd|rm|cp|mv|mkdir|chmod|chown|echo|export|set|grep|tail|sed|find|aws"
+    r"|gcloud|az|terraform|psql|mysql|\w+ctl|\./\S+)(?: (?!ERR!|error\b|WARN|is\b|failed)|$)"
+    r"|[a-z][\w.-]*(?: [a-z][\w./-]*){0,3} --?[a-zA-Z]"
+)
+_SOURCE = re.compile(
+    r"(?:import|from \S+ import|def|class|raise|throw|return|assert|except|catch|let|const|var|fn"
+    r"|func|pub|impl|async|await|print|elif|SELECT|INSERT|UPDATE|CREATE|ALTER|RUN|FROM)\b(?!['’])"
+    r"|(?:if|for|while|with|try|else)\b.*:$|.*[;{](?: +//.*)?$"
+    r"|[\w.\[\]\"'-]+ ?[+:]?= ?\S|[\w.!]+\(.*[(),]$"
+    r"|[@}\])]|//|/\*|</?\w+[^>]*>$|[\"'][^\"']+[\"'] ?[:,]|(?:- )?[\w.-]+: ?\S*$|#"
+)
+_VERBS = (
+    "add adjust allow apply ask avoid bump call change check choose clean clear click close "
+    "compare configure confirm consider contact convert copy correct create declare decrease "
+    "define delete deploy disable downgrade drain drop edit enable ensure escalate execute export "
+    "find fix flush follow free give grant import increase inspect install investigate keep kill "
+    "look lower make migrate modify mount move notify open page pass pin point provide prune "
+    "purge put raise re-?run read reboot rebuild recompile recreate redeploy reduce refresh "
+    "regenerate reinstall reload remove rename renew reopen replace replay reset resize restart "
+    "restore retry revert review roll rollback rotate run scale set specify start stop submit "
+    "switch tell try turn uninstall unlock unset update upgrade use verify wait wrap "
+)
+_IMPERATIVE = re.compile(
+    r"(?:(?:Step|Option) \w{1,2}\W{1,3})?"
+    r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|Then|First)\b"
+    r"[^,]{0,150}, )?(?:(?:please|just|simply|then|first|also|always|either|now|do not|don't) )*"
+    rf"(?:{'|'.join(_VERBS.split())}|do not|don't)"
+    r"(?! (?:is|are|was|were|has|can|may|will|of|fail\w*|errors?|that (?:is|was))\b)[ :]",
+    re.I,
+)
+_REMEDY = re.compile(
+    r"\b(?:to (?:\w+ly )?(?:fix|solve|resolve|avoid|remedy|correct|address|recover|mitigate|silence"
+    r"|work around|get around|get rid)|(?:fixed|solved|resolved|avoided|mitigated|corrected"
+    r"|addressed) (?:it |this )?(?:by|with)|work[ -]?around|solutions?|the (?:\w+ )?fix|remedy"
+    r"|(?:can|could|will|should) (?:fix|solve|resolve|avoid)|(?:fixes|solves) (?:it|this|the)"
+    r"|make sure|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
+    r"|we (?:restarted|rolled back|reverted|raised|increased|fixed))\b",
+    re.I,
+)
+_SUGGESTION = re.compile(
+    r"\b(?:you (?:can|could|should|must|may want|might want)"
+    r"(?! (?:see|get|notice|receive|also see))"
+    r"|(?:should|must|needs? to) be \w+ed|instead\b(?! of)"
+    r"|recommend\w*|advis\w+|we can|consider)\b",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][\"')]? +(?=[A-Z`])")
+
+
+def names_failure(text: str) -> bool:
+    return bool(_FAILURE.search(text, 0, _LOOKED_AT))
+
+
+def names_trouble(text: str) -> bool:
+    """In a program's words or in a person's."""
+    return names_failure(text) or bool(_TROUBLE.search(text, 0, _LOOKED_AT))
+
+
+def is_labelled(line: str) -> bool:
+    return bool(_LABEL.match(line[:200]))
+
+
+def is_input(line: str) -> bool:
+    """Whether someone typed it: a command, source code or configuration."""
+    line = line[:_LOOKED_AT]
+    return not is_labelled(line) and bool(_COMMAND.match(line) or _SOURCE.match(line))
+
+
+def is_instruction(sentence: str) -> bool:
+    sentence = sentence[:_LOOKED_AT]
+    return bool(_IMPERATIVE.match(sentence) or _REMEDY.search(sentence))
+
+
+def is_suggestion(sentence: str) -> bool:
+    return bool(_SUGGESTION.search(sentence, 0, _LOOKED_AT))
+
+
+def count_words(text: str) -> int:
+    return len(re.findall(r"(?<!\S)\W{0,3}[^\W\d]/?[^\W\d]", text[:_LOOKED_AT]))
+
+
+def sentences(text: str) -> Iterator[str]:
+    """Of one line of prose. A full stop inside a code span ends nothing."""
+    masked = CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
+    start = 0
+    for end in _SENTENCE_END.finditer(masked):
+        yield text[start : end.end()].strip()
+        start = end.end()
+    yield text[start:]

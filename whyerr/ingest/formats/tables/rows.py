@@ -1,0 +1,136 @@
+"""One row's cells as a record's fields."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from whyerr.ingest.formats.documents.blocks import one_line
+from whyerr.ingest.formats.documents.messages import tidied
+from whyerr.ingest.formats.documents.tickets import as_markdown, ticket_messages
+from whyerr.ingest.formats.documents.wording import is_instruction, is_labelled
+from whyerr.ingest.formats.tables.columns import Columns
+from whyerr.ingest.validation import Problem
+
+_STEPS = ("solutions", "preventionTips", "otherMessages")
+_WORDS = ("tags", "otherCodes")
+_PROSE = ("documentation", "triggerScenarios", "commonSituations")
+_NUMBERS = ("httpStatus", "lineNumber", "sourceCodeStart", "sourceCodeEnd", "schemaVersion")
+# Other tools have columns of these names too. A "P1" in one must not cost the row.
+_CHOICES = {
+    "severity": ("critical", "error", "warning", "info"),
+    "errorType": ("exception", "error_code", "console", "http", "validation", "panic"),
+    "handlingStrategy": ("try-catch", "type-guard", "validation", "retry", "fallback"),
+}
+_NOTHING = re.compile(r"[-–—?]*|n/?a|#n/a|none|null|nan|tbd|todo|\\N", re.I)
+_STATUS = re.compile(
+    r"(?:done|fixed|resolved|unresolved|closed|open|completed?|incomplete|duplicate|declined|yes|no"
+    r"|rejected|invalid|obsolete|abandoned|cancell?ed|answered|deferred|later|moved|known error"
+    r"|won['’]?t ?(?:do|fix)|(?:cannot|can['’]t|could not) reproduce|not (?:a bug|planned)"
+    r"|not a problem|works (?:for me|as \w+)|(?:as|by) design\w*|timed out"
+    r"|workaround|solved(?: \(.*\))?)\.?",
+    re.I,
+)
+_MARK = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])[ \t]+", re.M)
+_SIGNED = re.compile(r"\d[^;\n]{5,30};[^;\n]{1,130};")  # Jira's "time;author;" before a comment.
+
+
+def to_item(
+    where: str, cells: Sequence[Any], columns: Columns
+) -> tuple[str, dict[str, Any]] | Problem:
+    fields: dict[str, Any] = {}
+    for field, places in columns.items():
+        values = [cells[at] for at in places if at < len(cells)]
+        if value := _value(field, values):
+            fields[field] = value
+    _settle_fix(fields)
+    _settle_messages(fields)
+    if "errorMessage" not in fields:
+        return Problem(where, "the row has no error message or title. Fill it in, or delete it")
+    if "documentation" not in fields and "triggerScenarios" in fields:
+        fields["documentation"] = fields.pop("triggerScenarios")
+    return where, fields
+
+
+def _value(field: str, values: list[Any]) -> Any:
+    if field in _STEPS:
+        return [step for value in values for step in _items(value)]
+    texts = [text for value in values for text in _texts(value)]
+    if field in _WORDS:
+        parts = (part for text in texts for part in _json_list(text) or re.split(r"[,;\n]", text))
+        return list(dict.fromkeys(word for part in parts if (word := part.strip())))
+    if field in ("comments", "errorMessage"):
+        return texts
+    text = "\n\n".join(texts)
+    # A data frame writes 404 as 404.0 in a column that has gaps.
+    whole = re.fullmatch(r"([0-9]{1,9})(?:\.0+)?", text)
+    if whole and field in (*_NUMBERS, "errorCode", "ticket"):
+        return int(whole[1]) if field in _NUMBERS else whole[1]
+    if field in _CHOICES:
+        return text.lower() if text.lower() in _CHOICES[field] else None
+    return as_markdown(text) if field in _PROSE else text
+
+
+def _texts(value: Any) -> list[str]:
+    """A cell is text. In YAML it may be a list, and a step such as `- Run: this` is a mapping."""
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item)]
+    if isinstance(value, dict):
+        return [f"{key}: {' '.join(_texts(item))}".strip() for key, item in value.items()]
+    text = (value or "").replace("\xa0", " ").strip()
+    return [] if _NOTHING.fullmatch(text) else [text]
+
+
+def _json_list(text: str) -> list[str]:
+    """A list as `jq @csv` or a data frame leaves it in a cell."""
+    try:
+        items = json.loads(text) if text.startswith('["') else []
+    except (ValueError, RecursionError):
+        return []
+    return [item for item in items if isinstance(item, str) and item.strip()]
+
+
+def _items(value: Any) -> list[str]:
+    """An item a line, or, where they are marked, an item a mark. A code block is never cut."""
+    texts = _texts(value)
+    if not isinstance(value, str) or not texts or texts == ["[]"]:
+        return [text for text in texts if text != "[]"]
+    text = as_markdown(texts[0])
+    if "```" in text:
+        return [text]
+    items = _json_list(text) or (_MARK.split(text) if _MARK.match(text) else text.split("\n"))
+    return [item.strip() for item in items if item.strip()]
+
+
+def _settle_fix(fields: dict[str, Any]) -> None:
+    """A tracker's Resolution is often a status, and the fix is then in a comment, if anywhere."""
+    steps = [step for step in fields.pop("solutions", []) if not _STATUS.fullmatch(step)]
+    comments = []
+    for comment in fields.pop("comments", []):
+        signed = _SIGNED.match(comment)
+        comments.append(as_markdown(comment[signed.end() if signed else 0 :]))
+    if steps := steps or [comment for comment in comments if is_instruction(comment)]:
+        fields["solutions"] = steps
+
+
+def _settle_messages(fields: dict[str, Any]) -> None:
+    messages: list[str] = []
+    for text in fields.pop("errorMessage", []):
+        found = ticket_messages(as_markdown(text)) if "\n" in text else []
+        if found and (is_labelled(found[0]) or text.count("\n") > 1):  # A log, not a wrapped line.
+            log = as_markdown(text)
+            log = log if "```" in log else f"```\n{log}\n```"
+            fields["documentation"] = f"{fields.get('documentation', '')}\n\n{log}".strip()
+            messages += found
+        else:
+            messages.append(one_line(text))
+    if not messages:
+        told = [fields[name] for name in ("documentation", "commonSituations") if name in fields]
+        messages = ticket_messages("\n\n".join(told))
+        names = [fields[name] for name in ("title", "errorCode") if name in fields]
+        messages = messages or [tidied(text.partition("\n")[0]) for text in [*names, *told][:1]]
+    messages = list(dict.fromkeys(filter(None, [*messages, *fields.pop("otherMessages", [])])))
+    if messages:
+        fields["errorMessage"] = messages[0]
+    if messages[1:]:
+        fields["otherMessages"] = messages[1:]

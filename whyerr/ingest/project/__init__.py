@@ -1,0 +1,1 @@
+"""`learn`: a whole project, with its source, documents, dependencies and their manuals."""

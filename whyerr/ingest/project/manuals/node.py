@@ -1,0 +1,36 @@
+"""Node's errors.md, which is installed beside it. Node itself is not run."""
+
+from functools import partial
+from pathlib import Path
+
+from whyerr.ingest.formats.decoding import open_text
+from whyerr.ingest.formats.documents import read_document
+from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
+from whyerr.ingest.formats.documents.records import section_fields
+from whyerr.ingest.project.manuals.shared import add_manual, machine_program
+from whyerr.ingest.project.part import Items, Survey, stamp_of
+from whyerr.ingest.validation import to_record
+
+_URL = "https://nodejs.org/api/errors.html"
+
+
+def find(survey: Survey) -> None:
+    if not survey.named("package.json"):
+        return
+    node = machine_program("node", survey)
+    prefix = node.file.resolve().parent.parent if node else None
+    if prefix and (files := sorted(prefix.glob("share/doc/node*/api/errors.md*"))):
+        add_manual(survey, "Node's errors", stamp_of(files[0]), partial(_read, files[0]))
+    else:
+        survey.notes.append("Node's errors.md is not installed. Debian has it in nodejs-doc.")
+
+
+def _read(file: Path) -> Items:
+    with file.open("rb") as stream:  # Debian packs it.
+        document = read_document(open_text(stream).read(MAX_CHARACTERS), "markdown", "errors")
+    items = []
+    every = section_fields(document, "nodejs/node", "errors")
+    for section, fields in zip(document.sections, every, strict=True):
+        url = f"{_URL}#{section.anchor}" if section.anchor else _URL
+        items.append(to_record(fields | {"url": url, "tags": ["node"]}, f"{file}:{section.line}"))
+    return items

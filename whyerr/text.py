@@ -1,0 +1,3 @@
+"""Making text safe to store, show or send. Quick to import."""
+
+from index.text.characters import MENDED, printable, well_formed, well_formed_json
