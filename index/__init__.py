@@ -1,1 +1,1 @@
-"""Records: their model, sources, store, encoder and search structures."""
+"""The index: records, their store and their search structures. Start at `handle.Index`."""

@@ -1,4 +1,4 @@
-"""What searches take and return."""
+"""The entry, which is the unit that is searched, and what else searches take and return."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
     documented: bool
     message: str
     from_code: bool  # Its message is a source file's own. One that a person wrote down is looser.
-    # What only a record from a page, or one with several wordings, has:
+    # What only a record from a document, or one with several wordings, has:
     document_source: str = ""  # "handbook", "manual" or "document".
     other_messages: tuple[str, ...] = ()
     other_codes: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 
     @property
     def is_section(self) -> bool:
-        """Whether it is a section of someone's page: long, and with messages picked by rule."""
+        """Whether it is a section of someone's document: long, and with messages picked by rule."""
         return self.document_source in ("manual", "document")
 
     @property
@@ -84,7 +84,7 @@ def language_of(path: str) -> str:
 
 
 def language_named(tags: Iterable[str]) -> str:
-    """The one language that these tags name, if there is just one."""
+    """Return the language that these tags name, if they name just one."""
     named = {"jvm" if tag == "java" else tag for tag in tags} & set(_LANGUAGES.values())
     return named.pop() if len(named) == 1 else ""
 

@@ -13,11 +13,11 @@ class WhyerrError(Exception):
 
 
 class NoIndex(WhyerrError):
-    """What was to be only read isn't there."""
+    """The folder or store has no index, and none was to be made."""
 
 
 class Conflict(WhyerrError):
-    """What was to be changed isn't as the caller takes it to be. Nothing was written."""
+    """The index has changed since the caller read it, or the change would lose fixes."""
 
 
 class Busy(WhyerrError):

@@ -14,7 +14,7 @@ def github_url(repo: str, ref: str, path: str, line: int | None) -> str:
 
 
 def mended_url(url: str, path: str | None, line: int | None) -> str:
-    """A file's address as it was given, at this line. ErrLookup writes the path unescaped."""
+    """Return a file's address at this line, escaped, as ErrLookup leaves the path unescaped."""
     if "/blob/" not in url:
         return url.replace(" ", "%20")
     lines = _LINES.search(url)
@@ -28,7 +28,7 @@ def mended_url(url: str, path: str | None, line: int | None) -> str:
 
 
 def site_of(location: str) -> str:
-    """The site above /data/, without a login. Empty for a folder."""
+    """Return the site above /data/, without a login, or "" for a folder."""
     if not (parts := re.fullmatch(r"(?is)(https?://)(?:[^/?#]*@)?(.*)", location)):
         return ""
     return parts[1].lower() + parts[2].rstrip("/").removesuffix("/data")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import Enum, IntEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +14,7 @@ SourceName = Literal["errlookup", "handbook", "manual", "document", "team", "sca
 
 ERRLOOKUP_SITE = "https://errors.standardbeagle.com"
 # The keys of a record's JSON that hold its provenance. The writer overwrites what an input gives.
-SOURCE_FIELD, THIRD_PARTY_FIELD, ORIGIN_FIELD = "whyerrSource", "thirdParty", "whyerrOrigin"
+SOURCE_FIELD, ORIGIN_FIELD, THIRD_PARTY_FIELD = "whyerrSource", "whyerrOrigin", "thirdParty"
 # The prefixes of the keys that name a path.
 DOCUMENT, TABLE, FOLDER = "document:", "table:", "folder:"
 _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
@@ -81,16 +82,6 @@ class Provenance(NamedTuple):
         """The store's `origin` and `source`."""
         return self.kind.origin, storable(self.key) or self.kind.source
 
-    @property
-    def fields(self) -> dict[str, Any]:
-        """What a stored record's JSON must hold for `stored_kind` to give this kind."""
-        if self.kind is Kind.THIRD_PARTY_MANUAL:
-            return {SOURCE_FIELD: self.kind.source, THIRD_PARTY_FIELD: True}
-        is_named = self.kind.is_document or self.kind is Kind.TEAM  # Even where the key tells.
-        if is_named or stored_kind(*self.columns, {}) is not self.kind:
-            return {SOURCE_FIELD: self.kind.source}
-        return {}
-
 
 ADDED, TEAM = Provenance(Kind.ADDED), Provenance(Kind.TEAM)
 HANDBOOK = Provenance(Kind.HANDBOOK, "handbook")
@@ -118,6 +109,25 @@ def stored_kind(origin: int, key: str, fields: Mapping[str, Any]) -> Kind:
         case Origin.ADDED, source:
             return Kind.ERRLOOKUP_FILE if "errlookup" in (source, key) else Kind.ADDED
     return Kind.UNKNOWN
+
+
+def overwrite_fields(fields: dict[str, Any], provenance: Provenance) -> None:
+    """Make a record's fields such that `stored_kind` gives this provenance's kind."""
+    kind = provenance.kind
+    fields.pop(SOURCE_FIELD, None)
+    fields.pop(ORIGIN_FIELD, None)
+    if _needs_source_field(provenance):
+        fields[SOURCE_FIELD] = kind.source
+    if kind.source == "manual":  # In any other record, this key is its author's own.
+        fields.pop(THIRD_PARTY_FIELD, None)
+    if kind is Kind.THIRD_PARTY_MANUAL:
+        fields[THIRD_PARTY_FIELD] = True
+
+
+@lru_cache(maxsize=1024)
+def _needs_source_field(provenance: Provenance) -> bool:
+    kind = provenance.kind
+    return kind.is_document or kind is Kind.TEAM or stored_kind(*provenance.columns, {}) is not kind
 
 
 def path_key(prefix: str, path: Path) -> str:

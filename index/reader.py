@@ -59,8 +59,8 @@ class Reader:
         return self._index.store.setting(key)
 
     def synced_repos(self) -> dict[str, dict[str, Any]]:
-        """Return what `Writer.set_synced_repo` stored for each repository."""
-        return self._index.store.synced_repos()
+        """Return ErrLookup's listing of each repository that was synced."""
+        return {repo: state["row"] for repo, state in self._index.store.synced_repos().items()}
 
     @property
     def model(self) -> str:

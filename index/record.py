@@ -19,14 +19,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from index.links import github_url, mended_url
-from index.provenance import (
-    ORIGIN_FIELD,
-    SOURCE_FIELD,
-    THIRD_PARTY_FIELD,
-    Kind,
-    Provenance,
-    SourceName,
-)
+from index.provenance import Kind, Provenance, SourceName, overwrite_fields
 
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
@@ -45,7 +38,7 @@ def is_stub(text: str | None) -> bool:
 
 
 def list_items(text: str) -> list[str]:
-    """A list written as text: an item a line, or, where the items are marked, an item a mark."""
+    """Split a list that is written as text: at its bullets or numbers, else at each line."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines or not _LIST_MARK.match(lines[0]):
         return lines
@@ -87,7 +80,7 @@ def _not_blank(value: str) -> str:
 
 
 def _iso_time(value: str) -> str:
-    """Checked, but kept as text: parsing and printing a time would change its spelling."""
+    """Check a time, but return the text: parsing and printing it would change its spelling."""
     if value:
         datetime.fromisoformat(value)
     return value
@@ -189,12 +182,10 @@ class Record(BaseModel):
 
     def set_provenance(self, provenance: Provenance) -> Self:
         """Set it, and overwrite whatever the record's own fields claim."""
-        self._provenance, extra = provenance, self.__pydantic_extra__
-        assert extra is not None
-        fields = provenance.fields
-        for key in {SOURCE_FIELD, THIRD_PARTY_FIELD, ORIGIN_FIELD} - fields.keys():
-            extra.pop(key, None)
-        extra.update(fields)
+        private, extra = self.__pydantic_private__, self.__pydantic_extra__
+        assert private is not None and extra is not None
+        private["_provenance"] = provenance
+        overwrite_fields(extra, provenance)
         return self
 
     # The keys below may hold anything, and come back as given. What doesn't fit is passed over.
@@ -215,7 +206,7 @@ class Record(BaseModel):
 
     @property
     def version(self) -> str | None:
-        """Of the package that was scanned."""
+        """The version of the package that was scanned."""
         return self._given("version")
 
     @property
@@ -242,11 +233,11 @@ class Record(BaseModel):
         return fixes
 
     def with_fixes(self, fixes: list[TeamFix]) -> Self:
-        """A copy that has these fixes and no others."""
+        """Return a copy that has these fixes and no others."""
         return self.with_list("teamFixes", [fix.model_dump() for fix in fixes])
 
     def with_list(self, key: str, items: list[Any]) -> Self:
-        """A copy that has these under a key of its own, or lacks the key if there are none."""
+        """Return a copy with these items under `key`, or without the key if there are none."""
         copy = self.model_copy(update={key: items})
         if not items and copy.__pydantic_extra__:
             del copy.__pydantic_extra__[key]

@@ -36,7 +36,7 @@ class Successors:
                 self._ids[key].add(record.id)
 
     def of(self, gone: Record) -> str | None:
-        """The id of the one record that is this one in another place."""
+        """Return the id of the one new record that is this one in another place, if any."""
         found = (self._ids.get(key, ()) for key in self._keys(gone))
         return next((next(iter(ids)) for ids in found if len(ids) == 1), None)
 

@@ -35,7 +35,7 @@ class Writer:
         return self._index.store.changing()
 
     def add(
-        self, records: Sequence[Record], provenance: Provenance, taken_ids: set[str] | None = None
+        self, records: Iterable[Record], provenance: Provenance, taken_ids: set[str] | None = None
     ) -> Changes:
         """Add or update records, giving each this provenance whatever its own fields claim.
 
@@ -44,7 +44,7 @@ class Writer:
         store = self._index.store
         with store.changing():
             if provenance.kind.origin is Origin.ADDED:
-                RowIds(store.db, taken_ids).assign(records, provenance)
+                RowIds(store.db, taken_ids).assign(records := list(records), provenance)
             return store.add(records, provenance)
 
     def replace(self, records: Sequence[Record], provenance: Provenance) -> Changes:
@@ -75,6 +75,10 @@ class Writer:
 
     def set_setting(self, key: str, value: Any) -> None:
         self._index.store.set_setting(key, value)
+
+    def sync_states(self) -> dict[str, dict[str, Any]]:
+        """Return what `set_synced_repo` stored for each repository."""
+        return self._index.store.synced_repos()
 
     def set_synced_repo(self, repo: str, state: dict[str, Any] | None) -> None:
         """Remember a repository's state for the next sync. Removing a record resets it."""

@@ -1,4 +1,4 @@
-"""Changes to the records and the settings."""
+"""Writing records and settings: which record wins an id, and what happens to its fixes."""
 
 import json
 from collections import Counter
@@ -9,10 +9,8 @@ from typing import Any, Literal
 from index.errors import Conflict
 from index.links import site_of
 from index.provenance import (
-    DOCUMENT,
     ERRLOOKUP_SITE,
     HANDBOOK,
-    TABLE,
     TEAM,
     Kind,
     Origin,
@@ -47,19 +45,19 @@ class Store:
 
     @property
     def generation(self) -> int:
-        """Rises with each transaction that changes anything."""
+        """A counter that rises with each transaction that changes anything."""
         return settings.generation(self.db)
 
     def count_entries(self) -> int:
         return int(self.db.value("SELECT count(*) FROM entries"))
 
     def reading(self) -> AbstractContextManager[None]:
-        """One unchanging view, whatever others write meanwhile."""
+        """Open a read transaction: one unchanging view, whatever others write meanwhile."""
         return self.db.transaction("DEFERRED")
 
     @contextmanager
     def changing(self) -> Iterator[int]:
-        """A write transaction. Gives the generation that its changes will belong to."""
+        """Open a write transaction, and yield the generation that its changes will belong to."""
         outermost = not self.db.connection.in_transaction
         with self.db.transaction():
             generation, before = self.generation + 1, self.db.connection.total_changes
@@ -95,7 +93,7 @@ class Store:
             self.set_setting(HANDBOOK.key, "restored")
 
     def _put_with_feedback(self, record: Record, model: str | None) -> Outcome:
-        """Only what the team itself adds, such as an export, may bring fixes and votes."""
+        """Store a record, and the fixes and votes in it if the team itself is adding it."""
         brought, cast = record.team_fixes, (record.model_extra or {}).get(votes.EXPORT_KEY)
         if not (brought or cast):
             return self._put(record, model)
@@ -114,7 +112,7 @@ class Store:
         return "replaced" if new and outcome != "added" else outcome
 
     def lay_fixes(self, id_: str) -> None:
-        """Make a record's entry follow its fixes. The team's own goes with the last of them."""
+        """Update a record's entry for its fixes. A team record goes with the last of them."""
         sql = f"SELECT entry, path, {RECORD_COLUMNS} FROM records WHERE id = ?"
         old, path, text, origin, source, _ = self.db.execute(sql, [id_]).fetchone()
         if origin == Origin.TEAM and not fixes.fixes_of(self.db, id_):
@@ -158,8 +156,8 @@ class Store:
             if provenance.kind.is_document and provenance.kind.origin is Origin.ADDED:
                 RowIds(self.db).assign_sections(records := list(records), provenance)
             kept = set(map(Spellings(self.db).id_for, records))
-            is_wanted = any(id_ not in kept for id_ in self._ids_with_feedback(provenance))
-            new = [id_ for id_ in kept if not self._stored(id_)] if is_wanted else []
+            needs_successors = any(id_ not in kept for id_ in self._ids_with_feedback(provenance))
+            new = [id_ for id_ in kept if not self._stored(id_)] if needs_successors else []
             changes = self.add(records, provenance)
             successors = Successors(filter(None, map(self._stored, new)))
             return changes + self.prune(provenance, successors.of, kept)
@@ -201,7 +199,7 @@ class Store:
         return [id_ for (id_,) in rows]
 
     def _keep_feedback(self, gone: Record, successor: str | None) -> None:
-        """Fixes and votes follow their error. Or else the fixes get a record to stay on."""
+        """Move a removed record's fixes and votes to its successor, or to a new team record."""
         if self._stored(gone.id):
             return
         if successor and self._stored(successor):
@@ -217,7 +215,7 @@ class Store:
         return stored_record(*row) if row else None
 
     def remove(self, ids: Iterable[str], *, with_fixes: bool = False) -> list[str]:
-        """Returns the ids that were there. Unless `with_fixes`, fixes get a record to stay on."""
+        """Return the ids that were removed. Unless `with_fixes`, fixes move to a team record."""
         removed = []
         with self.changing():
             fixed = fixes.fixed_ids(self.db)
@@ -263,7 +261,7 @@ class Store:
                 )
 
     def set_mirror(self, repos: Iterable[str], location: str) -> None:
-        """Their synced records link to the pages there. A private mirror's are on no other site."""
+        """Note the site that these repositories' records link to, as a private mirror's differs."""
         site = site_of(location)
         with self.changing():
             for repo in repos:
@@ -285,18 +283,16 @@ class Store:
         old = self.db.execute(sql, [record.id]).fetchone()
         if old:
             old_origin, old_source, old_text, old_entry = old
-            files = (DOCUMENT, TABLE)
-            if (
-                origin == old_origin
-                and old_source.startswith(files)
-                and not source.startswith(files)
-            ):
+            if origin == old_origin and ":" in old_source and ":" not in source:
                 source = old_source  # After its export is added, it still follows its file.
             if (origin, source, text) == (old_origin, old_source, old_text):
                 return "unchanged"
             rival = stored_record(old_text, old_origin, old_source)
             is_stale = record.provenance.restored and origin == old_origin
-            if is_stale or (_worth(record, rival), origin) < (_worth(rival, record), old_origin):
+            if is_stale or (_quality(record, rival), origin) < (
+                _quality(rival, record),
+                old_origin,
+            ):
                 if origin != old_origin:
                     self._shadow(record.id, origin, source, text)
                 return "unchanged" if text == old_text else "outranked"
@@ -334,7 +330,7 @@ class Store:
         return bool(row)
 
     def _drop_if_unused(self, entry: int, origin: int) -> None:
-        """The vectors of the team's own record were made from its fixes, so they go too."""
+        """Drop an entry without records. A team record's vectors hold its fixes, so they go too."""
         entries.drop_if_unused(self.db, entry, self._writing, with_vectors=origin == Origin.TEAM)
 
     def _shadow(self, id_: str, origin: int, source: str, text: str) -> None:
@@ -356,8 +352,8 @@ class Store:
             self._put(stored_record(text, origin, source), self.setting("model"))
 
 
-def _worth(record: Record, rival: Record) -> tuple[bool, ...]:
-    """Of two with one id. A stub's record may have advice, and else says less than a scan's."""
+def _quality(record: Record, rival: Record) -> tuple[bool, ...]:
+    """Return how much a record says, to compare with a rival that has the same id."""
     scanned = record.guard_condition or record.raises_doc or record.function_name
     return (
         record.documented and not record.has_stub,

@@ -58,7 +58,7 @@ class Inventory:
         return list(filter(None, (self._lookup.record(id_) for (id_,) in ids)))
 
     def families(self) -> list[Family]:
-        """The largest first."""
+        """Return the families, the largest first."""
         with self._store.reading():
             if self._families[0] != (generation := self._store.generation):
                 rows = self._db.execute(

@@ -38,7 +38,7 @@ class Lookup:
         self._is_masked = False
 
     def _shown(self, row: Sequence[Any]) -> Record:
-        """A record with its fixes. An older index that can't be written is masked as it is read."""
+        """Return a row's record with its fixes. In an old, read-only index, mask it too."""
         record = stored_record(*row[1:])
         record = with_fixes(self.db, record) if row[0] else record
         if self._holds_no_secrets():
@@ -53,7 +53,7 @@ class Lookup:
         return self._record("WHERE id = ?", id_)
 
     def record_of(self, entry: int) -> Record | None:
-        """One of an entry's records: the one of the highest origin, as it knows its link."""
+        """Return the entry's record of the highest origin, as that one knows its link."""
         return self._record(
             "WHERE rowid = "
             "(SELECT rowid FROM records WHERE entry = ? ORDER BY origin DESC, id LIMIT 1)",
@@ -80,7 +80,7 @@ class Lookup:
         )
 
     def fixes_by_entry(self, numbers: Collection[int]) -> dict[int, str]:
-        """The text of the team's fixes, for those of these entries that have any."""
+        """Return the text of the team's fixes, for those of these entries that have any."""
         if not numbers:
             return {}
         rows = self.db.execute(
@@ -132,7 +132,7 @@ class Lookup:
         return map(stored_entry, self.db.execute(f"{ENTRIES} WHERE number > ?", [number]))
 
     def prose(self, numbers: Collection[int]) -> dict[int, str]:
-        """What each entry's record says about its error. Far quicker than parsing the records."""
+        """Return each entry's explanation and steps. Far quicker than parsing the records."""
         if not numbers:
             return {}
         rows = self.db.execute(
@@ -144,7 +144,7 @@ class Lookup:
         return {number: joined([fixes.get(number), *from_json(texts)]) for number, texts in rows}
 
     def entries_with_records(self, after: int) -> Iterator[tuple[int, Record]]:
-        """But for the `entries_with_fixes`."""
+        """Yield each later entry's number and first record, except the `entries_with_fixes`."""
         rows = self.db.execute(
             f"SELECT number, {RECORD_COLUMNS} FROM entries "
             f"JOIN records ON records.rowid = {_FIRST_RECORD} "
@@ -164,7 +164,7 @@ class Lookup:
         return number
 
     def last_entry(self) -> int:
-        """The highest number that an entry has ever had."""
+        """Return the highest number that an entry has ever had."""
         return int(self.db.value("SELECT max(seq) FROM sqlite_sequence") or 0)
 
     def count_entries(self, after: int) -> int:
@@ -175,7 +175,7 @@ class Lookup:
         return [entry for (entry,) in rows]
 
     def last_removal(self) -> int:
-        """The generation in which an entry was last removed."""
+        """Return the generation in which an entry was last removed."""
         return int(self.db.value("SELECT max(generation) FROM tombstones") or 0)
 
     def with_codes(self, codes: Collection[str], only: Filter) -> list[int]:
@@ -190,12 +190,13 @@ class Lookup:
         return [number for (number,) in rows]
 
     def passing(self, only: Filter) -> list[int]:
+        """Return the entries that pass the filter."""
         condition, parameters = _condition(only)
         rows = self.db.execute(f"SELECT number FROM entries WHERE {condition}", parameters)
         return [number for (number,) in rows]
 
     def in_file(self, name: str, ending: str) -> list[int]:
-        """The entries raised in files with this name whose path has this ending."""
+        """Return the entries raised in files with this name whose path has this ending."""
         rows = self.db.execute(
             "SELECT DISTINCT entry FROM records WHERE file_name = ?1 "
             f"AND substr(path, -length(?2)) = ?2 LIMIT {MAX_PLACES}",
@@ -212,7 +213,7 @@ class Lookup:
         return list(map(Place._make, rows))
 
     def count_places(self, family: int) -> int:
-        """How many files raise this message. A path that ends another one is the same file."""
+        """Count the files that raise this message. A path that ends another is the same file."""
         rows = self.db.execute(
             "SELECT DISTINCT file_name, path FROM records JOIN entries ON number = entry "
             "WHERE family = ?",
@@ -228,7 +229,7 @@ class Lookup:
         )
 
     def counts(self) -> tuple[int, int]:
-        """How many records there are, and how many of them are embedded."""
+        """Return how many records there are, and how many of them are embedded."""
         with self.db.transaction("DEFERRED"):
             total = self.db.value("SELECT count(*) FROM records")
             waiting = self.db.value(
@@ -240,7 +241,7 @@ class Lookup:
         return not self.db.value("SELECT 1 FROM records LIMIT 1")
 
     def holds_only_seeds(self) -> bool:
-        """True of an empty index too."""
+        """Return whether it has only what whyerr ships with, or nothing."""
         sql = "SELECT 1 FROM records WHERE origin < ?1 OR origin > ?1 LIMIT 1"
         return not self.db.value(sql, [Origin.SEED])
 
@@ -249,7 +250,7 @@ class Lookup:
         return dict(self.db.execute(sql).fetchall())
 
     def sample(self, count: int, repo: str = "") -> list[Record]:
-        """Records spread over the index or over one repository, documented ones if possible."""
+        """Return records spread over the index or a repository, documented ones if possible."""
         last = self.db.value("SELECT max(number) FROM entries") or 0
         within = "AND repo = ?2 COLLATE NOCASE" if repo else "AND ?2 = ''"
         for documented in ("AND documented", ""):

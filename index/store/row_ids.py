@@ -52,7 +52,7 @@ def _content(record: Record) -> str:
 
 
 class RowIds:
-    """For one run of `add`, in which no row may overwrite another."""
+    """Assigns ids within one run of `add`, in which no row may overwrite another."""
 
     def __init__(self, db: Database, taken: set[str] | None = None) -> None:
         self._db = db
@@ -77,7 +77,7 @@ class RowIds:
                 self._given.add(usual)
 
     def assign_sections(self, records: Sequence[Record], document: Provenance) -> None:
-        """Their ids come from their titles, and from their order where several have one title."""
+        """Set sections' ids, which come from their titles, and their order among equal titles."""
         stored = self._stored_from(document.columns[1])
         waiting = {record.id: masked(record.set_provenance(document))[0] for record in records}
         ids = _paired(waiting, stored, lambda record: (record.title, _advice(record)))
@@ -95,7 +95,7 @@ class RowIds:
             record.id = ids[record.id]
 
     def _not_renumbered(self, records: Iterable[Record], table: str) -> list[Record]:
-        """A column of numbers may only count the rows. Those that have moved keep their ids."""
+        """Give renumbered rows their stored ids, and return the others."""
         records = list(records)
         rows = {
             str(at): masked(record)[0]
@@ -114,7 +114,7 @@ class RowIds:
         return [record for at, record in enumerate(records) if str(at) not in ids]
 
     def _assign_group(self, usual: str, rows: list[_Row], table: str) -> None:
-        """`usual` is the id that they would all have."""
+        """Give distinct ids to rows that would all have the id `usual`."""
         distinct: defaultdict[str, list[_Row]] = defaultdict(list)
         for row in rows:
             distinct[_content(row.clean) if table else repr(_advice(row.clean))].append(row)
@@ -124,7 +124,7 @@ class RowIds:
         repeated = Counter(_message(one.record) for one in stored.values()) | Counter(messages)
 
         def is_sole(old: _Stored) -> bool:
-            """Whether its message alone says which row it is."""
+            """Return whether its message alone says which row it is."""
             is_ours = not table or old.source.startswith(TABLE)
             return is_ours and repeated[_message(old.record)] == 1
 
@@ -147,7 +147,7 @@ class RowIds:
                     row.record.id = ids[key]
 
     def _stored_like(self, usual: str, records: list[Record]) -> dict[str, _Stored]:
-        """The added records that any of these may be."""
+        """Return the stored records that any of these may be a version of."""
         ids = {usual, *(derive_id(usual, _message(record)) for record in records)}
         found = [self._stored(id_) for id_ in ids]
         for family in {hash64(r.repo.lower(), wording(r.error_message)) for r in records}:
@@ -155,7 +155,7 @@ class RowIds:
         return {one.record.id: one for one in found if one and one.origin == Origin.ADDED}
 
     def _family(self, family: int) -> dict[Hashable, list[_Stored]]:
-        """The records of one wording. Read once, as thousands of tickets may quote it."""
+        """Return the records of one wording. Cached, as thousands of tickets may quote it."""
         if family not in self._families:
             by_key = self._families.setdefault(family, {})
             sql = f"{_STORED} JOIN entries ON number = entry WHERE family = ?"
@@ -174,7 +174,7 @@ class RowIds:
         return _as_stored(row) if row else None
 
     def _is_editable(self, old: _Stored, usual: str, table: str) -> bool:
-        """Whether a row may take the place of this other version of it."""
+        """Return whether a row may take the place of this other version of it."""
         if old.record.id in self._given:
             return False
         if not old.source.startswith(TABLE):
@@ -186,10 +186,10 @@ class RowIds:
         return old.source == table or self._is_gone[old.source] or bool(is_a_ticket)
 
     def _is_reworded(self, old: _Stored, new: Record, table: str) -> bool:
-        """Its message is another. That may be another error, to which no fix must move."""
+        """Return whether a row with a new message may keep the old id, and so its fixes."""
         ticket = _ticket(new)
         if ticket and (not ticket.isdigit() or (new.title and new.title == old.record.title)):
-            return True  # A bare number may be only a row's.
+            return True  # A plain number may be only a row's.
         is_own = old.source == table if table else not old.source.startswith(TABLE)
         return is_own and not old.has_feedback
 
@@ -205,7 +205,7 @@ class RowIds:
         return id_
 
     def _is_free(self, id_: str, record: Record) -> bool:
-        """A scanned or synced record gives way, as does one that only holds its fixes."""
+        """Return whether the id is unused, or held by a record that an added one replaces."""
         if id_ in self._given:
             return False
         if not (holder := self._stored(id_)):
@@ -218,7 +218,7 @@ class RowIds:
 def _paired(
     waiting: dict[str, Record], stored: dict[str, _Stored], likeness: Callable[[Record], Hashable]
 ) -> dict[str, str]:
-    """The id for each row that is like a stored record. Both are taken out of what is given."""
+    """Return the stored id for each row with an equal `likeness`. Removes both from the inputs."""
     by_likeness = defaultdict(list)
     for id_, one in stored.items():
         by_likeness[likeness(one.record)].append(id_)
@@ -233,7 +233,7 @@ def _paired(
 def _closest(
     waiting: dict[str, Record], stored: dict[str, _Stored], is_sole: Callable[[_Stored], bool]
 ) -> dict[str, str]:
-    """The same for edited rows, by their message. No fix or vote moves on a guess."""
+    """Pair edited rows by message and shared words. No fix or vote moves on a guess."""
     rows, olds = defaultdict(list), defaultdict(list)
     for key, record in waiting.items() if stored else []:
         rows[_message(record)].append((key, _words(record)))
@@ -269,5 +269,5 @@ def _ticket(record: Record) -> str:
 
 
 def _key(record: Record) -> Hashable:
-    """What its id would be derived from."""
+    """Return what its id would be derived from."""
     return *map(plain_spelling, record.id_parts), _ticket(record)

@@ -1,4 +1,4 @@
-"""Between records and the rows that hold them."""
+"""Turning rows into records and entries, and records into an entry's details."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def hash64(*texts: str) -> int:
 
 @contextmanager
 def parsing() -> Iterator[None]:
-    """Around reading what we wrote ourselves, which fails only if the file is damaged."""
+    """Raise `Damaged` if what we wrote ourselves can't be parsed."""
     try:
         yield
     except (ValueError, TypeError, AttributeError):
@@ -66,7 +66,7 @@ def _looks_like_errlookups(record: Record) -> bool:
 
 
 def other_codes_of(record: Record) -> list[str]:
-    """A documented message that is one name, such as ImagePullBackOff, serves as a code too."""
+    """Return its further codes, and its messages that are one name, such as ImagePullBackOff."""
     if not record.documented:
         return record.other_codes
     names = filter(_NAME.fullmatch, [record.error_message, *record.other_messages])
@@ -74,7 +74,7 @@ def other_codes_of(record: Record) -> list[str]:
 
 
 def details_of(record: Record) -> str:
-    """What an entry needs beyond the columns that all have, as JSON; mostly nothing."""
+    """Return, as JSON, what an entry needs beyond the usual columns. Mostly that is nothing."""
     details: dict[str, object] = {
         "other_messages": record.other_messages,
         "other_codes": other_codes_of(record),

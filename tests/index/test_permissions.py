@@ -79,7 +79,7 @@ def test_only_the_chosen_group_can_read():
         script = (
             f"import os, whyerr\nwith whyerr.open({str(index)!r}) as mine: mine.index.refresh()\n"
             f"os.setgroups({list(groups)}); os.setgid({STRANGER}); os.setuid({STRANGER})\n"
-            f"try: print(whyerr.open({str(index)!r}).index.refresh().bases[0].size)\n"
+            f"try: print(whyerr.open({str(index)!r}).index.refresh().segments[0].size)\n"
             "except whyerr.WhyerrError as error: print(error)"
         )
         return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout

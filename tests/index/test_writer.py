@@ -90,7 +90,7 @@ def test_every_part_of_a_long_record_is_embedded(library):
 
 
 @both_stores
-def test_changes_on_top_of_a_base_are_searchable_at_once_and_after_folding(library):
+def test_changes_on_top_of_a_segment_are_searchable_at_once_and_after_folding(library):
     old = many(600)
     fill(library, old)
     segment = library.index.refresh().segments

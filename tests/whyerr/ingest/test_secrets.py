@@ -140,9 +140,9 @@ def test_add_honours_gitignore_unless_a_file_is_named(library, tmp_path):
 def old(index, store, monkeypatch):
     """An index as a whyerr that masked nothing left it."""
     with monkeypatch.context() as patch:
-        patch.setattr(changes, "masked", lambda record, _origin: (record, set()))
+        patch.setattr(changes, "masked", lambda record: (record, set()))
         with Library.open(index, encoder=WordEncoder(), store=store) as library:
-            library, source = library, f'API_KEY = "{KEY}"\nraise Refused'
+            source = f'API_KEY = "{KEY}"\nraise Refused'
             library.add_records(many(600))
             library.writer.add(
                 [record("kiln refused us", id="kiln", sourceCode=source)], Provenance(Kind.SCAN)

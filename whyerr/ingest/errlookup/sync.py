@@ -78,7 +78,7 @@ class Sync:
                 mirror_login.remember(self.login_folder, location, login)
             yield from self._changed_repos(mirror, chosen, run)
 
-        for repo in {*writer.keys(Origin.SYNCED), *run.reader.synced_repos()} - listed.keys():
+        for repo in {*writer.keys(Origin.SYNCED), *writer.sync_states()} - listed.keys():
             if _chosen(repo, patterns):
                 with writer.transaction():
                     yield Batch(Provenance(Kind.SYNCED, repo), [])
@@ -93,7 +93,7 @@ class Sync:
         run.on_problem(problem)
 
     def _changed_repos(self, mirror: Mirror, chosen: dict[str, Json], run: Run) -> Steps:
-        known, now = run.reader.synced_repos(), time.time()
+        known, now = run.writer.sync_states(), time.time()
         waiting = deque(
             repo
             for repo, row in chosen.items()

@@ -10,7 +10,7 @@ from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED
 from tests.api.chat.chatting import running
-from tests.support import RPC, SEED_FILES, WordEncoder, many, record
+from tests.support import RPC, SEED_FILES, WordEncoder, many, record, write_lines
 from whyerr.ingest.formats.files import FileReader
 from whyerr.library import Library
 
@@ -153,7 +153,7 @@ def test_a_synced_record_links_to_the_mirror_that_has_it(library, index, site, t
     for name, body in site.files.items():
         (path := tmp_path / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(body)
-    library.writer.add([record("closed", id="added", **page)], ADDED)
+    library.add(write_lines(tmp_path / "added.jsonl", many(1, "acme/shop", id="added", **page)))
     library.sync(str(tmp_path / "copy"))
     library.sync(site.url.replace("//", "//me:hunter2@") + "/data/", ["acme/web"])
     assert [
