@@ -29,6 +29,7 @@ import platformdirs
 import pytest
 import yaml
 
+import whyerr
 from tests.docs import manual
 from tests.docs.manual import PAGES, ROOT, SHELL_LANGUAGES, Command
 from tests.support import environment, loopback, serving, until
@@ -166,8 +167,10 @@ def sort_out(page):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, encoder, command):
-    """A server on a new index with one gap, and as its `copy` a backup of that index."""
+    """A server with the handbook and one gap, and as its `copy` a backup of its index."""
     index = tmp_path_factory.mktemp("manual") / "index"
+    with whyerr.open(index) as library:
+        library.add(handbook=True)
     with serving(index, "--keep-gaps", WHYERR_WRITE_KEY=WRITE_KEY) as server:
         server.wait_until_embedded().ask("ERROR quota of 500 uploads exceeded for alice")
         key = {"Authorization": f"Bearer {WRITE_KEY}"}
@@ -205,8 +208,8 @@ def test_the_examples_run_and_print_what_is_shown(page, running, command, site, 
 
     # Whatever slipped past `can_run` and tried another host would arrive at this proxy.
     with loopback(lambda request: (502, {}, b"")) as proxy:
-        proxy.verify_request = lambda *_: strays.append("a request")
         strays = []
+        proxy.verify_request = lambda _, client: strays.append(client)  # It then hangs up.
         path = [command.parent, Path(sys.executable).parent, os.environ["PATH"]]
         variables = environment(
             HOME=str(tmp_path),
@@ -214,6 +217,8 @@ def test_the_examples_run_and_print_what_is_shown(page, running, command, site, 
             PATH=os.pathsep.join(map(str, path)),
             WHYERR_INDEX=str(index),
             WHYERR_WRITE_KEY=WRITE_KEY,
+            # Loading the model is most of what a small `add` costs.
+            WHYERR_NO_EMBED=str(page.name != "tutorial.md"),
             WHYERR_CACHE=os.environ.get("WHYERR_CACHE", platformdirs.user_cache_dir("whyerr")),
             **dict.fromkeys(["http_proxy", "https_proxy", "all_proxy"], proxy.url),
             no_proxy="127.0.0.1",
