@@ -193,7 +193,10 @@ def run_in_bash(commands, stand_ins, folder, variables):
             text = re.sub(pattern, stand_ins[name], text)
         script += f"{{ {text}\n}} > ~/results/{number} 2>&1 < /dev/null; echo $?\n"
     statuses = subprocess.check_output(["bash", "-c", script], cwd=folder, env=variables)
-    return [(int(s), (results / str(n)).read_text()) for n, s in enumerate(statuses.split())]
+    outputs = [(results / str(number)).read_text() for number in range(len(commands))]
+    # On a busy machine, a step lasts long enough to draw a progress bar.
+    outputs = [re.sub(r".*\d%\|.*", "", output) for output in outputs]
+    return list(zip(map(int, statuses.split()), outputs, strict=True))
 
 
 @each_page
