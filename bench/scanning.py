@@ -1,4 +1,4 @@
-"""Time a scan against the bare parse of the same files, and a second `learn` against the first.
+"""Time a scan against only parsing the same files, and a second `learn` against the first.
 
 python -m bench.scanning DIR...
 python -m bench.scanning --learn DIR...
@@ -24,11 +24,10 @@ from typing import NamedTuple
 import psutil
 from tree_sitter import Parser
 
-from index.record import Record
 from whyerr.ingest.code import workers
+from whyerr.ingest.code.disk import MAX_FILE_BYTES, read_file
 from whyerr.ingest.code.files import source_files
-from whyerr.ingest.code.folders import folder_project
-from whyerr.ingest.code.project import MAX_FILE_BYTES, read_file
+from whyerr.ingest.code.folders import folder_codebase
 from whyerr.ingest.code.scanning import scan
 from whyerr.ingest.code.tree_file import language_of
 from whyerr.library import Library
@@ -44,7 +43,7 @@ class Cost(NamedTuple):
     peak_mb: float  # Resident, of this process and its workers together.
 
 
-def bare_parse(folder: Path) -> int:
+def parse_only(folder: Path) -> int:
     files = list(source_files(folder))
     with ProcessPoolExecutor(workers.COUNT, initializer=gc.disable) as pool:
         return len(list(pool.map(_parse, files, chunksize=16)))
@@ -62,12 +61,12 @@ def _parse(file: Path) -> None:
 
 
 def full_scan(folder: Path) -> int:
-    project = folder_project(folder, ignore=False, git=False)
-    return sum(isinstance(item, Record) for items in scan(project) for item in items)
+    codebase = folder_codebase(folder, ignore=False, git=False)
+    return sum(map(len, scan([codebase], lambda _: None)))
 
 
 def learn(index: Path, folder: Path) -> int:
-    """As a user runs it, so with the command's start."""
+    """Run the command as a user does, start-up included, and return the count of records."""
     command = [Path(sys.executable).with_name("whyerr"), "learn", folder, "--index", index]
     subprocess.run([*map(str, command), "--no-embed"], check=True, capture_output=True)
     return Library.open(index, read_only=True).reader.lookup.counts()[0]
@@ -101,7 +100,7 @@ def time_scans(folders: list[Path]) -> None:
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for folder in folders:
         # The scan goes first, so that it is the one to pay for a cold disk cache.
-        scanned, parsed = cost(full_scan, folder), cost(bare_parse, folder)
+        scanned, parsed = cost(full_scan, folder), cost(parse_only, folder)
         print(
             f"| {folder.name} | {parsed.counted:,} | {scanned.counted:,} | {parsed.seconds:.1f} "
             f"| {scanned.seconds:.1f} | {scanned.seconds / parsed.seconds:.1f} "
@@ -111,7 +110,7 @@ def time_scans(folders: list[Path]) -> None:
 
 
 def time_learning(folders: list[Path]) -> bool:
-    """Whether each met the limits. Time is judged by the CPU's, which other work disturbs less."""
+    """Return whether each met the limits, by CPU time, which other work disturbs less."""
     print("| Project | Records | First, s | Second, s | Ratio | CPU, s | CPU ratio | Peak, MB |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     within = True

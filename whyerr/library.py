@@ -218,7 +218,7 @@ class Library(TeamLibrary):
 
         code = Code(os.fspath(target), repo, python)
         changes = self.ingest(code, title="Scanning", embed=embed, on_problem=on_problem)
-        return ScanReport(changes, code.project.repo, len(code.project.files))
+        return ScanReport(changes, code.codebase.repo, len(code.codebase.files))
 
     def learn(
         self,

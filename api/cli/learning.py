@@ -10,7 +10,7 @@ from click.core import ParameterSource
 from api.cli.ingest import Problems, finish, open_library
 from api.cli.options import index_option, model_option, no_embed_option, setting
 from whyerr.errors import WhyerrError
-from whyerr.ingest.project.part import some_of
+from whyerr.ingest.project.inventory import some_of
 from whyerr.ingest.project.report import LearnReport
 from whyerr.ingest.project.source import WholeProject
 from whyerr.library import Library

@@ -15,13 +15,9 @@ _SAME_FROM, _GONE_BELOW = 0.5, 0.25
 
 def older_records(wheels: Path, cache: Path) -> list[Record]:
     if not cache.exists():
-        items = (
-            i
-            for wheel in sorted(wheels.glob("*.whl"))
-            for f in scan(locate(str(wheel), None))
-            for i in f
-        )
-        cache.write_text("".join(i.to_json() + "\n" for i in items if isinstance(i, Record)))
+        codebases = (locate(str(wheel), None) for wheel in sorted(wheels.glob("*.whl")))
+        records = (record for found in scan(codebases, lambda _: None) for record in found)
+        cache.write_text("".join(record.to_json() + "\n" for record in records))
     return [Record.model_validate_json(line) for line in cache.read_text().split("\n")[:-1]]
 
 

@@ -1,4 +1,4 @@
-"""A record's fields, as every language's scanner gives them."""
+"""The record fields that the scanners of all languages produce."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ Fields = dict[str, Any]
 
 
 def source_fields(lines: list[str], first: int, last: int) -> Fields:
-    """The place of the code on these lines, counted from 1, with its surroundings."""
+    """Return the line number and the source excerpt for these lines, counted from 1."""
     start = max(1, first - _LINES_AROUND)
     end = min(len(lines), last + 3, start + _MAX_SOURCE_LINES - 1)
     return {

@@ -1,4 +1,4 @@
-"""Which files are a project's source."""
+"""List a folder's source files, without its tests, vendored copies and build output."""
 
 import os
 import posixpath
@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from index.entry import PYTHON_SUFFIXES
+from whyerr.ingest.code.disk import real
 from whyerr.ingest.code.languages import MODULES
 from whyerr.ingest.git import ENVIRONMENT_MARKS
 from whyerr.ingest.gitignore import Rules, inherited_rules, is_ignored, rules_in
-from whyerr.ingest.validation import Problem
+from whyerr.ingest.validation import OnProblem, Problem
 
 _SUFFIXES = {*MODULES, *(f".{suffix}" for suffix in PYTHON_SUFFIXES)}
 _SKIPPED_FOLDERS = frozenset(
@@ -38,7 +39,7 @@ _MODULE_FORMAT = re.compile(r"(?:^|(?<=/)|[._-])(?:cjs|commonjs|esm?\d*|mjs|umd)
 
 
 def is_source(path: str) -> bool:
-    """By its name alone. `path` has forward slashes, and starts inside the project."""
+    """Return whether a relative path, with forward slashes, is named like source code."""
     *folders, name = path.split("/")
     suffix = posixpath.splitext(name)[1]
     if suffix not in _SUFFIXES or name.startswith("."):
@@ -49,44 +50,41 @@ def is_source(path: str) -> bool:
 
 
 def source_files(
-    folder: Path, ignore: bool = False, on_problem: Callable[[Problem], None] = lambda _: None
+    folder: Path, ignore: bool = False, on_problem: OnProblem = lambda _: None
 ) -> Iterator[Path]:
-    """In a fixed order. With `ignore`, .gitignore files count. No symlink is followed."""
+    """Yield the files in a fixed order, following no symlink. `ignore` applies .gitignore."""
     if folder.is_file():
         if folder.suffix in _SUFFIXES:
             yield folder
         return
     folder = folder.absolute()
     rules = inherited_rules(folder) if ignore else None
-    yield from (folder / path for path in without_twins(_walk(folder, rules, on_problem)))
+    paths = without_duplicates(_walk(folder, rules, is_source, on_problem))
+    yield from (folder / path for path in paths)
 
 
-def own_files(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Path]:
-    """Other files of a project than its source, from the same folders. `folder` is absolute."""
-    paths = _walk(folder, inherited_rules(folder), lambda _: None, wanted)
-    return (folder / path for path in paths)
+def files_in(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Path]:
+    """Yield the wanted files of an absolute folder, skipping the folders that a scan skips."""
+    return (folder / path for path in _walk(folder, inherited_rules(folder), wanted))
 
 
-def without_twins(paths: Iterable[str]) -> list[str]:
-    """One of each JavaScript file that is shipped in several module formats."""
-    twins: dict[str, list[str]] = defaultdict(list)
+def without_duplicates(paths: Iterable[str]) -> list[str]:
+    """Keep one of each JavaScript file that is shipped in several module formats."""
+    duplicates: dict[str, list[str]] = defaultdict(list)
     for path in paths:
         key = path
         if _is_script(path):
             key = _MODULE_FORMAT.sub(_separator, path).rpartition(".")[0]
-        twins[key].append(path)
+        duplicates[key].append(path)
     kept = []
-    for same in twins.values():  # TypeScript is written, not compiled: a.ts and a.cts differ.
-        kept += [p for p in same if p.endswith(("ts", "tsx"))] or [min(same, key=_twin_rank)]
+    for same in duplicates.values():  # TypeScript is written, not compiled: a.ts and a.cts differ.
+        plainest = min(same, key=lambda path: (not path.endswith(".js"), len(path), path))
+        kept += [path for path in same if path.endswith(("ts", "tsx"))] or [plainest]
     return kept
 
 
 def _separator(module_format: re.Match[str]) -> str:
     return "/" if module_format[0][0] in "._-" and module_format[0].endswith("/") else ""
-
-
-def _twin_rank(path: str) -> tuple[bool, int, str]:
-    return not path.endswith(".js"), len(path), path
 
 
 def _is_script(path: str) -> bool:
@@ -100,8 +98,8 @@ def _is_skipped(folder: str) -> bool:
 def _walk(
     top: Path,
     rules: Rules | None,
-    on_problem: Callable[[Problem], None],
-    wanted: Callable[[str], bool] = is_source,
+    wanted: Callable[[str], bool],
+    on_problem: OnProblem = lambda _: None,
 ) -> Iterator[str]:
     waiting = [("", rules)]
     while waiting:
@@ -124,7 +122,9 @@ def _walk(
                 if not skipped and not is_ignored(f"{entry.path}/", rules):
                     folders.append((f"{path}/", rules))
             elif entry.is_symlink():
-                if not is_ignored(entry.path, rules) and (why := _lost_link(Path(entry), top)):
+                if not is_ignored(entry.path, rules) and (
+                    why := _why_link_is_skipped(Path(entry), top)
+                ):
                     on_problem(Problem(path, f"skipped, as {why}", harmless=True))
             elif wanted(path) and entry.is_file() and not is_ignored(entry.path, rules):
                 yield path
@@ -132,19 +132,19 @@ def _walk(
 
 
 def _is_output(folder: Path, beside: set[str]) -> bool:
-    """A package's dist/ is its source if it has no other."""
+    """Return whether it is build output. A package's dist/ is source if it has no other."""
     if folder.name in ("dist", "build") and {"package.json", "src"} <= beside:
         source = folder.with_name("src")
-        if not source.is_symlink() and any(map(_is_script, _walk(source, None, lambda _: None))):
+        if not source.is_symlink() and any(map(_is_script, _walk(source, None, is_source))):
             return True
     return not beside.isdisjoint(_OUTPUT_FOLDERS.get(folder.name, ()))
 
 
-def _lost_link(link: Path, top: Path) -> str | None:
-    """What a link leads to inside the folder is read under its own name, and is no loss."""
+def _why_link_is_skipped(link: Path, top: Path) -> str | None:
+    """Return None if nothing is lost, as when the target is read under its own name."""
     if _is_skipped(link.name) or not (is_source(link.name) or not link.suffix):
         return None
-    target = Path(os.path.realpath(link))
+    target = real(link)
     if target.is_symlink() or link.parent.resolve().is_relative_to(target):
         return "it is a symlink loop"
     if target.is_relative_to(top.resolve()):

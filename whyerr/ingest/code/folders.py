@@ -1,7 +1,6 @@
-"""Projects made from a folder or an archive."""
+"""Make a codebase from a folder, an npm package or an archive."""
 
 import json
-import os
 import re
 import zipfile
 from contextlib import suppress
@@ -10,20 +9,22 @@ from functools import partial
 from pathlib import Path
 
 from index.errors import WhyerrError
+from whyerr.ingest.code.codebase import HOSTED_REPO, Codebase, Readers
+from whyerr.ingest.code.disk import MAX_FILE_BYTES, UNREADABLE, read_file, real
 from whyerr.ingest.code.files import is_source, source_files
-from whyerr.ingest.code.project import HOSTED, MAX_FILE_BYTES, Project, Readers, read_file
 from whyerr.ingest.git import clone_of
 from whyerr.ingest.validation import Problem
 
 _JAVA_PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
 _IN_BUNS_CACHE = re.compile(r"@@@\d+(?:_patch_hash=\w+)?$")
+_GITHUB_SHORTHAND = re.compile(r"^(?:github:)?(?=[\w.-]+/[\w.-]+$)")
 _JAR_NAME = re.compile(r"(.+?)(?:-(\d.*?))?(?:-sources)?")
 
 
-def folder_project(
+def folder_codebase(
     folder: Path, *, root: Path | None = None, ignore: bool = True, git: bool = True
-) -> Project:
-    """A folder or one file. Paths start at `root`: by default the work tree's top, if any."""
+) -> Codebase:
+    """Return a folder or one file. Paths start at `root`, by default the work tree's top."""
     path = folder.resolve()
     folder = path if path.is_dir() else path.parent
     problems: list[Problem] = []
@@ -33,50 +34,54 @@ def folder_project(
     top = clone.top if clone and committed else None
     root = root.resolve() if root else top or _above_packages(folder, files)
     readers: Readers = {f.relative_to(root).as_posix(): partial(read_file, f) for f in files}
-    project = Project(f"folder:{path}", folder.name, readers, root=root, problems=tuple(problems))
+    codebase = Codebase(f"folder:{path}", folder.name, readers, root=root, problems=tuple(problems))
     if not (clone and committed):
-        return project
+        return codebase
     commit, (repo, files_url) = clone.commit(), clone.remote() or (clone.top.name, None)
-    blob_url = f"{files_url}/{commit}" if files_url and HOSTED.search(files_url) else None
-    return replace(project, repo=repo, commit=commit, blob_url=blob_url, committed=committed)
+    blob_url = f"{files_url}/{commit}" if files_url and HOSTED_REPO.search(files_url) else None
+    return replace(codebase, repo=repo, commit=commit, blob_url=blob_url, committed=committed)
 
 
-def npm_project(folder: Path, name: str | None = None) -> Project:
-    """An installed package. Its paths start with its name, as they do after node_modules/."""
+def npm_codebase(folder: Path, name: str | None = None) -> Codebase:
+    """Return an installed package. Its paths start with its name, as after node_modules/."""
     name = name or npm_name(folder)
-    cached = Path(os.path.realpath(folder / "package.json")).parent
+    cached = real(folder / "package.json").parent
     if _IN_BUNS_CACHE.search(cached.name):  # Bun may link each file to there.
         folder = cached
     version = hosted = None
-    with suppress(OSError, ValueError, AttributeError, RecursionError):
+    with suppress(*UNREADABLE):
         manifest = json.loads(read_file(folder / "package.json"))
         version, source = manifest.get("version"), manifest.get("repository", "")
         source = source if isinstance(source, str) else str(source.get("url"))
-        hosted = HOSTED.search(re.sub(r"^(?:github:)?(?=[\w.-]+/[\w.-]+$)", "github.com/", source))
-    return replace(
-        dependency_project(folder, name),
-        key=f"npm:{name}",
-        repo=hosted[2] if hosted else name,
-        version=version if isinstance(version, str) else None,
-    )
+        hosted = HOSTED_REPO.search(_GITHUB_SHORTHAND.sub("github.com/", source))
+    version = version if isinstance(version, str) else None
+    return replace(dependency_codebase(folder, name, version, hosted), key=f"npm:{name}")
 
 
-def npm_name(folder: Path) -> str:
-    return f"{folder.parent.name}/{folder.name}" if folder.parent.name[:1] == "@" else folder.name
+def npm_parent(package: Path) -> Path:
+    """Return the folder that holds a package, or that holds its @scope."""
+    return package.parent.parent if package.parent.name.startswith("@") else package.parent
 
 
-def dependency_project(folder: Path, name: str) -> Project:
-    """Its paths start with `name`, whatever its folder is called."""
-    project = folder_project(folder, root=folder, ignore=False, git=False)
-    files = {f"{name}/{path}": read for path, read in project.files.items()}
-    return Project(project.key, name, files, problems=project.problems)
+def npm_name(package: Path) -> str:
+    return package.relative_to(npm_parent(package)).as_posix()
 
 
-def jar_project(path: Path) -> Project:
-    """A jar of sources, named as Maven names it: guava-33.0-jre-sources.jar."""
+def dependency_codebase(
+    folder: Path, name: str, version: str | None = None, hosted: re.Match[str] | None = None
+) -> Codebase:
+    """Return a package whose paths start with `name`. `hosted` is a match of `HOSTED_REPO`."""
+    found = folder_codebase(folder, root=folder, ignore=False, git=False)
+    files = {f"{name}/{path}": read for path, read in found.files.items()}
+    repo = hosted[2] if hosted else name
+    return Codebase(found.key, repo, files, version=version, problems=found.problems)
+
+
+def jar_codebase(path: Path) -> Codebase:
+    """Return a jar of sources, named as Maven names it: guava-33.0-jre-sources.jar."""
     named = _JAR_NAME.fullmatch(path.stem)
     name, version = named.groups() if named else (path.name, None)
-    return Project(f"jar:{name}", name, members(open_archive(path)), version=version)
+    return Codebase(f"jar:{name}", name, archive_files(open_archive(path)), version=version)
 
 
 def open_archive(path: Path) -> zipfile.ZipFile:
@@ -87,7 +92,7 @@ def open_archive(path: Path) -> zipfile.ZipFile:
         raise WhyerrError(f"{path} is not a whole {kind}. Download it again.") from error
 
 
-def members(archive: zipfile.ZipFile) -> Readers:
+def archive_files(archive: zipfile.ZipFile) -> Readers:
     def read(name: str) -> bytes:
         try:
             with archive.open(name) as file:
@@ -99,7 +104,7 @@ def members(archive: zipfile.ZipFile) -> Readers:
 
 
 def _above_packages(folder: Path, files: list[Path]) -> Path:
-    """Python's and Java's frames name the packages that a file lies in, so its path must too."""
+    """Return the folder above the Python or Java packages, whose names frames include."""
     while (folder / "__init__.py").exists() and folder != folder.parent:
         folder = folder.parent
     java = next((file for file in files if file.suffix == ".java"), None)

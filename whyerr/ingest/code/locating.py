@@ -1,68 +1,49 @@
-"""Find the source that a name or a path stands for."""
+"""Find the codebase that a package's name or a path stands for."""
 
 import re
-from collections.abc import Iterator
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from index.errors import WhyerrError
-from whyerr.ingest.code.folders import folder_project, jar_project, npm_project
-from whyerr.ingest.code.project import Project
-from whyerr.ingest.code.python import packages as python_packages
-from whyerr.ingest.code.python.environments import project_environment, project_root, sites_of
+from whyerr.ingest.code.codebase import Codebase
+from whyerr.ingest.code.folders import folder_codebase, jar_codebase, npm_codebase, npm_parent
+from whyerr.ingest.code.python import packages
 
 
-def locate(target: str, python: str | None) -> Project:
+def locate(target: str, python: str | None) -> Codebase:
     # A folder that only shares a package's name, such as ./redis with its configuration, isn't it.
-    if not (python and target.isidentifier()) and (project := _at(Path(target))):
-        return project
+    if not (python and target.isidentifier()) and (codebase := _at(Path(target))):
+        return codebase
     is_npm_name = re.fullmatch(r"(?:@[\w.-]+/)?\w[\w.-]*", target)
-    if is_npm_name and not python and (project := _at(Path("node_modules", target))):
-        return project
-    is_name = re.fullmatch(r"\w[\w.-]*", target)
-    tried = []
-    for place, project in _installed(target, python) if is_name else []:
-        if project:
-            return project
-        tried.append(place)
+    if is_npm_name and not python and (codebase := _at(Path("node_modules", target))):
+        return codebase
+    pythons = packages.pythons_to_search(python) if re.fullmatch(r"\w[\w.-]*", target) else []
+    for place in pythons:
+        if isinstance(place, Path):
+            codebase = packages.listed_codebase(target, place)
+        else:
+            codebase = packages.installed_codebase(target, place)
+        if codebase:
+            return codebase
     raise WhyerrError(
         f"{target} is neither a folder with source files, nor a package in ./node_modules or "
-        f"installed for {tried[0] if tried else 'Python'}. Activate its environment, or name that "
-        "with --python."
+        f"installed for {pythons[0] if pythons else 'Python'}. Activate its environment, or name "
+        "that with --python."
     )
 
 
-def _installed(name: str, python: str | None) -> Iterator[tuple[str, Project | None]]:
-    """What each Python has of this name, the likeliest first."""
-
-    def ask(interpreter: str) -> tuple[str, Project | None]:
-        search_path = python_packages.search_path_of(interpreter)
-        return interpreter, python_packages.installed_project(name, search_path)
-
-    if python:
-        yield ask(python)
-        return
-    yield from map(ask, python_packages.active_interpreters())
-    if (root := project_root(Path.cwd())) and (environment := project_environment(root)):
-        yield str(environment), python_packages.listed_project(name, sites_of(environment))
-    yield from map(ask, python_packages.machine_interpreters())
-
-
-def _at(path: Path) -> Project | None:
+def _at(path: Path) -> Codebase | None:
     if not path.exists():
         return None
-    above = path.absolute().parent
     if path.is_file() and path.suffix == ".whl":
-        return python_packages.wheel_project(path)
+        return packages.wheel_codebase(path)
     if path.is_file() and path.suffix in (".jar", ".zip"):
-        project = jar_project(path)
-    elif (
-        path.is_dir() and (above.parent if above.name[:1] == "@" else above).name == "node_modules"
-    ):
-        project = npm_project(path.absolute())
+        codebase = jar_codebase(path)
+    elif path.is_dir() and npm_parent(path.absolute()).name == "node_modules":
+        codebase = npm_codebase(path.absolute())
     elif len(infos := list(path.glob("*.dist-info"))) == 1:  # An unpacked wheel.
-        files = folder_project(path, root=path, ignore=False, git=False).files
-        project = python_packages.package_project(PathDistribution(infos[0]), path.name, files)
-    elif not (project := folder_project(path)).files:  # Asked for by name, though all is ignored.
-        project = folder_project(path, ignore=False)
-    return project if project.files else None
+        files = folder_codebase(path, root=path, ignore=False, git=False).files
+        codebase = packages.package_codebase(PathDistribution(infos[0]), path.name, files)
+    elif not (codebase := folder_codebase(path)).files:  # Asked for by name, though all is ignored.
+        codebase = folder_codebase(path, ignore=False)
+    return codebase if codebase.files else None

@@ -1,16 +1,17 @@
-"""Scan projects: hand their files to the parser processes, and turn the results into records."""
+"""Scan codebases: hand their files to the parser processes, and turn the results into records."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
-from typing import NamedTuple
 
 from index.record import Record
+from whyerr.ingest.code.codebase import Codebase
+from whyerr.ingest.code.disk import MAX_FILE_BYTES
 from whyerr.ingest.code.parsing import Parsed
-from whyerr.ingest.code.project import MAX_FILE_BYTES, Project
-from whyerr.ingest.code.spool import Spool
+from whyerr.ingest.code.spool import SpooledRecords
 from whyerr.ingest.code.workers import File, Workers
+from whyerr.ingest.source import OnProgress
 from whyerr.ingest.validation import OnProblem, Problem, good_records, to_record
 
 _BATCH_BYTES = 2**18
@@ -19,94 +20,71 @@ _BATCH_FILES = 64
 _BYTES_AHEAD = 4 * 2**20
 _BATCHES_AHEAD = 64
 
-Items = list[Record | Problem]
+_Submitted = tuple[Codebase, list[File], Future[list[Parsed]]]
 
 
-class _Batch(NamedTuple):
-    project: Project
-    files: list[File]
-    size: int
-    is_last: bool  # Of its project.
-
-
-def scan(project: Project) -> Iterator[Items]:
-    """What each file gives, in turn."""
-    problems = list(project.problems)
-    for _, files in _scanned([project]):
-        for items in files:
-            yield [*problems, *items]
-            problems = []
-
-
-def scan_all(
-    projects: Iterable[Project], on_problem: OnProblem, on_progress: Callable[[float], None]
-) -> Generator[Spool, None, None]:
-    """Each project's records, in turn. `projects` is read only a little ahead.
-
-    `on_progress` hears what share of the project in hand is done.
-    """
-    records, done = Spool(), 0
-    for batch, files in _scanned(projects):
-        project, done = batch.project, done + len(files)
-        for items in files:
-            records += good_records(items, on_problem)
-        records += good_records(project.problems if batch.is_last else [], on_problem)
-        on_progress(done / max(len(project.files), 1))
-        if batch.is_last:
-            yield records
-            records, done = Spool(), 0
-
-
-def _scanned(projects: Iterable[Project]) -> Iterator[tuple[_Batch, list[Items]]]:
-    ahead: deque[tuple[_Batch, Future[list[Parsed]]]] = deque()
-
-    def oldest() -> tuple[_Batch, list[Items]]:
-        batch, future = ahead.popleft()
-        pairs = zip(batch.files, future.result(), strict=True)
-        return batch, [_items(batch.project, *file, parsed) for file, parsed in pairs]
-
+def scan(
+    codebases: Iterable[Codebase], on_problem: OnProblem, on_progress: OnProgress = lambda *_: None
+) -> Generator[SpooledRecords, None, None]:
+    """Yield each codebase's records. Progress is counted in the files of the current one."""
+    records, done = SpooledRecords(), 0
     with closing(Workers()) as workers:
-        for batch in (batch for project in projects for batch in _batches(project)):
-            while ahead and (
-                len(ahead) >= _BATCHES_AHEAD
-                or batch.size + sum(waiting.size for waiting, _ in ahead) > _BYTES_AHEAD
-            ):
-                yield oldest()
-            ahead.append((batch, workers.submit(batch.files)))
-        while ahead:
-            yield oldest()
+        for codebase, files, future in _submit_ahead(codebases, workers):
+            for problem in () if done else codebase.problems:
+                on_problem(problem)
+            for file, parsed in zip(files, future.result(), strict=True):
+                records.extend(good_records(_records(codebase, *file, parsed), on_problem))
+            on_progress(done := done + len(files), len(codebase.files))
+            if done == len(codebase.files):
+                yield records
+                records, done = SpooledRecords(), 0
 
 
-def _batches(project: Project) -> Iterator[_Batch]:
+def _submit_ahead(codebases: Iterable[Codebase], workers: Workers) -> Iterator[_Submitted]:
+    """Yield the batches in order, with the workers kept a bounded distance ahead."""
+    ahead: deque[_Submitted] = deque()
+    sizes: deque[int] = deque()
+    for codebase in codebases:
+        for files, size in _batches(codebase):
+            while ahead and (len(ahead) >= _BATCHES_AHEAD or size + sum(sizes) > _BYTES_AHEAD):
+                sizes.popleft()
+                yield ahead.popleft()
+            ahead.append((codebase, files, workers.submit(files)))
+            sizes.append(size)
+    while ahead:
+        yield ahead.popleft()
+
+
+def _batches(codebase: Codebase) -> Iterator[tuple[list[File], int]]:
+    """Yield the files in batches, each with its size. An empty codebase gives one empty batch."""
     files: list[File] = []
     size = 0
-    for path in project.files:
+    for path, read in codebase.files.items():
         if size >= _BATCH_BYTES or len(files) >= _BATCH_FILES:
-            yield _Batch(project, files, size, is_last=False)
+            yield files, size
             files, size = [], 0
-        files.append((path, data := _read(project, path)))
+        try:
+            data: bytes | str = read()
+        except OSError as error:
+            data = str(error)
+        if len(data) > MAX_FILE_BYTES:
+            data = f"it is over {MAX_FILE_BYTES // 2**20} MB"
+        files.append((path, data))
         size += len(data)
-    yield _Batch(project, files, size, is_last=True)
+    yield files, size
 
 
-def _read(project: Project, path: str) -> bytes | str:
-    """The file, or why it can't be had."""
-    try:
-        data = project.files[path]()
-    except OSError as error:
-        return str(error)
-    return data if len(data) <= MAX_FILE_BYTES else f"it is over {MAX_FILE_BYTES // 2**20} MB"
-
-
-def _items(project: Project, path: str, data: bytes | str, errors: Parsed) -> Items:
+def _records(
+    codebase: Codebase, path: str, data: bytes | str, errors: Parsed
+) -> Iterator[Record | Problem]:
     if isinstance(errors, str):
-        return [Problem(path, f"skipped, as it can't be parsed: {errors}", harmless=True)]
-    link = project.link(path, data) if errors and isinstance(data, bytes) else None
-    items = []
+        yield Problem(path, f"skipped, as it can't be parsed: {errors}", harmless=True)
+        return
+    link = codebase.link(path, data) if errors and isinstance(data, bytes) else None
     for error in errors:
-        fields = {"repo": project.repo, "filePath": path, **error, "version": project.version}
+        line = error["lineNumber"]
+        fields = {"repo": codebase.repo, "filePath": path, **error, "version": codebase.version}
         if link:
-            fields |= {"githubUrl": f"{link}#L{error['lineNumber']}", "analyzedSha": project.commit}
+            fields |= {"githubUrl": f"{link}#L{line}", "analyzedSha": codebase.commit}
         given = {name: value for name, value in fields.items() if value is not None}
-        items.append(to_record(given, f"{path}:{error['lineNumber']}"))
-    return items
+        yield to_record(given, f"{path}:{line}")

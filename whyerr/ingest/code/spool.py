@@ -3,28 +3,27 @@
 import tempfile
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Self, overload
+from typing import overload
 
 from index.record import Record
 
 _IN_MEMORY_BYTES = 8 * 2**20
 
 
-class Spool(Sequence[Record]):
-    """Keeps the first record of each id."""
+class SpooledRecords(Sequence[Record]):
+    """Of several records with one id, only the first is kept."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._ends = array("q", [0])
         self._ids: set[str] = set()
 
-    def __iadd__(self, records: Iterable[Record]) -> Self:
+    def extend(self, records: Iterable[Record]) -> None:
         self._file.seek(self._ends[-1])
         for record in records:
             if record.id not in self._ids:
                 self._ids.add(record.id)
                 self._ends.append(self._ends[-1] + self._file.write(record.to_json().encode()))
-        return self
 
     def __len__(self) -> int:
         return len(self._ids)

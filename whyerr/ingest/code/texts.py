@@ -1,13 +1,13 @@
-"""A message as far as its source tells: literal pieces, and slots for what is known at run time."""
+"""Messages as source code spells them: literal pieces, and slots for values known at run time."""
 
 import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-MAX_ALTERNATIVES = 4
+MAX_CHOICES = 4  # Of the strings that one expression may be.
 _MAX_PIECES = 200
-_MAX_LENGTH = 4000
+MAX_LENGTH = 4000
 _MAX_NAME = 60
 _ESCAPE = re.compile(
     r"""\\(?: u\{(?P<wide>\w{1,6})\} | (?P<hex>u+[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}) )
@@ -29,8 +29,7 @@ class Slot(NamedTuple):
 
 
 Text = tuple[str | Slot, ...]
-Texts = list[Text]  # What an expression may say. Empty if it isn't visibly a string.
-WRAPPED: Texts = [(": ", Slot("%w"))]
+Texts = list[Text]  # The strings that an expression may be. Empty if it isn't visibly a string.
 
 
 def slot(expression: str) -> Texts:
@@ -42,10 +41,10 @@ def slot(expression: str) -> Texts:
 
 
 def joined(*parts: Texts) -> Texts:
-    """Where the alternatives would be too many, the later ones become slots."""
+    """Concatenate the parts. Where that gives too many choices, the later parts become slots."""
     count, chosen = 1, []
     for part in parts:
-        chosen.append(part if count * len(part) <= MAX_ALTERNATIVES else slot("…"))
+        chosen.append(part if count * len(part) <= MAX_CHOICES else slot("…"))
         count *= len(chosen[-1])
     return [_merged(texts) for texts in itertools.product(*chosen)]
 
@@ -64,7 +63,7 @@ def literal_of(text: Text) -> str:
 
 
 def template(text: Text) -> str:
-    """In the notation that `index.text.template` reads."""
+    """Return the text in the notation that `index.text.template` reads."""
     pieces = []
     for piece in text:
         if isinstance(piece, Slot):
@@ -72,11 +71,11 @@ def template(text: Text) -> str:
         else:
             plain = _COLOUR.sub("", piece).replace("{", "{{").replace("}", "}}")
             pieces.append(re.sub(r"%(?=[\w%(\[.+#-])", "%%", plain))
-    return "".join(pieces).strip()[:_MAX_LENGTH]
+    return "".join(pieces).strip()[:MAX_LENGTH]
 
 
 def unescaped(literal: str) -> Texts:
-    """The escapes of C, which the other languages took over with few changes."""
+    """Resolve a literal's escapes. They are C's, which the other languages barely changed."""
     if "\\" in literal:
         halves = _ESCAPE.sub(_character, literal).encode("utf-16", "surrogatepass")
         literal = halves.decode("utf-16", "replace")
@@ -84,9 +83,9 @@ def unescaped(literal: str) -> Texts:
 
 
 def printf(formats: Texts, arguments: Sequence[Texts]) -> Texts:
-    """%w, %q and %d stay, as they tell the ranking what the value looks like."""
+    """Fill in printf's verbs. %w, %q and %d stay, as they tell the ranking a value's shape."""
 
-    def filled(text: Text) -> Texts:
+    def fill(text: Text) -> Texts:
         position = 0
 
         def value(found: re.Match[str]) -> Texts:
@@ -103,17 +102,17 @@ def printf(formats: Texts, arguments: Sequence[Texts]) -> Texts:
                 return [(Slot("%d" if verb in "iu" else f"%{verb}"),)]
             return argument if verb in "sv" and not found["flags"] else _as_slot(argument)
 
-        return _filled(text, _PRINTF, value)
+        return _fill(text, _PRINTF, value)
 
-    return either(*map(filled, formats))
+    return either(*map(fill, formats))
 
 
 def braced(
     formats: Texts, arguments: Sequence[Texts], named: Mapping[str, Texts] | None = None
 ) -> Texts:
-    """The fields of Rust, SLF4J, MessageFormat and C++: {}, {0}, {name:?}."""
+    """Fill in the fields of Rust, SLF4J, MessageFormat and C++: {}, {0}, {name:?}."""
 
-    def filled(text: Text) -> Texts:
+    def fill(text: Text) -> Texts:
         positions = itertools.count()
 
         def value(found: re.Match[str]) -> Texts:
@@ -125,17 +124,17 @@ def braced(
                 argument = arguments[position] if position < len(arguments) else argument
             return _as_slot(argument) if found["format"] else argument
 
-        return _filled(text, _FIELD, value)
+        return _fill(text, _FIELD, value)
 
-    return either(*map(filled, formats))
+    return either(*map(fill, formats))
 
 
 def _as_slot(argument: Texts) -> Texts:
-    """For a value that is printed in some other form than its own."""
+    """Return a slot for a literal too, as the format may change how it prints."""
     return slot("…") if any(map(literal_of, argument)) else argument
 
 
-def _filled(text: Text, field: re.Pattern[str], value: Callable[[re.Match[str]], Texts]) -> Texts:
+def _fill(text: Text, field: re.Pattern[str], value: Callable[[re.Match[str]], Texts]) -> Texts:
     parts: list[Texts] = []
     for piece in text:
         end = 0
@@ -150,7 +149,7 @@ def _merged(texts: Sequence[Text]) -> Text:
     pieces: list[str | Slot] = []
     for piece in itertools.islice(itertools.chain(*texts), _MAX_PIECES):
         if isinstance(piece, str) and pieces and isinstance(pieces[-1], str):
-            pieces[-1] = (pieces[-1] + piece)[:_MAX_LENGTH]
+            pieces[-1] = (pieces[-1] + piece)[:MAX_LENGTH]
         elif piece:
             pieces.append(piece)
     return tuple(pieces)

@@ -3,14 +3,15 @@
 import importlib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
 from tree_sitter import Node
 
 from whyerr.ingest.code.fields import Fields, source_fields
 from whyerr.ingest.code.languages import MODULES
-from whyerr.ingest.code.surroundings import comment_above, doc_on, function_of, guard_of
-from whyerr.ingest.code.syntax import Language, Site, Source
+from whyerr.ingest.code.source_file import ErrorSite, Language, SourceFile
+from whyerr.ingest.code.surroundings import comment_above, function_of, guard_of, raises_doc
 from whyerr.ingest.code.texts import literal_of, template
 from whyerr.ingest.formats.decoding import decode
 
@@ -28,56 +29,51 @@ def language_of(suffix: str) -> Language:
     return language
 
 
-def errors_in(data: bytes, suffix: str) -> list[Fields]:
-    """A record's fields for each error, in the file's order."""
+def tree_sitter_errors(data: bytes, suffix: str) -> list[Fields]:
+    """Return a record's fields for each error, in the file's order."""
     language = language_of(suffix)
     data = decode(data).replace("\r\n", "\n").encode()
-    hints = [] if is_generated(data) else list(language.hint.finditer(data))
-    if not hints:
+    starts = [] if _is_generated(data) else [m.start() for m in language.prefilter.finditer(data)]
+    if not starts:
         return []
-    source = Source(data, language)
+    file = SourceFile(data, language)
     errors: list[Fields] = []
-    for node in _nodes(source, hints):
-        try:
-            errors += [f for site in language.sites(source, node) for f in _fields(source, site)]
-        except RecursionError:  # One endless expression doesn't cost the file its other errors.
-            continue
+    for node in {node.id: node for start in starts if (node := _site_node(file, start))}.values():
+        with suppress(RecursionError):  # One endless expression doesn't cost the other errors.
+            errors += [f for site in language.sites(file, node) for f in _fields(file, site)]
     return errors
 
 
-def is_generated(data: bytes) -> bool:
-    """It says so, or most of it is in lines that nobody could read."""
+def _is_generated(data: bytes) -> bool:
+    """Return whether the file says that it is generated, or is mostly minified lines."""
     if _GENERATED.search(data, 0, 3000):
         return True
     return sum(n for n in map(len, data.split(b"\n")) if n > _MINIFIED_LINE) > len(data) * 0.7
 
 
-def _nodes(source: Source, hints: list[re.Match[bytes]]) -> list[Node]:
-    found = {}
-    for hint in hints:
-        path = source.path(hint.start(), hint.start() + 1, into_macros=True)
-        if not any(_NOT_CODE.search(node.type) for node in path[-2:]):
-            node = next((n for n in reversed(path) if n.type in source.language.site_types), None)
-            if node:
-                found[node.id] = node
-    return list(found.values())
+def _site_node(file: SourceFile, position: int) -> Node | None:
+    """Return the node that may be an error site here, unless this is a comment or a string."""
+    nodes = file.nodes_at(position, position + 1)
+    if any(_NOT_CODE.search(node.type) for node in nodes[:2]):
+        return None
+    return next((node for node in nodes if node.type in file.language.site_types), None)
 
 
-def _fields(source: Source, site: Site) -> Iterator[Fields]:
+def _fields(file: SourceFile, site: ErrorSite) -> Iterator[Fields]:
     messages = [template(text) for text in site.messages if _WORD.search(literal_of(text))]
     if not messages:
         return
-    around = source.around(site.node)
-    name, function = function_of(source, around)
-    comment = comment_above(source, function) if function else ""
+    ancestors = file.nodes_at(*site.node.byte_range)
+    name, function = function_of(file, ancestors)
+    comment = comment_above(file, function) if function else ""
     fields = {
         "errorClass": site.error_class,
         "errorType": site.kind,
         "severity": site.severity,
         "functionName": name,
-        "guardCondition": site.guard or guard_of(source, around),
-        "raisesDoc": site.doc or (doc_on(site, comment) if comment else None),
-        **source_fields(source.lines, site.node.start_point[0] + 1, site.node.end_point[0] + 1),
+        "guardCondition": site.guard or guard_of(file, ancestors),
+        "raisesDoc": site.doc or (raises_doc(site, comment) if comment else None),
+        **source_fields(file.lines, site.node.start_point[0] + 1, site.node.end_point[0] + 1),
     }
     for message in messages[:_MAX_MESSAGES_PER_SITE]:
         yield {"errorMessage": message, **fields}

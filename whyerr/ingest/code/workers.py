@@ -23,11 +23,11 @@ _SECONDS_PER_FILE = 60
 _PR_SET_PDEATHSIG = 1
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
-File = tuple[str, bytes | str]  # A path with its content, or with why that can't be had.
+File = tuple[str, bytes | str]  # A path with its content, or with why it can't be read.
 
 
 class Workers:
-    """Each thread drives one process, so it knows which file that died on."""
+    """Each thread drives one process, so it knows which file a process died on."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(COUNT)
@@ -88,7 +88,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def serve() -> None:
-    """A worker's life. It ends with its input, and on Linux at once with its parent."""
+    """Run a worker. It ends with its input, and on Linux at once with its parent."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.

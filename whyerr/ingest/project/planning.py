@@ -1,143 +1,143 @@
-"""What a run must read, write and drop.
+"""Compare a project with its saved state, to decide which components to read and which to drop.
 
-The store has one source for each key, which holds the records of every copy that any learnt project
-has. So when one project's copy changes, the other projects' editions are read again with it.
+Projects share a component's key, so the records under it are those of all their variants. When one
+project's variant changes, the other projects' variants are read again with it.
 """
 
-from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from index.errors import WhyerrError
+from index.reader import Reader
 from index.text.characters import storable
-from whyerr.ingest.project.part import Items, Part, Survey, Use, stamp_of
-from whyerr.ingest.project.state import Learnt, State
-from whyerr.ingest.project.surveying import survey_of
+from whyerr.ingest.project.discovery import take_inventory
+from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of
+from whyerr.ingest.project.state import SavedComponent, State, load_states
+from whyerr.ingest.validation import OnProblem, Problem
 
 _READER_VERSION = 2  # Raise it when the same files give other records.
-_MANIFEST = "manifest:"  # The state keeps each that was ever read, as a part without records.
+_MANIFEST = "manifest:"  # The state keeps each that was ever read, as a component without records.
 
 
 @dataclass
 class Job:
+    """Replace a key's records with those of `own` and `shared`."""
+
     key: str
-    own: list[Part]  # One of each edition. None, if the project has it no longer.
-    stamp: str = ""
-    shared: list[Part] = field(default_factory=list)  # The editions that only other projects have.
+    own: list[Component]  # This project's variants. Empty if it no longer has any.
+    fingerprint: str = ""
+    shared: list[Component] = field(default_factory=list)  # Those that only other projects have.
 
     @property
-    def parts(self) -> list[Part]:
+    def components(self) -> list[Component]:
         return self.own + self.shared
+
+    def lacks_any(self, saved: SavedComponent) -> bool:
+        """Return whether the job leaves out a variant that a project had."""
+        return not {component.variant for component in self.components} >= set(saved.variants)
 
 
 class Plan:
-    def __init__(
-        self,
-        folder: Path,
-        python: str | None,
-        states: dict[Path, State],
-        is_stored: Callable[[str], bool],
-    ) -> None:
-        """`is_stored` says whether the index has the record of an id."""
-        self.state = states.get(folder) or State(folder)
-        self._others = [state for state in states.values() if state is not self.state]
-        self._is_stored = is_stored
-        self._theirs: dict[Path, tuple[dict[str, list[Part]], set[str]]] = {}
-        self.survey = survey_of(folder, python, self.state.python)
-        self.state.python = str(self.survey.python) if self.survey.python else None
-        self.parts = _by_key(self.survey)
-        unsure = _unsure(self.survey, self.state)
-        jobs = [job for key in self.parts if (job := self._job(key))]
-        gone = (key for key in self.state.parts if key not in self.parts)
-        jobs += [Job(key, []) for key in gone if not key.startswith(_MANIFEST)]
-        self.jobs = [job for job in jobs if not self._may_lose(job, unsure)]
-        if kept := {self.state.parts[job.key].group for job in jobs if self._may_lose(job, unsure)}:
-            groups = " and ".join(sorted(kept))
-            self.survey.notes.append(f"No {groups} are dropped until all of them can be found.")
+    def __init__(self, folder: Path, python: str | None, reader: Reader | None) -> None:
+        self._reader = reader
+        self._others = load_states(reader) if reader else {}
+        self.state = self._others.pop(folder, State(folder))
+        self.inventory = take_inventory(folder, python, self.state.python)
+        self.state.python = next(map(str, self.inventory.environments), None)
+        _track_manifests(self.inventory, self.state)
+        self.components = self.inventory.by_key()
+        self.jobs = self._without_risky([*self._changed(), *self._removed()])
 
-    def theirs(self, key: str) -> list[Learnt]:
-        return [state.parts[key] for state in self._others if key in state.parts]
+    def saved_by_others(self, key: str) -> list[SavedComponent]:
+        return [other.components[key] for other in self._others.values() if key in other.components]
 
-    def is_intact(self, learnt: Learnt) -> bool:
-        return not learnt.example or self._is_stored(learnt.example)
+    def is_intact(self, saved: SavedComponent) -> bool:
+        """Return whether the index still has the component's records."""
+        reader = self._reader
+        return not saved.example or bool(reader and reader.lookup.entry_of(saved.example))
 
-    def add_shared(self, job: Job) -> None:
-        """Other projects are surveyed only if they have an edition that this one lacks."""
-        editions = {part.edition for part in job.own}
-        for state in self._others:
-            if job.key in state.parts and not editions.issuperset(state.parts[job.key].editions):
-                by_key, unsure = self._survey_of(state)
-                parts, learnt = by_key.get(job.key, []), state.parts[job.key]
-                job.shared += [part for part in parts if part.edition not in editions]
-                editions |= {part.edition for part in parts}
-                if learnt.group in unsure and not editions.issuperset(learnt.editions):
-                    use = job.parts[0].use if job.parts else Use.INDIRECT
-                    read = partial(_out_of_reach, state.folder)
-                    job.shared.append(Part(job.key, learnt.name, learnt.group, use, "", read))
-                    return
+    def complete_jobs(self, on_problem: OnProblem) -> list[Job]:
+        """Return the jobs with other projects' variants, less those that can't have them all."""
 
-    def _may_lose(self, job: Job, unsure: set[str]) -> bool:
-        """Whether it would drop an edition that the project may well still have."""
-        known, editions = self.state.parts.get(job.key), {part.edition for part in job.own}
-        return bool(known and known.group in unsure and not editions.issuperset(known.editions))
+        @cache
+        def find(folder: Path) -> tuple[dict[str, list[Component]], set[str]]:
+            inventory = _inventory_again(self._others[folder])
+            return inventory.by_key(), inventory.incomplete_groups
 
-    def _job(self, key: str) -> Job | None:
-        parts, known = self.parts[key], self.state.parts.get(key)
-        # Another whyerr may read the same files better.
-        stamp = f"{self._whyerr}:{stamp_of(*(part.stamp for part in parts))}"
-        if not known:  # What another project has read of the same editions needn't be read again.
-            editions = [part.edition for part in parts]
-            for other in self.theirs(key):
-                if other.editions == editions and other.stamp.startswith(f"{self._whyerr}:"):
-                    known = self.state.parts[key] = other._replace(name=parts[0].name, stamp=stamp)
-        is_current = known and known.stamp == stamp and self.is_intact(known)
-        return None if is_current else Job(key, parts, stamp)
+        def complete(job: Job) -> bool:
+            for folder, other in self._others.items():
+                if (saved := other.components.get(job.key)) and job.lacks_any(saved):
+                    components, incomplete_groups = find(folder)
+                    known = {component.variant for component in job.components}
+                    job.shared += [c for c in components.get(job.key, []) if c.variant not in known]
+                    if saved.group in incomplete_groups and job.lacks_any(saved):
+                        why = f"skipped: {folder} has another version, which can't be found."
+                        on_problem(Problem(saved.name, f"{why} Learn that to see why.", True))
+                        return False
+            return True
 
-    @cached_property
-    def _whyerr(self) -> str:
-        return f"{version('whyerr')}/{_READER_VERSION}"
+        return [job for job in self.jobs if complete(job)]
 
-    def _survey_of(self, state: State) -> tuple[dict[str, list[Part]], set[str]]:
-        """Another project's parts, and the groups of which it may have more."""
-        if state.folder not in self._theirs:
-            self._theirs[state.folder] = {}, set()
-            python = state.python if state.python and Path(state.python).is_dir() else None
-            with suppress(WhyerrError):
-                if state.folder.is_dir():
-                    survey = survey_of(state.folder, python, None)
-                    self._theirs[state.folder] = _by_key(survey), _unsure(survey, state)
-        return self._theirs[state.folder]
+    def _changed(self) -> list[Job]:
+        """Return a job for each component that is new, has changed or has lost its records."""
+        prefix = f"{version('whyerr')}/{_READER_VERSION}:"  # Another release may read it better.
+        jobs, saved = [], self.state.components
+        for key, own in self.components.items():
+            fingerprint = prefix + fingerprint_of(*(component.fingerprint for component in own))
+            variants = [component.variant for component in own]
+            # What another project has read of the same variants needn't be read again.
+            for other in [] if key in saved else self.saved_by_others(key):
+                if other.variants == variants and other.fingerprint.startswith(prefix):
+                    saved[key] = other._replace(name=own[0].name, fingerprint=fingerprint)
+            last = saved.get(key)
+            if not (last and last.fingerprint == fingerprint and self.is_intact(last)):
+                jobs.append(Job(key, own, fingerprint))
+        return jobs
+
+    def _removed(self) -> list[Job]:
+        gone = (key for key in self.state.components if key not in self.components)
+        return [Job(key, []) for key in gone if not key.startswith(_MANIFEST)]
+
+    def _without_risky(self, jobs: list[Job]) -> list[Job]:
+        """Leave out, with a note, the jobs that would drop what the project may still have."""
+        safe, held_groups = [], set()
+        for job in jobs:
+            saved = self.state.components.get(job.key)
+            if saved and saved.group in self.inventory.incomplete_groups and job.lacks_any(saved):
+                held_groups.add(saved.group)
+            else:
+                safe.append(job)
+        if groups := " and ".join(sorted(held_groups)):
+            self.inventory.notes.append(f"No {groups} are dropped until all of them can be found.")
+        return safe
 
 
-def _out_of_reach(folder: Path) -> Items:
-    raise WhyerrError(f"{folder} has another version, which can't be found. Learn that to see why.")
+def _inventory_again(state: State) -> Inventory:
+    """Return what another learnt project has now, which is nothing if its folder is gone."""
+    python = state.python if state.python and Path(state.python).is_dir() else None
+    with suppress(WhyerrError):
+        if state.folder.is_dir():
+            _track_manifests(inventory := take_inventory(state.folder, python, None), state)
+            return inventory
+    return Inventory(state.folder, [])
 
 
-def _unsure(survey: Survey, state: State) -> set[str]:
-    """The groups that may have more parts than were found. `state` notes the manifests.
+def _track_manifests(inventory: Inventory, state: State) -> None:
+    """Save the manifests in the state, and mark a group incomplete if one of its own has broken.
 
-    An invalid manifest that was never read, such as a template, named no part that was learnt.
+    An invalid manifest that was never read, such as a template, listed nothing that was learnt.
     """
-    were_read = {key: state.parts.pop(key) for key in [*state.parts] if key.startswith(_MANIFEST)}
-    # Parts that were learnt with no note of their manifests may have come from any.
-    untraced = {p.group for p in state.parts.values()} - {p.group for p in were_read.values()}
-    unsure = set(survey.unsure)
-    for file, group in survey.manifests.items():
+    saved = state.components
+    were_read = {key: saved.pop(key) for key in list(saved) if key.startswith(_MANIFEST)}
+    # Components that were saved without their manifests may have come from any.
+    untraced = {c.group for c in saved.values()} - {c.group for c in were_read.values()}
+    for file, group in inventory.manifests.items():
         key = storable(f"{_MANIFEST}{file}")
-        if file in survey.invalid:
+        if file in inventory.invalid:
             if key not in were_read and group not in untraced:
                 continue
-            unsure.add(group)
-        state.parts[key] = Learnt(file.name, group, "", [], 0, None, False)
-    return unsure
-
-
-def _by_key(survey: Survey) -> dict[str, list[Part]]:
-    editions: dict[str, dict[str, Part]] = defaultdict(dict)
-    for part in sorted(survey.parts, key=lambda part: -part.use):
-        editions[part.key].setdefault(part.edition, part)
-    return {key: list(parts.values()) for key, parts in editions.items()}
+            inventory.incomplete_groups.add(group)
+        saved[key] = SavedComponent(file.name, group, "", [], 0, None, False)

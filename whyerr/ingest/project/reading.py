@@ -1,20 +1,20 @@
-"""Read the parts that a plan lists."""
+"""Read the records of a plan's jobs."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from index.record import Record
-from whyerr.ingest.code.project import Project
-from whyerr.ingest.code.scanning import scan_all
-from whyerr.ingest.code.spool import Spool
-from whyerr.ingest.project.part import UNREADABLE, Items, Part, Use
-from whyerr.ingest.project.planning import Job, Plan
-from whyerr.ingest.source import OnProgress
-from whyerr.ingest.validation import OnProblem, Problem, good_records
+from whyerr.ingest.code.codebase import Codebase
+from whyerr.ingest.code.disk import UNREADABLE
+from whyerr.ingest.code.scanning import scan
+from whyerr.ingest.code.spool import SpooledRecords
+from whyerr.ingest.project.inventory import Component, Items, Priority
+from whyerr.ingest.project.planning import Job
+from whyerr.ingest.source import Run
+from whyerr.ingest.validation import Problem, good_records
 
 
 class Result(NamedTuple):
@@ -23,66 +23,51 @@ class Result(NamedTuple):
     own_count: int  # The first this many records are this project's, and the rest other projects'.
 
 
-def read_jobs(
-    plan: Plan, on_problem: OnProblem, on_progress: OnProgress
-) -> Generator[Result, None, None]:
+def read_jobs(jobs: list[Job], run: Run) -> Generator[Result, None, None]:
     """Yield each job's records. One that can't be read whole is left out, so its old ones stay."""
-    for job in plan.jobs:
-        plan.add_shared(job)
-    jobs = sorted(plan.jobs, key=lambda job: job.parts[0].use if job.parts else Use.DOCUMENT)
-    parts = [part for job in jobs for part in job.parts]
-
-    def show(done: float) -> None:
-        on_progress(int(done * 100), len(parts) * 100)
-
-    with closing(_read_parts(parts, on_problem, show)) as readings:
+    # Removals come last, so that fixes can follow an error to its new place.
+    jobs = sorted(jobs, key=lambda j: j.components[0].priority if j.components else max(Priority))
+    with closing(_read_all([c for job in jobs for c in job.components], run)) as results:
         for job in jobs:
-            copies = list(islice(readings, len(job.parts)))
-            if None in copies:
+            variants = list(islice(results, len(job.components)))
+            if None in variants:
                 continue
-            records, *others = [copy for copy in copies if copy is not None] or [Spool()]
+            records, *others = [v for v in variants if v is not None] or [SpooledRecords()]
             sizes = [0, len(records)]
-            for copy in others:  # Where editions share an id, this project's comes first.
-                records += copy
+            for other in others:  # Where variants share an id, this project's comes first.
+                records.extend(other)
                 sizes.append(len(records))
             yield Result(job, records, sizes[len(job.own)])
 
 
-def _read_parts(
-    parts: Sequence[Part], on_problem: OnProblem, on_progress: Callable[[float], None]
-) -> Generator[Spool | None, None, None]:
-    """Each one's records, or None if it can't be read. Those that are scanned must come first.
+def _read_all(
+    components: list[Component], run: Run
+) -> Generator[SpooledRecords | None, None, None]:
+    """Yield each component's records, or None if it can't be read. Code must come first."""
+    failed: set[int] = set()
 
-    `on_progress` hears how many are done.
-    """
-    done = 0
-    failed: deque[bool] = deque()
-
-    def skipped(problem: Problem) -> None:
-        part = parts[done]
-        where = problem.where if part.use >= Use.OWN else f"{part.name}: {problem.where}"
-        on_problem(replace(problem, where=where, harmless=True))
-
-    def read(part: Part) -> Project | Items | None:
+    def read(number: int) -> Codebase | Items:
         try:
-            return part.read()
+            return components[number].read()
         except UNREADABLE as error:
-            on_problem(Problem(part.name, f"skipped: {error}", harmless=True))
-            return None
+            run.on_problem(Problem(components[number].name, f"skipped: {error}", harmless=True))
+            failed.add(number)
+            return []
 
-    def projects() -> Iterator[Project]:
-        for part in (part for part in parts if part.use <= Use.OWN):
-            project = read(part)
-            failed.append(project is None)
-            yield project if isinstance(project, Project) else Project("", "", {})
+    def report(problem: Problem) -> None:
+        prefix = f"{component.name}: " if component.priority < Priority.OWN else ""
+        run.on_problem(replace(problem, where=prefix + problem.where, harmless=True))
 
-    with closing(scan_all(projects(), skipped, lambda share: on_progress(done + share))) as scans:
-        for records in scans:
-            yield None if failed.popleft() else records
-            done += 1
-    for part in parts[done:]:
-        items, records = read(part), Spool()
-        assert not isinstance(items, Project)
-        records += good_records(items or [], skipped)
-        yield None if items is None else records
-        on_progress(done := done + 1)
+    def show(done: int, total: int) -> None:
+        run.on_progress(current * 100 + done * 100 // max(total, 1), len(components) * 100)
+
+    code = map(read, range(sum(component.priority <= Priority.OWN for component in components)))
+    codebases = (found if isinstance(found, Codebase) else Codebase("", "", {}) for found in code)
+    with closing(scan(codebases, report, show)) as scans:
+        for current, component in enumerate(components):  # noqa: B007
+            if (records := next(scans, None)) is None:
+                items, records = read(current), SpooledRecords()
+                assert not isinstance(items, Codebase)
+                records.extend(good_records(items, report))
+                show(1, 1)
+            yield None if current in failed else records

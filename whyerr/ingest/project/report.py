@@ -1,8 +1,9 @@
-"""What `learn` tells of a project."""
+"""The summary that `learn` shows."""
 
 import re
 from dataclasses import dataclass, field
 
+from index.reader import Reader
 from index.record import Record
 from index.writer import Changes
 from whyerr.ingest.project.planning import Plan
@@ -22,7 +23,7 @@ class Group:
 
 @dataclass
 class LearnReport:
-    groups: dict[str, Group]  # In order of use.
+    groups: dict[str, Group]  # The highest priority first.
     notes: list[str]  # What could not be found, and how to get it.
     python: str | None  # The environment.
     changes: Changes = field(default_factory=Changes)
@@ -32,15 +33,24 @@ class LearnReport:
 def report_of(plan: Plan) -> LearnReport:
     """Return what the plan will read and drop."""
     groups: dict[str, Group] = {}
-    for part, *_ in plan.parts.values():
-        groups.setdefault(part.group, Group()).found += 1
+    for component, *_ in plan.components.values():
+        groups.setdefault(component.group, Group()).found += 1
     for job in plan.jobs:
         if job.own:
             groups[job.own[0].group].read.append(job.own[0].name)
         else:
-            gone = plan.state.parts[job.key]
+            gone = plan.state.components[job.key]
             groups.setdefault(gone.group, Group()).dropped.append(gone.name)
-    return LearnReport(groups, plan.survey.notes, plan.state.python)
+    return LearnReport(groups, plan.inventory.notes, plan.state.python)
+
+
+def add_totals(report: LearnReport, plan: Plan, reader: Reader) -> None:
+    """Fill in the counts of records and the example question, once the plan has run."""
+    saved = [plan.state.components[key] for key in plan.components if key in plan.state.components]
+    for component in saved:
+        report.groups[component.group].records += component.records
+    examples = filter(None, (reader.record(component.example or "") for component in saved))
+    report.question = next(filter(None, map(as_question, examples)), None)
 
 
 def as_question(record: Record) -> str | None:

@@ -8,45 +8,42 @@ from index.reader import Reader
 from index.text.characters import storable
 from whyerr.ingest.source import Run
 
-_PROJECTS = "learnt"
+_PROJECTS = "learnt"  # The setting that lists the folders. Each has its own, "learnt:FOLDER".
 
 
-class Learnt(NamedTuple):
-    """One key's parts, as they were read."""
+class SavedComponent(NamedTuple):
+    """All variants of a component, as they were last read. It is stored as a list in this order."""
 
     name: str
     group: str
-    stamp: str
-    editions: list[str]  # Copies of one edition give the same records.
+    fingerprint: str
+    variants: list[str]
     records: int
     example: str | None  # A record's id. If that is gone, someone has removed or replaced them.
-    by_hand: bool  # A page that the user added too.
+    user_added: bool  # A document that the user also gave to `whyerr add`.
 
 
 @dataclass
 class State:
     folder: Path
     python: str | None = None
-    parts: dict[str, Learnt] = field(default_factory=dict)
+    components: dict[str, SavedComponent] = field(default_factory=dict)
 
     def save(self, run: Run) -> None:
+        rows = {key: list(saved) for key, saved in self.components.items()}
         with run.writer.transaction():
-            run.writer.set_setting(_PROJECTS, sorted({*_folders(run.reader), str(self.folder)}))
-            parts = {key: list(learnt) for key, learnt in self.parts.items()}
-            run.writer.set_setting(_setting(self.folder), {"python": self.python, "parts": parts})
+            folders = {*(run.reader.setting(_PROJECTS) or []), str(self.folder)}
+            run.writer.set_setting(_PROJECTS, sorted(folders))
+            run.writer.set_setting(_setting(self.folder), {"python": self.python, "parts": rows})
 
 
 def load_states(reader: Reader) -> dict[Path, State]:
     states = {}
-    for folder in map(Path, _folders(reader)):
+    for folder in map(Path, reader.setting(_PROJECTS) or []):
         saved = reader.setting(_setting(folder))
-        parts = {key: Learnt(*row) for key, row in saved["parts"].items()}
-        states[folder] = State(folder, saved["python"], parts)
+        components = {key: SavedComponent(*row) for key, row in saved["parts"].items()}
+        states[folder] = State(folder, saved["python"], components)
     return states
-
-
-def _folders(reader: Reader) -> list[str]:
-    return reader.setting(_PROJECTS) or []
 
 
 def _setting(folder: Path) -> str:

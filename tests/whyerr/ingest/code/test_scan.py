@@ -11,7 +11,7 @@ from rag.engine import Engine
 from rag.model import Question
 from tests.support import KEYFRAME, whyerr
 from whyerr.ingest.code.locating import locate
-from whyerr.ingest.code.python.file import errors_in
+from whyerr.ingest.code.python.file import python_errors
 from whyerr.ingest.code.scanning import scan
 
 SOURCE = '''open("IMPORTED", "w")
@@ -49,7 +49,7 @@ def load(keys, n):
     ],
 )
 def test_messages_are_resolved(code, messages):
-    assert [error["errorMessage"] for error in errors_in(code.encode())] == messages
+    assert [error["errorMessage"] for error in python_errors(code.encode())] == messages
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_messages_are_resolved(code, messages):
     ],
 )
 def test_guards(code, condition):
-    assert errors_in(code.encode())[0]["guardCondition"] == condition
+    assert python_errors(code.encode())[0]["guardCondition"] == condition
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,16 @@ def test_guards(code, condition):
 )
 def test_other_docstring_styles(doc):
     assert (
-        errors_in(f'def f():\n  """Do.\n\n{doc}"""\n  raise E("m")'.encode())[0]["raisesDoc"]
+        python_errors(f'def f():\n  """Do.\n\n{doc}"""\n  raise E("m")'.encode())[0]["raisesDoc"]
         == "If wet."
     )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_source_reads_alike_however_it_was_saved(encoding):
-    assert errors_in(SOURCE.replace("\n", "\r\n").encode(encoding)) == errors_in(SOURCE.encode())
+    assert python_errors(SOURCE.replace("\n", "\r\n").encode(encoding)) == python_errors(
+        SOURCE.encode()
+    )
 
 
 def test_a_package_in_another_environment_answers_its_own_traceback(index, tmp_path):
@@ -131,11 +133,11 @@ def test_only_files_that_the_repository_has_get_links(tmp_path):
     ):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
     (package / "edited.py").write_text(f"\n{SOURCE}")
-    project = locate(str(package), None)
-    (edited,), (kept,) = scan(project)
+    codebase = locate(str(package), None)
+    ((edited, kept),) = scan([codebase], print)
     assert (
         kept.source_url
-        == f"https://github.com/acme/shelf/blob/{project.commit}/src/shelf/kept.py#L11"
+        == f"https://github.com/acme/shelf/blob/{codebase.commit}/src/shelf/kept.py#L11"
     )
     assert edited.source_url is None
 
@@ -147,9 +149,8 @@ def test_a_scanned_record_and_a_documented_one_show_as_one(library, tmp_path, na
     path = seed.file_path.removeprefix("python/")
     with zipfile.ZipFile(wheel := tmp_path / "sglang-1-py3-none-any.whl", "w") as archive:
         archive.writestr(path, f"raise ValueError({seed.error_message!r})")
-    records = [
-        r.model_copy(update={"repo": name}) for r in next(scan(locate(str(wheel), sys.executable)))
-    ]
+    (scanned,) = scan([locate(str(wheel), sys.executable)], print)
+    records = [record.model_copy(update={"repo": name}) for record in scanned]
     library.writer.replace(records, Provenance(Kind.SCAN, "sglang"))
     trace = f'  File "/env/site-packages/{path}", line 1, in f\nValueError: {seed.error_message}'
     answer = Engine(library.reader).ask(Question(question=trace))

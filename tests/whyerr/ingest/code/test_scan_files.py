@@ -8,10 +8,10 @@ import pytest
 
 from index.entry import language_of
 from rag.parse import parse
-from whyerr.ingest.code.files import is_source, source_files, without_twins
-from whyerr.ingest.code.folders import folder_project
+from whyerr.ingest.code.files import is_source, source_files, without_duplicates
+from whyerr.ingest.code.folders import folder_codebase
 from whyerr.ingest.code.locating import locate
-from whyerr.ingest.code.scanning import scan, scan_all
+from whyerr.ingest.code.scanning import scan
 
 THROW = "throw Error('out of paper')"
 JAVA = 'package com.acme;\nclass Till { void f() { throw new E("out of paper"); } }'
@@ -44,17 +44,18 @@ def test_source_is_told_by_its_name():
     assert [path for path in f"{kept} {left}".split() if is_source(path)] == kept.split()
 
 
-def test_twins_are_read_once():
+def test_a_file_in_several_module_formats_is_read_once():
     paths = (
         "d/a.cjs d/a.mjs d/a.js d/esm/b.js d/cjs/b.js c.js c.ts e.esm.js e.cjs.js f.c f.h types.js"
     )
     assert (
-        without_twins(paths.split()) == "d/a.js d/cjs/b.js c.ts e.cjs.js f.c f.h types.js".split()
+        without_duplicates(paths.split())
+        == "d/a.js d/cjs/b.js c.ts e.cjs.js f.c f.h types.js".split()
     )
 
 
-def test_typescript_files_are_no_twins_of_each_other():
-    assert without_twins("a.ts a.cts a.tsx a.js a.cjs".split()) == ["a.ts", "a.cts", "a.tsx"]
+def test_typescript_files_are_no_duplicates_of_each_other():
+    assert without_duplicates("a.ts a.cts a.tsx a.js a.cjs".split()) == ["a.ts", "a.cts", "a.tsx"]
 
 
 def test_each_usual_suffix_is_scanned_and_told_in_frames(tmp_path):
@@ -74,7 +75,7 @@ def test_each_usual_suffix_is_scanned_and_told_in_frames(tmp_path):
                 language,
                 True,
             )
-    records = [record for items in scan(folder_project(tmp_path)) for record in items]
+    (records,) = scan([folder_codebase(tmp_path)], print)
     assert {record.file_path: language_of(record.file_path) for record in records} == expected
 
 
@@ -96,7 +97,8 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_scanned(tmp_path):
     for name, target in (links | {"out.js": "../outside/secret.js"}).items():
         (folder / name).symlink_to(target)
     os.mkfifo(folder / "pipe.js")
-    *problems, record = (item for items in scan(folder_project(folder)) for item in items)
+    problems = []
+    ((record,),) = scan([folder_codebase(folder)], problems.append)
     assert record.file_path == "ok.js" and all(problem.harmless for problem in problems)
     assert list(map(str, problems)) == [
         "loop: skipped, as it is a symlink loop",
@@ -117,9 +119,9 @@ def test_paths_end_as_frames_do_and_versions_are_no_part_of_ids(tmp_path, monkey
         jar.writestr("com/acme/Till.java", JAVA)
     monkeypatch.chdir(tmp_path)
     targets = ["@acme/print", "src/com/acme/Till.java", "till-core-1.2-jre-sources.jar"]
-    projects = [locate(target, None) for target in targets]
-    projects += [replace(projects[0], version="3"), replace(projects[0], files={})]
-    *records, nothing = map(list, scan_all(projects, print, print))
+    codebases = [locate(target, None) for target in targets]
+    codebases += [replace(codebases[0], version="3"), replace(codebases[0], files={})]
+    *records, nothing = map(list, scan(codebases, print))
     assert [(r.repo, r.file_path, r.as_given().get("version")) for (r,) in records] == [
         ("acme/printer", "@acme/print/dist/a.cjs", "2.1.0"),
         ("acme", "com/acme/Till.java", None),
@@ -143,5 +145,5 @@ def test_a_clone_runs_none_of_its_programs(tmp_path, monkeypatch, lacks_its_tree
     git(clone, *(f"config core.{name} {program}" for name in ("sshCommand", "pager", "fsmonitor")))
     monkeypatch.chdir(clone)
     monkeypatch.setenv("PATH", f"bin:{clone}/bin:{os.environ['PATH']}")
-    (record,), _ = scan(locate(".", None))
+    ((record,),) = scan([locate(".", None)], print)
     assert record.repo == ("clone" if lacks_its_tree else "acme/shop") and not mark.exists()

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -147,16 +148,19 @@ def test_an_endless_expression_costs_only_itself():
     assert messages("js", code)[-1] == "still found"
 
 
+RAISING = {
+    "go": "panic(%s)",
+    "rs": "x.expect(%s);",
+    "js": "throw Error(%s)",
+    "ts": "throw Error(%s)",
+    "java": "throw new E(%s);",
+    "c": "die(%s);",
+    "cpp": "throw E(%s);",
+}
+
+
 @given(
-    st.sampled_from(
-        [
-            ("go", "panic(%s)"),
-            ("rs", "x.expect(%s);"),
-            ("js", "throw Error(%s)"),
-            ("java", "throw new E(%s);"),
-            ("cpp", "throw E(%s);"),
-        ]
-    ),
+    st.sampled_from(list(RAISING.items())),
     st.lists(st.sampled_from(["{", "}", "%s", "%d", "%", '"', "\n", "é", "ab", " "])),
 )
 def test_a_plain_literal_has_its_words_and_no_placeholder(site, pieces):
@@ -166,11 +170,13 @@ def test_a_plain_literal_has_its_words_and_no_placeholder(site, pieces):
     assert (list(template.words), template.slots) == (words(text), ())
 
 
-@given(st.sampled_from(IN_A_FUNCTION + IN_A_FILE), st.integers(0, 200), st.integers(0, 12))
-def test_broken_code_is_still_read(case, start, length):
-    suffix, code, _ = case
-    code = code[: start % len(code)] + code[start % len(code) + length :]
-    assert all(e["lineNumber"] <= code.count("\n") + 1 for e in errors(suffix, code))
+def test_a_syntax_error_costs_nothing_of_the_function_before_it():
+    draw = random.Random(170)
+    for suffix, code, _ in IN_A_FUNCTION * 4:
+        cut = draw.randrange(len(code))
+        damaged = BODIES[suffix] % (code[:cut] + code[cut + draw.randint(1, 12) :])
+        whole = BODIES[suffix] % (RAISING[suffix] % '"still found"')
+        assert errors(suffix, whole + damaged)[0]["errorMessage"] == "still found", damaged
 
 
 BILLING = '''class BillingError(Exception):

@@ -122,7 +122,7 @@ PROGRAMS = {
     "depot.c": (C, "cc -o depot depot.c", "./depot"),
     "depot.cpp": (CPP, "c++ -o depot depot.cpp", "./depot"),
     "depot.py": (PYTHON, "", f"{sys.executable} depot.py"),
-    "bare.py": (NO_MESSAGE, "", f"{sys.executable} bare.py"),
+    "silent.py": (NO_MESSAGE, "", f"{sys.executable} silent.py"),
 }
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from whyerr.ingest.code.python.file import errors_in
+from whyerr.ingest.code.python.file import python_errors
 
 SOURCE = '''lazy import json
 type Rows[
@@ -39,7 +39,7 @@ class Till[T, *Ts = *tuple[int], **P = [int]]:
 
 
 def told(source, *fields):
-    return [tuple(map(error.get, fields)) for error in errors_in(source.encode())]
+    return [tuple(map(error.get, fields)) for error in python_errors(source.encode())]
 
 
 def test_messages_lines_functions_and_guards():
@@ -98,4 +98,4 @@ def test_damaged_source_is_read_or_is_a_syntax_error():
 
 def test_a_real_mistake_is_reported_at_its_line():
     with pytest.raises(SyntaxError, match="line 3"):
-        errors_in(b"type A[\nT] = int\nprint 'two'")
+        python_errors(b"type A[\nT] = int\nprint 'two'")

@@ -7,8 +7,8 @@ import pytest
 from index.errors import WhyerrError
 from tests.support import until
 from whyerr.ingest.code import workers
-from whyerr.ingest.code.project import Project
-from whyerr.ingest.code.scanning import scan, scan_all
+from whyerr.ingest.code.codebase import Codebase
+from whyerr.ingest.code.scanning import scan
 
 # A worker whose parser dies on one file, and on another says who it is and never ends.
 FAULTY = workers._START.replace(
@@ -27,13 +27,15 @@ serve()""",
 )
 
 
-def project(*names):
-    return Project("key", "repo", dict.fromkeys(names, lambda: b"throw Error('out of paper')"))
+def codebase(*names):
+    return Codebase("key", "repo", dict.fromkeys(names, lambda: b"throw Error('out of paper')"))
 
 
 def test_a_crash_costs_only_its_file(monkeypatch):
     monkeypatch.setattr(workers, "_START", FAULTY)
-    (before,), (problem,), (after,) = scan(project("a.js", "crash.js", "b.js"))
+    problems = []
+    ((before, after),) = scan([codebase("a.js", "crash.js", "b.js")], problems.append)
+    (problem,) = problems
     assert (before.file_path, problem.where, after.file_path) == ("a.js", "crash.js", "b.js")
     assert problem.harmless and "crashed" in problem.reason
 
@@ -41,22 +43,23 @@ def test_a_crash_costs_only_its_file(monkeypatch):
 def test_a_worker_that_cannot_start_stops_the_scan(monkeypatch):
     monkeypatch.setattr(workers, "_START", "pass")
     with pytest.raises(WhyerrError, match="Can't start a parser"):
-        list(scan(project("a.js")))
+        list(scan([codebase("a.js")], print))
 
 
-def test_projects_come_in_order_and_are_read_only_a_little_ahead():
-    projects = (project(f"{number}.js") for number in range(1000))
-    results = scan_all(projects, print, print)
+def test_codebases_come_in_order_and_are_read_only_a_little_ahead():
+    codebases = (codebase(f"{number}.js") for number in range(1000))
+    results = scan(codebases, print)
     assert [next(results)[0].file_path for _ in range(100)] == [f"{n}.js" for n in range(100)]
     results.close()
-    assert len(list(projects)) > 800
+    assert len(list(codebases)) > 800
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a busy worker ends with its file")
 def test_no_worker_outlives_a_killed_scan():
     script = (
-        f"from whyerr.ingest.code import Project, scan, workers; workers._START = {FAULTY!r}; "
-        "list(scan(Project('key', 'repo', {'stuck.js': bytes})))"
+        "from whyerr.ingest.code import codebase, scanning, workers; "
+        f"workers._START = {FAULTY!r}; "
+        "list(scanning.scan([codebase.Codebase('key', 'repo', {'stuck.js': bytes})], print))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as parent:
         status = Path(f"/proc/{int(parent.stderr.readline())}/status")

@@ -20,7 +20,6 @@ from whyerr.ingest.code.locating import locate
 from whyerr.ingest.files import Files
 from whyerr.ingest.formats.documents.records import AddOptions
 from whyerr.ingest.project.source import WholeProject
-from whyerr.ingest.project.state import load_states
 
 SITE = ".venv/lib/python3.11/site-packages"
 RUNBOOK = "# Runbook\n\n## {0}\n```\nTillError: {0} today\n```\n### Fix\n1. Call the bank.\n"
@@ -188,9 +187,9 @@ def test_every_ecosystem_is_read_as_installed(library, tmp_path, home):
 
 def test_a_second_run_reads_what_changed_and_drops_what_is_gone(library, tmp_path):
     files = {"a/x.py": raising("own kept"), "b/y.py": raising("own old"), "requirements.txt": "top"}
-    pages = {"docs/runbook.md": RUNBOOK.format("drawer stuck"), "README.md": "# Shop\nHello."}
+    documents = {"docs/runbook.md": RUNBOOK.format("drawer stuck"), "README.md": "# Shop\nHello."}
     packages = wheel("top", "1", "top both", "top old") | wheel("under", "1", "under")
-    project = write(tmp_path / "shop", files | pages | packages)
+    project = write(tmp_path / "shop", files | documents | packages)
     run(library, project)
     waiting = [
         e for d in (True, False) for e, _ in vectors.waiting_entries(library.index.store, d, 99, 99)
@@ -219,11 +218,11 @@ def test_a_second_run_reads_what_changed_and_drops_what_is_gone(library, tmp_pat
 def test_a_record_stays_while_any_project_has_it(library, tmp_path):
     old = write(tmp_path / "old", wheel("shelf", "1", "both", "only old"))
     new = write(tmp_path / "new", wheel("shelf", "2", "both", "only new"))
-    twin = write(tmp_path / "twin", wheel("shelf", "1", "both", "only old"))
-    assert [names_read(run(library, p)) for p in (old, new, twin)] == [["shelf"], ["shelf"], []]
+    copy = write(tmp_path / "copy", wheel("shelf", "1", "both", "only old"))
+    assert [names_read(run(library, p)) for p in (old, new, copy)] == [["shelf"], ["shelf"], []]
     assert held(library) == {"both": ("2",), "only old": ("1",), "only new": ("2",)}
     left = {"both": ("1",), "only old": ("1",)}
-    for project, expected in ((new, left), (old, left), (twin, {})):
+    for project, expected in ((new, left), (old, left), (copy, {})):
         shutil.rmtree(project / SITE / "shelf")
         shutil.rmtree(next((project / SITE).iterdir()))
         run(library, project)
@@ -231,12 +230,14 @@ def test_a_record_stays_while_any_project_has_it(library, tmp_path):
 
 
 def test_what_was_added_by_hand_is_never_dropped(library, tmp_path):
-    pages = {f"docs/{name}.md": RUNBOOK.format(f"{name} page stuck") for name in ("hand", "learnt")}
+    documents = {
+        f"docs/{name}.md": RUNBOOK.format(f"{name} drawer stuck") for name in ("hand", "learnt")
+    }
     files = npm("node_modules/ui", "1", "scanned package") | {
         "src/a.py": raising("scanned code"),
         "src/__init__.py": "",
     }
-    project = write(tmp_path / "shop", pages | files)
+    project = write(tmp_path / "shop", documents | files)
     options = AddOptions(repo="shop", link_base="https://wiki.example.com")
     library.ingest(Files([project / "docs/hand.md"], options), embed=False)
     for target in ("node_modules/ui", "src"):
@@ -244,14 +245,14 @@ def test_what_was_added_by_hand_is_never_dropped(library, tmp_path):
     by_hand = set(library.reader.export())
     write(project, {"node_modules/ui/b.js": "throw Error('came later')"})
     run(library, project)
-    assert {"came later", "TillError: learnt page stuck today"} < held(library).keys()
+    assert {"came later", "TillError: learnt drawer stuck today"} < held(library).keys()
     for folder in ("node_modules", "docs", "src"):
         shutil.rmtree(project / folder)
     run(library, project)
     assert set(library.reader.export()) == by_hand
 
 
-def test_a_page_has_the_name_and_the_records_that_add_gives_it(library, tmp_path):
+def test_a_document_has_the_name_and_the_records_that_add_gives_it(library, tmp_path):
     project = write(tmp_path / "shop", {"docs/runbook.md": RUNBOOK.format("drawer stuck")})
     for line in ("init -q", "remote add origin https://me:hunter2@git.example.com/acme/ops.git"):
         subprocess.run(["git", "-C", project, *line.split()], check=True)
@@ -295,8 +296,8 @@ def test_a_strangers_clone_runs_nothing_and_gives_up_no_secret(
 def test_the_manuals_that_fit_are_read_once(library, tmp_path, home):
     rule = {"name": "bare-raise", "code": "B904", "message_formats": ["Raise `{name}` from err"]}
     rule["explanation"] = "## What it does\nChecks.\n\n## Why is this bad?\nIt hides the cause."
-    page = '<h1 id="e"><a href="#e">Error code {}</a></h1><p>{}</p>'
-    book = page.format("E0001", "This code is no longer emitted.") + page.format("E0384", "A constant was reassigned.")  # fmt: skip
+    section = '<h1 id="e"><a href="#e">Error code {}</a></h1><p>{}</p>'
+    book = section.format("E0001", "This code is no longer emitted.") + section.format("E0384", "A constant was reassigned.")  # fmt: skip
     logged = f'#!/bin/sh\necho "$(pwd) $*" >> {home}/calls\n'
     write(home, {
         "bin/ruff": logged + f"[ $1 = rule ] && printf %s '{json.dumps([rule])}' || echo ruff 1",
@@ -575,7 +576,7 @@ def fill_caches(home, *packages):
         write(home / f".cargo/registry/src/x/{name}-{version}", files)
 
 
-def editions(library):
+def versions_held(library):
     return {f"{repo.removeprefix('x.io/')}@{v.removeprefix('v')}" for repo, v in held(library, "repo", "version").values()}  # fmt: skip
 
 
@@ -589,7 +590,7 @@ def test_only_a_manifest_that_was_once_read_holds_its_packages(library, tmp_path
 
     def learnt(**texts):
         run(library, write(project, {f"{folder}/{name}": text for folder, text in texts.items()}))
-        return editions(library)
+        return versions_held(library)
 
     b, c = manifest(name, "pins@1", "wire@1"), manifest(name, "pins@2")
     assert learnt(a=TEMPLATE, b=b, c=c) == {"pins@1", "wire@1", "pins@2"}
@@ -606,12 +607,12 @@ def test_packages_stay_if_it_is_not_known_which_manifest_named_them(library, tmp
     fill_caches(home, "pins@1")
     project = write(tmp_path / "shop", {"go.mod": manifest("go.mod", "pins@1")})
     run(library, project)
-    state = load_states(library.index.store)[project]
-    state.parts = {key: part for key, part in state.parts.items() if part.records}
-    state.save(library.index.store)
+    saved = library.reader.setting(f"learnt:{project}")
+    del saved["parts"][f"manifest:{project}/go.mod"]
+    library.writer.set_setting(f"learnt:{project}", saved)
     for _ in range(2):
         run(library, write(project, {"go.mod": ""}))
-        assert editions(library) == {"pins@1"}
+        assert versions_held(library) == {"pins@1"}
 
 
 def test_another_projects_broken_manifest_loses_it_nothing(library, tmp_path, home):
@@ -621,10 +622,10 @@ def test_another_projects_broken_manifest_loses_it_nothing(library, tmp_path, ho
     write(tmp_path, {"old/go.mod": "<<<<<<< HEAD", "new/go.mod": manifest("go.mod")})
     problems = []
     run(library, tmp_path / "new", on_problem=problems.append)
-    assert "pins@1" in editions(library) and str(tmp_path / "old") in str(problems[0])
+    assert "pins@1" in versions_held(library) and str(tmp_path / "old") in str(problems[0])
     write(tmp_path, {"old/go.mod": manifest("go.mod", "pins@1")})
     run(library, tmp_path / "new")
-    assert editions(library) == {"pins@1"}
+    assert versions_held(library) == {"pins@1"}
 
 
 @pytest.mark.parametrize("text", [TEMPLATE, "[1]", "project = 1", '{"dependencies": 1}'])

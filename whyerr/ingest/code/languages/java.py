@@ -8,20 +8,12 @@ import tree_sitter
 import tree_sitter_java
 from tree_sitter import Node
 
-from whyerr.ingest.code.surroundings import comment_above, negated, one_line, plain
-from whyerr.ingest.code.syntax import (
-    Language,
-    Site,
-    Source,
-    arguments_of,
-    children,
-    hint,
-    is_prose,
-    names,
-)
+from whyerr.ingest.code.source_file import ErrorSite, Language, SourceFile, prefilter, prose
+from whyerr.ingest.code.surroundings import comment_above, negated, one_line, plain_text
+from whyerr.ingest.code.syntax import arguments_of, children
 from whyerr.ingest.code.texts import Texts, braced, printf, unescaped
 
-_HINT = hint(
+_PREFILTER = prefilter(
     r"xception rror super fatal severe check\w+ verify\w* requireNonNull",
     r"throw\b assert\b System\.err\. Assert\. Validate\.",
 )
@@ -53,118 +45,118 @@ _BINDINGS = """
 def language(_suffix: str) -> Language:
     return Language(
         tree_sitter.Language(tree_sitter_java.language()),
-        _HINT,
-        names(
+        _PREFILTER,
+        (
             "throw_statement assert_statement object_creation_expression method_invocation "
             "explicit_constructor_invocation"
-        ),
+        ).split(),
         _sites,
         _string,
         _BINDINGS,
-        scopes=names(
+        scopes=(
             "block constructor_body class_body interface_body enum_body "
             "switch_block_statement_group"
-        ),
-        functions=names(
+        ).split(),
+        functions=(
             "method_declaration constructor_declaration compact_constructor_declaration "
             "lambda_expression"
-        ),
+        ).split(),
     )
 
 
-def _sites(source: Source, node: Node) -> Iterator[Site]:
+def _sites(file: SourceFile, node: Node) -> Iterator[ErrorSite]:
     match node.type, children(node):
         case "throw_statement", [thrown]:
-            name = _class_made(source, thrown)
-            if not _ERROR_CLASS.search(name):  # Or it has a hint of its own.
-                messages = _message(source, arguments_of(thrown))
-                yield Site(node, messages if name or is_prose(messages) else [], name or None)
+            name = _class_made(file, thrown)
+            if not _ERROR_CLASS.search(name):  # Or else the `new` is a site of its own.
+                messages = _message(file, arguments_of(thrown))
+                yield ErrorSite(node, messages if name or prose(messages) else [], name or None)
         case "assert_statement", [test, message]:
-            yield Site(node, source.known(message), "AssertionError", guard=negated(source, test))
+            yield ErrorSite(
+                node, file.evaluate(message), "AssertionError", guard=negated(file, test)
+            )
         case "object_creation_expression", _:
-            if _ERROR_CLASS.search(name := _class_made(source, node)):
-                yield Site(node, _message(source, arguments_of(node)), name)
+            if _ERROR_CLASS.search(name := _class_made(file, node)):
+                yield ErrorSite(node, _message(file, arguments_of(node)), name)
         case "explicit_constructor_invocation", _:
-            owner = next((n for n in source.around(node) if n.type == "class_declaration"), None)
-            if owner and _ERROR_CLASS.search(source.field(owner, "superclass")):
-                doc = plain(comment_above(source, owner).partition("\n@")[0])
-                messages = _message(source, arguments_of(node))
-                yield Site(node, messages, source.field(owner, "name"), doc=doc)
+            owner = file.enclosing(node, "class_declaration")
+            if owner and _ERROR_CLASS.search(file.field(owner, "superclass")):
+                doc = plain_text(comment_above(file, owner).partition("\n@")[0])
+                messages = _message(file, arguments_of(node))
+                yield ErrorSite(node, messages, file.field(owner, "name"), doc=doc)
         case "method_invocation", _:
-            yield from _call(source, node)
+            yield from _call_site(file, node)
 
 
-def _call(source: Source, node: Node) -> Iterator[Site]:
-    owner, name = source.field(node, "object"), source.field(node, "name")
+def _call_site(file: SourceFile, node: Node) -> Iterator[ErrorSite]:
+    owner, name = file.field(node, "object"), file.field(node, "name")
     arguments = arguments_of(node)
     error_class = _CHECKS.get(name) or _CHECKS.get(f"{owner}.{name}")
     if arguments[1:] and (error_class or owner in ("Assert", "Validate")):
-        guard = negated(source, arguments[0]) if error_class else None
+        guard = negated(file, arguments[0]) if error_class else None
         if name.endswith("Null") and name != "isNull":
-            guard = one_line(f"{source.text(arguments[0])} == null")
-        messages = _message(source, arguments[1:])
-        yield Site(node, messages, error_class or "IllegalArgumentException", guard=guard)
+            guard = one_line(f"{file.text(arguments[0])} == null")
+        messages = _message(file, arguments[1:])
+        yield ErrorSite(node, messages, error_class or "IllegalArgumentException", guard=guard)
     elif name in _LOG_LEVELS and "log" in owner.lower():
-        messages, rest = source.first_string(arguments)
-        messages = braced(messages, source.values(rest)) if rest else messages
-        yield Site(node, messages, kind="console", severity=_LOG_LEVELS[name])
+        messages, rest = file.first_string(arguments)
+        messages = braced(messages, file.values(rest)) if rest else messages
+        yield ErrorSite(node, messages, kind="console", severity=_LOG_LEVELS[name])
     elif owner == "System.err":
-        yield Site(node, _message(source, arguments), kind="console")
+        yield ErrorSite(node, _message(file, arguments), kind="console")
     elif re.search(r"[eE]rror$|Exception$", name):
-        messages = _message(source, arguments)
-        yield Site(node, messages if is_prose(messages) else [])
+        yield ErrorSite(node, prose(_message(file, arguments)))
 
 
-def _class_made(source: Source, node: Node) -> str:
-    made = source.field(node, "type") if node.type == "object_creation_expression" else ""
+def _class_made(file: SourceFile, node: Node) -> str:
+    made = file.field(node, "type") if node.type == "object_creation_expression" else ""
     return made.partition("<")[0].rpartition(".")[2]
 
 
-def _message(source: Source, arguments: list[Node]) -> Texts:
-    """A helper that takes more after a format is taken to fill it in."""
-    messages, rest = source.first_string(arguments)
+def _message(file: SourceFile, arguments: list[Node]) -> Texts:
+    """Return the first string, filled in by the later arguments if it looks like a format."""
+    messages, rest = file.first_string(arguments)
     written = str(messages)
     if rest and re.search(r"%[-\d$.,]*[sdxf]", written):
-        return printf(messages, source.values(rest))
-    return braced(messages, source.values(rest)) if rest and "{}" in written else messages
+        return printf(messages, file.values(rest))
+    return braced(messages, file.values(rest)) if rest and "{}" in written else messages
 
 
-def _string(source: Source, node: Node) -> Texts:
-    part = node.child_by_field_name
+def _string(file: SourceFile, node: Node) -> Texts:
     match node.type:
         case "string_literal" | "character_literal":
-            text = source.text(node)
+            text = file.text(node)
             if text.startswith('"""'):
                 return unescaped(textwrap.dedent(text[:-3].partition("\n")[2]))
             return unescaped(text[1:-1])
         case "lambda_expression":
-            return source.known(part("body"))
+            return file.evaluate(node.child_by_field_name("body"))
         case "field_access":
-            return source.variables.constant(source.field(node, "field"))
-        case "object_creation_expression" if _class_made(source, node).startswith("String"):
-            return source.first_string(arguments_of(node))[0] or [()]
+            return file.variables.constant(file.field(node, "field"))
+        case "object_creation_expression" if _class_made(file, node).startswith("String"):
+            return file.first_string(arguments_of(node))[0] or [()]
         case "method_invocation":
-            return _called(source, node)
+            return _call_string(file, node)
     return []
 
 
-def _called(source: Source, call: Node) -> Texts:
+def _call_string(file: SourceFile, call: Node) -> Texts:
     subject, arguments = call.child_by_field_name("object"), arguments_of(call)
-    match source.text(subject), source.field(call, "name"):
+    match file.text(subject), file.field(call, "name"):
         case "MessageFormat", "format":
-            formats, rest = source.first_string(arguments)
+            formats, rest = file.first_string(arguments)
             unquoted = [
                 tuple(re.sub("'('?)", r"\1", p) if isinstance(p, str) else p for p in text)
                 for text in formats
             ]
-            return braced(unquoted, source.values(rest))
+            return braced(unquoted, file.values(rest))
         case ("String" | "Strings" | "", "format" | "lenientFormat"):
-            formats, rest = source.first_string(arguments)
-            return printf(formats, source.values(rest))
+            formats, rest = file.first_string(arguments)
+            return printf(formats, file.values(rest))
         case _, "formatted":
-            return printf(source.known(subject), source.values(arguments))
+            return printf(file.evaluate(subject), file.values(arguments))
         case _, "append" | "concat":
-            return source.sum([subject, *arguments[:1]])
+            return file.concat([subject, *arguments[:1]])
         case _, "toString" | "trim" | "strip" if not arguments:
-            return source.known(subject)
+            return file.evaluate(subject)
     return []

@@ -8,28 +8,19 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from whyerr.ingest.code.surroundings import comment_above, negated, plain
-from whyerr.ingest.code.syntax import (
-    Language,
-    Site,
-    Source,
-    arguments_of,
-    children,
-    hint,
-    is_prose,
-    names,
-)
+from whyerr.ingest.code.source_file import ErrorSite, Language, SourceFile, prefilter, prose
+from whyerr.ingest.code.surroundings import comment_above, negated, plain_text
+from whyerr.ingest.code.syntax import arguments_of, children
 from whyerr.ingest.code.texts import Texts, either, joined, literal_of, printf, separated, unescaped
 
-_HINT = hint(
+_PREFILTER = prefilter(
     r"rror\d* xception reject nvariant ssert[\w.]* super fatal fail", r"throw\b", then=r"\)?\s*\("
 )
 _ERROR_CLASS = re.compile(r"(?:^|\.)((?:[A-Z]\w*)?(?:Error|Exception))\d*$")
 _CHECK = re.compile(r"(?:^|\.)(?:invariant|assert(?:\.ok)?)$")
 _LOGGED = re.compile(r"(?:console|log|logger)\.(error|fatal)$", re.IGNORECASE)
 _MAKER = re.compile(r"(?:[eE]rror|Exception|\bfail)$")
-_BUILT_IN = names("Error TypeError RangeError SyntaxError DOMException")
-_CLASSES = ("class", "class_declaration")
+_BUILT_IN = "Error TypeError RangeError SyntaxError DOMException".split()
 _BINDINGS = """
 (variable_declarator name: (identifier) @declared value: (_)? @value)
 (arrow_function parameter: (identifier) @declared)
@@ -62,113 +53,108 @@ def language(suffix: str) -> Language:
         grammar = tree_sitter_javascript.language()
     return Language(
         tree_sitter.Language(grammar),
-        _HINT,
-        names("throw_statement new_expression call_expression"),
+        _PREFILTER,
+        "throw_statement new_expression call_expression".split(),
         _sites,
         _string,
         _BINDINGS + (_TYPESCRIPT_BINDINGS if "ts" in suffix else _JAVASCRIPT_BINDINGS),
-        scopes=names(
+        scopes=(
             "statement_block switch_case catch_clause for_in_statement class_body enum_body object"
-        ),
-        functions=names(
+        ).split(),
+        functions=(
             "function_declaration function_expression arrow_function method_definition "
             "generator_function generator_function_declaration"
-        ),
+        ).split(),
     )
 
 
-def _sites(source: Source, node: Node) -> Iterator[Site]:
+def _sites(file: SourceFile, node: Node) -> Iterator[ErrorSite]:
     if node.type == "throw_statement":
         for thrown in children(node):
-            if messages := source.known(thrown):
-                yield Site(node, messages)
-            elif not _ERROR_CLASS.search(callee := _callee(source, thrown)):
-                is_new = thrown.type == "new_expression"
-                if is_prose(messages := _message(source, thrown)):
-                    yield Site(node, messages, callee.rpartition(".")[2] if is_new else None)
+            if messages := file.evaluate(thrown):
+                yield ErrorSite(node, messages)
+            elif not _ERROR_CLASS.search(callee := _callee(file, thrown)):
+                name = callee.rpartition(".")[2] if thrown.type == "new_expression" else None
+                yield ErrorSite(node, prose(_message(file, thrown)), name)
         return
-    callee, arguments = _callee(source, node), arguments_of(node)
+    callee, arguments = _callee(file, node), arguments_of(node)
     if found := _ERROR_CLASS.search(callee):
-        yield Site(node, _message(source, node), found[1])
+        yield ErrorSite(node, _message(file, node), found[1])
     elif logged := _LOGGED.search(callee):
         severity = "error" if logged[1] == "error" else "critical"
-        yield Site(node, _printed(source, arguments), kind="console", severity=severity)
+        yield ErrorSite(node, _printed(file, arguments), kind="console", severity=severity)
     elif _CHECK.search(callee) and arguments[1:]:
-        messages, rest = source.first_string(arguments[1:])
-        messages = printf(messages, source.values(rest)) if rest else messages
+        messages, rest = file.first_string(arguments[1:])
+        messages = printf(messages, file.values(rest)) if rest else messages
         error_class = None if callee.endswith("invariant") else "AssertionError"
-        yield Site(node, messages, error_class, guard=negated(source, arguments[0]))
+        yield ErrorSite(node, messages, error_class, guard=negated(file, arguments[0]))
     elif callee == "super":
-        owner = next((n for n in source.around(node) if n.type.endswith(_CLASSES)), None)
-        heading = source.text(owner)[:300].partition("{")[0]
+        owner = file.enclosing(node, "class", "class_declaration", "abstract_class_declaration")
+        heading = file.text(owner)[:300].partition("{")[0]
         if owner and re.search(r"Error|Exception", heading):
-            name, doc = source.field(owner, "name") or None, plain(comment_above(source, owner))
-            yield Site(node, _message(source, node), name, doc=doc)
+            name, doc = file.field(owner, "name") or None, plain_text(comment_above(file, owner))
+            yield ErrorSite(node, _message(file, node), name, doc=doc)
     elif callee.endswith("reject") or _MAKER.search(callee):
-        messages = _message(source, node)
-        yield Site(node, messages if is_prose(messages) else [])
+        yield ErrorSite(node, prose(_message(file, node)))
 
 
-def _callee(source: Source, node: Node) -> str:
-    text = source.field(node, "constructor") or source.field(node, "function")
+def _callee(file: SourceFile, node: Node) -> str:
+    text = file.field(node, "constructor") or file.field(node, "function")
     return text[-100:].rstrip(")")  # Compilers write a call of an import as (0, a.b)(…).
 
 
-def _message(source: Source, call: Node) -> Texts:
-    """Also where it comes in an array, or as in `new HttpError({ message: "…" })`."""
+def _message(file: SourceFile, call: Node) -> Texts:
+    """Return a call's message, also from an array or from `new HttpError({ message: "…" })`."""
     arguments = arguments_of(call)
     pairs = [pair for node in arguments if node.type == "object" for pair in children(node)]
-    values = [p.child_by_field_name("value") for p in pairs if source.field(p, "key") == "message"]
-    if _callee(source, call) in _BUILT_IN:
+    values = [p.child_by_field_name("value") for p in pairs if file.field(p, "key") == "message"]
+    if _callee(file, call) in _BUILT_IN:
         arguments = arguments[:1]
     items = [item for node in arguments if node.type == "array" for item in children(node)]
-    return source.first_string([*filter(None, values), *arguments, *items])[0]
+    return file.first_string([*filter(None, values), *arguments, *items])[0]
 
 
-def _string(source: Source, node: Node) -> Texts:
+def _string(file: SourceFile, node: Node) -> Texts:
     part = node.child_by_field_name
     match node.type:
         case "string":
-            return unescaped(source.text(node)[1:-1])
+            return unescaped(file.text(node)[1:-1])
         case "template_string":
-            return _template(source, node)
+            return _template(file, node)
         case "as_expression" | "satisfies_expression" | "non_null_expression":
-            return source.known(children(node)[0])
-        case "binary_expression" if source.field(node, "operator") in ("||", "??"):
-            fallback = source.known(part("right"))
-            return either(source.value(part("left")), fallback) if fallback else []
+            return file.evaluate(children(node)[0])
+        case "binary_expression" if file.field(node, "operator") in ("||", "??"):
+            fallback = file.evaluate(part("right"))
+            return either(file.value(part("left")), fallback) if fallback else []
         case "member_expression":
-            return source.variables.constant(source.field(node, "property"))
+            return file.variables.constant(file.field(node, "property"))
         case "call_expression" if function := part("function"):
-            method, arguments = source.field(function, "property"), arguments_of(node)
+            method, arguments = file.field(function, "property"), arguments_of(node)
             subject = function.child_by_field_name("object")
             if method == "concat":
-                return source.sum([subject, *arguments])
+                return file.concat([subject, *arguments])
             if method == "join" and subject and subject.type == "array" and arguments:
-                separator = "".join(map(literal_of, source.known(arguments[0])[:1]))
-                return separated(source.values(children(subject)), separator)
+                separator = "".join(map(literal_of, file.evaluate(arguments[0])[:1]))
+                return separated(file.values(children(subject)), separator)
             if method in ("trim", "toString"):
-                return source.known(subject)
-            if source.text(function) in ("format", "util.format", "sprintf"):
-                return _printed(source, arguments)
+                return file.evaluate(subject)
+            if file.text(function) in ("format", "util.format", "sprintf"):
+                return _printed(file, arguments)
     return []
 
 
-def _template(source: Source, node: Node) -> Texts:
+def _template(file: SourceFile, node: Node) -> Texts:
     parts, start = [], node.start_byte + 1
     for child in children(node):
         if child.type == "template_substitution":
-            parts += [
-                unescaped(source.data[start : child.start_byte].decode()),
-                source.value(child),
-            ]
+            parts += [unescaped(file.data[start : child.start_byte].decode()), file.value(child)]
             start = child.end_byte
-    return joined(*parts, unescaped(source.data[start : node.end_byte - 1].decode()))
+    return joined(*parts, unescaped(file.data[start : node.end_byte - 1].decode()))
 
 
-def _printed(source: Source, arguments: list[Node]) -> Texts:
-    """As console.error does: %s takes an argument, and the rest follow after spaces."""
-    values = source.values(arguments)
+def _printed(file: SourceFile, arguments: list[Node]) -> Texts:
+    """Format as console.error does: %s takes an argument, and the rest follow after spaces."""
+    values = file.values(arguments)
     if not values:
         return []
     taken = len(re.findall(r"%[sdifoOjc]", literal_of(values[0][0]))) if values[1:] else 0

@@ -2,16 +2,11 @@
 
 import ast
 import re
-from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from whyerr.ingest.code.python.messages import (
-    MAX_ALTERNATIVES,
-    joined,
-    known_templates,
-    templates_of,
-)
+from whyerr.ingest.code.python.messages import Names, joined, known_templates, templates_of
+from whyerr.ingest.code.texts import MAX_CHOICES
 
 _EXCEPTION_NAME = re.compile(r"(?:Error|Exception|Warning|Exit|Interrupt)$")
 _MESSAGE_NAMES = ("message", "msg", "detail", "default_detail", "default_message", "description")
@@ -19,16 +14,14 @@ _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?\w")
 _MAX_DOC = 1000
 
 
-class OwnException(NamedTuple):
+class ExceptionClass(NamedTuple):
     node: ast.ClassDef
     messages: list[str]
     is_only_default: bool  # A message given where it is raised takes the place of these.
     doc: str | None
 
 
-def exceptions_in(
-    module: ast.Module, constants: ChainMap[str, list[str]]
-) -> dict[str, OwnException]:
+def exceptions_in(module: ast.Module, constants: Names) -> dict[str, ExceptionClass]:
     lineages: dict[str, list[ast.ClassDef]] = {}  # Each class, then its bases in this file.
     for node in _classes(module.body):
         bases = [ast.unparse(base).partition("[")[0] for base in node.bases]
@@ -46,7 +39,7 @@ def _classes(body: Sequence[ast.stmt]) -> Iterator[ast.ClassDef]:
             yield from _classes(node.body)
 
 
-def _exception(lineage: list[ast.ClassDef], constants: ChainMap[str, list[str]]) -> OwnException:
+def _exception(lineage: list[ast.ClassDef], constants: Names) -> ExceptionClass:
     attributes: dict[str, list[str]] = {}
     methods: dict[str, ast.FunctionDef] = {}
     for statement in (statement for node in reversed(lineage) for statement in node.body):
@@ -55,18 +48,16 @@ def _exception(lineage: list[ast.ClassDef], constants: ChainMap[str, list[str]])
         elif assigned := _assignment(statement):
             attributes[f"self.{assigned[0]}"] = known_templates(assigned[1], constants)
     names = constants.new_child(attributes)
-    passed, defaults = _said(methods.get("__init__"), names)
-    built = _worded(_said(methods.get("__str__"), names)[0]) or _worded(passed)
-    messages = built or _worded([t for n in _MESSAGE_NAMES for t in names.get(f"self.{n}", [])])
+    passed, defaults = _method_messages(methods.get("__init__"), names)
+    built = _with_words(_method_messages(methods.get("__str__"), names)[0]) or _with_words(passed)
+    messages = built or _with_words([t for n in _MESSAGE_NAMES for t in names.get(f"self.{n}", [])])
     doc = " ".join((ast.get_docstring(lineage[0]) or "").split())[:_MAX_DOC] or None
     is_only_default = not built or set(built) <= set(defaults)
-    return OwnException(lineage[0], messages, is_only_default, doc)
+    return ExceptionClass(lineage[0], messages, is_only_default, doc)
 
 
-def _said(
-    method: ast.FunctionDef | None, outer: ChainMap[str, list[str]]
-) -> tuple[list[str], list[str]]:
-    """What a method returns or gives its base's __init__, and its parameters' defaults."""
+def _method_messages(method: ast.FunctionDef | None, outer: Names) -> tuple[list[str], list[str]]:
+    """Return what a method returns or passes to a base's __init__, and its default messages."""
     if not method:
         return [], []
     parameters = method.args.args
@@ -75,38 +66,33 @@ def _said(
         if parameter.arg in _MESSAGE_NAMES:
             names[parameter.arg] = known_templates(default, outer)
     defaults = [text for texts in names.maps[0].values() for text in texts]
-    said: list[str] = []
+    messages: list[str] = []
     statements = (node for node in ast.walk(method) if isinstance(node, ast.stmt))
     for node in sorted(statements, key=lambda node: node.lineno):
-        is_certain = node in method.body
+        always_runs = node in method.body
         if assigned := _assignment(node):
             name, texts = assigned[0], known_templates(assigned[1], names)
             scope = outer if name.startswith("self.") else names
-            scope[name] = texts if is_certain else [*scope.get(name, []), *texts]
+            scope[name] = texts if always_runs else [*scope.get(name, []), *texts]
         match node:
-            case ast.AugAssign(target=target, value=value) if names.get(
-                name := ast.unparse(target)
-            ):
+            case ast.AugAssign(value=value) if names.get(name := ast.unparse(node.target)):
                 longer = joined(names[name], templates_of(value, names))
-                names[name] = (longer if is_certain else names[name] + longer)[:MAX_ALTERNATIVES]
+                names[name] = (longer if always_runs else names[name] + longer)[:MAX_CHOICES]
             case ast.Return(value=ast.expr() as value):
-                said += known_templates(value, names)
+                messages += known_templates(value, names)
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr="__init__")) as call):
                 given = [k.value for k in call.keywords if k.arg in _MESSAGE_NAMES] + call.args
-                said += next(filter(None, (known_templates(a, names) for a in given)), [])
-    return said, defaults
+                messages += next(filter(None, (known_templates(a, names) for a in given)), [])
+    return messages, defaults
 
 
 def _assignment(node: ast.stmt) -> tuple[str, ast.expr] | None:
     match node:
-        case (
-            ast.Assign(targets=[target], value=value)
-            | ast.AnnAssign(target=target, value=ast.expr() as value)
-        ):
-            return ast.unparse(target), value
+        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) if node.value:
+            return ast.unparse(target), node.value
     return None
 
 
-def _worded(templates: list[str]) -> list[str]:
+def _with_words(templates: list[str]) -> list[str]:
     worded = (text for text in templates if re.search(r"\w\w", _PLACEHOLDER.sub("", text)))
-    return list(dict.fromkeys(worded))[:MAX_ALTERNATIVES]
+    return list(dict.fromkeys(worded))[:MAX_CHOICES]

@@ -1,11 +1,10 @@
-"""Where a project's Python environment is, by the rules of the tools that make one. None is run."""
+"""Find a project's Python environment by the rules of the tools that make one. None is run."""
 
 import base64
 import hashlib
 import os
 import re
 import sys
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -14,15 +13,14 @@ from typing import Any
 
 import platformdirs
 
-from whyerr.ingest.code.project import read_file
-from whyerr.ingest.formats.decoding import decode
+from whyerr.ingest.code.disk import UNREADABLE, text_of, toml_of
 from whyerr.ingest.git import ENVIRONMENT_MARKS, top_of
 
 PROJECT_FILES = (
     *("pyproject.toml", "setup.py", "requirements*.txt", "Pipfile", "pixi.toml"),
     *("environment.yml", "environment.yaml"),
 )
-_SITES = (
+_SITE_PACKAGES = (
     "lib*/python3*/site-packages",
     "lib*/pypy3*/site-packages",
     "Lib/site-packages",
@@ -31,31 +29,33 @@ _SITES = (
 )
 
 
-def sites_of(environment: Path) -> list[Path]:
-    """The folders of its packages. Empty if it is no environment."""
+def site_packages(environment: Path) -> list[Path]:
+    """Return the folders that hold an environment's packages, or none if it isn't one."""
     if environment.name.endswith("-packages") and environment.is_dir():
         return [environment]
-    return sorted({site.resolve() for pattern in _SITES for site in environment.glob(pattern)})
+    return sorted(
+        {site.resolve() for pattern in _SITE_PACKAGES for site in environment.glob(pattern)}
+    )
 
 
 def active_conda() -> str | None:
-    """Not base, which most shells activate as they start, whatever the project."""
+    """Return conda's active environment, unless that is base, which most shells activate."""
     prefix = os.environ.get("CONDA_PREFIX")
     is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" or is_conda_base(Path(prefix or ""))
     return None if is_base else prefix
 
 
 def is_conda_base(environment: Path) -> bool:
-    return _holds(environment, "conda-meta") and _holds(environment, "envs", "pkgs")
+    return _has_any(environment, "conda-meta") and _has_any(environment, "envs", "pkgs")
 
 
 def project_root(folder: Path) -> Path | None:
-    """The Python project that a resolved folder is, or is a part of."""
-    return next(filter(_is_project, [folder, *_above(folder)]), None)
+    """Return the Python project that a resolved folder is, or is a part of."""
+    return next(filter(_is_project, [folder, *_parents_in_clone(folder)]), None)
 
 
 def project_environment(folder: Path) -> Path | None:
-    """That of a resolved folder, or else of its project, or else of that project's workspace."""
+    """Return a resolved folder's environment, or its project's, or its workspace's."""
     root = project_root(folder) or folder
     workspaces = (above for above in root.parents if _has_member(above, root))
     owners = dict.fromkeys([folder, root, *workspaces])
@@ -63,23 +63,22 @@ def project_environment(folder: Path) -> Path | None:
 
 
 def environment_for(folder: Path) -> Path | None:
-    """The one that was made in or for this very folder."""
+    """Return the environment that was made in or for this very folder."""
     for tool in (_uv, _inside, _pixi, _poetry, _pdm, _pipenv, _hatch, _conda):
         # A project's file may give any text as a path.
         with suppress(OSError, ValueError, RuntimeError):
-            if place := next(filter(sites_of, tool(folder)), None):
+            if place := next(filter(site_packages, tool(folder)), None):
                 return place.resolve()
     return None
 
 
-def _above(folder: Path) -> list[Path]:
-    """Within its work tree, if it has one."""
+def _parents_in_clone(folder: Path) -> list[Path]:
     top = top_of(folder)
     return [above for above in folder.parents if top is None or above.is_relative_to(top)]
 
 
-def _holds(folder: Path, *names: str) -> bool:
-    """Any of them. A folder that is closed to this user holds none."""
+def _has_any(folder: Path, *names: str) -> bool:
+    """Return whether the folder has one of these. One that is closed to this user has none."""
     return any(os.access(folder / name, os.F_OK) for name in names)
 
 
@@ -89,12 +88,12 @@ def _is_project(folder: Path) -> bool:
 
 def _has_member(workspace: Path, project: Path) -> bool:
     settings = _toml(workspace / "pyproject.toml")
-    if _holds(workspace, "pixi.toml") or _at(settings, "tool.pixi"):
-        return workspace in _above(project)
+    if _has_any(workspace, "pixi.toml") or _setting(settings, "tool.pixi"):
+        return workspace in _parents_in_clone(project)
     path = project.relative_to(workspace).as_posix()
 
     def is_among(key: str) -> bool:
-        patterns = _at(settings, f"tool.uv.workspace.{key}")
+        patterns = _setting(settings, f"tool.uv.workspace.{key}")
         listed = patterns if isinstance(patterns, list) else []
         return any(fnmatch(path, Path(str(pattern)).as_posix()) for pattern in listed)
 
@@ -102,14 +101,14 @@ def _has_member(workspace: Path, project: Path) -> bool:
 
 
 def _uv(folder: Path) -> Iterator[Path]:
-    if (moved := os.environ.get("UV_PROJECT_ENVIRONMENT")) and _holds(folder, "uv.lock"):
+    if (moved := os.environ.get("UV_PROJECT_ENVIRONMENT")) and _has_any(folder, "uv.lock"):
         yield folder / moved
 
 
 def _inside(folder: Path) -> Iterator[Path]:
     yield from (folder / ".venv", folder / "venv")
     for inner in sorted(folder.glob("*")):
-        if _holds(inner, *ENVIRONMENT_MARKS) and not is_conda_base(inner):
+        if _has_any(inner, *ENVIRONMENT_MARKS) and not is_conda_base(inner):
             yield inner
 
 
@@ -119,44 +118,45 @@ def _pixi(folder: Path) -> Iterator[Path]:
 
 
 def _poetry(folder: Path) -> Iterator[Path]:
-    """It names one NAME-HASH-pyMINOR, and notes which `poetry env use` chose."""
+    """Poetry names environments NAME-HASH-pyMINOR, and notes which `poetry env use` chose."""
     configured = os.environ.get("POETRY_CONFIG_DIR")
     config = Path(configured or platformdirs.user_config_path("pypoetry", False, roaming=True))
     files = [_toml(folder / "poetry.toml"), _toml(config / "config.toml")]
 
     def setting(key: str, default: object) -> str:
         variable = os.environ.get("POETRY_" + re.sub("[.-]", "_", key).upper())
-        return str(next(filter(None, [variable, *(_at(file, key) for file in files)]), default))
+        return str(
+            next(filter(None, [variable, *(_setting(file, key) for file in files)]), default)
+        )
 
     cache = setting("cache-dir", platformdirs.user_cache_path("pypoetry", False))
     path = setting("virtualenvs.path", "{cache-dir}/virtualenvs").replace("{cache-dir}", cache)
     home, hash_ = folder / Path(path).expanduser(), _hash(os.path.normcase(folder))
     for name, chosen in _toml(home / "envs.toml").items():
         if name.endswith(f"-{hash_}"):
-            yield home / f"{name}-py{_at(chosen, 'minor')}"
+            yield home / f"{name}-py{_setting(chosen, 'minor')}"
     yield from sorted(home.glob(f"*-{hash_}-py*"), key=lambda made: -made.lstat().st_mtime)
 
 
 def _pdm(folder: Path) -> Iterator[Path]:
     if interpreter := _text(folder / ".pdm-python").strip():
         environment = (folder / interpreter).parent.parent
-        if _holds(environment, *ENVIRONMENT_MARKS) and not is_conda_base(environment):
+        if _has_any(environment, *ENVIRONMENT_MARKS) and not is_conda_base(environment):
             yield environment
 
 
 def _pipenv(folder: Path) -> Iterator[Path]:
-    """Like virtualenvwrapper, it writes the project's path into the environment."""
+    """Pipenv and virtualenvwrapper write the project's path into the environment."""
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-    for home in filter(
-        None, [os.environ.get("WORKON_HOME"), f"{data}/virtualenvs", "~/.virtualenvs"]
-    ):
+    homes = [os.environ.get("WORKON_HOME"), f"{data}/virtualenvs", "~/.virtualenvs"]
+    for home in filter(None, homes):
         for note in sorted(Path(home).expanduser().glob("*/.project")):
             if _text(note).strip() == str(folder):
                 yield note.parent
 
 
 def _hatch(folder: Path) -> Iterator[Path]:
-    """They are NAME/HASH/ENVIRONMENT, and the default one is called NAME."""
+    """Hatch keeps environments at NAME/HASH/ENVIRONMENT, and calls the default one NAME."""
     data = Path(os.environ.get("HATCH_DATA_DIR") or platformdirs.user_data_path("hatch", False))
     hash_ = _hash(str(folder).casefold() if sys.platform in ("win32", "darwin") else str(folder))
     for project in sorted(data.glob(f"env/virtual/*/{hash_}")):
@@ -164,7 +164,7 @@ def _hatch(folder: Path) -> Iterator[Path]:
 
 
 def _conda(folder: Path) -> Iterator[Path]:
-    """The one that environment.yml names. Conda and mamba keep a list of all that they made."""
+    """Conda and mamba list all that they made, and environment.yml names one of those."""
     text = _text(folder / "environment.yml") or _text(folder / "environment.yaml")
     if name := re.search(r"""^name:[ \t]*["']?([^\s"'#]+)""", text, re.MULTILINE):
         listed = _text(Path.home() / ".conda/environments.txt").splitlines()
@@ -178,19 +178,19 @@ def _hash(path: str) -> str:
 
 def _text(file: Path) -> str:
     try:
-        return decode(read_file(file))
+        return text_of(file)
     except OSError:
         return ""
 
 
 def _toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_text(file))
-    except (ValueError, RecursionError):
+        return toml_of(file)
+    except UNREADABLE:
         return {}
 
 
-def _at(settings: Any, key: str) -> Any:
+def _setting(settings: Any, key: str) -> Any:
     for step in key.split("."):
         settings = settings.get(step) if isinstance(settings, dict) else None
     return settings

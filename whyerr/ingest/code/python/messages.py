@@ -2,23 +2,23 @@
 
 import ast
 import itertools
-from collections.abc import Mapping
+from collections import ChainMap
 
-MAX_ALTERNATIVES = 4
-_MAX_LENGTH = 4000
+from whyerr.ingest.code.texts import MAX_CHOICES, MAX_LENGTH
+
 # Calls that return their argument, as far as the words go.
 _PASS_THROUGH = {"_", "gettext", "gettext_lazy", "dedent", "cleandoc", "str"}
 
-Names = Mapping[str, list[str]]  # The templates that each variable may hold.
+Names = ChainMap[str, list[str]]  # The templates that each variable may hold.
 
 
 def templates_of(node: ast.expr, names: Names) -> list[str]:
-    """What the expression may say, with `{code}` for each part known only at run time."""
+    """Return what the expression may say, with `{code}` for each part known only at run time."""
     return known_templates(node, names) or [_placeholder(node)]
 
 
 def known_templates(node: ast.expr, names: Names) -> list[str]:
-    """The same, but empty unless the expression is visibly a string."""
+    """Return the templates of an expression that is visibly a string, or else none."""
     match node:
         case ast.Constant(value=str(text)):
             return [text]
@@ -27,7 +27,9 @@ def known_templates(node: ast.expr, names: Names) -> list[str]:
         case ast.Attribute(value=ast.Name(id=owner), attr=name):
             return names.get(f"{owner}.{name}", [])
         case ast.JoinedStr(values=parts):
-            return joined(*(_piece(part) for part in parts))
+            return joined(*(known_templates(part, names) for part in parts))
+        case ast.FormattedValue(value=value):
+            return [_placeholder(value)]
         case ast.BinOp(op=ast.Add(), left=left, right=right):
             sides = known_templates(left, names), known_templates(right, names)
             if any(sides):
@@ -35,7 +37,7 @@ def known_templates(node: ast.expr, names: Names) -> list[str]:
         case ast.BinOp(op=ast.Mod(), left=left):
             return known_templates(left, names)
         case ast.IfExp(body=body, orelse=other):
-            return (known_templates(body, names) + known_templates(other, names))[:MAX_ALTERNATIVES]
+            return (known_templates(body, names) + known_templates(other, names))[:MAX_CHOICES]
         case ast.Call(func=ast.Attribute(value=text_node, attr="format" | "format_map" | "strip")):
             return known_templates(text_node, names)
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[argument]):
@@ -44,14 +46,8 @@ def known_templates(node: ast.expr, names: Names) -> list[str]:
 
 
 def joined(*parts: list[str]) -> list[str]:
-    combinations = itertools.islice(itertools.product(*parts), MAX_ALTERNATIVES)
-    return ["".join(combination)[:_MAX_LENGTH] for combination in combinations]
-
-
-def _piece(part: ast.expr) -> list[str]:
-    if isinstance(part, ast.FormattedValue):
-        return [_placeholder(part.value)]
-    return known_templates(part, {})
+    combinations = itertools.islice(itertools.product(*parts), MAX_CHOICES)
+    return ["".join(combination)[:MAX_LENGTH] for combination in combinations]
 
 
 def _placeholder(node: ast.expr) -> str:

@@ -1,4 +1,4 @@
-"""Projects made from Python's packages, installed or in a wheel."""
+"""Make a codebase from a Python package, installed or in a wheel."""
 
 import json
 import os
@@ -10,26 +10,27 @@ import zipfile
 from functools import partial
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, PathDistribution, distributions
-from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from index.errors import WhyerrError
+from whyerr.ingest.code.codebase import HOSTED_REPO, Codebase, Readers
+from whyerr.ingest.code.disk import read_file, real
 from whyerr.ingest.code.files import is_source, source_files
-from whyerr.ingest.code.folders import folder_project, members, open_archive
-from whyerr.ingest.code.project import HOSTED, Project, Readers, read_file
-from whyerr.ingest.code.python.environments import active_conda
+from whyerr.ingest.code.folders import archive_files, folder_codebase, open_archive
+from whyerr.ingest.code.python import environments
 
 
-def active_interpreters() -> list[str]:
-    active = filter(None, [os.environ.get("VIRTUAL_ENV"), active_conda()])
-    return list(filter(None, map(_interpreter, active)))
-
-
-def machine_interpreters() -> list[str]:
-    found = [shutil.which("python3"), shutil.which("python"), sys.executable]
-    return list(dict.fromkeys(filter(None, found)))
+def pythons_to_search(named: str | None) -> list[str | Path]:
+    """Return interpreters, the likeliest first. The project's own, not to be run, is a `Path`."""
+    if named:
+        return [named]
+    active = filter(None, [os.environ.get("VIRTUAL_ENV"), environments.active_conda()])
+    root = environments.project_root(Path.cwd())
+    own = environments.project_environment(root) if root else None
+    machine = [shutil.which("python3"), shutil.which("python"), sys.executable]
+    return [place for place in dict.fromkeys([*map(_interpreter, active), own, *machine]) if place]
 
 
 def _interpreter(environment: str) -> str | None:
@@ -37,7 +38,7 @@ def _interpreter(environment: str) -> str | None:
     return shutil.which("python", path=os.pathsep.join(map(str, folders)))
 
 
-def search_path_of(python: str) -> list[str]:
+def _search_path(python: str) -> list[str]:
     script = "import sys; p = sys.path = sys.path[1:]; import json; print(json.dumps(p))"
     try:
         command = [(Path(python).is_dir() and _interpreter(python)) or python, "-c", script]
@@ -49,14 +50,15 @@ def search_path_of(python: str) -> list[str]:
         ) from error
 
 
-def installed_project(name: str, search_path: list[str]) -> Project | None:
-    """By its distribution's name (scikit-learn) or by the one it is imported by (sklearn)."""
+def installed_codebase(name: str, python: str) -> Codebase | None:
+    """Find a package by its distribution's name (scikit-learn) or its module's (sklearn)."""
+    search_path = _search_path(python)
     distribution = next(iter(distributions(name=name, path=search_path)), None)
     files: Readers = {}
     if distribution:
         folder, editable = origin_of(distribution)
         if folder and editable:
-            return folder_project(folder)
+            return folder_codebase(folder)
         files = listed_files(distribution)
     if not files and "." not in name and (spec := PathFinder.find_spec(name, search_path)):
         for place in map(Path, spec.submodule_search_locations or filter(None, [spec.origin])):
@@ -64,27 +66,25 @@ def installed_project(name: str, search_path: list[str]) -> Project | None:
                 f.relative_to(place.parent).as_posix(): partial(read_file, f)
                 for f in source_files(place)
             }
-        owners = (d for d in distributions(path=search_path) if _provides(d, name))
-        distribution = distribution or next(owners, None)
-    return package_project(distribution, name, files) if files else None
+        distribution = distribution or _provider(name, search_path)
+    return package_codebase(distribution, name, files) if files else None
 
 
-def listed_project(name: str, sites: list[Path]) -> Project | None:
-    """The same from an environment that a stranger may have made: only the files that it lists."""
-    path = list(map(str, sites))
-    providers = (d for d in distributions(path=path) if _provides(d, name))
-    distribution = next(chain(distributions(name=name, path=path), providers), None)
+def listed_codebase(name: str, environment: Path) -> Codebase | None:
+    """Find a package in an untrusted environment, taking only the files that it lists."""
+    path = list(map(str, environments.site_packages(environment)))
+    distribution = next(iter(distributions(name=name, path=path)), None) or _provider(name, path)
     if not distribution or not (files := listed_files(distribution)):
         return None
-    return None if origin_of(distribution)[1] else package_project(distribution, name, files)
+    return None if origin_of(distribution)[1] else package_codebase(distribution, name, files)
 
 
 def origin_of(distribution: Distribution) -> tuple[Path | None, bool]:
-    """The folder that it was installed from, if any, and whether it still runs from there."""
+    """Return the folder that it was installed from, if any, and whether it is editable."""
     try:
         origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         editable = bool(origin["dir_info"].get("editable"))
-        return Path(os.path.realpath(url2pathname(urlsplit(origin["url"]).path))), editable
+        return real(Path(url2pathname(urlsplit(origin["url"]).path))), editable
     except (ValueError, LookupError, TypeError, AttributeError):  # It says none, or is damaged.
         return None, False
 
@@ -100,11 +100,11 @@ def listed_files(distribution: Distribution) -> Readers:
 
 
 def _is_installed(file: Path, steps: tuple[str, ...]) -> bool:
-    """Some installers link each file to an unpacked wheel. Any other link may lead to a secret."""
-    real = Path(os.path.realpath(file))
-    if real.parts[-len(steps) :] != steps or not os.access(real, os.F_OK):
+    """Return whether it is in place, or links to an unpacked wheel and so not to a secret."""
+    target = real(file)
+    if target.parts[-len(steps) :] != steps or not os.access(target, os.F_OK):
         return False
-    site = real.parents[len(steps) - 1]
+    site = target.parents[len(steps) - 1]
     return site.samefile(file.parents[len(steps) - 1]) or any(site.glob("*.dist-info"))
 
 
@@ -112,31 +112,24 @@ def package_key(name: str) -> str:
     return "package:" + re.sub(r"[-_.]+", "-", name.lower())
 
 
-def _provides(distribution: Distribution, name: str) -> bool:
-    return bool(
-        re.search(rf"^{re.escape(name)}(?:/|\.py)", distribution.read_text("RECORD") or "", re.M)
-    )
+def _provider(module: str, path: list[str]) -> Distribution | None:
+    listed = re.compile(rf"^{re.escape(module)}(?:/|\.py)", re.MULTILINE).search
+    return next((d for d in distributions(path=path) if listed(d.read_text("RECORD") or "")), None)
 
 
-def package_project(distribution: Distribution | None, name: str, files: Readers) -> Project:
-    urls: list[str] = []
-    if distribution:
-        name = distribution.name
-        urls = [
-            *(distribution.metadata.get_all("Project-URL") or []),
-            *(distribution.metadata.get_all("Home-page") or []),
-        ]
+def package_codebase(distribution: Distribution | None, name: str, files: Readers) -> Codebase:
+    if not distribution:
+        return Codebase(package_key(name), name, files)
+    name, metadata = distribution.name, distribution.metadata
+    urls = [*metadata.get_all("Project-URL", []), *metadata.get_all("Home-page", [])]
     urls.sort(key=lambda url: not url.lower().startswith(("source", "repo", "code", "home")))
-    hosted = (found[2] for url in urls if (found := HOSTED.search(url)))
+    hosted = (found[2] for url in urls if (found := HOSTED_REPO.search(url)))
     repo = next((repo for repo in hosted if not repo.startswith(("sponsors/", "orgs/"))), name)
-    version = distribution.version if distribution else None
-    return Project(package_key(name), repo, files, version=version)
+    return Codebase(package_key(name), repo, files, version=distribution.version)
 
 
-def wheel_project(path: Path) -> Project:
+def wheel_codebase(path: Path) -> Codebase:
     archive = open_archive(path)
-    infos = [
-        entry for entry in zipfile.Path(archive).iterdir() if entry.name.endswith(".dist-info")
-    ]
-    distribution = PathDistribution(infos[0]) if infos else None
-    return package_project(distribution, path.name.partition("-")[0], members(archive))
+    infos = (item for item in zipfile.Path(archive).iterdir() if item.name.endswith(".dist-info"))
+    distribution = next(map(PathDistribution, infos), None)
+    return package_codebase(distribution, path.name.partition("-")[0], archive_files(archive))

@@ -22,35 +22,29 @@ _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _STAND_IN = re.compile(r"_whyerr\d+_")
 
 
-class Module:
-    """Raises SyntaxError, ValueError or RecursionError. `source` has plain newlines."""
-
-    def __init__(self, source: str) -> None:
-        self._stand_ins: dict[str, str] = {}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Odd escapes in other people's strings.
+def parse_module(source: str) -> tuple[ast.Module, dict[str, str]]:
+    """Return the tree, and the code that each stand-in replaces. `source` has plain newlines."""
+    rewriter = _Rewriter(source)
+    with warnings.catch_warnings(action="ignore"):  # Odd escapes in other people's strings.
+        try:
+            return ast.parse(source), {}
+        except SyntaxError as error:
             try:
-                self.tree = ast.parse(source)
-            except SyntaxError as error:
-                try:
-                    older = _Rewriter(source, self._stand_ins).module()
-                except SyntaxError:
-                    raise error from None  # Python's own says where.
-                self.tree = ast.parse(older)
-
-    def restored(self, text: str) -> str:
-        """A text made from the tree, with the code for each stand-in."""
-        return _restored(text, self._stand_ins)
+                older = rewriter.module()
+            except SyntaxError:
+                raise error from None  # Python's own error says where.
+            return ast.parse(older), rewriter.stand_ins
 
 
-def _restored(text: str, stand_ins: dict[str, str]) -> str:
+def restored(text: str, stand_ins: dict[str, str]) -> str:
+    """Put the original code back into a text that was made from the tree."""
     return _STAND_IN.sub(lambda name: stand_ins.get(name[0], name[0]), text)
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, source: str, stand_ins: dict[str, str]) -> None:
-        self._source, self._stand_ins = source + "\n", stand_ins
-        self._at = 0
+    def __init__(self, source: str) -> None:
+        self._source, self._at = source + "\n", 0
+        self.stand_ins: dict[str, str] = {}
 
     def module(self) -> str:
         tokens = []
@@ -65,7 +59,7 @@ class _Rewriter(ast.NodeTransformer):
         return found
 
     def _token(self) -> str:
-        """A string is one token, and so is a bracket with all that it holds."""
+        """Read one token. A string is one, and so is a bracket with all that it holds."""
         token = self._read(_TOKEN)
         if token["quote"]:
             return self._string(token)
@@ -96,7 +90,7 @@ class _Rewriter(ast.NodeTransformer):
         return older + ' \\\n""' * (written.count("\n") - older.count("\n"))
 
     def _text_until(self, end: str, prefix: str) -> str:
-        """The text of a string, or of a field's format, which a brace ends."""
+        """Read the text of a string, or of a field's format, which a brace ends."""
         pieces = []
         while not self._source.startswith(end, self._at):
             piece = self._read(_STRING_PIECE)[0]
@@ -112,7 +106,7 @@ class _Rewriter(ast.NodeTransformer):
         return "".join(pieces)
 
     def _field(self, prefix: str) -> str:
-        """On one line, and without the quotes, backslashes and comments that 3.11 forbids there."""
+        """Read an f-string's field, and respell it without what 3.11 forbids there."""
         start = self._at
         expression = ast.parse(f"({''.join(self._tokens_until('=!:}'))}\n)", mode="eval")
         label = ""
@@ -135,8 +129,8 @@ class _Rewriter(ast.NodeTransformer):
         return ast.Name(self._stand_in(ast.unparse(node)))
 
     def _stand_in(self, code: str) -> str:
-        name = f"_whyerr{len(self._stand_ins)}_"
-        self._stand_ins[name] = _restored(code, self._stand_ins)
+        name = f"_whyerr{len(self.stand_ins)}_"
+        self.stand_ins[name] = restored(code, self.stand_ins)
         return name
 
 

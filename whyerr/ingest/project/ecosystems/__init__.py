@@ -1,1 +1,1 @@
-"""Each has a `find` that adds a project's installed dependencies to its survey."""
+"""Each has a `find` that adds a project's installed dependencies to its inventory."""

@@ -2,62 +2,63 @@
 
 import os
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from whyerr.ingest.code.folders import dependency_project
-from whyerr.ingest.code.project import HOSTED, Project
-from whyerr.ingest.project.manifests import below, nearest, real, text_of, toml_of
-from whyerr.ingest.project.part import UNREADABLE, Part, Survey, stamp_of, use_of
+from whyerr.ingest.code.codebase import HOSTED_REPO, Codebase
+from whyerr.ingest.code.disk import UNREADABLE, below, nearest, real, text_of, toml_of
+from whyerr.ingest.code.folders import dependency_codebase
+from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of, priority_of
 
 GROUP = "Rust crates"
+_PATH_DEPENDENCY = re.compile(r'^[^#\n]*\bpath *= *"([^"]+)"', re.MULTILINE)
 
 
-def find(survey: Survey) -> None:
-    manifests = survey.named("Cargo.toml")
+def find(inventory: Inventory) -> None:
+    manifests = inventory.files_named("Cargo.toml")
     # A lock is looked for by name, as a library's is often in .gitignore.
     locks = {nearest("Cargo.lock", manifest.parent) for manifest in manifests}
     if locks == {None}:
-        survey.notes.append("There is no Cargo.lock to name the crates. `cargo fetch` writes it.")
+        note = "There is no Cargo.lock to name the crates. `cargo fetch` writes it."
+        inventory.notes.append(note)
     missing, elsewhere = set(), set()
     for lock in sorted(filter(None, locks)):
-        with survey.reading(lock, GROUP):
-            missing |= _add_crates(survey, lock)
+        with inventory.reading(lock, GROUP):
+            missing |= _add_crates(inventory, lock)
     for manifest in manifests:
-        with survey.reading(manifest):
-            for path in re.findall(r'^[^#\n]*\bpath *= *"([^"]+)"', text_of(manifest), re.M):
-                crate = real(manifest.parent / path)
-                if not crate.is_relative_to(survey.folder) and (crate / "Cargo.toml").is_file():
-                    elsewhere.add(str(crate))
-    survey.note_missing("Not in Cargo's registry", missing, "`cargo fetch` fetches them.")
-    survey.note_missing("Crates in other folders", elsewhere, "Run `whyerr learn` in each.")
+        with inventory.reading(manifest):
+            paths = _PATH_DEPENDENCY.findall(text_of(manifest))
+            crates = (real(manifest.parent / path) for path in paths)
+            elsewhere |= {crate for crate in crates if (crate / "Cargo.toml").is_file()}
+    inventory.note("Not in Cargo's registry", missing, "`cargo fetch` fetches them.")
+    inventory.note_outside("Crates in other folders", elsewhere)
 
 
-def _add_crates(survey: Survey, lock: Path) -> set[str]:
-    """Returns the names of those that are missing."""
+def _add_crates(inventory: Inventory, lock: Path) -> set[str]:
+    """Add a lockfile's crates, and return the names of the direct ones that are missing."""
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     crates, missing = toml_of(lock).get("package", []), set()
     members = [crate for crate in crates if "source" not in crate]
     direct = {name.split()[0] for crate in members for name in crate.get("dependencies", [])}
-    places = [*_vendor_folders(survey, lock.parent, home), *sorted(home.glob("registry/src/*"))]
+    places = [*_vendor_folders(inventory, lock.parent, home), *sorted(home.glob("registry/src/*"))]
     for crate in (crate for crate in crates if "source" in crate):
         name, version, source = crate["name"], crate["version"], crate["source"]
         if folder := _unpacked(places, name, version) or _checked_out(home, name, source):
-            use, stamp = use_of(name in direct), stamp_of(version, folder / "Cargo.toml")
-            read = partial(_project, folder, name, version)
-            survey.parts.append(Part(f"crate:{name}", name, GROUP, use, stamp, read, version))
+            key, read = f"crate:{name}", partial(_codebase, folder, name, version)
+            priority = priority_of(name in direct)
+            fingerprint = fingerprint_of(version, folder / "Cargo.toml")
+            inventory.add(Component(key, name, GROUP, priority, fingerprint, read, version))
         elif name in direct:  # The lock also lists what only other platforms need.
             missing.add(name)
     return missing
 
 
-def _vendor_folders(survey: Survey, root: Path, home: Path) -> list[Path]:
-    """Outside the project, only what `cargo vendor` made: any other may hold private code."""
+def _vendor_folders(inventory: Inventory, root: Path, home: Path) -> list[Path]:
+    """Return the vendor folders. One outside the project must be `cargo vendor`'s, not private."""
     folders = [root / "vendor"]
     for settings in (*(above / ".cargo" for above in (root, *root.parents)), home):
         for file in filter(os.path.isfile, (settings / "config.toml", settings / "config")):
-            with survey.reading(file, GROUP):
+            with inventory.reading(file, GROUP):
                 sources = toml_of(file).get("source", {}).values()
                 folders += [settings.parent / s["directory"] for s in sources if "directory" in s]
     return [
@@ -68,9 +69,9 @@ def _vendor_folders(survey: Survey, root: Path, home: Path) -> list[Path]:
 
 
 def _unpacked(places: list[Path], name: str, version: str) -> Path | None:
-    """`cargo vendor` leaves the version out of the newest one's folder."""
+    """Return a crate's folder. `cargo vendor` leaves the version out of the newest one's name."""
     folders = (below(place, known) for known in (f"{name}-{version}", name) for place in places)
-    return next((f for f in folders if f and _about(f, "version") == version), None)
+    return next((f for f in folders if f and _package_field(f, "version") == version), None)
 
 
 def _checked_out(home: Path, name: str, source: str) -> Path | None:
@@ -78,17 +79,16 @@ def _checked_out(home: Path, name: str, source: str) -> Path | None:
     if not (source.startswith("git+") and commit.isalnum()):
         return None
     manifests = sorted(home.glob(f"git/checkouts/*/{commit}/**/Cargo.toml"))
-    return next((file.parent for file in manifests if _about(file.parent, "name") == name), None)
+    return next((m.parent for m in manifests if _package_field(m.parent, "name") == name), None)
 
 
-def _about(folder: Path, key: str) -> str:
+def _package_field(folder: Path, key: str) -> str:
     try:
         return str(toml_of(folder / "Cargo.toml").get("package", {}).get(key, ""))
     except UNREADABLE:  # A repository may hold broken ones, to test with.
         return ""
 
 
-def _project(folder: Path, name: str, version: str) -> Project:
-    hosted = HOSTED.search(_about(folder, "repository"))
-    project = dependency_project(folder, name)
-    return replace(project, repo=hosted[2] if hosted else name, version=version)
+def _codebase(folder: Path, name: str, version: str) -> Codebase:
+    hosted = HOSTED_REPO.search(_package_field(folder, "repository"))
+    return dependency_codebase(folder, name, version, hosted)

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import platformdirs
 
-from whyerr.ingest.code.folders import dependency_project
-from whyerr.ingest.code.project import HOSTED, Project
-from whyerr.ingest.project.manifests import below, nearest, real, text_of
-from whyerr.ingest.project.part import Part, Survey, stamp_of, use_of
+from whyerr.ingest.code.codebase import HOSTED_REPO, Codebase
+from whyerr.ingest.code.disk import below, nearest, real, text_of
+from whyerr.ingest.code.folders import dependency_codebase
+from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of, priority_of
 
 GROUP = "Go modules"
 
 
 @dataclass
-class _File:
+class _ModFile:
     """A go.mod or a go.work."""
 
     folder: Path
@@ -30,16 +30,16 @@ class _File:
     replaced: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 
 
-def find(survey: Survey) -> None:
+def find(inventory: Inventory) -> None:
     missing, elsewhere = set(), set()
-    for files in _builds(survey):
+    for files in _builds(inventory):
         vendor = below(files[0].folder, "vendor")
         # Before Go 1.17, go.mod lists only the direct ones.
         listed = text_of(vendor / "modules.txt") if vendor else ""
         versions = dict(re.findall(r"^# (\S+) (v\S+)", listed, re.M))
         required = (pair for file in files for pair in file.required)
-        versions |= sorted(required, key=lambda pair: _order(pair[1]))  # Go takes the highest.
-        own = [file for file in files if file.folder.is_relative_to(survey.folder)]
+        versions |= sorted(required, key=lambda pair: _semver_key(pair[1]))  # Go takes the highest.
+        own = [file for file in files if file.folder.is_relative_to(inventory.folder)]
         members = {file.module: file.folder for file in files}
         elsewhere |= {used for file in own for used in file.uses}
         for module, version in versions.items():
@@ -52,32 +52,32 @@ def find(survey: Survey) -> None:
                 elsewhere.add(Path(source))
                 continue
             version = pinned[0] if pinned else version
-            folder = folder or below(_cache(), _escaped(f"{source}@{version}"))
+            folder = folder or _cached(f"{source}@{version}")
             is_direct = any(module in file.direct for file in own)
             if not folder:
                 if is_direct:  # Go fetches an indirect one only if a build needs it.
                     missing.add(module)
                 continue
             inner = tuple(f"{other}/" for other in versions if other.startswith(f"{module}/"))
-            read = partial(_project, folder, module, version, inner)
-            use, stamp = use_of(is_direct), stamp_of(version, folder)
-            survey.parts.append(Part(f"go:{module}", module, GROUP, use, stamp, read, version))
-    outside = {str(folder) for folder in elsewhere if not folder.is_relative_to(survey.folder)}
-    survey.note_missing("Not in Go's module cache", missing, "`go mod download` fetches them.")
-    survey.note_missing("Go modules in other folders", outside, "Run `whyerr learn` in each.")
+            read = partial(_codebase, folder, module, version, inner)
+            key, priority = f"go:{module}", priority_of(is_direct)
+            fingerprint = fingerprint_of(version, folder)
+            inventory.add(Component(key, module, GROUP, priority, fingerprint, read, version))
+    inventory.note("Not in Go's module cache", missing, "`go mod download` fetches them.")
+    inventory.note_outside("Go modules in other folders", elsewhere)
 
 
-def _builds(survey: Survey) -> list[list[_File]]:
-    """The files that choose versions together: a go.work and its members', or a go.mod alone."""
+def _builds(inventory: Inventory) -> list[list[_ModFile]]:
+    """Group the files that choose versions together: a go.work with its members, or a go.mod."""
 
     @cache
-    def read(file: Path) -> list[_File]:
-        with survey.reading(file, GROUP):
-            return [_parsed(file)]
+    def read(file: Path) -> list[_ModFile]:
+        with inventory.reading(file, GROUP):
+            return [_parse(file)]
         return []
 
     builds = {}
-    for manifest in survey.named("go.mod"):
+    for manifest in inventory.files_named("go.mod"):
         file = _workspace(manifest.parent)
         workspace = read(file) if file else []
         if file and workspace and manifest.parent in workspace[0].uses:
@@ -89,15 +89,15 @@ def _builds(survey: Survey) -> list[list[_File]]:
 
 
 def _workspace(folder: Path) -> Path | None:
-    """It is looked for by name, as it is often in .gitignore."""
+    """Return the go.work that applies. It is looked for by name, as it is often in .gitignore."""
     chosen = _setting("GOWORK")
     if chosen in ("", "auto"):
         return nearest("go.work", folder)
     return None if chosen == "off" else real(Path(chosen))
 
 
-def _parsed(path: Path) -> _File:
-    file = _File(path.parent)
+def _parse(path: Path) -> _ModFile:
+    file = _ModFile(path.parent)
     for directive in _directives(text_of(path)):
         match directive:
             case ["module", name]:
@@ -118,15 +118,15 @@ def _parsed(path: Path) -> _File:
     return file
 
 
-def _order(version: str) -> tuple[list[int], bool, list[str]]:
-    """By semantic versioning, in which a pre-release comes before its release."""
+def _semver_key(version: str) -> tuple[list[int], bool, list[str]]:
+    """Return a sort key by which a pre-release comes before its release."""
     release, _, pre = version.partition("+")[0].partition("-")
     steps = [step.zfill(20) if step.isdigit() else step for step in pre.split(".")]
     return [int(number) for number in re.findall(r"\d{1,20}", release)], not pre, steps
 
 
 def _directives(text: str) -> Iterator[list[str]]:
-    """Each as its words, with its block's verb first. Only "// indirect" is kept of comments."""
+    """Yield each directive's words, its block's verb first, and "indirect" if so commented."""
     block: list[str] = []
     for line in text.splitlines():
         code, _, comment = line.partition("//")
@@ -140,8 +140,8 @@ def _directives(text: str) -> Iterator[list[str]]:
             yield [*block, *words, *["indirect"] * is_indirect]
 
 
-def _replacement(files: list[_File], module: str, version: str) -> list[str]:
-    """A workspace's comes before its members', and one for this version before one for all."""
+def _replacement(files: list[_ModFile], module: str, version: str) -> list[str]:
+    """Apply the first `replace`: a workspace's before a member's, a version's before any's."""
     found = (file.replaced.get((module, which)) for file in files for which in (version, ""))
     return next(filter(None, found), [module, version])
 
@@ -151,17 +151,14 @@ def _setting(name: str) -> str:
     return os.environ.get(name) or dict(re.findall(r"^(\w+)=(.*)", written, re.M)).get(name, "")
 
 
-def _cache() -> Path:
+def _cached(module: str) -> Path | None:
     go_path = _setting("GOPATH").split(os.pathsep)[0] or Path.home() / "go"
-    return Path(_setting("GOMODCACHE") or Path(go_path, "pkg/mod"))
+    escaped = re.sub("[A-Z]", lambda letter: f"!{letter[0].lower()}", module)
+    return below(Path(_setting("GOMODCACHE") or Path(go_path, "pkg/mod")), escaped)
 
 
-def _escaped(path: str) -> str:
-    return re.sub("[A-Z]", lambda letter: f"!{letter[0].lower()}", path)
-
-
-def _project(folder: Path, module: str, version: str, inner: tuple[str, ...]) -> Project:
-    """In vendor/, the `inner` modules lie inside this one's folder."""
-    project, hosted = dependency_project(folder, module), HOSTED.match(module)
-    files = {path: read for path, read in project.files.items() if not path.startswith(inner)}
-    return replace(project, repo=hosted[2] if hosted else module, files=files, version=version)
+def _codebase(folder: Path, module: str, version: str, inner: tuple[str, ...]) -> Codebase:
+    """Return a module without the `inner` ones, which vendor/ keeps inside its folder."""
+    codebase = dependency_codebase(folder, module, version, HOSTED_REPO.match(module))
+    files = {path: read for path, read in codebase.files.items() if not path.startswith(inner)}
+    return replace(codebase, files=files)

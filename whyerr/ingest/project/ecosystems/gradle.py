@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from whyerr.ingest.code.disk import text_of, toml_of
 from whyerr.ingest.project.ecosystems.poms import Artifact
-from whyerr.ingest.project.manifests import text_of, toml_of
-from whyerr.ingest.project.part import Survey
+from whyerr.ingest.project.inventory import Inventory
 
 _STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _CONFIGURATION = r"(?:[iI]mplementation|\bapi|Api|[cC]ompile|[rR]untime|Only|Processor|classpath)"
@@ -24,27 +24,29 @@ _PROPERTY = re.compile(r"^ *([\w.]+) *[=:] *(\d[\w.+-]*) *$", re.MULTILINE)
 _VARIABLE = re.compile(r"\$\{?(?:\w+\.)*(\w+)\}?")
 
 
-def artifacts(survey: Survey, group: str, is_cached: Callable[[Artifact], bool]) -> list[Artifact]:
-    """Where a lockfile has a library, only its version, which is the one in use."""
+def artifacts(
+    inventory: Inventory, group: str, is_cached: Callable[[Artifact], bool]
+) -> list[Artifact]:
+    """Return the build's libraries. One that is in a lockfile has only the version locked."""
     locked: list[Artifact] = []
     found: list[Artifact] = []
-    for file in survey.named("gradle.lockfile"):
-        with survey.reading(file, group):
+    for file in inventory.files_named("gradle.lockfile"):
+        with inventory.reading(file, group):
             locked += [Artifact(*line) for line in _LOCKED.findall(text_of(file))]
     scripts = []
     variables: dict[str, str] = {}
-    for file in survey.named("gradle.properties"):
-        with survey.reading(file, group):
+    for file in inventory.files_named("gradle.properties"):
+        with inventory.reading(file, group):
             variables |= dict(_PROPERTY.findall(text_of(file)))
-    for file in survey.named("*.gradle", "*.gradle.kts"):
-        with survey.reading(file, group):
+    for file in inventory.files_named("*.gradle", "*.gradle.kts"):
+        with inventory.reading(file, group):
             scripts.append(_STRING_OR_COMMENT.sub(lambda part: part[1] or " ", text_of(file)))
             variables |= dict(_ASSIGNED.findall(scripts[-1]))
     for script in scripts:
         known = variables | dict(_ASSIGNED.findall(script))
         found += [_resolved(artifact, known) for artifact in _in_script(script, is_cached)]
-    for file in survey.named("*.versions.toml"):
-        with survey.reading(file, group):
+    for file in inventory.files_named("*.versions.toml"):
+        with inventory.reading(file, group):
             found += _in_catalogue(file)
     keys = {artifact.key for artifact in locked}
     return locked + [artifact for artifact in found if artifact.key not in keys]

@@ -6,26 +6,27 @@ from collections import deque
 from functools import cache, partial
 from pathlib import Path
 
-from whyerr.ingest.code.folders import jar_project
+from whyerr.ingest.code.disk import text_of
+from whyerr.ingest.code.folders import jar_codebase
 from whyerr.ingest.project.ecosystems import gradle
 from whyerr.ingest.project.ecosystems.poms import Artifact, Poms
-from whyerr.ingest.project.manifests import text_of
-from whyerr.ingest.project.part import Part, Survey, stamp_of, use_of
+from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of, priority_of
 
 GROUP = "Java libraries"
 _NAME = re.compile(r"\w[\w.+-]*")
+_DYNAMIC_VERSION = re.compile(r"\+$|^latest\.|^LATEST$|^RELEASE$")
 _RANGE = re.compile(r"([\[(\]])([^,\[\]()]*)(?:(,)([^,\[\]()]*))?([\])\[])")
 
 
-def find(survey: Survey) -> None:
-    own, repository = survey.named("pom.xml"), cache(_maven_repository)
+def find(inventory: Inventory) -> None:
+    own, repository = inventory.files_named("pom.xml"), cache(_maven_repository)
 
     def locate(artifact: Artifact, ending: str = ".pom") -> Path | None:
         return _cached(repository(), artifact, ending)
 
-    poms = Poms(locate, partial(survey.reading, group=GROUP))
+    poms = Poms(locate, partial(inventory.reading, group=GROUP))
     direct = [artifact for file in own for artifact in poms.dependencies(file)]
-    direct += gradle.artifacts(survey, GROUP, lambda found: bool(locate(found, "*")))
+    direct += gradle.artifacts(inventory, GROUP, lambda found: bool(locate(found, "*")))
     managed = {key: rule for file in own for key, rule in poms.managed(file).items()}
     asked_for, modules = {artifact.key for artifact in direct}, set(map(poms.key, own))
     # Two of the project's modules may ask for different versions.
@@ -40,16 +41,16 @@ def find(survey: Survey) -> None:
         seen.add(artifact.key)
         if jar := locate(artifact, "-sources.jar"):
             version = jar.name.removeprefix(f"{artifact.name}-").removesuffix("-sources.jar")
-            use, read = use_of(artifact.key in asked_for), partial(jar_project, jar)
-            key, stamp = f"jar:{artifact.name}", stamp_of(jar)
-            survey.parts.append(Part(key, artifact.key, GROUP, use, stamp, read, version))
+            key, priority = f"jar:{artifact.name}", priority_of(artifact.key in asked_for)
+            fingerprint, read = fingerprint_of(jar), partial(jar_codebase, jar)
+            inventory.add(Component(key, artifact.key, GROUP, priority, fingerprint, read, version))
         elif artifact.key in asked_for or locate(artifact, ".jar"):
             missing.add(artifact.name)
         for needed in poms.dependencies(pom) if (pom := locate(artifact)) else []:
             if needed.scope in ("", "compile", "runtime") and needed.optional != "true":
                 waiting.append(needed._replace(version=managed.get(needed.key, needed).version))
     advice = "`mvn dependency:sources` fetches them." if own else "Have your IDE download sources."
-    survey.note_missing("No source jars", missing, advice)
+    inventory.note("No source jars", missing, advice)
 
 
 def _maven_repository() -> Path:
@@ -59,14 +60,11 @@ def _maven_repository() -> Path:
 
 
 def _cached(repository: Path, artifact: Artifact, ending: str) -> Path | None:
-    """Where the version is a range or unknown, the newest that fits."""
+    """Return an artifact's file in a cache. For a range or no version, the newest that fits."""
     group, name, version, *_ = artifact
     if not (_NAME.fullmatch(group) and _NAME.fullmatch(name)):
         return None
-    is_exact = _NAME.fullmatch(version) and not re.search(
-        r"\+$|^latest\.|^LATEST$|^RELEASE$", version
-    )
-    pattern = version if is_exact else "*"
+    is_exact = _NAME.fullmatch(version) and not _DYNAMIC_VERSION.search(version)
     home = Path(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle")
     layouts = {
         repository.joinpath(*group.split("."), name): "",
@@ -75,7 +73,7 @@ def _cached(repository: Path, artifact: Artifact, ending: str) -> Path | None:
     found = [
         (_numbers(folder.name), file)
         for versions, between in layouts.items()
-        for folder in versions.glob(pattern)
+        for folder in versions.glob(version if is_exact else "*")
         if is_exact or _fits(folder.name, version)
         for file in folder.glob(f"{between}{name}-{folder.name}{ending}")
     ]
@@ -83,21 +81,19 @@ def _cached(repository: Path, artifact: Artifact, ending: str) -> Path | None:
 
 
 def _fits(version: str, wanted: str) -> bool:
-    """`wanted` is like 1.2.+ or [1.0,2.0). Any version fits what is neither."""
+    """Return whether a version is within 1.2.+ or [1.0,2.0). Any fits what is not a range."""
     if wanted.endswith("+"):
         return version.startswith(wanted[:-1])
     ranges, numbers = _RANGE.findall(wanted), _numbers(version)
     for opening, low, comma, high, closing in ranges:
         high = (high if comma else low).strip()
-        above = numbers > _numbers(low) or (numbers == _numbers(low) and opening == "[")
-        under = (
-            not high or numbers < _numbers(high) or (numbers == _numbers(high) and closing == "]")
-        )
-        if above and under:
+        above = numbers >= _numbers(low) if opening == "[" else numbers > _numbers(low)
+        under = numbers <= _numbers(high) if closing == "]" else numbers < _numbers(high)
+        if above and (under or not high):
             return True
     return not ranges
 
 
 def _numbers(version: str) -> list[int]:
-    """2 and 2.0 are the same."""
+    """Return a version's sort key, by which 2 and 2.0 are equal."""
     return [int(n) for n in re.findall(r"\d{1,20}", re.sub(r"(?:\.0)+(?![\d.])", "", version))]

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from whyerr.ingest.code.project import read_file
-from whyerr.ingest.project.manifests import real
-from whyerr.ingest.project.part import UNREADABLE
+from whyerr.ingest.code.disk import UNREADABLE, read_file, real
 
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
 _MAX_VALUE = 200
@@ -42,7 +40,7 @@ class Poms:
         locate: Callable[[Artifact], Path | None],
         reading: Callable[[Path], AbstractContextManager[None]],
     ) -> None:
-        """`locate` gives the file of a published POM. `reading` guards that of a project's own."""
+        """`locate` finds a published POM. `reading` is the context for reading a project's own."""
         self._locate, self._reading = locate, reading
         self._read: dict[Path, Pom] = {}
         self._managed: dict[Path, dict[str, Artifact]] = {}
@@ -64,8 +62,8 @@ class Poms:
             rules = self._expanded(file, self._pom(file).managed)
             for rule in sorted(rules, key=lambda rule: rule.scope == "import"):
                 imported = self._locate(rule) if rule.scope == "import" else None
-                for entry in list(self.managed(imported).values()) if imported else [rule]:
-                    managed.setdefault(entry.key, entry)
+                for artifact in list(self.managed(imported).values()) if imported else [rule]:
+                    managed.setdefault(artifact.key, artifact)
         return self._managed[file]
 
     def _expanded(self, file: Path, artifacts: list[Artifact]) -> list[Artifact]:
@@ -81,7 +79,7 @@ class Poms:
     def _pom(self, file: Path) -> Pom:
         if file not in self._read:
             self._read[file] = Pom()  # At once, so that a cycle of parents ends.
-            # Maven forgives a published one much.
+            # Maven accepts published POMs that aren't valid XML, so those get no note.
             with suppress(*UNREADABLE) if file.suffix == ".pom" else self._reading(file):
                 self._read[file] = self._parse(file)
         return self._read[file]

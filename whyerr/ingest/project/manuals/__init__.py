@@ -1,1 +1,1 @@
-"""Each has a `find` that adds an error manual to a survey, if it fits the project and is there."""
+"""Each has a `find` that adds an error manual to the inventory, if it fits and is installed."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from index.provenance import Kind
 from index.record import Record, derive_id
-from whyerr.ingest.project.manifests import json_of
+from whyerr.ingest.code.disk import json_of
+from whyerr.ingest.project.inventory import Inventory, Items, fingerprint_of
 from whyerr.ingest.project.manuals.shared import add_manual
-from whyerr.ingest.project.part import Items, Survey, stamp_of
 from whyerr.ingest.validation import Problem, to_record
 
 _CREDIT = "From deadends.dev, by YuJin Hong (CC BY 4.0), where nearly all is machine-generated."
@@ -37,14 +37,14 @@ _DOMAINS = {
 }
 
 
-def find(survey: Survey) -> None:
-    if not (site := survey.packages.get("package:deadends-dev")):
+def find(inventory: Inventory) -> None:
+    if not (site := inventory.packages.get("package:deadends-dev")):
         return
     for domain, sign in _DOMAINS.items():
         folder = site / "data/canons" / domain
-        if (sign in survey.languages or sign in survey.packages) and folder.is_dir():
+        if (sign in inventory.languages or sign in inventory.packages) and folder.is_dir():
             name, read = f"deadends.dev/{domain}", partial(_read, folder)
-            add_manual(survey, name, stamp_of(folder), read, kind=Kind.THIRD_PARTY_MANUAL)
+            add_manual(inventory, name, fingerprint_of(folder), read, kind=Kind.THIRD_PARTY_MANUAL)
 
 
 def _read(folder: Path) -> Items:

@@ -3,50 +3,35 @@
 import ast
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from whyerr.ingest.code.python import file as python_file
-from whyerr.ingest.code.python import syntax as python_syntax
-from whyerr.ingest.project.manifests import text_of
+from whyerr.ingest.code.disk import text_of
+from whyerr.ingest.code.python.file import python_errors
+from whyerr.ingest.code.python.syntax import parse_module
+from whyerr.ingest.project.inventory import Inventory, Items, fingerprint_of
 from whyerr.ingest.project.manuals.shared import add_manual, manual_record
-from whyerr.ingest.project.part import Items, Survey, stamp_of
 
-
-class _Manual(NamedTuple):
-    name: str
-    repo: str
-    file: str
-    url: str
-
-
-_MANUALS = {
-    "jax": _Manual(
-        "JAX's errors",
-        "jax-ml/jax",
-        "jax/_src/errors.py",
-        "https://docs.jax.dev/en/latest/errors.html",
-    ),
-    "flax": _Manual(
-        "Flax's errors",
-        "google/flax",
-        "flax/errors.py",
-        "https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html",
-    ),
+_MANUALS = {  # By package: the manual's name, its repository and its file.
+    "jax": ("JAX's errors", "jax-ml/jax", "jax/_src/errors.py"),
+    "flax": ("Flax's errors", "google/flax", "flax/errors.py"),
+}
+_URLS = {
+    "jax": "https://docs.jax.dev/en/latest/errors.html",
+    "flax": "https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html",
 }
 _FEWEST_WORDS = 8  # Fewer only name a base class.
 
 
-def find(survey: Survey) -> None:
-    for package, manual in _MANUALS.items():
-        site = survey.packages.get(f"package:{package}")
-        if site and (file := site / manual.file).is_file():
-            add_manual(survey, manual.name, stamp_of(file), partial(_read, file, package))
+def find(inventory: Inventory) -> None:
+    for package, (name, repo, path) in _MANUALS.items():
+        site = inventory.packages.get(f"package:{package}")
+        if site and (file := site / path).is_file():
+            add_manual(inventory, name, fingerprint_of(file), partial(_read, file, package, repo))
 
 
-def _read(file: Path, package: str) -> Items:
-    manual, source, items = _MANUALS[package], text_of(file), []
-    errors = python_file.errors_in(source.encode())
-    for node in python_syntax.Module(source).tree.body:
+def _read(file: Path, package: str, repo: str) -> Items:
+    source, items = text_of(file), []
+    errors = python_errors(source.encode())
+    for node in parse_module(source)[0].body:
         if not isinstance(node, ast.ClassDef):
             continue
         if len((text := ast.get_docstring(node) or "").split()) < _FEWEST_WORDS:
@@ -56,14 +41,14 @@ def _read(file: Path, package: str) -> Items:
         items += manual_record(
             f"Errors\n======\n\n{name}\n{'-' * len(name)}\n\n{text}\n",
             "rst",
-            manual.repo,
+            repo,
             name,
             errorMessage=messages[0],
             otherMessages=messages[1:],
             errorClass=name,
             errorCode=name,
             otherCodes=[full_name],  # The link that the error prints ends with it.
-            url=f"{manual.url}#{full_name}",
+            url=f"{_URLS[package]}#{full_name}",
             tags=[package],
         )
     return items

@@ -1,18 +1,18 @@
-"""The pages on its messages that Next.js ships, from version 16."""
+"""The documents on its messages that Next.js ships, from version 16."""
 
 from functools import partial
 from pathlib import Path
 
-from whyerr.ingest.project.manifests import text_of
+from whyerr.ingest.code.disk import text_of
+from whyerr.ingest.project.inventory import Inventory, Items, fingerprint_of
 from whyerr.ingest.project.manuals.shared import add_manual, manual_record
-from whyerr.ingest.project.part import Items, Survey, stamp_of
 
 
-def find(survey: Survey) -> None:
-    package = survey.packages.get("npm:next")
+def find(inventory: Inventory) -> None:
+    package = inventory.packages.get("npm:next")
     if package and (folder := package / "dist/docs/messages").is_dir():
-        stamp = stamp_of(package / "package.json", folder)
-        add_manual(survey, "Next.js's messages", stamp, partial(_read, folder))
+        fingerprint = fingerprint_of(package / "package.json", folder)
+        add_manual(inventory, "Next.js's messages", fingerprint, partial(_read, folder))
 
 
 def _read(folder: Path) -> Items:

@@ -7,22 +7,22 @@ from whyerr.ingest.formats.decoding import open_text
 from whyerr.ingest.formats.documents import read_document
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
 from whyerr.ingest.formats.documents.records import section_fields
+from whyerr.ingest.project.inventory import Inventory, Items, fingerprint_of
 from whyerr.ingest.project.manuals.shared import add_manual, machine_program
-from whyerr.ingest.project.part import Items, Survey, stamp_of
 from whyerr.ingest.validation import to_record
 
 _URL = "https://nodejs.org/api/errors.html"
 
 
-def find(survey: Survey) -> None:
-    if not survey.named("package.json"):
+def find(inventory: Inventory) -> None:
+    if not inventory.files_named("package.json"):
         return
-    node = machine_program("node", survey)
+    node = machine_program("node", inventory)
     prefix = node.file.resolve().parent.parent if node else None
     if prefix and (files := sorted(prefix.glob("share/doc/node*/api/errors.md*"))):
-        add_manual(survey, "Node's errors", stamp_of(files[0]), partial(_read, files[0]))
+        add_manual(inventory, "Node's errors", fingerprint_of(files[0]), partial(_read, files[0]))
     else:
-        survey.notes.append("Node's errors.md is not installed. Debian has it in nodejs-doc.")
+        inventory.notes.append("Node's errors.md is not installed. Debian has it in nodejs-doc.")
 
 
 def _read(file: Path) -> Items:

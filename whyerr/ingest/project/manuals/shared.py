@@ -9,32 +9,32 @@ from whyerr.ingest.formats.documents import Kind, read_document
 from whyerr.ingest.formats.documents.records import section_fields
 from whyerr.ingest.git import top_of
 from whyerr.ingest.programs import Program, find_program
-from whyerr.ingest.project.part import Items, Part, Survey, Use
+from whyerr.ingest.project.inventory import Component, Inventory, Items, Priority
 from whyerr.ingest.validation import Problem, to_record
 
 
 def add_manual(
-    survey: Survey,
+    inventory: Inventory,
     name: str,
-    stamp: str,
+    fingerprint: str,
     read: Callable[[], Items],
     version: str | None = None,
     kind: provenance.Kind = provenance.Kind.INSTALLED_MANUAL,
 ) -> None:
-    part = Part(f"manual:{name}", name, "Manuals", Use.MANUAL, stamp, read, version, kind=kind)
-    survey.parts.append(part)
+    key, priority = f"manual:{name}", Priority.MANUAL
+    inventory.add(Component(key, name, "Manuals", priority, fingerprint, read, version, kind=kind))
 
 
-def machine_program(name: str, survey: Survey) -> Program | None:
-    """Not from the project, the rest of its clone, or its environment."""
-    untrusted = [survey.folder, top_of(survey.folder), *survey.environments]
+def machine_program(name: str, inventory: Inventory) -> Program | None:
+    """Find a program on the PATH, outside the project, its clone and its environments."""
+    untrusted = [inventory.folder, top_of(inventory.folder), *inventory.environments]
     return find_program(name, outside=list(filter(None, untrusted)))
 
 
 def manual_record(
     text: str, kind: Kind, repo: str, name: str, **known: Any
 ) -> list[Record | Problem]:
-    """A page on one error, which `name` identifies. `known` fields override what the page says."""
+    """Return the record of a document on the error `name`. `known` overrides its fields."""
     document = read_document(text, kind, name)
     return [
         to_record(fields | known, f"{repo}: {name}")

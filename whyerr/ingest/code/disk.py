@@ -1,4 +1,4 @@
-"""Reading the small files that say what a project uses."""
+"""Read the files of a folder that may be a stranger's: within a size limit, and wary of links."""
 
 import json
 import os
@@ -6,12 +6,27 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from whyerr.ingest.code.project import read_file
+from index.errors import WhyerrError
 from whyerr.ingest.formats.decoding import decode
+
+MAX_FILE_BYTES = 8 * 2**20
+# What input of the wrong shape raises, in whichever parser.
+UNREADABLE = (
+    *(OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, SyntaxError),
+    WhyerrError,
+)
+
+
+def read_file(path: Path) -> bytes:
+    """Return a file's bytes, up to one more than the limit."""
+    if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
+        raise OSError("it is not a plain file")
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES + 1)
 
 
 def text_of(file: Path) -> str:
-    """Empty if there is no such file."""
+    """Return a file's text, which is empty if there is no such file."""
     return decode(read_file(file)).replace("\r\n", "\n") if file.is_file() else ""
 
 
@@ -27,7 +42,7 @@ def toml_of(file: Path) -> dict[str, Any]:
 
 
 def below(folder: Path, path: str) -> Path | None:
-    """Only if it exists, and neither a manifest's name nor a link leads out of the folder."""
+    """Return `folder / path` if it exists, and neither the path nor a link leaves the folder."""
     steps = Path(path)
     if steps.is_absolute() or ".." in steps.parts or not steps.parts:
         return None
@@ -36,11 +51,11 @@ def below(folder: Path, path: str) -> Path | None:
 
 
 def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, it bears a loop of links."""
+    """Resolve a path. Unlike `Path.resolve`, this doesn't fail on a loop of links."""
     return Path(os.path.realpath(path))
 
 
 def nearest(name: str, folder: Path) -> Path | None:
-    """The file of this name in a folder or above it, as a workspace's members share one."""
+    """Return the file of this name in a folder, or in the closest one above it."""
     files = (above / name for above in (folder, *folder.parents))
     return next((file for file in files if file.is_file()), None)

@@ -1,4 +1,4 @@
-"""Find what a project consists of: its source, its pages, its dependencies and their manuals.
+"""Find a project's components: its source, documents, dependencies and their manuals.
 
 Folders are read. Nothing is downloaded, and no program of the project or its environment is run.
 """
@@ -6,11 +6,12 @@ Folders are read. Nothing is downloaded, and no program of the project or its en
 import re
 from pathlib import Path
 
-from whyerr.ingest.code.files import own_files
+from whyerr.ingest.code.disk import UNREADABLE
+from whyerr.ingest.code.files import files_in
 from whyerr.ingest.project import own
 from whyerr.ingest.project.ecosystems import cargo, go, maven, npm, python
+from whyerr.ingest.project.inventory import Inventory
 from whyerr.ingest.project.manuals import deadends, docstrings, nextjs, node, ruff, rust
-from whyerr.ingest.project.part import UNREADABLE, Survey
 
 # In order: the manuals that fit follow from the languages and the packages.
 _FINDERS = {
@@ -29,20 +30,20 @@ _MANIFEST = re.compile(
 )
 
 
-def survey_of(folder: Path, environment: str | None, last_used: str | None) -> Survey:
-    """`folder` is resolved. `environment` is Python's if named, and `last_used` the last resort."""
-    survey = Survey(folder, list(own_files(folder, _is_wanted)))
-    own.find(survey)
-    survey.environments = python.environments_of(survey, environment, last_used)
+def take_inventory(folder: Path, environment: str | None, last_used: str | None) -> Inventory:
+    """List a resolved folder's components, with Python's from `environment` if it is named."""
+    inventory = Inventory(folder, list(files_in(folder, _is_wanted)))
+    own.find(inventory)
+    inventory.environments = python.environments_of(inventory, environment, last_used)
     for group, finders in _FINDERS.items():
         for finder in finders:
             try:
-                finder.find(survey)
+                finder.find(inventory)
             except UNREADABLE as error:
-                survey.unsure |= {group, "Manuals"}
-                survey.notes.append(f"{group} could not all be found: {error}")
-    return survey
+                inventory.incomplete_groups |= {group, "Manuals"}
+                inventory.notes.append(f"{group} could not all be found: {error}")
+    return inventory
 
 
 def _is_wanted(path: str) -> bool:
-    return own.is_page(path) or (bool(_MANIFEST.search(path)) and "/vendor/" not in f"/{path}")
+    return own.is_document(path) or (bool(_MANIFEST.search(path)) and "/vendor/" not in f"/{path}")
