@@ -3,6 +3,8 @@
 import json
 import os
 import tomllib
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,14 @@ def json_of(file: Path) -> dict[str, Any]:
 
 def toml_of(file: Path) -> dict[str, Any]:
     return tomllib.loads(text_of(file))
+
+
+def toml_value(file: Path, *keys: str) -> Any:
+    """Return the value under these nested keys, or None if it is missing or the file is invalid."""
+    try:
+        return reduce(getitem, keys, toml_of(file))
+    except UNREADABLE:
+        return None
 
 
 def below(folder: Path, path: str) -> Path | None:

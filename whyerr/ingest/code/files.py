@@ -105,28 +105,26 @@ def _walk(
     while waiting:
         prefix, rules = waiting.pop()
         try:
-            entries = sorted(os.scandir(top / prefix), key=lambda entry: entry.name)
+            items = sorted(os.scandir(top / prefix), key=lambda item: item.name)
         except OSError as error:
             on_problem(Problem(prefix or str(top), f"skipped: {error.strerror}", harmless=True))
             continue
-        names = {entry.name for entry in entries}
+        names = {item.name for item in items}
         if prefix and names.intersection(ENVIRONMENT_MARKS):
             continue
         if rules is not None and ".gitignore" in names:
             rules = rules + rules_in(top / prefix)
         folders = []
-        for entry in entries:
-            path = prefix + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                skipped = _is_skipped(entry.name) or _is_output(Path(entry), names)
-                if not skipped and not is_ignored(f"{entry.path}/", rules):
+        for item in items:
+            path = prefix + item.name
+            if item.is_dir(follow_symlinks=False):
+                skipped = _is_skipped(item.name) or _is_output(Path(item), names)
+                if not skipped and not is_ignored(f"{item.path}/", rules):
                     folders.append((f"{path}/", rules))
-            elif entry.is_symlink():
-                if not is_ignored(entry.path, rules) and (
-                    why := _why_link_is_skipped(Path(entry), top)
-                ):
+            elif item.is_symlink():
+                if not is_ignored(item.path, rules) and (why := _link_problem(Path(item), top)):
                     on_problem(Problem(path, f"skipped, as {why}", harmless=True))
-            elif wanted(path) and entry.is_file() and not is_ignored(entry.path, rules):
+            elif wanted(path) and item.is_file() and not is_ignored(item.path, rules):
                 yield path
         waiting += reversed(folders)
 
@@ -140,8 +138,8 @@ def _is_output(folder: Path, beside: set[str]) -> bool:
     return not beside.isdisjoint(_OUTPUT_FOLDERS.get(folder.name, ()))
 
 
-def _why_link_is_skipped(link: Path, top: Path) -> str | None:
-    """Return None if nothing is lost, as when the target is read under its own name."""
+def _link_problem(link: Path, top: Path) -> str | None:
+    """Return why a link is skipped, or None if nothing is lost, as its target is read anyway."""
     if _is_skipped(link.name) or not (is_source(link.name) or not link.suffix):
         return None
     target = real(link)

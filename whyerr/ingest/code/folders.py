@@ -51,9 +51,9 @@ def npm_codebase(folder: Path, name: str | None = None) -> Codebase:
     version = hosted = None
     with suppress(*UNREADABLE):
         manifest = json.loads(read_file(folder / "package.json"))
-        version, source = manifest.get("version"), manifest.get("repository", "")
-        source = source if isinstance(source, str) else str(source.get("url"))
-        hosted = HOSTED_REPO.search(_GITHUB_SHORTHAND.sub("github.com/", source))
+        version, url = manifest.get("version"), manifest.get("repository", "")
+        url = url if isinstance(url, str) else str(url.get("url"))
+        hosted = HOSTED_REPO.search(_GITHUB_SHORTHAND.sub("github.com/", url))
     version = version if isinstance(version, str) else None
     return replace(dependency_codebase(folder, name, version, hosted), key=f"npm:{name}")
 

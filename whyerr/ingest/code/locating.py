@@ -17,8 +17,9 @@ def locate(target: str, python: str | None) -> Codebase:
     is_npm_name = re.fullmatch(r"(?:@[\w.-]+/)?\w[\w.-]*", target)
     if is_npm_name and not python and (codebase := _at(Path("node_modules", target))):
         return codebase
-    pythons = packages.pythons_to_search(python) if re.fullmatch(r"\w[\w.-]*", target) else []
-    for place in pythons:
+    tried, pythons = [], [python] if python else packages.default_pythons()
+    for place in pythons if re.fullmatch(r"\w[\w.-]*", target) else []:
+        tried.append(place)
         if isinstance(place, Path):
             codebase = packages.listed_codebase(target, place)
         else:
@@ -27,7 +28,7 @@ def locate(target: str, python: str | None) -> Codebase:
             return codebase
     raise WhyerrError(
         f"{target} is neither a folder with source files, nor a package in ./node_modules or "
-        f"installed for {pythons[0] if pythons else 'Python'}. Activate its environment, or name "
+        f"installed for {tried[0] if tried else 'Python'}. Activate its environment, or name "
         "that with --python."
     )
 

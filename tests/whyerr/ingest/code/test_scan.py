@@ -133,6 +133,7 @@ def test_only_files_that_the_repository_has_get_links(tmp_path):
     ):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
     (package / "edited.py").write_text(f"\n{SOURCE}")
+    (package / "kept.py").write_text(SOURCE, newline="\r\n")  # As git checks it out on Windows.
     codebase = locate(str(package), None)
     ((edited, kept),) = scan([codebase], print)
     assert (

@@ -81,8 +81,14 @@ IN_A_FUNCTION = [
     ("cpp", 'std::cerr << "lost " << n << std::endl; CHECK(n) << "no rows"; std::cout << "fine";', ["lost {n}", "no rows"]),
     ("cpp", 'std::ostringstream s;\ns << "bad " << p;\ns << " key";\nthrow Bad(std::move(s).str());', ["bad {p} key"]),
     ("cpp", 'throw Bad{fmt::format("no {} in {:>3}", p, n)};', ["no {p} in {n}"]),
+    ("c", r'fputs("\033[31mno disk\033[0m", stderr); log_error("E_DISK");', ["no disk"]),
+    ("js", "throw Error((a ? 'no' : 'one') + (b ? ' key' : ' lock') + (c ? ' here' : ' there'))", ["no key{…}", "no lock{…}", "one key{…}", "one lock{…}"]),
+    ("js", "const password = 'hunter2-Xk9v'; throw Error('bad login ' + password)", ["bad login {password}"]),
 ]
 IN_A_FILE = [
+    ("py", 'PASSWORD = "hunter2-Xk9v"\nraise E("bad login " + PASSWORD)', ["bad login {PASSWORD}"]),
+    ("py", 'def f():\n  m = "stays"\n  if a:\n    m = "leaves"\n    return\n  raise E(m)', ["stays"]),
+    ("rs", 'impl Debug for LateError { fn fmt(&self) { write!(f, "for debugging") } }', []),
     ("go", 'package a\nfunc f() { panic(m + " now") }\nconst m = "shut"', ["shut now"]),
     ("go", 'package a\nconst m = "shut"\nfunc f(m string) { panic("is " + m) }', ["is {m}"]),
     ("go", 'package a\nvar m = "shut"\nfunc g() { m = x }\nfunc f() { panic("is " + m) }', ["is {m}"]),
@@ -125,6 +131,12 @@ SURROUNDINGS = [
      (8, "IOException", "get", None, "if s is shut")),
     ("java", 'class A { A() { checkState(n < 3, "is shut"); } }', (1, "IllegalStateException", "A", "!(n < 3)", None)),
     ("cpp", 'class MY_API A {\nconst T& get() const {\nif (a) throw std::logic_error("is shut"); } };', (3, "std::logic_error", "get", "a", None)),
+    ("rs", 'fn get() { match door { Door::Shut => panic!("is shut") } }', (1, None, "get", "matches!(door, Door::Shut)", None)),
+    ("rs", 'fn get() { assert_eq!(a, b, "is shut"); }', (1, None, "get", "a != b", None)),
+    ("go", 'package a\nfunc get() {\nvar e = errors.New("is shut") }', (3, None, "get", None, None)),
+    ("ts", "/** Final. */\nabstract class Shut extends Error {\nconstructor() { super('is shut') } }", (3, "Shut", "constructor", None, "Final.")),
+    ("java", '/** Final. */\nclass Shut extends IOException {\nShut() { super("is shut"); } }', (3, "Shut", "Shut", None, "Final.")),
+    ("js", "function first() { throw Error('is shut') }\nfunction again() { throw Error('is shut') }", (1, "Error", "first", None, None)),
 ]
 # fmt: on
 
@@ -135,6 +147,30 @@ def test_a_record_has_its_surroundings(suffix, code, expected):
     names = ("lineNumber", "errorClass", "functionName", "guardCondition", "raisesDoc")
     assert tuple(error[name] for name in names) == expected
     assert "is shut" in error["sourceCode"].split("\n")[expected[0] - error["sourceCodeStart"]]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "code", "kind", "severity"),
+    [
+        ("go", 'return errors.New("is shut")', "exception", "error"),
+        ("go", 'panic("is shut")', "panic", "critical"),
+        ("go", 'http.Error(w, "is shut", 503)', "http", "error"),
+        ("rs", 'x.expect("is shut");', "panic", "critical"),
+        ("js", "console.error('is shut')", "console", "error"),
+        ("java", 'log.fatal("is shut");', "console", "critical"),
+        ("cpp", 'LOG(FATAL) << "is shut";', "console", "critical"),
+        ("py", 'raise E("is shut")', "exception", "error"),
+        ("py", 'log.critical("is shut")', "console", "critical"),
+    ],
+)
+def test_a_record_has_its_type_and_severity(suffix, code, kind, severity):
+    (error,) = errors(suffix, BODIES.get(suffix, "%s") % code)
+    assert (error["errorType"], error["severity"]) == (kind, severity)
+
+
+def test_python_is_read_in_the_encoding_that_it_declares():
+    (error,) = parse("a.py", '# coding: koi8-r\nraise E("нет ключа")'.encode("koi8-r"))
+    assert error["errorMessage"] == "нет ключа"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support import until
 from whyerr.ingest.code import workers
 from whyerr.ingest.code.codebase import Codebase
 from whyerr.ingest.code.scanning import scan
+from whyerr.ingest.validation import Problem
 
 # A worker whose parser dies on one file, and on another says who it is and never ends.
 FAULTY = workers._START.replace(
@@ -38,6 +40,29 @@ def test_a_crash_costs_only_its_file(monkeypatch):
     (problem,) = problems
     assert (before.file_path, problem.where, after.file_path) == ("a.js", "crash.js", "b.js")
     assert problem.harmless and "crashed" in problem.reason
+
+
+def test_a_parser_that_hangs_costs_only_its_file(monkeypatch):
+    start = FAULTY.replace("\nserve()", "\nmodule._SECONDS_PER_FILE = 1\nserve()")
+    monkeypatch.setattr(workers, "_START", start)
+    problems, files = [], {"stuck.js": bytes, "b.py": lambda: b"raise E('out of paper')"}
+    ((record,),) = scan([Codebase("key", "repo", files)], problems.append)
+    assert record.file_path == "b.py" and "hung" in problems[0].reason
+
+
+def test_a_codebase_of_many_batches_is_one_result():
+    names, listing = [f"{number}.js" for number in range(200)], Problem("link", "skipped")
+    problems, progress = [], []
+    large = replace(codebase(*names), problems=(listing,))
+    (records,) = scan([large], problems.append, lambda *counts: progress.append(counts))
+    assert [record.file_path for record in records] == names and problems == [listing]
+    assert progress[0] < progress[-1] == (200, 200)
+
+
+def test_a_worker_imports_no_heavy_library():
+    script = f"import sys, {workers.__name__}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert workers.__name__ in loaded and not {"numpy", "pydantic", "pathspec"} & set(loaded)
 
 
 def test_a_worker_that_cannot_start_stops_the_scan(monkeypatch):

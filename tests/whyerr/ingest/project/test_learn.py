@@ -19,6 +19,7 @@ from whyerr.ingest.code import workers
 from whyerr.ingest.code.locating import locate
 from whyerr.ingest.files import Files
 from whyerr.ingest.formats.documents.records import AddOptions
+from whyerr.ingest.project import planning
 from whyerr.ingest.project.source import WholeProject
 
 SITE = ".venv/lib/python3.11/site-packages"
@@ -643,3 +644,59 @@ def test_a_crate_in_another_folder_is_named(library, tmp_path):
     files = {"shop/Cargo.toml": 'dependencies.pins.path = "../pins"', "pins/Cargo.toml": ""}
     notes = run(library, write(tmp_path, files) / "shop").notes
     assert any(str(tmp_path / "pins") in note for note in notes)
+
+
+def test_a_projects_count_has_each_of_its_own_records_once(library, tmp_path):
+    run(library, write(tmp_path / "other", npm("node_modules/ui", "3", "only theirs")))
+    copies = npm("node_modules/ui", "1", "no ink") | npm("node_modules/ui/node_modules/ui", "2", "no ink")  # fmt: skip
+    report = run(library, write(tmp_path / "shop", copies))
+    assert held(library) == {"no ink": ("1",), "only theirs": ("3",)}
+    assert (report.groups["npm packages"].records, report.changes["added"]) == (1, 1)
+
+
+def test_what_an_older_whyerr_read_is_read_again(library, tmp_path, monkeypatch):
+    first, second = (write(tmp_path / name, wheel("shelf", "1", "no keys")) for name in "ab")
+    run(library, first)
+    monkeypatch.setattr(planning, "_READER_VERSION", "next")
+    assert names_read(preview(library, first)) == names_read(preview(library, second)) == ["shelf"]
+
+
+def test_a_damaged_dependency_is_named_and_keeps_its_records(library, tmp_path, home):
+    source_jar(home, "io.acme", "pins", "1")
+    files = wheel("shelf", "1") | {f"{SITE}/shelf/core.py": "print 'two'"}
+    project = write(tmp_path / "shop", {"pom.xml": manifest("pom.xml", "pins@1")})
+    run(library, project)
+    next(home.rglob("*.jar")).write_text("cut short")
+    problems = []
+    assert found(library, write(project, files), on_problem=problems.append) == {"jar pins 1"}
+    assert {problem.where for problem in problems} == {"io.acme:pins", "shelf: shelf/core.py"}
+
+
+def test_a_moved_project_is_held_once(library, tmp_path):
+    run(library, write(tmp_path / "shop", {"a.py": raising("the till has no paper")}))
+    run(library, (tmp_path / "shop").rename(tmp_path / "store"))
+    assert [json.loads(line)["repo"] for line in library.reader.export()] == ["store"]
+
+
+def test_a_crate_from_git_is_read_at_its_commit(library, tmp_path, home):
+    for commit in ("abc1234", "def5678"):
+        files = {"Cargo.toml": 'package.name = "pins"', "a.rs": f'fn f() {{ panic!("at {commit}") }}'}  # fmt: skip
+        write(home / f".cargo/git/checkouts/pins-1/{commit}/pins", files)
+    lock = 'package = [{name = "pins", version = "1", source = "git+ssh://example.com/pins#def56789"}]'  # fmt: skip
+    project = write(tmp_path / "shop", {"Cargo.toml": "", "Cargo.lock": lock})
+    assert found(library, project) == {"at def5678"}
+
+
+def test_an_editable_install_is_named_and_not_read(library, tmp_path):
+    origin = json.dumps({"url": (tmp_path / "shelf").as_uri(), "dir_info": {"editable": True}})
+    files = wheel("shelf", "1", "a stale copy") | {f"{SITE}/shelf-1.dist-info/direct_url.json": origin}  # fmt: skip
+    (note,) = run(library, write(tmp_path / "shop", files)).notes
+    assert str(tmp_path / "shelf") in note and held(library) == {}
+
+
+def test_a_librarys_optional_dependency_is_not_read(library, tmp_path, home):
+    fill_caches(home, "pins@1", "wire@1", "feed@1")
+    pom = manifest("pom.xml", "wire@1", "feed@1").replace("</version>", "</version><optional>true</optional>", 1)  # fmt: skip
+    write(home, {".m2/repository/io/acme/pins/1/pins-1.pom": pom})
+    project = write(tmp_path / "shop", {"pom.xml": manifest("pom.xml", "pins@1")})
+    assert found(library, project) == {"jar pins 1", "jar feed 1"}

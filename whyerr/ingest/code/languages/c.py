@@ -70,9 +70,8 @@ def _sites(file: SourceFile, node: Node) -> Iterator[ErrorSite]:
             else:
                 yield ErrorSite(node, _message(file, arguments), name.partition("<")[0] or None)
     elif node.type == "static_assert_declaration":
-        yield ErrorSite(
-            node, file.evaluate(part("message")), guard=negated(file, part("condition"))
-        )
+        guard = negated(file, part("condition"))
+        yield ErrorSite(node, file.evaluate(part("message")), guard=guard)
     elif node.type == "expression_statement":
         for chain in children(node):
             yield from _stream_site(file, chain)
@@ -118,9 +117,8 @@ def _stream_site(file: SourceFile, chain: Node) -> Iterator[ErrorSite]:
     head, *parts = _operands(file, chain)
     messages = joined(*file.values(parts))
     if _ERROR_STREAM.fullmatch(text := file.text(head)):
-        yield ErrorSite(
-            chain, messages, None, "console", "critical" if "FATAL" in text else "error"
-        )
+        severity = "critical" if "FATAL" in text else "error"
+        yield ErrorSite(chain, messages, kind="console", severity=severity)
     elif _CHECK.fullmatch(_callee(file, head)):
         tests = arguments_of(head)
         yield ErrorSite(chain, messages, guard=negated(file, tests[0]) if len(tests) == 1 else None)

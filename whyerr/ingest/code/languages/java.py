@@ -72,9 +72,8 @@ def _sites(file: SourceFile, node: Node) -> Iterator[ErrorSite]:
                 messages = _message(file, arguments_of(thrown))
                 yield ErrorSite(node, messages if name or prose(messages) else [], name or None)
         case "assert_statement", [test, message]:
-            yield ErrorSite(
-                node, file.evaluate(message), "AssertionError", guard=negated(file, test)
-            )
+            guard = negated(file, test)
+            yield ErrorSite(node, file.evaluate(message), "AssertionError", guard=guard)
         case "object_creation_expression", _:
             if _ERROR_CLASS.search(name := _class_made(file, node)):
                 yield ErrorSite(node, _message(file, arguments_of(node)), name)

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
-from whyerr.ingest.code.disk import UNREADABLE, text_of, toml_of
+from whyerr.ingest.code.disk import text_of, toml_value
 from whyerr.ingest.git import ENVIRONMENT_MARKS, top_of
 
 PROJECT_FILES = (
@@ -87,13 +86,13 @@ def _is_project(folder: Path) -> bool:
 
 
 def _has_member(workspace: Path, project: Path) -> bool:
-    settings = _toml(workspace / "pyproject.toml")
-    if _has_any(workspace, "pixi.toml") or _setting(settings, "tool.pixi"):
+    settings = workspace / "pyproject.toml"
+    if _has_any(workspace, "pixi.toml") or toml_value(settings, "tool", "pixi"):
         return workspace in _parents_in_clone(project)
     path = project.relative_to(workspace).as_posix()
 
     def is_among(key: str) -> bool:
-        patterns = _setting(settings, f"tool.uv.workspace.{key}")
+        patterns = toml_value(settings, "tool", "uv", "workspace", key)
         listed = patterns if isinstance(patterns, list) else []
         return any(fnmatch(path, Path(str(pattern)).as_posix()) for pattern in listed)
 
@@ -121,20 +120,19 @@ def _poetry(folder: Path) -> Iterator[Path]:
     """Poetry names environments NAME-HASH-pyMINOR, and notes which `poetry env use` chose."""
     configured = os.environ.get("POETRY_CONFIG_DIR")
     config = Path(configured or platformdirs.user_config_path("pypoetry", False, roaming=True))
-    files = [_toml(folder / "poetry.toml"), _toml(config / "config.toml")]
+    files = [folder / "poetry.toml", config / "config.toml"]
 
     def setting(key: str, default: object) -> str:
         variable = os.environ.get("POETRY_" + re.sub("[.-]", "_", key).upper())
-        return str(
-            next(filter(None, [variable, *(_setting(file, key) for file in files)]), default)
-        )
+        values = [variable, *(toml_value(file, *key.split(".")) for file in files)]
+        return str(next(filter(None, values), default))
 
     cache = setting("cache-dir", platformdirs.user_cache_path("pypoetry", False))
     path = setting("virtualenvs.path", "{cache-dir}/virtualenvs").replace("{cache-dir}", cache)
     home, hash_ = folder / Path(path).expanduser(), _hash(os.path.normcase(folder))
-    for name, chosen in _toml(home / "envs.toml").items():
+    for name in toml_value(chosen := home / "envs.toml") or ():
         if name.endswith(f"-{hash_}"):
-            yield home / f"{name}-py{_setting(chosen, 'minor')}"
+            yield home / f"{name}-py{toml_value(chosen, name, 'minor')}"
     yield from sorted(home.glob(f"*-{hash_}-py*"), key=lambda made: -made.lstat().st_mtime)
 
 
@@ -181,16 +179,3 @@ def _text(file: Path) -> str:
         return text_of(file)
     except OSError:
         return ""
-
-
-def _toml(file: Path) -> dict[str, Any]:
-    try:
-        return toml_of(file)
-    except UNREADABLE:
-        return {}
-
-
-def _setting(settings: Any, key: str) -> Any:
-    for step in key.split("."):
-        settings = settings.get(step) if isinstance(settings, dict) else None
-    return settings

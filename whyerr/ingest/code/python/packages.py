@@ -3,14 +3,15 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import zipfile
+from collections.abc import Iterator
 from functools import partial
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, PathDistribution, distributions
 from pathlib import Path
+from shutil import which
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -22,20 +23,19 @@ from whyerr.ingest.code.folders import archive_files, folder_codebase, open_arch
 from whyerr.ingest.code.python import environments
 
 
-def pythons_to_search(named: str | None) -> list[str | Path]:
-    """Return interpreters, the likeliest first. The project's own, not to be run, is a `Path`."""
-    if named:
-        return [named]
+def default_pythons() -> Iterator[str | Path]:
+    """Yield interpreters, the likeliest first. The project's own, not to be run, is a `Path`."""
     active = filter(None, [os.environ.get("VIRTUAL_ENV"), environments.active_conda()])
+    yield from filter(None, map(_interpreter, active))
     root = environments.project_root(Path.cwd())
-    own = environments.project_environment(root) if root else None
-    machine = [shutil.which("python3"), shutil.which("python"), sys.executable]
-    return [place for place in dict.fromkeys([*map(_interpreter, active), own, *machine]) if place]
+    if root and (own := environments.project_environment(root)):
+        yield own
+    yield from dict.fromkeys(filter(None, [which("python3"), which("python"), sys.executable]))
 
 
 def _interpreter(environment: str) -> str | None:
     folders = (Path(environment, name) for name in ("bin", "Scripts", ""))
-    return shutil.which("python", path=os.pathsep.join(map(str, folders)))
+    return which("python", path=os.pathsep.join(map(str, folders)))
 
 
 def _search_path(python: str) -> list[str]:

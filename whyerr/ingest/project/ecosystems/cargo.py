@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from whyerr.ingest.code.codebase import HOSTED_REPO, Codebase
-from whyerr.ingest.code.disk import UNREADABLE, below, nearest, real, text_of, toml_of
+from whyerr.ingest.code.disk import below, nearest, real, text_of, toml_of, toml_value
 from whyerr.ingest.code.folders import dependency_codebase
 from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of, priority_of
 
@@ -83,10 +83,7 @@ def _checked_out(home: Path, name: str, source: str) -> Path | None:
 
 
 def _package_field(folder: Path, key: str) -> str:
-    try:
-        return str(toml_of(folder / "Cargo.toml").get("package", {}).get(key, ""))
-    except UNREADABLE:  # A repository may hold broken ones, to test with.
-        return ""
+    return str(toml_value(folder / "Cargo.toml", "package", key) or "")
 
 
 def _codebase(folder: Path, name: str, version: str) -> Codebase:

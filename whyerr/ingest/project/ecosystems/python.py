@@ -22,9 +22,8 @@ _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:[\[(<>=!~@#][^;]*)?")
 
 def environments_of(inventory: Inventory, named: str | None, last_used: str | None) -> list[Path]:
     """Return the project's environment, then those of the projects inside it."""
-    folders = dict.fromkeys(
-        file.parent for file in inventory.files_named(*environments.PROJECT_FILES)
-    )
+    manifests = inventory.files_named(*environments.PROJECT_FILES)
+    folders = dict.fromkeys(file.parent for file in manifests)
     is_python = "python" in inventory.languages or inventory.folder in folders
     find_own = environments.project_environment if is_python else environments.environment_for
     own = find_own(inventory.folder)
