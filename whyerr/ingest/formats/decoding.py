@@ -1,8 +1,9 @@
-"""Bytes to text, however they were saved: gzipped or not, with a BOM, UTF-16, CRLF."""
+"""Read bytes as text: UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not."""
 
 import codecs
 import gzip
 import io
+from collections.abc import Iterator
 from typing import IO, Any
 
 from index.errors import WhyerrError
@@ -11,70 +12,101 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 # Records pack about 10 to 1. Past this ratio, once the output is large, the input is a bomb.
 MAX_PACKING_RATIO = 200
 _RATIO_CHECKED_FROM = 64 * 2**20
+_BLOCK = 2**16
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-def _codec(head: bytes) -> tuple[str, str]:
-    """The encoding of a text that starts so, and what to do about bytes that don't fit it."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32", "replace"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16", "replace"
-    sample = head[:200]
-    for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
-        if len(sample) >= 4 and high_bytes.count(0) > 0.7 * len(high_bytes):
-            return encoding, "replace"
-    # Bytes that are not UTF-8 nearly always come from Windows' "ANSI".
-    codecs.register_error("windows-1252", _as_windows_1252)
-    return "utf-8-sig", "windows-1252"
+class UndecodableError(WhyerrError):
+    pass
 
 
 def decode(data: bytes) -> str:
-    return data.decode(*_codec(data))
+    """Return the text, with U+FFFD for bytes that don't fit its encoding."""
+    return "".join(_decoded(io.BytesIO(data), "replace"))
 
 
-def open_text(file: io.BufferedReader) -> IO[str]:
-    """A file or pipe as text with plain newlines, unpacked as it is read."""
+def open_text(file: io.BufferedReader, errors: str = "replace") -> IO[str]:
+    """Stream a file or pipe as text with plain newlines. "strict" raises `UndecodableError`."""
     if file.peek(2)[:2] == b"\x1f\x8b":
-        file = io.BufferedReader(_Unpacked(file), 2**16)
-    return io.TextIOWrapper(file, *_codec(file.peek(200)))
+        file = io.BufferedReader(_Stream(_unpacked(file)))
+    as_utf_8 = _Stream(map(str.encode, _decoded(file, errors)))
+    return io.TextIOWrapper(io.BufferedReader(as_utf_8), "utf-8")
 
 
-class _Counted:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.count = 0
+def _encoding(block: bytes, is_first: bool) -> str:
+    # Left to choose among all, the library takes some coloured UTF-8 logs, and some lines of
+    # Windows-1252, for UTF-16. So it is offered only what the bytes leave open.
+    if is_first and block[:4].count(0) in (2, 3):  # Characters padded with NULs, and no BOM.
+        candidates = ["utf_16_le", "utf_32_le"] if block[0] else ["utf_16_be", "utf_32_be"]
+    elif block.isascii():
+        return "ascii"
+    elif _is_utf_8(block):
+        return "utf-8-sig"
+    else:
+        candidates = ["utf_16", "utf_32", "cp1252"]
+    from charset_normalizer import from_bytes  # Slow to import, and seldom needed.
 
-    def read(self, size: int = -1) -> bytes:
-        data = self._file.read(size)
-        self.count += len(data)
-        return data
-
-    def seek(self, offset: int) -> int:
-        raise io.UnsupportedOperation("seek")
+    sample = block[: len(block) // 2 * 2] or block  # UTF-16 may have been cut off.
+    # The default threshold takes markup and stack traces for noise.
+    match = from_bytes(sample, cp_isolation=candidates, threshold=1).best()
+    return match.encoding if match else "utf-8-sig"
 
 
-class _Unpacked(io.RawIOBase):
-    def __init__(self, file: IO[bytes]) -> None:
-        self._packed = _Counted(file)
-        self._gzip = gzip.GzipFile(fileobj=self._packed, mode="rb")
-        self._count = 0
+def _is_utf_8(block: bytes) -> bool:
+    """Return whether the block is UTF-8, with no more stray bytes than continuation bytes."""
+    text = block.decode(errors="ignore")
+    valid = len(text.encode())
+    return len(block) - valid <= valid - len(text)
 
-    def readable(self) -> bool:
-        return True
 
-    def readinto(self, buffer: Any) -> int:
-        size = self._gzip.readinto1(buffer)
-        self._count += size
-        allowed = max(_RATIO_CHECKED_FROM, MAX_PACKING_RATIO * self._packed.count)
-        if self._count > min(allowed, MAX_UNPACKED_BYTES):
+def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
+    encoding, line = None, 1
+    while True:
+        block = file.read(_BLOCK)
+        # Read on to two ASCII bytes, as no character is cut in two there.
+        while not block[-2:].isascii() and len(block) < 2 * _BLOCK and (more := file.read(4)):
+            block += more
+        if encoding in (None, "ascii", "cp1252"):  # A later block may still prove to be UTF-8.
+            encoding = _encoding(block, is_first=encoding is None)
+            decoder = codecs.getincrementaldecoder(encoding)(errors)
+        try:
+            yield (text := decoder.decode(block, final=not block))
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise UndecodableError(
+                f"it is not all UTF-8, UTF-16, UTF-32 or Windows-1252 (see line {line}). "
+                "Save it as UTF-8"
+            ) from None
+        if not block:
+            return
+        line += text.count("\n")
+
+
+def _unpacked(file: IO[bytes]) -> Iterator[bytes]:
+    packed = _Stream(iter(lambda: file.read(_BLOCK), b""))
+    unpacked = gzip.GzipFile(fileobj=io.BufferedReader(packed))
+    while block := unpacked.read1(_BLOCK):
+        allowed = max(_RATIO_CHECKED_FROM, MAX_PACKING_RATIO * packed.bytes_read)
+        if unpacked.tell() > min(allowed, MAX_UNPACKED_BYTES):
             raise WhyerrError(
                 f"it unpacks to over {MAX_PACKING_RATIO} times its size, or to over "
                 f"{MAX_UNPACKED_BYTES // 2**30} GB, which is the limit. If it really holds "
                 "records, unpack it first"
             )
+        yield block
+
+
+class _Stream(io.RawIOBase):
+    """A file that reads from an iterator of blocks."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block, self.bytes_read = filter(None, blocks), io.BytesIO(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._block.readinto(buffer)):
+            self._block = io.BytesIO(next(self._blocks, b""))
+            size = self._block.readinto(buffer)
+        self.bytes_read += size
         return size

@@ -41,7 +41,7 @@ _FOOTER = re.compile(
     r"AI-assisted\sanalysis\sof\s[^\s@]{1,201}@([0-9a-f]{7,40})(?:\s\((\d{4}-\d\d-\d\d)\))?"
 )
 _ID = re.compile(r"/api/errors/([0-9a-f]{16})")
-_PLACE = re.compile(r"\A\s*\w+ at (\S[^\n]*?)(?::(\d{1,9}))?[ \t]{0,80}$", re.MULTILINE)
+_LOCATION = re.compile(r"\A\s*\w+ at (\S[^\n]*?)(?::(\d{1,9}))?[ \t]{0,80}$", re.MULTILINE)
 _LINK = re.compile(r"^[ \t]*View on GitHub(?: \(pinned to ([0-9a-f]{7,40})\))?", re.MULTILINE)
 _SCENARIOS = re.compile(r"^[ \t]*(Trigger|Common situations):", re.MULTILINE | re.IGNORECASE)
 
@@ -51,7 +51,7 @@ def is_page(text: str) -> bool:
 
 
 def read_pages(text: str) -> list[tuple[int, dict[str, Any]]]:
-    """The line on which each page starts, and its fields. Pages may follow each other."""
+    """Return the first line and the record fields of each page in the text."""
     text = text.replace("\xa0", " ")
     bylines = list(_BYLINE.finditer(text))
     pages, line, counted = [], 1, 0
@@ -88,7 +88,7 @@ def _fields(byline: re.Match[str], body: str) -> dict[str, Any]:
         "preventionTips": list_items(sections.get("prevention", "")),
         "handlingStrategy": strategy and strategy[1],
         "analyzedAt": footer and footer[2],
-        **{field: _code_block(sections.get(name, "")) for name, field in _CODE_FIELDS.items()},
+        **{field: sections.get(name, "").strip("\n") for name, field in _CODE_FIELDS.items()},
         **_source([sections.get("source", ""), *appendix], repo, footer[1] if footer else None),
     }
     return {name: value for name, value in fields.items() if value}
@@ -109,7 +109,7 @@ def _sections(body: str) -> dict[str, str]:
 
 
 def _code(title: str, message: str) -> str | None:
-    """The title is the error's code, repeated under it, or else the start of its message."""
+    """Return the error code that the title gives, or None if it only repeats the message."""
     lines = [line.strip(" \t#`") for line in title.split("\n") if line.strip()]
     marks = " #`….\n\t\ufffd"  # The last is where a title was cut within a character.
     if "".join(message.strip(marks).split()).startswith("".join(title.strip(marks).split())):
@@ -117,19 +117,19 @@ def _code(title: str, message: str) -> str | None:
     return lines[0] if len(set(lines)) == 1 else title
 
 
-def _code_block(text: str) -> str:
-    return text.strip("\n")
-
-
 def _source(parts: list[str], repo: str, sha: str | None) -> dict[str, Any]:
-    """The place, the code and the link may each stand in any of the parts, or in several."""
+    """Return the file, line, source code and link, from whichever of the parts has each."""
     path, line, code = None, None, ""
     for text in parts:
         if link := _LINK.search(text):
             text, sha = text[: link.start()], sha or link[1]
-        if place := _PLACE.match(text):
-            path, line, text = place[1], int(place[2]) if place[2] else line, text[place.end() :]
-        code = _code_block("\n".join(row.rstrip() for row in text.split("\n"))) or code
+        if found := _LOCATION.match(text):
+            path, line, text = (
+                found[1],
+                int(found[2]) if found[2] else line,
+                text[found.end() :],
+            )
+        code = "\n".join(row.rstrip() for row in text.split("\n")).strip("\n") or code
     return {
         "filePath": path,
         "lineNumber": line,

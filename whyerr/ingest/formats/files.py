@@ -1,21 +1,20 @@
-"""Read records from files and folders: JSON, ErrLookup's pages, documents and tables."""
+"""Give each file to its reader: JSON, a saved ErrLookup page, a table or a document."""
 
-import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from index.errors import WhyerrError
 from index.exports import exported_provenance
 from index.provenance import DOCUMENT, TABLE, Kind, Provenance, path_key
 from index.record import Record, derive_id
 from whyerr.ingest.formats import json_text
-from whyerr.ingest.formats.decoding import open_text
-from whyerr.ingest.formats.documents import kind_of, read_document
+from whyerr.ingest.formats.decoding import UndecodableError, open_text
+from whyerr.ingest.formats.documents import Document, kind_of, read_document
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
 from whyerr.ingest.formats.documents.records import (
     AddOptions,
@@ -24,17 +23,16 @@ from whyerr.ingest.formats.documents.records import (
     project_of,
 )
 from whyerr.ingest.formats.errlookup_text import is_page, read_pages
-from whyerr.ingest.formats.tables import MAX_BYTES, NotErrors, is_table, read_table
-from whyerr.ingest.gitignore import inherited_rules, is_ignored, rules_in
+from whyerr.ingest.formats.tables import MAX_BYTES, WORKBOOKS, NotErrors, is_table, read_table
+from whyerr.ingest.gitignore import walk
 from whyerr.ingest.validation import Problem, to_record
 
 _HEAD = 2**16
 _STARTS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
-_FORMATS = (
-    "JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, reStructuredText, HTML, CSV, TSV, "
-    "XLSX or YAML"
+_NO_RECORDS = (
+    "holds no records (expected JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, "
+    "reStructuredText, HTML, CSV, TSV, XLSX or YAML)"
 )
-_SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
 
 Item = Record | Problem
 
@@ -47,14 +45,11 @@ class WholeFile:
     items: list[Item]
 
 
-Part = Item | WholeFile
-
-
 @dataclass(frozen=True)
 class _File:
     path: Path
     within: str  # Its path below the folder that was given, or its name.
-    in_folder: bool  # Then it was not asked for by name, and may be anything.
+    in_folder: bool  # Found by walking a folder, so it is no fault if it holds no records.
 
     def skipped(self, reason: str) -> Problem:
         return Problem(str(self.path), f"skipped: {reason}", harmless=self.in_folder)
@@ -73,9 +68,10 @@ class FileReader:
 
     def __iter__(self) -> Iterator[Item]:
         for part in self.parts():
-            yield from [part] if isinstance(part, (Record, Problem)) else part.items
+            yield from part.items if isinstance(part, WholeFile) else [part]
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[Item | WholeFile]:
+        """Yield JSON records one by one, and each document or table as a `WholeFile`."""
         for file in self._files:
             before = self.bytes_read
             try:
@@ -94,28 +90,32 @@ class FileReader:
                 reason = getattr(error, "strerror", None) or error
                 yield Problem(str(file.path), f"can't be read to its end: {reason}")
 
-    def _read(self, stream: BufferedReader, file: _File) -> Iterator[Part]:
-        """JSON and ErrLookup's pages are known by their content, whatever the file's name."""
-        start, name = stream.peek(_HEAD)[:_HEAD], file.path.name
-        if start.startswith(b"PK") and is_table(name, start):
-            yield self._table(stream.read(MAX_BYTES + 1), file)
-            return
-        text = open_text(stream)
-        head = text.read(_HEAD)
-        head += text.readline(json_text.MAX_LINE)
-        has_records, name = '"errorMessage"' in head, name.removesuffix(".gz")
+    def _read(self, stream: BufferedReader, file: _File) -> Iterable[Item | WholeFile]:
+        """Choose the file's reader. Content that says what it is wins over the file's name."""
+        name, start = file.path.name.removesuffix(".gz"), stream.peek(_HEAD)[:_HEAD]
+        if start.startswith(WORKBOOKS) and is_table(name, start):
+            return [self._table(stream.read(MAX_BYTES + 1), file)]
+        text = open_text(stream, "strict")
+        try:
+            head = text.read(_HEAD) + text.readline(json_text.MAX_LINE)
+        except UndecodableError as error:
+            if is_table(name, b"") or kind_of(name, "") or ".json" in name:
+                raise
+            return [file.skipped(_NO_RECORDS if b"\0" in start else str(error))]
+        mentions_records = '"errorMessage"' in head
         if is_page(head):
-            yield from self._records(read_pages(json_text.whole(head, text)), file, from_page=True)
-        elif has_records and _STARTS_AS_JSON.match(head):
-            yield from self._records(json_text.values(head, text), file)
-        elif is_table(name, head.encode()):
-            yield self._table((head + text.read(MAX_BYTES)).encode(), file)
-        elif kind_of(name, head):
-            yield self._document(head, text, name, file)
-        elif has_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
-            yield from self._records(json_text.values(head, text), file)
-        else:
-            yield file.skipped(f"holds no records (expected {_FORMATS})")
+            return self._records(read_pages(json_text.read_all(head, text)), file, from_page=True)
+        if mentions_records and _STARTS_AS_JSON.match(head):
+            return self._records(json_text.values(head, text), file)
+        if is_table(name, head.encode()):
+            return [self._table((head + text.read(MAX_BYTES)).encode(), file)]
+        if kind := kind_of(name, head):
+            document = read_document(head + text.read(MAX_CHARACTERS), kind, Path(name).stem)
+            return [self._document(document, file)]
+        # This may be damaged JSON, kind reader says what is wrong with it.
+        if mentions_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
+            return self._records(json_text.values(head, text), file)
+        return [file.skipped(_NO_RECORDS)]
 
     def _records(
         self, values: Iterable[tuple[int, Any]], file: _File, *, from_page: bool = False
@@ -136,7 +136,7 @@ class FileReader:
             yield item
 
     def _unwrapped(self, value: Any) -> Any:
-        """The record inside an API reply."""
+        """Return the record inside an ErrLookup API reply, or any other value as it is."""
         if not isinstance(value, dict) or "record" not in value or "errorMessage" in value:
             return value
         version = value.get("datasetVersion")
@@ -165,42 +165,25 @@ class FileReader:
         kind = Kind.ERRLOOKUP_FILE if kinds == {Kind.ERRLOOKUP_FILE} else Kind.ADDED
         return WholeFile(Provenance(kind, path_key(TABLE, absolute(file.path))), items)
 
-    def _document(self, head: str, rest: IO[str], name: str, file: _File) -> WholeFile:
-        kind, path = kind_of(name, head), absolute(file.path)
-        assert kind
-        document = read_document(head + rest.read(MAX_CHARACTERS), kind, Path(name).stem)
+    def _document(self, document: Document, file: _File) -> WholeFile:
+        path = absolute(file.path)
         nothing = file.skipped(
             "holds no records, as it treats no error. Give each problem a heading, with its "
             "message and its fix"
         )
-        whose = Kind.MANUAL if self._options.manual else Kind.DOCUMENT
+        kind = Kind.MANUAL if self._options.manual else Kind.DOCUMENT
         records = document_records(document, path, file.within, self._options)
-        return WholeFile(Provenance(whose, path_key(DOCUMENT, path)), records or [nothing])
+        return WholeFile(Provenance(kind, path_key(DOCUMENT, path)), records or [nothing])
 
 
 def absolute(path: Path) -> Path:
-    """A link to a document is a document of that folder."""
+    """Resolve the folder only, so that a linked file belongs to the folder that has the link."""
     return path.parent.resolve() / path.name
 
 
-def _files(path: Path) -> Iterator[_File]:
+def _files(path: Path) -> list[_File]:
     if not path.is_dir():
-        yield _File(path, path.name, in_folder=False)
-        return
+        return [_File(path, path.name, in_folder=False)]
     top = path.resolve()
-    rules = {top: inherited_rules(top)}
-    for walked, subfolders, names in os.walk(top):
-        folder = Path(walked)
-        own = rules.pop(folder) + rules_in(folder)
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not name.startswith(".")
-            and name not in _SKIPPED_FOLDERS
-            and not is_ignored(f"{folder / name}/", own)
-        )
-        rules |= {folder / name: own for name in subfolders}
-        for file in (folder / name for name in sorted(names) if not name.startswith(".")):
-            if file.is_file() and not is_ignored(str(file), own):
-                within = file.relative_to(top)
-                yield _File(path / within, within.as_posix(), in_folder=True)
+    names = (file.relative_to(top).as_posix() for file in walk(top))
+    return [_File(path / name, name, in_folder=True) for name in names]

@@ -1,4 +1,4 @@
-"""JSON as people save it: one value, an array, or a value a line."""
+"""Parse JSON as people save it: one value, an array, or a value a line."""
 
 import io
 import itertools
@@ -16,24 +16,21 @@ _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|```\w*)*")
 
 
 def values(head: str, rest: IO[str]) -> Iterator[tuple[int, Any]]:
-    """Each value with its line, or the exception that reading it gave."""
-    return _json_lines(head, rest) if _is_json_lines(head) else _json_document(whole(head, rest))
+    """Yield each line number with its value, or with the exception that parsing it raised."""
+    return _json_lines(head, rest) if _is_json_lines(head) else _json_values(read_all(head, rest))
 
 
-def whole(head: str, rest: IO[str]) -> str:
-    parts, size = [head], len(head)
-    while part := rest.read(2**22):
-        parts.append(part)
-        size += len(part)
-        if size > MAX_DOCUMENT_CHARACTERS:
-            raise WhyerrError(
-                "one JSON document may hold 256 MB. Save it as JSON Lines: jq -c '.[]' FILE"
-            )
-    return "".join(parts)
+def read_all(head: str, rest: IO[str]) -> str:
+    text = head + rest.read(MAX_DOCUMENT_CHARACTERS)
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise WhyerrError(
+            "one JSON document may hold 256 MB. Save it as JSON Lines: jq -c '.[]' FILE"
+        )
+    return text
 
 
 def _is_json_lines(head: str) -> bool:
-    """Whether a whole object stands alone on one of the first lines, and not inside an array."""
+    """Return whether an object stands alone on one of the first lines, outside any array."""
     lines = [line.strip() for line in head.split("\n") if line.strip() and line[:3] != "```"][:5]
     if not lines or lines[0].startswith("[") or lines[0] == "{":
         return False
@@ -56,8 +53,8 @@ def _json_lines(head: str, rest: IO[str]) -> Iterator[tuple[int, Any]]:
                 yield number, error
 
 
-def _json_document(text: str) -> Iterator[tuple[int, Any]]:
-    """Each object of a document or of its array, with its line, up to the first syntax error."""
+def _json_values(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level value or array item with its line, up to the first syntax error."""
     decoder = json.JSONDecoder()
     position, line, in_array = 0, 1, False
     while True:

@@ -1,10 +1,11 @@
-"""YAML as plain lists, dicts and text, within limits.
+"""Load YAML as plain lists, dicts and text, within limits.
 
 Every value stays as it was written: `no`, `0755` and `1.10` are words of a message or a code, and
 no tag builds an object.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from index.errors import WhyerrError
@@ -18,7 +19,7 @@ class InvalidYaml(WhyerrError):
     pass
 
 
-class Keys(dict[str, Any]):
+class YamlMap(dict[str, Any]):
     """A mapping that knows where it starts."""
 
     line = 1
@@ -27,14 +28,8 @@ class Keys(dict[str, Any]):
 def load_all(text: str) -> list[Any]:
     import yaml
 
-    events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    builder = _Builder(events)
     try:
-        return [
-            builder.value(next(events), 0)
-            for event in events
-            if isinstance(event, yaml.DocumentStartEvent)
-        ]
+        return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
@@ -45,61 +40,53 @@ def load_all(text: str) -> list[Any]:
         ) from None
 
 
-class _Builder:
-    """Works from the parser's events, as PyYAML's own composer has no limits."""
+def _build(events: Iterator[Any]) -> list[Any]:
+    """Build each document from the parser's events, as PyYAML's own composer has no limits."""
+    anchors: dict[str, tuple[Any, int]] = {}  # Each value, and its size when written out.
+    size = aliased = 0
 
-    def __init__(self, events: Iterator[Any]) -> None:
-        self._events = events
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._size = 0
-        self._aliased = 0
-
-    def value(self, event: Any, depth: int) -> Any:
+    def build(event: Any, depth: int) -> Any:
+        nonlocal size, aliased
         if depth > MAX_NESTING:
             raise WhyerrError(f"the YAML is nested over {MAX_NESTING} levels deep. Flatten it")
-        kind, before = type(event).__name__, self._size
+        kind, line, before = type(event).__name__, event.start_mark.line + 1, size
         if kind == "AliasEvent":
-            return self._alias(event)
-        self._size += 8 + len(getattr(event, "value", ""))
-        value: Any
+            if event.anchor not in anchors:
+                raise InvalidYaml(
+                    f"not valid YAML at line {line}: *{event.anchor} names no finished anchor. "
+                    "Put quotes around a value that starts with *"
+                )
+            value, added = anchors[event.anchor]
+            size, aliased = size + added, aliased + added
+            if aliased > MAX_ALIASED_CHARACTERS:
+                raise WhyerrError(
+                    f"its YAML aliases expand to over {MAX_ALIASED_CHARACTERS:,} characters, which "
+                    "is the limit. Write the values out"
+                )
+            return value
+        size += 8 + len(getattr(event, "value", ""))
         if kind == "ScalarEvent":
             is_null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             value = None if is_null else event.value
         else:
-            value = []
-            while not type(child := next(self._events)).__name__.endswith("EndEvent"):
-                value.append(self.value(child, depth + 1))
-            if kind == "MappingStartEvent":
-                value = _keys(value, event.start_mark.line + 1)
+            children = takewhile(lambda child: "End" not in type(child).__name__, events)
+            items = [build(child, depth + 1) for child in children]
+            value = _mapping(items, line) if kind == "MappingStartEvent" else items
         if event.anchor:
-            self._anchors[event.anchor] = value, self._size - before
+            anchors[event.anchor] = value, size - before
         return value
 
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self._anchors:
-            raise InvalidYaml(
-                f"not valid YAML at line {event.start_mark.line + 1}: *{event.anchor} names no "
-                "finished anchor. Put quotes around a value that starts with *"
-            )
-        value, size = self._anchors[event.anchor]
-        self._size += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED_CHARACTERS:
-            raise WhyerrError(
-                f"its YAML aliases expand to over {MAX_ALIASED_CHARACTERS:,} characters, which "
-                "is the limit. Write the values out"
-            )
-        return value
+    return [build(next(events), 0) for e in events if type(e).__name__ == "DocumentStartEvent"]
 
 
-def _keys(flat: list[Any], line: int) -> Keys:
-    keys = Keys()
-    keys.line = line
+def _mapping(flat: list[Any], line: int) -> YamlMap:
+    mapping = YamlMap()
+    mapping.line = line
     for key, value in zip(flat[::2], flat[1::2], strict=True):
         if key == "<<":
             for merged in value if isinstance(value, list) else [value]:
                 if isinstance(merged, dict):
-                    keys.update({name: merged[name] for name in merged if name not in keys})
+                    mapping.update({name: merged[name] for name in merged if name not in mapping})
         elif isinstance(key, str):
-            keys[key] = value
-    return keys
+            mapping[key] = value
+    return mapping

@@ -2,28 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
-from typing import Any
 
 from index.errors import WhyerrError
 from whyerr.ingest.formats.decoding import decode
-from whyerr.ingest.formats.tables.columns import NotErrors, checked_mapping, count_known, is_header
+from whyerr.ingest.formats.tables.columns import NotErrors, checked_mapping, is_header
 from whyerr.ingest.formats.tables.delimited import read_delimited
-from whyerr.ingest.formats.tables.limits import MAX_BYTES
+from whyerr.ingest.formats.tables.rows import Item
 from whyerr.ingest.formats.tables.sheets import read_sheets
 from whyerr.ingest.formats.tables.workbook import read_workbook
 from whyerr.ingest.formats.tables.yaml_records import read_yaml
-from whyerr.ingest.validation import Problem
 
-__all__ = ["MAX_BYTES", "NotErrors", "is_table", "read_table"]
+__all__ = ["MAX_BYTES", "WORKBOOKS", "NotErrors", "is_table", "read_table"]
 
+MAX_BYTES = 50_000_000
 _YAML = (".yaml", ".yml")
 _SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", *_YAML)
-_ZIP = b"PK\x03\x04"
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+WORKBOOKS = _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # Their first bytes.
 
 
 def is_table(file_name: str, head: bytes) -> bool:
-    """By its suffix or, where that says nothing, by a first line that names our columns."""
+    """Return whether a file is a table: by its suffix or, for .txt and none, by its header."""
     path = PurePath(file_name)
     if path.name.startswith("~$"):  # Excel's lock on an open workbook.
         return False
@@ -33,13 +31,11 @@ def is_table(file_name: str, head: bytes) -> bool:
         return b"xl/" in head
     first = decode(head[:4096]).lstrip().partition("\n")[0]
     rows = (first.split(separator) for separator in "\t,;")
-    return first[:1] not in "{[#" and any(count_known(r, {}) > 1 and is_header(r, {}) for r in rows)
+    return first[:1] not in "{[#" and any(map(is_header, rows))
 
 
-def read_table(
-    path: Path, data: bytes, mapping: Mapping[str, str]
-) -> Iterator[tuple[str, dict[str, Any]] | Problem]:
-    """Each row's place and fields. What is wrong with the whole file is raised by this call."""
+def read_table(path: Path, data: bytes, mapping: Mapping[str, str]) -> Iterator[Item]:
+    """Return each row's location and fields. A fault of the whole file is raised at once."""
     mapping = checked_mapping(mapping)
     if len(data) > MAX_BYTES:
         raise WhyerrError(f"a table may hold {MAX_BYTES // 10**6} MB. Split it into several files")

@@ -1,4 +1,4 @@
-"""Which column gives which field."""
+"""Match a table's column names to record fields."""
 
 import re
 import shlex
@@ -36,19 +36,15 @@ _OTHERS = (
 )
 FIELDS = (*_SYNONYMS, *_OTHERS.split())
 # These gather all their columns, as Jira repeats Labels and a sheet may have Fix and Workaround.
-_GATHERING = {"documentation", "triggerScenarios", "commonSituations", "solutions", "comments"}
-_GATHERING |= {"preventionTips", "tags", "otherMessages", "otherCodes"}
+_MULTI_COLUMN = {"documentation", "triggerScenarios", "commonSituations", "solutions", "comments"}
+_MULTI_COLUMN |= {"preventionTips", "tags", "otherMessages", "otherCodes"}
 _KNOWN = {*map(str.lower, FIELDS), *" ".join(_SYNONYMS.values()).split()} - {"|"}
 
-Columns = dict[str, list[int]]
+Columns = dict[str, list[int]]  # The positions of each field's columns.
 
 
 class NotErrors(WhyerrError):
-    """The file is sound, but is about something else."""
-
-
-class _Ambiguous(WhyerrError):
-    pass
+    """The file is valid, but is no table of errors."""
 
 
 def _key(name: str) -> str:
@@ -58,7 +54,7 @@ def _key(name: str) -> str:
 
 
 def checked_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
-    """With each field under its proper name."""
+    """Return the `--map` options with each field under its proper name."""
     fields = {_key(field): field for field in FIELDS}
     for field in mapping:
         if _key(field) not in fields:
@@ -67,17 +63,16 @@ def checked_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
 
 
 def count_known(names: Sequence[str], mapping: Mapping[str, str]) -> int:
-    """How much a row looks like a header. Columns that `mapping` names count most."""
+    """Score how much a row looks like a header. Columns that `mapping` names count most."""
     keys = set(map(_key, names)) - {""}
     return len(keys & _KNOWN) + 100 * len(keys & set(map(_key, mapping.values())))
 
 
-def is_header(names: Sequence[str], mapping: Mapping[str, str]) -> bool:
+def is_header(names: Sequence[str]) -> bool:
     try:
-        find_columns(names, mapping)
+        return count_known(names, {}) > 1 and bool(find_columns(names, {}))
     except WhyerrError as error:
-        return isinstance(error, _Ambiguous)
-    return True
+        return not isinstance(error, NotErrors)  # An ambiguous header is still one.
 
 
 def has_column(names: Sequence[str], column: str) -> bool:
@@ -86,14 +81,14 @@ def has_column(names: Sequence[str], column: str) -> bool:
 
 def find_columns(names: Sequence[str], mapping: Mapping[str, str]) -> Columns:
     keys = [_key(name) for name in names]
-    columns = {field: _mapped(field, name, names) for field, name in mapping.items()}
+    columns = {field: _mapped_columns(field, name, names) for field, name in mapping.items()}
     taken = {at for found in columns.values() for at in found}
-    doubts = []
+    ambiguous = []
     for field in FIELDS:
         if field in mapping:
             continue
         tiers = [[field.lower()], *map(str.split, _SYNONYMS.get(field, "").split("|"))]
-        if field in _GATHERING:
+        if field in _MULTI_COLUMN:
             tiers = [[name for tier in tiers for name in tier]]
         elif field == "url":
             tiers.insert(0, ["htmlurl"])  # Beside it, GitHub's `url` is the API's.
@@ -101,12 +96,12 @@ def find_columns(names: Sequence[str], mapping: Mapping[str, str]) -> Columns:
             if found := [at for at, key in enumerate(keys) if key in tier and at not in taken]:
                 columns[field] = found
                 taken.update(found)
-                doubts += [field] if len(found) > 1 and field not in _GATHERING else []
+                ambiguous += [field] if len(found) > 1 and field not in _MULTI_COLUMN else []
                 break
-    if not _tells_of_errors(columns, keys, mapping):
+    if not _is_about_errors(columns, keys, mapping):
         raise not_errors(names)
-    if doubts:
-        raise _ambiguous(doubts[0], [names[at] for at in columns[doubts[0]]])
+    if ambiguous:
+        raise _ambiguous(ambiguous[0], [names[at] for at in columns[ambiguous[0]]])
     # Another tool's ids, such as 1, 2 and 3, would replace the records of the last table.
     if "id" in columns and "id" not in mapping and not {"errormessage", "repo"} <= set(keys):
         columns.setdefault("ticket", columns.pop("id"))
@@ -127,22 +122,22 @@ def unknown_column(field: str, column: str, names: Sequence[str]) -> NotErrors:
     return NotErrors(f"--map {field}={column} names no column. The columns: {_listed(names)}")
 
 
-def _mapped(field: str, column: str, names: Sequence[str]) -> list[int]:
+def _mapped_columns(field: str, column: str, names: Sequence[str]) -> list[int]:
     found = [at for at, name in enumerate(names) if name.strip() == column.strip()]
     found = found or [at for at, name in enumerate(names) if _key(name) == _key(column) != ""]
     if not found:
         raise unknown_column(field, column, names)
-    if len(found) > 1 and field not in _GATHERING:
+    if len(found) > 1 and field not in _MULTI_COLUMN:
         raise _ambiguous(field, [names[at] for at in found])
     return found
 
 
-def _tells_of_errors(columns: Columns, keys: list[str], mapping: Mapping[str, str]) -> bool:
-    """A "Message" or a "Description" alone may be a chat's or a product's."""
-    telling = {"errorMessage", "title", "documentation", "commonSituations", "errorCode"}
-    if not telling & set(columns):
+def _is_about_errors(columns: Columns, keys: list[str], mapping: Mapping[str, str]) -> bool:
+    """Return whether the columns describe errors. A "Message" alone may be a chat's."""
+    describing = {"errorMessage", "title", "documentation", "commonSituations", "errorCode"}
+    if not describing & set(columns):
         return False
-    if telling & set(mapping) or "solutions" in columns:
+    if describing & set(mapping) or "solutions" in columns:
         return True
     named = [keys[at] for field in ("errorMessage", "errorCode") for at in columns.get(field, [])]
     if any(key.startswith(("err", "exception", "stacktrace", "traceback")) for key in named):
@@ -157,9 +152,9 @@ def _tells_of_errors(columns: Columns, keys: list[str], mapping: Mapping[str, st
 
 def _ambiguous(field: str, names: list[str]) -> WhyerrError:
     if len(set(names)) == 1:
-        return _Ambiguous(f"{len(names)} columns are named {names[0]!r}. Rename all but one")
+        return WhyerrError(f"{len(names)} columns are named {names[0]!r}. Rename all but one")
     choices = " or ".join(f"--map {shlex.quote(f'{field}={name}')}" for name in names[:5])
-    return _Ambiguous(f"{_listed(names)} could each be the {field}. Choose one: {choices}")
+    return WhyerrError(f"{_listed(names)} could each be the {field}. Choose one: {choices}")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""CSV and TSV, with whichever separator gives a header."""
+"""Read CSV and TSV, with whichever separator gives the best header."""
 
 import csv
 import io
@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 
 from whyerr.ingest.formats.tables.columns import count_known
-from whyerr.ingest.formats.tables.limits import MAX_CELL_CHARACTERS, check_size
-from whyerr.ingest.formats.tables.sheets import HEADER_WITHIN_ROWS, Row, Sheet, trimmed
+from whyerr.ingest.formats.tables.sheets import HEADER_WITHIN_ROWS, Row, Sheet, check_size, trimmed
 from whyerr.ingest.validation import Problem
 
+MAX_CELL_CHARACTERS = 1_000_000
 _SEPARATORS = ",;\t|"
 _HEAD = 200_000
 

@@ -1,4 +1,4 @@
-"""One row's cells as a record's fields."""
+"""Turn one row's cells into a record's fields."""
 
 import json
 import re
@@ -7,9 +7,9 @@ from typing import Any
 
 from whyerr.ingest.formats.documents.blocks import one_line
 from whyerr.ingest.formats.documents.messages import tidied
-from whyerr.ingest.formats.documents.tickets import as_markdown, ticket_messages
 from whyerr.ingest.formats.documents.wording import is_instruction, is_labelled
 from whyerr.ingest.formats.tables.columns import Columns
+from whyerr.ingest.formats.tables.tickets import as_markdown, ticket_messages
 from whyerr.ingest.validation import Problem
 
 _STEPS = ("solutions", "preventionTips", "otherMessages")
@@ -22,7 +22,7 @@ _CHOICES = {
     "errorType": ("exception", "error_code", "console", "http", "validation", "panic"),
     "handlingStrategy": ("try-catch", "type-guard", "validation", "retry", "fallback"),
 }
-_NOTHING = re.compile(r"[-–—?]*|n/?a|#n/a|none|null|nan|tbd|todo|\\N", re.I)
+_EMPTY = re.compile(r"[-–—?]*|n/?a|#n/a|none|null|nan|tbd|todo|\\N", re.I)
 _STATUS = re.compile(
     r"(?:done|fixed|resolved|unresolved|closed|open|completed?|incomplete|duplicate|declined|yes|no"
     r"|rejected|invalid|obsolete|abandoned|cancell?ed|answered|deferred|later|moved|known error"
@@ -31,20 +31,20 @@ _STATUS = re.compile(
     r"|workaround|solved(?: \(.*\))?)\.?",
     re.I,
 )
-_MARK = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])[ \t]+", re.M)
-_SIGNED = re.compile(r"\d[^;\n]{5,30};[^;\n]{1,130};")  # Jira's "time;author;" before a comment.
+_BULLET = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])[ \t]+", re.M)
+_SIGNATURE = re.compile(r"\d[^;\n]{5,30};[^;\n]{1,130};")  # Jira's "time;author;" before a comment.
+
+Item = tuple[str, dict[str, Any]] | Problem  # A row's location and fields, or why it has none.
 
 
-def to_item(
-    where: str, cells: Sequence[Any], columns: Columns
-) -> tuple[str, dict[str, Any]] | Problem:
+def to_item(where: str, cells: Sequence[Any], columns: Columns) -> Item:
     fields: dict[str, Any] = {}
-    for field, places in columns.items():
-        values = [cells[at] for at in places if at < len(cells)]
+    for field, positions in columns.items():
+        values = [cells[at] for at in positions if at < len(cells)]
         if value := _value(field, values):
             fields[field] = value
-    _settle_fix(fields)
-    _settle_messages(fields)
+    _set_solutions(fields)
+    _set_messages(fields)
     if "errorMessage" not in fields:
         return Problem(where, "the row has no error message or title. Fill it in, or delete it")
     if "documentation" not in fields and "triggerScenarios" in fields:
@@ -72,17 +72,17 @@ def _value(field: str, values: list[Any]) -> Any:
 
 
 def _texts(value: Any) -> list[str]:
-    """A cell is text. In YAML it may be a list, and a step such as `- Run: this` is a mapping."""
+    """Return a cell's texts. In YAML it may be a list, and `- Run: this` is a mapping."""
     if isinstance(value, list):
         return [text for item in value for text in _texts(item)]
     if isinstance(value, dict):
         return [f"{key}: {' '.join(_texts(item))}".strip() for key, item in value.items()]
     text = (value or "").replace("\xa0", " ").strip()
-    return [] if _NOTHING.fullmatch(text) else [text]
+    return [] if _EMPTY.fullmatch(text) else [text]
 
 
 def _json_list(text: str) -> list[str]:
-    """A list as `jq @csv` or a data frame leaves it in a cell."""
+    """Return the strings of a JSON list in a cell, as `jq @csv` or a data frame writes it."""
     try:
         items = json.loads(text) if text.startswith('["') else []
     except (ValueError, RecursionError):
@@ -91,29 +91,30 @@ def _json_list(text: str) -> list[str]:
 
 
 def _items(value: Any) -> list[str]:
-    """An item a line, or, where they are marked, an item a mark. A code block is never cut."""
+    """Split a cell into items, at its bullets or else at its lines. A code block is never cut."""
     texts = _texts(value)
     if not isinstance(value, str) or not texts or texts == ["[]"]:
         return [text for text in texts if text != "[]"]
     text = as_markdown(texts[0])
     if "```" in text:
         return [text]
-    items = _json_list(text) or (_MARK.split(text) if _MARK.match(text) else text.split("\n"))
+    items = _json_list(text) or (_BULLET.split(text) if _BULLET.match(text) else text.split("\n"))
     return [item.strip() for item in items if item.strip()]
 
 
-def _settle_fix(fields: dict[str, Any]) -> None:
-    """A tracker's Resolution is often a status, and the fix is then in a comment, if anywhere."""
+def _set_solutions(fields: dict[str, Any]) -> None:
+    """Drop resolutions that are only a status, and fall back on comments that give a fix."""
     steps = [step for step in fields.pop("solutions", []) if not _STATUS.fullmatch(step)]
     comments = []
     for comment in fields.pop("comments", []):
-        signed = _SIGNED.match(comment)
-        comments.append(as_markdown(comment[signed.end() if signed else 0 :]))
+        signature = _SIGNATURE.match(comment)
+        comments.append(as_markdown(comment[signature.end() if signature else 0 :]))
     if steps := steps or [comment for comment in comments if is_instruction(comment)]:
         fields["solutions"] = steps
 
 
-def _settle_messages(fields: dict[str, Any]) -> None:
+def _set_messages(fields: dict[str, Any]) -> None:
+    """Take the messages from the error column, or else from the description or the title."""
     messages: list[str] = []
     for text in fields.pop("errorMessage", []):
         found = ticket_messages(as_markdown(text)) if "\n" in text else []
@@ -125,10 +126,10 @@ def _settle_messages(fields: dict[str, Any]) -> None:
         else:
             messages.append(one_line(text))
     if not messages:
-        told = [fields[name] for name in ("documentation", "commonSituations") if name in fields]
-        messages = ticket_messages("\n\n".join(told))
+        prose = [fields[name] for name in ("documentation", "commonSituations") if name in fields]
+        messages = ticket_messages("\n\n".join(prose))
         names = [fields[name] for name in ("title", "errorCode") if name in fields]
-        messages = messages or [tidied(text.partition("\n")[0]) for text in [*names, *told][:1]]
+        messages = messages or [tidied(text.partition("\n")[0]) for text in [*names, *prose][:1]]
     messages = list(dict.fromkeys(filter(None, [*messages, *fields.pop("otherMessages", [])])))
     if messages:
         fields["errorMessage"] = messages[0]

@@ -1,11 +1,11 @@
-"""Rows of cells to records, wherever their header is."""
+"""Find a sheet's header, and read the rows below it."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
+from index.errors import WhyerrError
 from whyerr.ingest.formats.tables.columns import (
     Columns,
     NotErrors,
@@ -13,23 +13,31 @@ from whyerr.ingest.formats.tables.columns import (
     find_columns,
     not_errors,
 )
-from whyerr.ingest.formats.tables.rows import to_item
+from whyerr.ingest.formats.tables.rows import Item, to_item
 from whyerr.ingest.validation import Problem
 
+MAX_ROWS = 200_000
+MAX_COLUMNS = 2_000
 # A title, a date and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
 _FOOTER = re.compile(r"#|(?:total|generated|exported|printed|source|notes?)\b|\(?\d+ rows?\b", re.I)
 
-Item = tuple[str, dict[str, Any]] | Problem
 Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    rows: list[Row]  # Those that aren't empty, by their number, without empty cells at the end.
-    is_text: bool = False  # There, a cell too many means that the others may have shifted.
+    rows: list[Row]  # The non-empty rows with their numbers, without trailing empty cells.
+    is_text: bool = False  # In CSV, a cell too many means that the others may have shifted.
     problems: tuple[Problem, ...] = ()
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise WhyerrError(f"a table may have {MAX_ROWS:,} rows. Split it into several files")
+    if columns > MAX_COLUMNS:
+        raise WhyerrError(f"a table may have {MAX_COLUMNS:,} columns. Export only those needed")
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -39,22 +47,22 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def header_at(rows: list[Row], mapping: Mapping[str, str]) -> int:
-    """The first row that names most known columns or, failing that, the first of the widest."""
+def _header_index(rows: list[Row], mapping: Mapping[str, str]) -> int:
+    """Return the first row that names most known columns, or else the first of the widest."""
     scores = [(count_known(cells, mapping), len(cells)) for _, cells in rows[:HEADER_WITHIN_ROWS]]
     known = [count for count, _ in scores]
     return known.index(max(known)) if any(known) else scores.index(max(scores))
 
 
 def read_sheets(sheets: list[Sheet], mapping: Mapping[str, str]) -> Iterator[Item]:
-    """Beside a sheet of errors, a workbook may have a cover or a legend, which is passed over."""
+    """Read each sheet of errors, and report the others (a cover, a legend) as skipped."""
     readers: list[Iterator[Item]] = []
     skipped: list[tuple[Sheet, NotErrors]] = []
     for sheet in (sheet for sheet in sheets if sheet.rows):
-        start = header_at(sheet.rows, mapping)
+        start = _header_index(sheet.rows, mapping)
         try:
             columns = find_columns(sheet.rows[start][1], mapping)
-            _check_not_figures(sheet, start, columns)
+            _reject_measurements(sheet, start, columns)
         except NotErrors as error:
             skipped.append((sheet, error))
         else:
@@ -65,8 +73,8 @@ def read_sheets(sheets: list[Sheet], mapping: Mapping[str, str]) -> Iterator[Ite
     return chain(*readers, notes)
 
 
-def _check_not_figures(sheet: Sheet, start: int, columns: Columns) -> None:
-    """In a table of measurements, "error" is a number."""
+def _reject_measurements(sheet: Sheet, start: int, columns: Columns) -> None:
+    """Raise `NotErrors` if the "error" column holds only numbers."""
     if "errorMessage" in columns and "solutions" not in columns:
         [at] = columns["errorMessage"]
         values = [cells[at] for _, cells in sheet.rows[start + 1 : start + 50] if cells[at:]]

@@ -1,4 +1,4 @@
-"""XLSX. A formula gives the value that was saved with it, and is never evaluated."""
+"""Read XLSX. A formula gives the value that was saved with it, and is never evaluated."""
 
 import io
 import warnings
@@ -7,8 +7,10 @@ from contextlib import closing
 from typing import Any
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.tables.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_size
-from whyerr.ingest.formats.tables.sheets import Row, Sheet, trimmed
+from whyerr.ingest.formats.tables.sheets import Row, Sheet, check_size, trimmed
+
+MAX_UNPACKED_BYTES = 200_000_000
+MAX_CELLS = 20_000_000  # With the empty ones that lie before or above others.
 
 
 def read_workbook(data: bytes, name: str) -> list[Sheet]:
@@ -25,7 +27,7 @@ def read_workbook(data: bytes, name: str) -> list[Sheet]:
 
 
 def _check_unpacked_size(data: bytes) -> None:
-    """zipfile reads no more of a member than its declared size, so that can be trusted."""
+    # zipfile reads no more of a member than its declared size, so that can be trusted.
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise WhyerrError(

@@ -1,4 +1,4 @@
-"""YAML: one record, a list of them, a list under a key, or several documents of those."""
+"""Read YAML: one record, a list of them, a list under a key, or several documents of those."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.codes import is_code
-from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, Keys, load_all
+from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, YamlMap, load_all
 from whyerr.ingest.formats.tables.columns import (
     Columns,
     NotErrors,
@@ -15,11 +15,11 @@ from whyerr.ingest.formats.tables.columns import (
     not_errors,
     unknown_column,
 )
-from whyerr.ingest.formats.tables.limits import MAX_YAML_CHARACTERS, check_size
-from whyerr.ingest.formats.tables.rows import to_item
-from whyerr.ingest.formats.tables.sheets import Item
+from whyerr.ingest.formats.tables.rows import Item, to_item
+from whyerr.ingest.formats.tables.sheets import check_size
 from whyerr.ingest.validation import Problem
 
+MAX_YAML_CHARACTERS = 10_000_000
 _SHARED = ("repo", "owner", "tags")
 _OUR_KEY = re.compile(r"^[ \t-]{0,20}(?:error\w*|message|solutions?|fix):", re.I | re.M)
 
@@ -47,8 +47,8 @@ def read_yaml(text: str, name: str, mapping: Mapping[str, str]) -> Iterator[Item
     return (_item(f"{name}:{record.line}", record, columns[tuple(record)]) for record in records)
 
 
-def _records(document: Any, mapping: Mapping[str, str]) -> list[Keys]:
-    if not isinstance(document, Keys):
+def _records(document: Any, mapping: Mapping[str, str]) -> list[YamlMap]:
+    if not isinstance(document, YamlMap):
         return _inner_records(document)
     # `errors:` may be a record's messages, or hold the records themselves.
     flat = tuple(key for key, value in document.items() if not _inner_records(value))
@@ -63,14 +63,14 @@ def _records(document: Any, mapping: Mapping[str, str]) -> list[Keys]:
     return records or max([[document], *lists], key=len)
 
 
-def _inner_records(value: Any) -> list[Keys]:
-    """Those in a list, or in a mapping from names or codes to records."""
+def _inner_records(value: Any) -> list[YamlMap]:
+    """Return the records in a list, or in a mapping from names or codes to records."""
     if isinstance(value, list):
-        return [record for record in value if isinstance(record, Keys)]
+        return [record for record in value if isinstance(record, YamlMap)]
     records = []
-    for name, record in value.items() if isinstance(value, Keys) else []:
-        if isinstance(record, Keys):
-            records.append(Keys({"code" if is_code(name) else "name": name, **record}))
+    for name, record in value.items() if isinstance(value, YamlMap) else []:
+        if isinstance(record, YamlMap):
+            records.append(YamlMap({"code" if is_code(name) else "name": name, **record}))
             records[-1].line = record.line
     return records
 
@@ -83,14 +83,14 @@ def _columns(keys: tuple[str, ...], mapping: Mapping[str, str]) -> Columns:
         return {}
 
 
-def _has_text(record: Keys, columns: Columns) -> bool:
-    """In a file of settings or translations, `errors:` holds more keys, not a message."""
+def _has_text(record: YamlMap, columns: Columns) -> bool:
+    """Return whether the message is text. In settings or translations, `errors:` holds keys."""
     values = list(record.values())
     message = [values[at] for at in columns.get("errorMessage", [])]
-    return bool(columns) and not any(isinstance(v, Keys) or _inner_records(v) for v in message)
+    return bool(columns) and not any(isinstance(v, YamlMap) or _inner_records(v) for v in message)
 
 
-def _item(where: str, record: Keys, columns: Columns) -> Item:
+def _item(where: str, record: YamlMap, columns: Columns) -> Item:
     if not columns:
         return Problem(where, "the record has no errorMessage. Add one")
     return to_item(where, list(record.values()), columns)
