@@ -1,4 +1,4 @@
-"""Characters that can't be stored, and spellings that can't be told apart."""
+"""Clean up characters that can't be stored or shown, and normalise those that look alike."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))")
 _NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
-_COLOUR = re.compile(
+_ANSI_ESCAPE = re.compile(
     r"(?:\x1b|\\x1b|\\u001[bB]|\\033|\\e|#033|\^\[|␛|\ufffd)\[[0-9;?]{0,40}[A-Za-z]"
     r"|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\[\d{1,2}(?:;\d{1,3}){0,5}m(?!s\b)"
 )
@@ -17,7 +17,7 @@ _LOOKALIKES = {"\xa0": " ", "‘": "'", "’": "'", "“": '"', "”": '"'}
 
 
 def well_formed(text: str) -> str:
-    """With U+FFFD for each half of a character, which UTF-8 can't hold.
+    """Return the text with U+FFFD for each lone surrogate, which UTF-8 can't hold.
 
     JavaScript leaves one where it cuts a string, and Python makes one of an argument's odd byte.
     """
@@ -25,7 +25,7 @@ def well_formed(text: str) -> str:
 
 
 def well_formed_json(text: bytes) -> bytes:
-    """The same for JSON's escapes. Its length stays."""
+    """Return the JSON with U+FFFD for each escaped lone surrogate. Its length stays the same."""
     return _ESCAPED.sub(lambda found: rb"\ufffd" if found["half"] else found[0], text)
 
 
@@ -34,12 +34,12 @@ MENDED = BeforeValidator(lambda value: well_formed(value) if isinstance(value, s
 
 
 def storable(name: str) -> str:
-    """A file's name needn't be UTF-8. Unlike `well_formed`, this keeps two such names apart."""
+    """Return a file's name with non-UTF-8 bytes escaped, so that two such names stay distinct."""
     return name.encode(errors="backslashreplace").decode()
 
 
 def plain_spelling(text: str) -> str:
-    """Composed, with ordinary spaces, and without padding."""
+    """Return the text in NFC, stripped, and with no-break spaces as ordinary ones."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_NO_BREAK_SPACES)
     return text.strip()
@@ -47,7 +47,7 @@ def plain_spelling(text: str) -> str:
 
 def printable(text: str, *, straighten: bool = True) -> str:
     """Return the text without colour codes, control characters and halves of surrogate pairs."""
-    text = _COLOUR.sub("", text) if "[" in text or "\x1b" in text else text
+    text = _ANSI_ESCAPE.sub("", text) if "[" in text or "\x1b" in text else text
     text = _UNPRINTABLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if straighten and not text.isascii():
         for lookalike, plain in _LOOKALIKES.items():  # Far quicker than `translate`.

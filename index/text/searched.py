@@ -16,13 +16,13 @@ _MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?
 
 
 def joined(values: list[object]) -> str:
-    """The texts among the values of `PROSE_KEYS`, but for stubs."""
+    """Join the texts among the values of `PROSE_KEYS`, leaving out stubs."""
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return " ".join([item for item in items if isinstance(item, str) and not is_stub(item)])
 
 
 def heading(record: Record) -> str:
-    """Project, class, code and message. A code made of words is spelt as words."""
+    """Return the project, class, code and message as a line. A code of words is split in words."""
     code = record.error_code or ""
     if len(code) > 4 and not code[1:].isdigit():
         code = " ".join(words(code))
@@ -31,9 +31,9 @@ def heading(record: Record) -> str:
 
 
 def full_text(record: Record) -> str:
-    """The text that is embedded. Its hash names its vector."""
+    """Return the text that is embedded. Its hash is its vector's key."""
     if record.provenance.kind.is_document:
-        return _page_text(record)
+        return _section_text(record)
     if record.source == "team":  # Any other record keeps its vector when it gets a fix.
         return _MARKUP.sub("", "\n".join([heading(record), *_fixes(record)]))
     prose = [
@@ -42,8 +42,8 @@ def full_text(record: Record) -> str:
     return _MARKUP.sub("", "\n".join([heading(record), *prose]))
 
 
-def _page_text(record: Record) -> str:
-    """A section is long, so what it is about comes first, where the model is sure to read it."""
+def _section_text(record: Record) -> str:
+    """Return a section's text with its subject first, as the model reads only the start."""
     parts = [
         f"{project_name(record.repo)}: {record.title or ''}",
         record.error_message,
@@ -57,7 +57,7 @@ def _page_text(record: Record) -> str:
 
 
 def keyword_text(record: Record) -> str:
-    """The full text, and the names that people type but that mean nothing to a model."""
+    """Return the full text, and the names that people type but that mean nothing to a model."""
     names = [*(record.tags or ()), record.error_code or "", record.function_name or ""]
     names += [record.title or "", *record.other_codes, *record.other_messages]
     fixes = [] if record.source == "team" else _fixes(record)

@@ -1,4 +1,4 @@
-"""Which words count as one: those with the same Snowball stem."""
+"""Snowball stemming, shared by the keyword index and its queries."""
 
 from collections.abc import Sequence
 
@@ -24,10 +24,10 @@ _WORD_BY_WORD = _analyzer(tantivy.Tokenizer.whitespace())
 
 
 def stems(text: str) -> list[str]:
-    """Of the words that are worth searching for."""
+    """Return the stems of the text's words, without stop words."""
     return ANALYZER.analyze(text)
 
 
 def stem_each(words: Sequence[str]) -> list[str]:
-    """A stem for each of these words, which are in lower case."""
+    """Return one stem for each word. The words must be in lower case."""
     return _WORD_BY_WORD.analyze(" ".join(words))

@@ -43,7 +43,7 @@ _FORMAT_FIELD = re.compile(r"\$?\{[^{}]{0,200}\}|%[sdvwqr](?![a-z])")
 _CONVERSION = re.compile(r"=?(?:![rsa])?(?::[^\]\)'\" ]{0,12})?$")
 _BRACE = re.compile(r"[{}]")
 _PUNCTUATION = re.compile(r"[:;,.'\"`]")
-# What a page prints in a value's place: quoted text, a path, an address, an id or a number.
+# What a document prints in a value's place: quoted text, a path, an address, an id or a number.
 _EXAMPLE = re.compile(
     r"""
       (?<=(?<!\w)')[^'\s]{1,200}(?:\ [^'\s:]{1,60})?(?='(?!\w))
@@ -60,6 +60,7 @@ _EXAMPLE = re.compile(
 _CODE = re.compile(
     r"\b(?:[A-Z]{1,8}-?\d{3,6}|E[A-Z]{4,14}|[A-Z][A-Z0-9]{1,20}(?:_[A-Z0-9]{1,20}){1,9})\b"
 )
+_Values = list[tuple[str, str]]  # The name and the example of each placeholder.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ class Slot:
     name: str  # Empty for a link, which is matched as loosely as a value but is none.
     before: str  # The literal text on either side, as far as the next placeholder.
     after: str
-    example: str = ""  # The value that a page printed here, if this is no placeholder of its own.
+    example: str = ""  # The example value that a document printed in place of a placeholder.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,18 +81,18 @@ class Template:
     gaps: frozenset[int]  # The slots' positions.
     label_class: str  # The exception class that the message starts with, if any.
     text: str  # The message without that label.
-    program: str = ""  # That the label names.
+    program: str = ""  # The program that the label names, if any.
     has_level: bool = False  # The label is a level, such as "error", and no class.
 
     def runs(self) -> Iterator[tuple[str, ...]]:
-        """The stretches of literal words between placeholders."""
+        """Yield the runs of literal words between placeholders."""
         edges = sorted({0, *self.gaps, len(self.words)})
         return (self.words[a:b] for a, b in pairwise(edges))
 
 
 @lru_cache(maxsize=20_000)
 def parse_template(message: str, has_examples: bool = False) -> Template:
-    """Where it `has_examples`, what looks like a value becomes a placeholder too."""
+    """Return a message's template. With `has_examples`, what looks like a value is a slot too."""
     text, label_class, program = message[:MAX_TEMPLATE_CHARACTERS], "", ""
     label, has_level = _LABEL.match(text), False
     if label and words(" ".join(_split(text[label.end() :])[0])):
@@ -101,21 +102,20 @@ def parse_template(message: str, has_examples: bool = False) -> Template:
     elif module := _MODULE.match(text):
         text = text[module.end() :]
     literals, names = _split(text)
-    examples = [""] * len(names)
+    values = [(name, "") for name in names]
     if has_examples:
-        literals, names, examples = _split_examples(literals, names)
+        literals, values = _split_examples(literals, values)
     found = words(literals[0])
     slots = []
-    for number, name in enumerate(names):
-        before, after = literals[number : number + 2]
-        slots.append(Slot(len(found), name, before, after, examples[number]))
+    for (name, example), (before, after) in zip(values, pairwise(literals), strict=True):
+        slots.append(Slot(len(found), name, before, after, example))
         found += words(after)
     gaps = frozenset(slot.position for slot in slots)
     return Template(tuple(found), tuple(slots), gaps, label_class, text, program, has_level)
 
 
 def wording(message: str) -> str:
-    """What copies of a message share: `Bad size: {n}` and `bad size %d.` are one to a reader."""
+    """Return a key that duplicates share, such as `Bad size: {n}` and `bad size %d.`."""
     literals = _FORMAT_FIELD.split(message.lower())
     if not any(map(str.isalpha, "".join(literals))):
         return message  # Only its variable tells one such message from another.
@@ -123,17 +123,17 @@ def wording(message: str) -> str:
 
 
 def short_class(name: str) -> str:
-    """`sqlalchemy.exc.ArgumentError` is `ArgumentError`."""
+    """Return a class's name without its module: `ArgumentError` for `sa.exc.ArgumentError`."""
     return name.replace("\\", ".").replace("$", ".").rpartition(".")[2]
 
 
 def codes_in(text: str) -> list[str]:
-    """What looks like an error code: E0597, ORA-00942, ECONNRESET, ERR_INVALID_CHAR."""
+    """Return what looks like an error code: E0597, ORA-00942, ECONNRESET, ERR_INVALID_CHAR."""
     return _CODE.findall(text)
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:
-    """Literals and placeholder names, which alternate; a literal comes first and last."""
+    """Return the literals and the names of the placeholders between them."""
     literals, names, position = [""], [], 0
     while found := _PLACEHOLDER.search(text, position):
         literals[-1] += text[position : found.start()]
@@ -152,24 +152,20 @@ def _split(text: str) -> tuple[list[str], list[str]]:
     return literals, names
 
 
-def _split_examples(literals: list[str], names: list[str]) -> tuple[list[str], ...]:
-    """The same with a nameless placeholder for each example, and the examples."""
-    pieces, all_names, examples = [], [], []
+def _split_examples(literals: list[str], values: _Values) -> tuple[list[str], _Values]:
+    """Split the literals further, with a nameless placeholder for each example value."""
+    pieces, all_values = [], []
     for number, literal in enumerate(literals):
         position = 0
         for found in _EXAMPLE.finditer(literal):
             if not _CODE.fullmatch(found[0]):
                 pieces.append(literal[position : found.start()])
-                all_names.append("")
-                examples.append(found[0])
+                all_values.append(("", found[0]))
                 position = found.end()
         pieces.append(literal[position:])
-        if number < len(names):
-            all_names.append(names[number])
-            examples.append("")
-    if len(words(" ".join(pieces))) < 2:  # The values are then all that it says.
-        return literals, names, [""] * len(names)
-    return pieces, all_names, examples
+        all_values += values[number : number + 1]
+    # A message that is little but examples keeps them as its words.
+    return (pieces, all_values) if len(words(" ".join(pieces))) > 1 else (literals, values)
 
 
 def _closing_brace(text: str, start: int) -> int:
@@ -182,6 +178,6 @@ def _closing_brace(text: str, start: int) -> int:
 
 
 def _brace_name(inside: str) -> str:
-    """The expression without its conversion or format: `size!r:>8` is `size`."""
+    """Return the expression without its conversion or format: `size` for `size!r:>8`."""
     name = inside.strip()
     return (name if name.isidentifier() else _CONVERSION.sub("", name)) or "{}"

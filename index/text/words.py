@@ -1,4 +1,4 @@
-"""Words: how text is split into them, and how much each one tells."""
+"""Split text into words, and weigh them by idf."""
 
 import itertools
 import math
@@ -24,9 +24,9 @@ COMMON_WORDS = frozenset(
     supported true type unable unexpected unknown unsupported use used using valid value values
     version warning yet""".split()
 )
-# An index of three records knows nothing about idf. Every count is therefore blended with this
-# many imagined records, in which a word's share follows from its kind.
-_IMAGINED_RECORDS = 20_000
+# An index of three records knows nothing about idf. Every count is therefore smoothed with a
+# prior of this many records, in which a word's share follows from its kind.
+_PRIOR_RECORDS = 20_000
 
 
 def words(text: str) -> list[str]:
@@ -34,18 +34,15 @@ def words(text: str) -> list[str]:
 
 
 def idf(word: str, count: int, total: int) -> float:
-    """Inverse document frequency, in nats, of a word that `count` of `total` records hold."""
+    """Return the idf, in nats, of a word that `count` of `total` records hold."""
     if word in STOP_WORDS or word.isdigit():
         return 1.2
     share = 0.04 if word in COMMON_WORDS else 0.01 if len(word) < 3 else 0.002
-    return math.log((total + _IMAGINED_RECORDS) / (count + share * _IMAGINED_RECORDS))
+    return math.log((total + _PRIOR_RECORDS) / (count + share * _PRIOR_RECORDS))
 
 
 def with_identifiers(text: str) -> str:
-    """The text, then its camelCase names split and its snake_case names joined.
-
-    Searching sees each identifier both whole and in parts.
-    """
+    """Return the text, then its snake_case names joined and its camelCase names split."""
     extra = [name.replace("_", "") for name in _SNAKE_WORD.findall(text)] if "_" in text else []
     for token in itertools.filterfalse(str.islower, text.split()):
         if _CAMEL_WORD.search(token):

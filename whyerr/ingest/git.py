@@ -1,4 +1,4 @@
-"""What git knows of a folder, which may be a stranger's clone with a hostile configuration.
+"""Ask git about a folder, which may be a stranger's clone with a hostile configuration.
 
 Only commands that read objects and settings are run: `git status` would run the clone's filters.
 """
@@ -31,7 +31,7 @@ class Remote(NamedTuple):
 @dataclass(frozen=True)
 class Clone:
     top: Path
-    folder: Path  # The one asked about.
+    folder: Path  # The folder that was asked about, at or below `top`.
     git: Program
 
     def remote(self) -> Remote | None:
@@ -47,7 +47,7 @@ class Clone:
         return self._run("rev-parse", "HEAD")
 
     def committed(self) -> dict[str, str]:
-        """Git's hash of each of the folder's files at HEAD, by its path from the top."""
+        """Return git's hash of each of the folder's files at HEAD, by its path from the top."""
         rows = self._run("ls-tree", "-r", "-z", "--full-name", "HEAD").split("\0")
         return {row.partition("\t")[2]: row.split()[2] for row in rows if row}
 
@@ -67,19 +67,19 @@ class Clone:
 
 
 def top_of(folder: Path) -> Path | None:
-    """Of the work tree that a folder lies in."""
+    """Return the root of the work tree that the folder lies in, if any."""
     return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
 def clone_of(folder: Path) -> Clone | None:
-    """`folder` must be resolved."""
+    """Return the clone that a resolved folder lies in, or None if there is none or no git."""
     top = top_of(folder)
     git = find_program("git", outside=[top, *_active_environments()]) if top else None
     return Clone(top, folder, git) if top and git else None
 
 
 def _active_environments() -> list[Path]:
-    """A project's dependencies can install a program of any name there."""
+    """Return the virtual environments on the PATH, where any package could install a `git`."""
     prefixes = {Path(place).parent for place in os.get_exec_path()}
     marks = (prefix / mark for prefix in prefixes for mark in ENVIRONMENT_MARKS)
     return [mark.parent.resolve() for mark in marks if os.access(mark, os.F_OK)]

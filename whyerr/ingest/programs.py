@@ -16,7 +16,7 @@ class Program:
     search_path: str  # For the programs that it starts in turn.
 
     def output(self, *arguments: str, environment: Mapping[str, str] = os.environ) -> str:
-        """Empty if it fails. It runs in the root folder, where no toolchain file steers it."""
+        """Return its output, or "" if it fails. It runs in `/`, so no toolchain file steers it."""
         try:
             run = subprocess.run(
                 [self.file, *arguments],
@@ -33,7 +33,7 @@ class Program:
 
 
 def find_program(name: str, outside: Sequence[Path]) -> Program | None:
-    """From the PATH, less these resolved folders, which an activated environment puts on it."""
+    """Return the program from the PATH, passing over the resolved folders in `outside`."""
     places = [Path(place) for place in os.get_exec_path()]
     kept = [str(place) for place in places if place.is_absolute() and not _is_in(place, outside)]
     for file in filter(None, (shutil.which(name, path=place) for place in kept)):
@@ -43,6 +43,6 @@ def find_program(name: str, outside: Sequence[Path]) -> Program | None:
 
 
 def _is_in(path: Path, folders: Sequence[Path]) -> bool:
-    """Whether it lies in one of them, or leads there, or is reached through a link there."""
+    """Return whether the path lies in one of the folders, leads there, or goes through one."""
     steps = [Path(os.path.realpath(step)) for step in (path, *path.parents)]
     return any(step.is_relative_to(folder) for step in steps for folder in folders)

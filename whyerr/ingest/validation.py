@@ -1,4 +1,4 @@
-"""One parsed value to a `Record`, within the limits, or the reason why not."""
+"""Validate a parsed value as a `Record`, or say why it is none."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +31,7 @@ OnProblem = Callable[[Problem], None]
 
 
 def good_records(items: Iterable[Record | Problem], on_problem: OnProblem) -> Iterator[Record]:
+    """Yield the records, and pass each problem to `on_problem`."""
     for item in items:
         if isinstance(item, Problem):
             on_problem(item)
@@ -49,8 +50,8 @@ def to_record(value: Any, where: str) -> Record | Problem:
         return Problem(where, "NaN and Infinity are not JSON; write null")
     if len(text) > MAX_RECORD_CHARACTERS:
         return Problem(where, TOO_LARGE)
-    if (mended := well_formed(text)) != text:
-        value = json.loads(mended)
+    if (repaired := well_formed(text)) != text:
+        value = json.loads(repaired)
     try:
         return Record.model_validate(value)
     except ValidationError as error:

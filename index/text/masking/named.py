@@ -1,4 +1,4 @@
-"""Values that follow a credential's name: in code, settings, flags, markup and sentences."""
+"""Find the secrets that follow a credential's name: in code, settings, flags, markup and prose."""
 
 import re
 from collections.abc import Iterator
@@ -23,10 +23,10 @@ _FILLERS = set(
 _QUOTED = (
     r"""[bru@]?(?P<quote>\\{0,3}["']|`)(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\0])){1,8000}+)"""
 )
-_JUDGED_BY = 120  # Characters of an unquoted value.
-_BARE = rf"""(?P<bare>[^\s\0\x1b"'`]{{1,{_JUDGED_BY}}})"""
+_MAX_UNQUOTED = 120  # A longer unquoted value is judged by its start.
+_UNQUOTED = rf"""(?P<unquoted>[^\s\0\x1b"'`]{{1,{_MAX_UNQUOTED}}})"""
 _REST = re.compile(r"[\w+/=%~.:-]*")
-_VALUE = f"(?:{_QUOTED}|{_BARE})"
+_VALUE = f"(?:{_QUOTED}|{_UNQUOTED})"
 # What only gives a string another type.
 _WRAPPER = (
     r"(?:(?:new )?(?:(?:SecretStr|Secret|String|Buffer)(?:(?:::|\.)(?:from|new))?|Some|\[\]byte)"
@@ -38,15 +38,15 @@ _ASSIGNED = re.compile(
 )
 _AFTER_A_FLAG = re.compile(rf"""(?:[ ]{{1,3}}|\\?["'],\s{{0,40}}(?=\\?["'])){_VALUE}""")
 # An argument, a comparison, a default, an element, and a pair of attributes or of YAML's lines.
-_HANDED = re.compile(
+_PASSED = re.compile(
     rf"""(?:(?P<argument>\(|["'],[ ]?(?:default=)?)|\.equals\(|\{{|["']\)\.(?:unwrap_or|orElse)\(
     |["']?[\])]?[ ](?:\|\||\?\?|\?:|or)[ ]
     |["']?\s{{1,40}}value\s?[=:]\s?|["']\s?\{{[^}}]{{0,100}}?default\s+=\s)(?=\\?["']){_QUOTED}
     |(?:["']?>|</\w+>\s{{0,40}}<value>)(?P<element>[^<\s]{{1,2000}})</
-    |["']?\r?\n[ ]{{1,40}}value:[ ]{_BARE}""",
+    |["']?\r?\n[ ]{{1,40}}value:[ ]{_UNQUOTED}""",
     re.VERBOSE,
 )
-_SAID = re.compile(
+_IN_PROSE = re.compile(
     r"(?:(?P<about> (?:for|of|on|in)(?: [^\s:]{1,40}){1,5}?| \([^()\n]{1,40}\))?"
     r"(?: provided| given| used| now)?"
     r"(?P<link> (?:is|was|to)(?: now| still)?:?|:| [-–—])|(?P<cell>[`*]{0,2} ?\|))?"
@@ -69,7 +69,7 @@ _CLAUSE_ENDS = re.compile(
     r"[ \t]*(?:\r?\n|$|[.,;)`])| (?:and|on|for|to|now|again|but|if|so|until|by|btw)\b"
 )
 _SETS = re.compile(r"""(?i)(?:env\w*(?:\.get|\.fetch)?|define|property|put|set)\( ?["']$""")
-_COMPLAINS = re.compile(r"(?i)\b(?:invalid|missing|bad|wrong|incorrect|un\w+|\w+ing|read|get) $")
+_ERROR_WORD = re.compile(r"(?i)\b(?:invalid|missing|bad|wrong|incorrect|un\w+|\w+ing|read|get) $")
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
@@ -79,13 +79,13 @@ def find(text: str, lower: str) -> Iterator[Span]:
     for name in names_in(text, lower):
         if name.start >= end and (span := _value(text, name)):
             start, end = span
-            if end - start > _JUDGED_BY - 5 and (rest := _REST.match(text, end)):
+            if end - start > _MAX_UNQUOTED - 5 and (rest := _REST.match(text, end)):
                 end = rest.end()
             yield start, end
 
 
 def find_eagerly(text: str, lower: str) -> Iterator[Span]:
-    """Whatever follows a credential's name and is no plain word."""
+    """Yield whatever follows a credential's name and is no ordinary word."""
     if (cookies := lower.find("cookie:")) >= 0:
         yield from (found.span(1) for found in _COOKIE.finditer(text, cookies))
     for name in names_in(text, lower):
@@ -95,8 +95,9 @@ def find_eagerly(text: str, lower: str) -> Iterator[Span]:
             words = phrase[1].split()
             if 2 * sum(map(is_ordinary, words)) < len(words) and not phrase[1].startswith("{"):
                 yield phrase.span(1)
-        given = _ASSIGNED.match(text, name.end) or _SAID.match(text, name.end)
-        if given and (given["quoted"] or given[0].strip() != given["bare"] or name.kind > Kind.KEY):
+        given = _ASSIGNED.match(text, name.end) or _IN_PROSE.match(text, name.end)
+        is_marked = given and (given["quoted"] or given[0].strip() != given["unquoted"])
+        if given and (is_marked or name.kind > Kind.KEY):
             value = text[slice(*(span := _span(text, given)))]
             if len(value) > 3 and not (is_ordinary(value) or re.fullmatch(r"\{\w+\}?", value)):
                 yield _with_quotes(given) if given["quoted"] else span
@@ -113,13 +114,13 @@ def _with_quotes(found: re.Match[str]) -> Span:
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether a variable or a key of this name holds one."""
+    """Return whether this value is a secret, in a variable or key of this name."""
     kind = kind_of(name[-80:])
     return bool(kind) and _fits(Name(name, 0, 0, kind), value[:2000])
 
 
 def _in_columns(text: str) -> Iterator[Span]:
-    """The cells of a table under a credential's name."""
+    """Yield the secrets in table columns that are headed by a credential's name."""
     for table in _TABLE.finditer(text):
         heads = [head.strip(" *`") for head in table["head"].split("|")]
         for row in re.finditer(".+", table["rows"]):
@@ -132,30 +133,30 @@ def _in_columns(text: str) -> Iterator[Span]:
 
 
 def _value(text: str, name: Name) -> Span | None:
-    """The first form that the text has decides."""
-    for form, confirms in (
+    """Return the secret that follows a name, if any. The first pattern that matches decides."""
+    for pattern, confirms in (
         (_ASSIGNED, _is_assigned_secret),
-        (_AFTER_A_FLAG if name.text.startswith("-") else _HANDED, _is_handed_secret),
-        (_SAID, _is_said_secret),
+        (_AFTER_A_FLAG if name.text.startswith("-") else _PASSED, _is_passed_secret),
+        (_IN_PROSE, _is_prose_secret),
     ):
-        if found := form.match(text, name.end):
+        if found := pattern.match(text, name.end):
             value = text[slice(*(span := _span(text, found)))]
             return span if _fits(name, value) and confirms(name, found, value) else None
     return None
 
 
 def _span(text: str, found: re.Match[str]) -> Span:
-    """An unquoted value ends before the punctuation of what it stands in."""
-    group = next(name for name in ("quoted", "element", "bare") if found.groupdict().get(name))
+    """Return where the matched value is. An unquoted one ends before trailing punctuation."""
+    group = next(name for name in ("quoted", "element", "unquoted") if found.groupdict().get(name))
     start, end = found.span(group)
-    if group != "bare":
+    if group != "unquoted":
         return start, end
     value = re.split(r"[&;,][\w.-]+=|\\n|</|;(?=\w+$)", text[start:end])[0]
     return start, start + len(value.rstrip(".,;:)]}\\").removesuffix("**") or value)
 
 
 def _fits(name: Name, value: str) -> bool:
-    """Whether a value would be a secret, if it is surely given to this name."""
+    """Return whether a value would be a secret, if it is surely given to this name."""
     if not is_literal(value):
         return False
     if is_random(value):
@@ -182,7 +183,7 @@ def _fits(name: Name, value: str) -> bool:
 
 
 def _is_secret_like(name: Name, value: str) -> bool:
-    """Of a value that has digits or signs."""
+    """Return whether a value with digits or signs looks like a secret of this kind."""
     if name.kind == Kind.PASSWORD:
         return len(value) > 3 and (" " not in value or not any(map(is_ordinary, value.split())))
     parts = [value] if name.kind == Kind.KEY else re.split(r"[-_./:]", value)
@@ -215,18 +216,18 @@ def _is_assigned_secret(name: Name, found: re.Match[str], value: str) -> bool:
         return False
     if not (value.islower() or name.text.isupper() or sign == "="):  # It may be a type.
         return False
-    end = found.start("bare") + len(value)
+    end = found.start("unquoted") + len(value)
     if sign == "=":
         return not text[end : end + 40].lstrip().startswith((",", ")"))
     before = text[max(0, name.start - 20) : name.start]
-    is_in_a_file = not _COMPLAINS.search(before) if ":" in sign else before[-1:] in ("", "\n")
+    is_in_a_file = not _ERROR_WORD.search(before) if ":" in sign else before[-1:] in ("", "\n")
     return is_in_a_file and bool(_LINE_ENDS.match(text, end))
 
 
-def _is_handed_secret(name: Name, found: re.Match[str], value: str) -> bool:
+def _is_passed_secret(name: Name, found: re.Match[str], value: str) -> bool:
     if not found.groupdict().get("argument"):
         return bool(found["quoted"]) or not is_ordinary(value)
-    # What is handed to `get_password`, or stands next in a list, is mostly another name.
+    # What is passed to `get_password`, or stands next in a list, is mostly another name.
     owner, _, method = name.text.rpartition(".")
     is_setter = method == "password" or pieces(method)[:1] in (["set"], ["with"])
     is_set = _SETS.search(found.string[max(0, name.start - 20) : name.start])
@@ -235,7 +236,7 @@ def _is_handed_secret(name: Name, found: re.Match[str], value: str) -> bool:
     return is_random(value) or (is_mixed(value) and not _is_numbered_name(value))
 
 
-def _is_said_secret(name: Name, found: re.Match[str], value: str) -> bool:
+def _is_prose_secret(name: Name, found: re.Match[str], value: str) -> bool:
     text, link = found.string, found["link"] or ""
     before = text[max(0, name.start - 20) : name.start]
     is_a_command = name.text == "passwd" or before.endswith("=") or "/" in value  # With operands.
@@ -246,8 +247,8 @@ def _is_said_secret(name: Name, found: re.Match[str], value: str) -> bool:
     if is_random(value):
         return name.kind > Kind.VAGUE or bool(link) or name.text == "login"
     if is_mixed(value):
-        is_told = name.kind > Kind.TOKEN or name.text.lower() == "token" or link not in ("", " to")
-        return is_told and not (is_technical(value) or _is_numbered_name(value) or " " in value)
+        is_said = name.kind > Kind.TOKEN or name.text.lower() == "token" or link not in ("", " to")
+        return is_said and not (is_technical(value) or _is_numbered_name(value) or " " in value)
     if name.kind < Kind.KEY or found["about"] or found["cell"]:
         return False
     is_directive = name.text in ("requirepass", "masterauth") or before.endswith("ENV ")
@@ -258,17 +259,17 @@ def _is_said_secret(name: Name, found: re.Match[str], value: str) -> bool:
     if found["quoted"]:
         return name.kind == Kind.PASSWORD or (not link.endswith("to") and len(value) >= 8)
     is_given = is_directive or link.endswith("is") or re.search(r"(?:with|login \S+) $", before)
-    ends = _CLAUSE_ENDS.match(text, found.start("bare") + len(value))
+    ends = _CLAUSE_ENDS.match(text, found.start("unquoted") + len(value))
     return name.kind == Kind.PASSWORD and value.islower() and bool(is_given and ends)
 
 
 def _is_generated(value: str) -> bool:
-    """Of one that starts as code does: whether it has what no code has there."""
+    """Return whether a value that starts like code goes on as no code does."""
     return (is_random(value) and "(" not in value) or bool(re.fullmatch(r"\w+\.\w*[!#@].*", value))
 
 
 def _is_numbered_name(value: str) -> bool:
-    """Such as `password2` or `OAUTH2_TOKEN`."""
+    """Return whether the value is an identifier such as `password2` or `OAUTH2_TOKEN`."""
     has_few_digits = len(re.findall(r"\d", value)) < 3
     is_named_so = any(word in _FILLERS for word in pieces(value) if len(word) > 2)
     is_a_type = value.endswith(("Key", "Token", "Secret", "Password"))  # Ed25519PrivateKey

@@ -1,4 +1,4 @@
-"""Which names are those of credentials."""
+"""Find the names of credentials in a text."""
 
 import re
 from collections.abc import Iterator
@@ -82,13 +82,13 @@ def kind_of(name: str) -> Kind:
         words.pop()
     if not words or not _NO_CREDENTIAL.isdisjoint(words[-2:-1]):
         return Kind.NONE
-    spelt, variable = " ".join(words), words[-1] if name.isupper() and words[1:] else ""
-    if _PASSWORD.search(spelt) or variable == "pass":
+    spaced, variable = " ".join(words), words[-1] if name.isupper() and words[1:] else ""
+    if _PASSWORD.search(spaced) or variable == "pass":
         return Kind.PASSWORD
     if "public" in words:
         return Kind.NONE
-    if _KEY.search(spelt) or variable in ("token", "secret", "pat"):
+    if _KEY.search(spaced) or variable in ("token", "secret", "pat"):
         return Kind.KEY
-    if _TOKEN.search(spelt) and name != "PASS":  # That is a test's verdict.
+    if _TOKEN.search(spaced) and name != "PASS":  # That is a test's verdict.
         return Kind.TOKEN
-    return Kind.VAGUE if _VAGUE.search(spelt) else Kind.NONE
+    return Kind.VAGUE if _VAGUE.search(spaced) else Kind.NONE

@@ -1,4 +1,4 @@
-"""Masking a whole record."""
+"""Mask the secrets in a record."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ _KEPT = {"id", "repo", "slug", "filePath", "githubUrl", "analyzedSha", "teamFixe
 
 
 def masked(record: Record) -> tuple[Record, set[str]]:
-    """The record as it may be stored, and its secrets. A published one is left as it is."""
+    """Return the record as it may be stored, and its secrets. A published one is unchanged."""
     if record.provenance.kind.is_published:
         return record, set()
     fields = {key: value for key, value in record.as_given().items() if key not in _KEPT}
@@ -23,7 +23,7 @@ def masked(record: Record) -> tuple[Record, set[str]]:
             clean[at] = MASK
     if not secrets:
         return record, secrets
-    fields = _refilled(fields, iter(clean))
+    fields = _with_texts(fields, iter(clean))
     # The link's anchor spells out a heading.
     if record.url and MASK in f"{fields.get('title')} {fields['errorMessage']}":
         fields["url"] = fields["url"].partition("#")[0]
@@ -46,9 +46,9 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
             yield from _texts(key, item)
 
 
-def _refilled(value: Any, texts: Iterator[str]) -> Any:
+def _with_texts(value: Any, texts: Iterator[str]) -> Any:
     if isinstance(value, str):
         return next(texts)
     if isinstance(value, dict):
-        return {key: _refilled(item, texts) for key, item in value.items()}
-    return [_refilled(item, texts) for item in value] if isinstance(value, list) else value
+        return {key: _with_texts(item, texts) for key, item in value.items()}
+    return [_with_texts(item, texts) for item in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""What a value is, judged by itself: a vendor's key, a random string, a word or a reference."""
+"""Judge a value by itself: is it a vendor's key, a random string, a word or a reference?"""
 
 import re
 from collections.abc import Iterator
@@ -50,22 +50,22 @@ _FOLLOWERS = """a:bcdgilmnprstuvxy b:aeiloruy c:aehiklortu d:adeilorsu e:acdefgi
     t:acehioprstuy u:abcdeilmnprst v:aei w:aeir x:ept y:npst z:e"""
 _USUAL_PAIRS = {row[0] + letter for row in _FOLLOWERS.split() for letter in row[2:]}
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-# Before a long value, these say that it identifies something, and opens nothing.
-_IDENTIFIES = re.compile(
+# Before a long value, these say that it is an id or a hash, and no secret.
+_BEFORE_AN_ID = re.compile(
     r"(?:(?<![a-z])(?:sha-?\d*|md5|h1|hash|digest|checksum|integrity|fingerprint|thumbprint|etag|id"
     r"|uuid|guid|nonce|cursor|commit|revision|rev|pub(?:lic)?[ _-]?key|host key|recv-keys?|gpg"
     r"|ssh-\w+|ecdsa-[\w-]+|base64|cert(?:ificate)?|index|pod|container|request|trace|symbol"
     r"|site.?key|x-amz-id-2|idempotency.key|certificate-(?:authority-)?data)|(?-i:Id|ID|Hash))\W{0,6}$",
     re.I,
 )
-_OPENS = re.compile(
+_BEFORE_A_SECRET = re.compile(
     r"pass(?:word|phrase)|secret|token(?!iz)|api[ _-]?key|(?:access|license|master) key|credential"
     r"|unseal|sign with|log ?in with|(?:hmac|crypt|cipher|fernet|client|auth)[\w.]{0,20}\([^)]*$"
 )
 _IS_PUBLIC = re.compile(
     r"[/~_]|[a-z]{2,10}_|[a-z]{4,}[/-]|MI[IG]|MF[kw]|MCow|iVBOR|LS0t|.*(?:AAAA|CDEFGH|cdefgh)"
 )
-_STANDS_IN = re.compile(
+_REFERENCE = re.compile(
     r"""^(?:\\?[$`]|[!&*@:?#(\[\]{<=|>\\]|%\w$|%\w+%|%\(|--?[a-z]|~?/|\.\.?[/\\]|[A-Za-z]:\\
         |(?:env|file|fd|vault|arn|ref|ssm|secretsmanager)[:+]|[a-z][\w+]*://|ENC[(\[]
         |(?:required|nullable|sometimes)[|,])
@@ -75,7 +75,7 @@ _STANDS_IN = re.compile(
         |\.(?:pem|key|crt|pub|p12|pfx|jks|gpg|json|ya?ml|txt|env|conf|cfg|ini|toml|sh|py|[jt]s)$)""",
     re.VERBOSE,
 )
-# A password may. After `$` or `/`, it must have a digit where no variable or folder has.
+# A password that starts with `$` or `/` needs digits where no variable or folder has them.
 _STARTS_WITH_A_SIGN = re.compile(
     r"(?=.*\d)(?=.*[A-Z])(?=.*[a-z])"
     r"(?:[!&*@#?][^\s{}<>().]{7,}|[$/](?=.*\d[a-z+].*\d)[^\W_][\w+]{6,})"
@@ -103,14 +103,14 @@ _INFLECTED = re.compile(
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """Secrets that need no name to be known."""
+    """Yield the secrets that can be recognised without a name."""
     if "private key" in lower:
         yield from (found.span(1) for found in _PRIVATE_KEY.finditer(text))
         yield from (found.span(1) for found in _END_OF_A_KEY.finditer(text))
     if ":AA" in text:
         yield from (found.span() for found in _TELEGRAM.finditer(text))
     if "hook" in lower:
-        yield from (found.span(1) for found in _WEBHOOK.finditer(text) if _is_live(found[1]))
+        yield from (found.span(1) for found in _WEBHOOK.finditer(text) if _is_real(found[1]))
     for run in _RUN.finditer(text):
         value = run[0].removeprefix("-p")  # The flag that is written together with its value.
         start, value = run.end() - len(value), value.rstrip(".")
@@ -122,7 +122,7 @@ def find(text: str, lower: str) -> Iterator[Span]:
 
 
 def find_eagerly(text: str) -> Iterator[Span]:
-    """Whatever starts as a vendor's key does, and every long run with digits."""
+    """Yield whatever starts as a vendor's key does, and every long run with digits."""
     for run in _RUN.finditer(text):
         if _VENDORS.match(run[0]):
             yield run.span()
@@ -132,14 +132,14 @@ def find_eagerly(text: str) -> Iterator[Span]:
 
 
 def _is_key(key: re.Match[str]) -> bool:
-    """Some prefixes also start names, such as `sk-learn-examples`."""
+    """Return False for a name that only starts as a vendor's key does: `sk-learn-examples`."""
     rest = key["rest"] or key[0]
     parts = [part for part in re.split("[_.-]", rest) if len(part) >= 8]
     is_word = (len(part) < 16 and part.isalpha() and part[1:].islower() for part in parts)
-    return (is_random(rest) or not all(is_word)) and _is_live(rest)
+    return (is_random(rest) or not all(is_word)) and _is_real(rest)
 
 
-def _is_live(value: str) -> bool:
+def _is_real(value: str) -> bool:
     return not re.search(r"(?i)x{6}|0{12}|your[_/-]", value)
 
 
@@ -149,9 +149,9 @@ def _is_unnamed_secret(text: str, lower: str, start: int, value: str) -> bool:
     if len(value) < 20 or not (is_hex or (is_varied and is_random(value, oddness=0.58))):
         return False
     before = text[max(0, start - 40) : start]
-    if _IDENTIFIES.search(before) or _IDENTIFIES.search(value.partition("-")[0]):
+    if _BEFORE_AN_ID.search(before) or _BEFORE_AN_ID.search(value.partition("-")[0]):
         return False
-    if _OPENS.search(lower[max(0, start - 60) : start].rpartition("\0")[2]):
+    if _BEFORE_A_SECRET.search(lower[max(0, start - 60) : start].rpartition("\0")[2]):
         return not value.startswith("//") and before[-1:] != "@"
     # Part of a path or an address, a symbol, an object's id such as ch_3Mq…, or public base64.
     if is_hex or len(value) < 24 or "." in value or _IS_PUBLIC.match(value):
@@ -168,7 +168,7 @@ def _has_both_cases(value: str) -> bool:
 
 
 def is_random(value: str, oddness: float = 0.5) -> bool:
-    """Whether it is long, and made by a machine: most of its pairs of letters are then odd."""
+    """Return whether the value is long and generated: most of its letter pairs are then unusual."""
     value = value[:200]
     if len(value) < 16 or " " in value or len(set(value)) < 8:
         return False
@@ -184,34 +184,34 @@ def is_words(value: str) -> bool:
 
 
 def pieces(name: str) -> list[str]:
-    """The words and numbers of a name in any style, in lower case."""
+    """Return the words and numbers of a name in any style, in lower case."""
     return [piece.lower() for piece in _PIECE.findall(name)]
 
 
 def is_literal(value: str) -> bool:
-    """Whether it stands for itself: no variable, placeholder, template or path."""
+    """Return whether the value is a literal, and no variable, placeholder, template or path."""
     if re.search(r"/[\w.-]+\.[a-z]{2,4}$", value[-100:]):
         return False
     if is_random(value) and re.fullmatch(r"[\w+/=~.-]+", value):
-        return _is_live(value)
+        return _is_real(value)
     if _STARTS_WITH_A_SIGN.fullmatch(value):
         return True
-    return len(value) > 2 and not _STANDS_IN.search(value) and not _METAVARIABLE.fullmatch(value)
+    return len(value) > 2 and not _REFERENCE.search(value) and not _METAVARIABLE.fullmatch(value)
 
 
 def is_mixed(value: str) -> bool:
-    """Letters with digits or signs, as in a password and in no word."""
+    """Return whether the value mixes letters with digits or signs, as a password does."""
     has_both = re.search(r"[A-Za-z]", value) and re.search(r"[\d!#@$%^&*]", value)
     return len(value) >= 6 and bool(has_both)
 
 
 def is_technical(value: str) -> bool:
-    """Whether it is a type, an algorithm, an amount, a ticket's key or an address."""
+    """Return whether the value is a type, an algorithm, an amount, a ticket's key or an address."""
     return bool(_TECHNICAL.fullmatch(value))
 
 
 def is_ordinary(word: str, *, inflected: bool = True) -> bool:
-    """Whether a sentence, a type or a setting may have this word where a value could stand."""
+    """Return whether prose, a type or a setting may have this word where a value could stand."""
     word = word.lower()
     is_listed = word in _ORDINARY or word.removesuffix("s") in _ORDINARY
     return is_listed or (inflected and bool(_INFLECTED.fullmatch(word)))

@@ -122,8 +122,8 @@ def test_what_holds_no_credential_is_unchanged(text):
 
 
 def test_the_handbook_is_unchanged():
-    for entry in read_handbook():
-        assert mask_together([entry.record.error_message, *entry.record.prose])[1] == set()
+    for one in read_handbook():
+        assert mask_together([one.record.error_message, *one.record.prose])[1] == set()
 
 
 @pytest.mark.parametrize(("half", "sets"), [("fitted", 3), ("held-out", 1)])

@@ -1,4 +1,4 @@
-"""Fetch the files of a published dataset, politely and within limits, from a site or a folder."""
+"""Fetch the files of a published dataset from a site or a folder, with retries and limits."""
 
 import os
 import time
@@ -19,14 +19,14 @@ from index.mirror_login import Login, shown
 
 MAX_DOWNLOAD_BYTES = 64 * 2**20  # Packed or not. ErrLookup's host caps its files at 25 MiB.
 _TRIES = 3
-_SECONDS_PER_FILE = 180
-_LONGEST_WAIT = 120
-_WORTH_RETRYING = {408, 429, 500, 502, 503, 504}
+_TIMEOUT_SECONDS = 180
+_MAX_WAIT_SECONDS = 120
+_RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 _TOO_LARGE = f"it is over the limit of {MAX_DOWNLOAD_BYTES // 2**20} MB"
 
 
 class FetchError(Exception):
-    """Why one file could not be had."""
+    """One file could not be fetched."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Download:
 
 class Mirror(Protocol):
     def fetch(self, path: str, etag: str | None = None) -> Download | None:
-        """The file at this path under data/, or None if it still has this ETag."""
+        """Return the file at this path under data/, or None if it still has this ETag."""
 
     def close(self) -> None: ...
 
@@ -90,13 +90,13 @@ class _Site:
             )
         except (ValueError, httpx.InvalidURL):
             raise WhyerrError(f"Can't sync: {UNUSABLE_PROXY}.") from None
-        self._quiet_until = 0.0  # A Retry-After holds for all threads.
+        self._retry_at = 0.0  # A Retry-After holds for all threads.
 
     def fetch(self, path: str, etag: str | None = None) -> Download | None:
         reason = ""
         for attempt in range(_TRIES):
-            wait = max(self._quiet_until - time.time(), 0.5 * (2**attempt - 1))
-            if wait > _LONGEST_WAIT:
+            wait = max(self._retry_at - time.time(), 0.5 * (2**attempt - 1))
+            if wait > _MAX_WAIT_SECONDS:
                 raise FetchError(f"the server asks to wait {wait:.0f} seconds")
             time.sleep(wait)
             try:
@@ -109,9 +109,9 @@ class _Site:
                     reason = f"the server answered {response.status_code}"
                     if response.status_code == 401:
                         reason += " (give its login in the address, as https://USER:PASSWORD@HOST)"
-                    if response.status_code not in _WORTH_RETRYING:
+                    if response.status_code not in _RETRIED_STATUSES:
                         break
-                    self._quiet_until = max(self._quiet_until, _retry_time(response))
+                    self._retry_at = max(self._retry_at, _retry_time(response))
             except SOCKSError:
                 reason = UNUSABLE_PROXY
             except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
@@ -123,14 +123,14 @@ class _Site:
 
 
 def _read(response: httpx.Response) -> bytes:
-    """httpx would unpack each chunk whole, however large that made it."""
-    body, deadline = bytearray(), time.monotonic() + _SECONDS_PER_FILE
+    """Return the body, within the limits. httpx would unpack a chunk whole, however large."""
+    body, deadline = bytearray(), time.monotonic() + _TIMEOUT_SECONDS
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > MAX_DOWNLOAD_BYTES:
             raise FetchError(_TOO_LARGE)
         if time.monotonic() > deadline:
-            raise FetchError(f"it took over {_SECONDS_PER_FILE} seconds")
+            raise FetchError(f"it took over {_TIMEOUT_SECONDS} seconds")
     if response.headers.get("content-encoding") == "gzip":
         return _within_limit(zlib.decompressobj(wbits=31).decompress(body, MAX_DOWNLOAD_BYTES + 1))
     return bytes(body)
@@ -145,10 +145,8 @@ def _within_limit(body: bytes) -> bytes:
 def _retry_time(response: httpx.Response) -> float:
     value = response.headers.get("retry-after", "").strip()
     try:
-        return (
-            time.time() + int(value)
-            if value.isdigit()
-            else parsedate_to_datetime(value).timestamp()
-        )
+        if value.isdigit():
+            return time.time() + int(value)
+        return parsedate_to_datetime(value).timestamp()
     except (ValueError, OverflowError):
         return 0.0

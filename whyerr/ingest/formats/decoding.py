@@ -33,10 +33,12 @@ def open_text(file: io.BufferedReader, errors: str = "replace") -> IO[str]:
 
 
 def _encoding(block: bytes, is_first: bool) -> str:
+    """Return the block's encoding, or UTF-8 if none fits."""
     # Left to choose among all, the library takes some coloured UTF-8 logs, and some lines of
     # Windows-1252, for UTF-16. So it is offered only what the bytes leave open.
-    if is_first and block[:4].count(0) in (2, 3):  # Characters padded with NULs, and no BOM.
-        candidates = ["utf_16_le", "utf_32_le"] if block[0] else ["utf_16_be", "utf_32_be"]
+    if is_first and block[:4].count(0) in (2, 3):  # Characters that are padded with NULs.
+        order = "le" if block[0] else "be"
+        candidates = ["utf_32", f"utf_32_{order}", f"utf_16_{order}"]
     elif block.isascii():
         return "ascii"
     elif _is_utf_8(block):

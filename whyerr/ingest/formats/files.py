@@ -28,6 +28,7 @@ from whyerr.ingest.gitignore import walk
 from whyerr.ingest.validation import Problem, to_record
 
 _HEAD = 2**16
+_ERRLOOKUP = Provenance(Kind.ERRLOOKUP_FILE)
 _STARTS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
 _NO_RECORDS = (
     "holds no records (expected JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, "
@@ -112,7 +113,7 @@ class FileReader:
         if kind := kind_of(name, head):
             document = read_document(head + text.read(MAX_CHARACTERS), kind, Path(name).stem)
             return [self._document(document, file)]
-        # This may be damaged JSON, kind reader says what is wrong with it.
+        # This may be damaged JSON, whose reader says what is wrong with it.
         if mentions_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
             return self._records(json_text.values(head, text), file)
         return [file.skipped(_NO_RECORDS)]
@@ -126,13 +127,12 @@ class FileReader:
                 yield Problem(where, f"not valid JSON: {json_text.explain(value)}")
                 continue
             fields = self._unwrapped(value)
-            from_errlookup = from_page or fields is not value
             if self._options.repo and isinstance(fields, dict) and not fields.get("repo"):
                 fields["repo"] = self._options.repo
             item = to_record(fields, where)
             if isinstance(item, Record):
-                errlookup = Provenance(Kind.ERRLOOKUP_FILE)
-                item.set_provenance(errlookup if from_errlookup else exported_provenance(item))
+                is_errlookups = from_page or fields is not value
+                item.set_provenance(_ERRLOOKUP if is_errlookups else exported_provenance(item))
             yield item
 
     def _unwrapped(self, value: Any) -> Any:

@@ -89,7 +89,7 @@ kiln light --wait
 """
 
 
-def test_a_handbook_entry_is_read_field_for_field():
+def test_a_handbook_record_is_read_field_for_field():
     document = read_document(HANDBOOK, "markdown", "kiln")
     first, second = document.sections
     assert document.front == {"repo": "handbook/kiln", "tags": ["kiln", "python"]}
@@ -327,7 +327,7 @@ def test_a_file_without_headings_is_named_by_its_code():
     assert fields["solutions"] == ["To fix this, clone it:\n\n```\nfire(pot.clone());\n```"]
 
 
-def test_a_page_for_one_error_is_named_by_its_slug():
+def test_a_document_for_one_error_is_named_by_its_slug():
     [fields] = records(
         """
         ---
@@ -643,7 +643,7 @@ It is short.
         ("empty", ""),
     ],
 )
-def test_a_page_without_a_problem_has_no_sections(name, page):
+def test_a_document_without_a_problem_has_no_sections(name, page):
     assert sections(page, name=name) == []
 
 
@@ -720,8 +720,7 @@ def test_repetitive_text_is_read_quickly(kind, unit):
 
 def test_parsers_are_imported_only_when_needed():
     code = "import sys, whyerr.ingest.formats.documents; print({'bs4', 'docutils', 'markdown_it', 'yaml'} & set(sys.modules))"
-    root = ROOT
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
 
 
 PIECES = [

@@ -1,7 +1,7 @@
-"""Read runbooks, troubleshooting pages and error manuals: a section for each problem in them.
+"""Read runbooks, troubleshooting guides and error manuals: a section for each problem in them.
 
-`formats` turns a page into blocks, `outline` nests them, `entries` picks out the problems, and
-`fields` says what each one holds. Nothing in a page is run, and nothing that it includes is read.
+`markup` parses a document into blocks, `outline` nests them, `sections` picks out the problems,
+and `fields` turns each into a record's fields. Nothing is run, and no included file is read.
 """
 
 import re
@@ -11,7 +11,6 @@ from typing import Any
 
 from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
-from whyerr.ingest.formats.documents.entries import find_entries
 from whyerr.ingest.formats.documents.fields import (
     Reproduction,
     fields_of,
@@ -19,10 +18,11 @@ from whyerr.ingest.formats.documents.fields import (
     reproduction_of,
 )
 from whyerr.ingest.formats.documents.markup import Kind, parse
-from whyerr.ingest.formats.documents.messages import find_messages, without_borrowed
+from whyerr.ingest.formats.documents.messages import find_messages, own_messages
 from whyerr.ingest.formats.documents.outline import outline
+from whyerr.ingest.formats.documents.sections import find_sections
 
-__all__ = ["Document", "Kind", "Reproduction", "Section", "kind_of", "read_document"]
+__all__ = ["Document", "Kind", "ParsedSection", "Reproduction", "kind_of", "read_document"]
 
 _SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd"), "markdown"),
@@ -37,8 +37,8 @@ _UNDERLINED = re.compile(r"^\w.*\n([=~^*-])\1{3,}$", re.M)
 
 
 @dataclass(frozen=True)
-class Section:
-    """One problem. `fields` are a record's, and the `anchor` of a whole page is empty."""
+class ParsedSection:
+    """One problem, with its record's `fields`. If it is the whole document, it has no `anchor`."""
 
     line: int
     anchor: str
@@ -48,15 +48,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    front: dict[str, Any]
-    sections: list[Section]
+    front: dict[str, Any]  # The front matter: repo, title, owner, url and tags.
+    sections: list[ParsedSection]
 
 
 def kind_of(file_name: str, text: str) -> Kind | None:
-    """A file's format, by its suffix or, where that says nothing, by how it starts."""
+    """Return a document's format, by its suffix or, for .txt and none, by how it starts."""
     suffix = PurePath(file_name).suffix.lower()
     if _SUFFIXES.get(suffix) == "html" and text.lstrip().startswith(("{%", "{#", "<%")):
-        return None  # A template, of which pages are made.
+        return None  # A template.
     if suffix not in ("", ".txt"):
         return _SUFFIXES.get(suffix)
     head = _plain_newlines(text[:20_000])
@@ -72,21 +72,21 @@ def kind_of(file_name: str, text: str) -> Kind | None:
 
 
 def read_document(text: str, kind: Kind, name: str) -> Document:
-    """`name` is the file's stem, which some manuals use as the error's code."""
+    """Return the problems that the text treats. `name` is the file's stem, which may be a code."""
     if len(text) > MAX_CHARACTERS:
         raise WhyerrError(
-            f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller pages"
+            f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
         )
     front, blocks = parse(_plain_newlines(text), kind)
-    page = outline(blocks, front.get("title", ""))
-    entries = find_entries(page, name)
-    shared = {"owner": front.get("owner") or owner_in(page.blocks), "tags": front.get("tags")}
-    messages = without_borrowed([find_messages(entry) for entry in entries])
-    sections = [
-        Section(entry.line, entry.anchor, fields_of(entry, lines, shared), reproduction_of(entry))
-        for entry, lines in zip(entries, messages, strict=True)
+    root = outline(blocks, front.get("title", ""))
+    sections = find_sections(root, name)
+    shared = {"owner": front.get("owner") or owner_in(root.blocks), "tags": front.get("tags")}
+    messages = own_messages([find_messages(section) for section in sections])
+    parsed = [
+        ParsedSection(one.line, one.anchor, fields_of(one, own, shared), reproduction_of(one))
+        for one, own in zip(sections, messages, strict=True)
     ]
-    return Document(front, sections)
+    return Document(front, parsed)
 
 
 def _plain_newlines(text: str) -> str:

@@ -1,11 +1,11 @@
-"""Tell the fix from the explanation by its wording, and cut a fix into steps."""
+"""Tell a fix from an explanation where no subheading does, and split a fix into steps."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from whyerr.ingest.formats.documents.blocks import Block, one_line, render, walk
-from whyerr.ingest.formats.documents.wording import is_instruction, is_suggestion, sentences
+from whyerr.ingest.formats.documents.classify import is_instruction, is_suggestion, sentences
 
 _EXPLAINS = re.compile(
     r"(?:This|The|That|Another|A similar) (?:\w+ )?(?:error|warning|message|issue|problem|cause"
@@ -17,7 +17,7 @@ _SHOWS_FIX = re.compile(r"(?:Correct(?:ed)?|Good|Fixed|After|Working)\b[^.]{0,30
 
 
 def split_advice(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
-    """What explains, and what advises. Advice runs on until something plainly explains again."""
+    """Return (explanation, advice). Advice runs on until a paragraph plainly explains again."""
     explanation: list[Block] = []
     advice: list[Block] = []
     advising = False
@@ -31,24 +31,24 @@ def split_advice(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
             (advice if advising else explanation).extend(passage)
             continue
         text = one_line(first.text)
-        said = list(sentences(text))
+        parts = list(sentences(text))
         advising = advising and not _EXPLAINS.match(text)
-        start = 0 if advising else _first_advice(said, rest)
-        advising = advising or any(map(is_instruction, said[start:]))
+        start = 0 if advising else _first_advice(parts, rest)
+        advising = advising or any(map(is_instruction, parts[start:]))
         if start == 0:
             advice += passage
-        elif start == len(said):
+        elif start == len(parts):
             instructs = rest and rest[0].kind == "list" and _instructs(rest[0])
             explanation += [*labels, first] if instructs else passage
             advice += rest if instructs else []
         else:
-            explanation += [*labels, replace(first, text=" ".join(said[:start]))]
-            advice += [replace(first, text=" ".join(said[start:])), *rest]
+            explanation += [*labels, replace(first, text=" ".join(parts[:start]))]
+            advice += [replace(first, text=" ".join(parts[start:])), *rest]
     return explanation, advice
 
 
 def steps(blocks: list[Block]) -> list[str]:
-    """A paragraph or a list item each, with the label before it and the code after it."""
+    """Return a step for each paragraph or list item, with its label and the code after it."""
     found: list[list[Block]] = []
     waiting = False  # Whether the last step only leads in to what comes next.
     for block in blocks:
@@ -70,17 +70,18 @@ def _advises(sentence: str) -> bool:
     return is_instruction(sentence) or bool(_SHOWS_FIX.match(sentence))
 
 
-def _first_advice(said: list[str], following: list[Block]) -> int:
-    for number, sentence in enumerate(said):
+def _first_advice(parts: list[str], following: list[Block]) -> int:
+    """Return the position of the first sentence that advises, or their count if none does."""
+    for number, sentence in enumerate(parts):
         if _advises(sentence):
             return number
-        if is_suggestion(sentence) and not (following and _SHOWS_ERROR.search(said[-1][-100:])):
+        if is_suggestion(sentence) and not (following and _SHOWS_ERROR.search(parts[-1][-100:])):
             return number
-    return len(said)
+    return len(parts)
 
 
 def _passages(blocks: list[Block]) -> Iterator[list[Block]]:
-    """Labels, then one block, then the code, quotes and lists that it leads in to."""
+    """Yield each block together with the labels before it and the code, quotes and lists after."""
     passage: list[Block] = []
     for block in blocks:
         if passage and passage[-1].kind != "label":
@@ -99,6 +100,6 @@ def _instructs(block: Block) -> bool:
 
 
 def _is_enumeration(block: Block) -> bool:
-    """A list of things that completes a sentence, rather than a list of things to do."""
+    """Return whether a list completes a sentence, rather than giving things to do."""
     has_code = any(inner.kind == "code" for inner in walk([block]))
     return block.start is None and not has_code and not _instructs(block)

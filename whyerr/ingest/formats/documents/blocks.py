@@ -1,4 +1,4 @@
-"""What every format is parsed into, and how that is written out as light Markdown."""
+"""The blocks that every markup is parsed into, and how they are rendered as light Markdown."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from index.errors import WhyerrError
 MAX_CHARACTERS = 5_000_000
 MAX_NESTING = 40
 
-# Below the six levels of headings come the things that act as one.
+# The levels of pseudo-headings, which rank below the six real ones.
 BOX = 20  # An admonition, a tab, a <summary> or a defined term. An "end" block closes it.
 BOLD = 21  # A paragraph in bold, or a "Q:".
 LABEL = 22  # "Cause:" and the like.
@@ -24,7 +24,7 @@ BlockKind = Literal[
 
 @dataclass
 class Block:
-    """Prose is plain text with code spans. A row's children are items, one a cell."""
+    """A piece of a document. Prose is plain text with code spans. A row's cells are items."""
 
     kind: BlockKind
     text: str = ""
@@ -68,8 +68,13 @@ def without_ticks(text: str) -> str:
     return one_line(CODE_SPAN.sub(lambda span: span[2].strip(), text))
 
 
+def mask_code_spans(text: str) -> str:
+    """Return the text with each code span filled with backticks, so that positions stay."""
+    return CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
+
+
 def link(text: str, target: str) -> str:
-    """A reader can't follow a relative link from an answer, so only its text is kept."""
+    """Return the text with its URL, unless that is relative and so leads nowhere in an answer."""
     if not re.match(r"https?://", target) or not text.strip():
         return text
     return target if text.strip() in (target, target.rstrip("/")) else f"{text} ({target})"

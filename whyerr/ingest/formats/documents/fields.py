@@ -1,40 +1,32 @@
-"""A problem's parts as a record's fields."""
+"""Turn a section's parts into a record's fields."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from whyerr.ingest.formats.documents import error_codes
 from whyerr.ingest.formats.documents.advice import split_advice, steps
 from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, render, without_ticks
-from whyerr.ingest.formats.documents.codes import (
-    anchor_codes,
-    codes_in,
-    is_alert,
-    is_code,
-    is_slug,
-    title_codes,
-)
-from whyerr.ingest.formats.documents.entry import Entry, Part
-from whyerr.ingest.formats.documents.labels import FACT
-from whyerr.ingest.formats.documents.messages import exact_messages, tidied
-from whyerr.ingest.formats.documents.roles import Role
-from whyerr.ingest.formats.documents.titles import Scope
+from whyerr.ingest.formats.documents.messages import exact_messages, tidy
+from whyerr.ingest.formats.documents.outline import Part, Section
+from whyerr.ingest.formats.documents.subheadings import METADATA, Role
 
 _URL = re.compile(r"https?://(?:[^\s()<>`]|\([^\s()]{0,100}\))*[^\s()<>`.,;:](?:\(\w+\))?")
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Shell scripts: one that meets the error with the tools in `needs`, and one that fixes it."""
+    """Two shell scripts: one causes the error with the tools in `needs`, and one fixes it."""
 
     needs: tuple[str, ...]
     script: str
     repair: str
 
 
-def reproduction_of(entry: Entry) -> Reproduction | None:
+def reproduction_of(section: Section) -> Reproduction | None:
     script, repair = (
-        next((block for block in entry.blocks(role) if block.kind == "code"), None)
+        next((block for block in section.blocks(role) if block.kind == "code"), None)
         for role in (Role.REPRODUCTION, Role.REPAIR)
     )
     needs = re.search(r"\bneeds=(\S*)", script.info) if script else None
@@ -45,24 +37,24 @@ def reproduction_of(entry: Entry) -> Reproduction | None:
 
 
 def owner_in(blocks: list[Block]) -> str | None:
-    facts = (FACT.match(block.text) for block in blocks if block.kind == "text")
-    return next((without_ticks(fact[2]).rstrip(".") for fact in facts if fact and fact[1]), None)
+    matches = (METADATA.match(block.text) for block in blocks if block.kind == "text")
+    return next((without_ticks(m[2]).rstrip(".") for m in matches if m and m[1]), None)
 
 
-def fields_of(entry: Entry, messages: list[str], shared: dict[str, Any]) -> dict[str, Any]:
-    """`shared` are the page's, which a section's own override."""
-    title = without_ticks(entry.node.title) or entry.file_name or "Untitled"
-    blocks = [block for _, part in entry.parts for block in part]
-    codes = _codes(entry, blocks, messages)
-    left_out = (Role.REPRODUCTION, Role.REPAIR) if reproduction_of(entry) else ()
+def fields_of(section: Section, messages: list[str], shared: dict[str, Any]) -> dict[str, Any]:
+    """Return the record's fields. `shared` has the document's, and the section's owner wins."""
+    title = without_ticks(section.node.title) or section.file_name or "Untitled"
+    blocks = [block for _, part in section.parts for block in part]
+    codes = _codes(section, blocks, messages)
+    left_out = (Role.REPRODUCTION, Role.REPAIR) if reproduction_of(section) else ()
     parts = [
-        (role, [block for block in part if not _is_fact(block)])
-        for role, part in entry.parts
+        (role, [block for block in part if not _is_metadata(block)])
+        for role, part in section.parts
         if role not in left_out
     ]
     fields = {
         "title": title,
-        "errorMessage": messages[0] if messages else tidied(title) or title,
+        "errorMessage": messages[0] if messages else tidy(title) or title,
         "otherMessages": messages[1:],
         "errorCode": codes[0] if codes else None,
         "otherCodes": codes[1:],
@@ -74,33 +66,35 @@ def fields_of(entry: Entry, messages: list[str], shared: dict[str, Any]) -> dict
 
 
 def _listed_codes(block: Block) -> list[str]:
-    """Those of a "Codes: …" line, if it holds nothing else."""
-    fact = FACT.match(block.text) if block.kind == "text" else None
-    if not fact or fact[1]:
+    """Return the codes of a "Codes: …" line, if it holds nothing else."""
+    match = METADATA.match(block.text) if block.kind == "text" else None
+    if not match or match[1]:
         return []
-    if not CODE_SPAN.sub("", fact[2]).strip(",. "):
-        return [span[2].strip() for span in CODE_SPAN.finditer(fact[2])]
-    codes = [code.strip() for code in fact[2].rstrip(".").split(",")]
+    if not CODE_SPAN.sub("", match[2]).strip(",. "):
+        return [span[2].strip() for span in CODE_SPAN.finditer(match[2])]
+    codes = [code.strip() for code in match[2].rstrip(".").split(",")]
     return codes if all(re.fullmatch(r"[\w.:-]+", code) for code in codes) else []
 
 
-def _is_fact(block: Block) -> bool:
+def _is_metadata(block: Block) -> bool:
     return bool(owner_in([block]) or _listed_codes(block))
 
 
-def _codes(entry: Entry, blocks: list[Block], messages: list[str]) -> list[str]:
-    node, in_manual, name = entry.node, entry.scope is Scope.ERRORS, entry.file_name or ""
+def _codes(section: Section, blocks: list[Block], messages: list[str]) -> list[str]:
+    node, in_manual, name = section.node, section.in_manual, section.file_name or ""
     found = [code for block in blocks for code in _listed_codes(block)]
-    found += title_codes(node.title, in_manual) + title_codes(node.heading.text, in_manual)
+    found += error_codes.title_codes(node.title, in_manual) + error_codes.title_codes(
+        node.heading.text, in_manual
+    )
     words = set(re.findall(r"\w+", node.title.lower()))
-    found += [c for c in anchor_codes(node.heading.names, in_manual) if c not in words]
-    # A program links to the page that explains "this error" by the page's name.
+    found += [c for c in error_codes.anchor_codes(node.heading.names, in_manual) if c not in words]
+    # A program links to the document that explains "this error" by the file's name.
     titles = " ".join(child.title.lower() for child in node.children)
-    is_linked = is_slug(name) and re.search(r"\bthis (?:error|warning|message)", titles)
-    if is_code(name) or is_alert(name) or is_linked:
+    is_linked = error_codes.is_slug(name) and re.search(r"\bthis (?:error|warning|message)", titles)
+    if error_codes.is_code(name) or error_codes.is_alert(name) or is_linked:
         found.append(name)
-    if not found and not any(map(exact_messages, entry.blocks(Role.SYMPTOM))):
-        found += codes_in(" ".join([node.title, *messages[:2]]))
+    if not found and not any(map(exact_messages, section.blocks(Role.SYMPTOM))):
+        found += error_codes.codes_in(" ".join([node.title, *messages[:2]]))
     return list(dict.fromkeys(found))
 
 
@@ -119,9 +113,13 @@ def _prose(parts: list[Part], messages: list[str]) -> dict[str, Any]:
             blocks, advice = split_advice(blocks)
             solutions += steps(advice)
         if role is Role.SYMPTOM:
-            told, shown = _symptom(blocks, messages)
-            situations += steps(told)
-            examples += shown
+            described = []
+            for block in _beyond_messages(blocks, set(messages)):
+                if block.kind == "text" and not exact_messages(block):
+                    described.append(Block("text", block.text.removesuffix(":")))
+                else:
+                    examples.append(block)
+            situations += steps(described)
         elif role is Role.PLAIN_WORDS:
             situations += steps(blocks)
         elif role is Role.CAUSE and Role.MEANING in roles:
@@ -151,7 +149,7 @@ def _prose(parts: list[Part], messages: list[str]) -> dict[str, Any]:
 
 
 def _explaining_lead(blocks: list[Block]) -> int:
-    """How many paragraphs of a fix only give the cause, on a page that gives it nowhere else."""
+    """Return how many of a fix's first paragraphs only explain the cause."""
     explanation, advice = split_advice(blocks)
     count = 0
     for block, explains, after in zip(blocks, explanation, blocks[1:], strict=False):
@@ -161,35 +159,20 @@ def _explaining_lead(blocks: list[Block]) -> int:
     return count if advice else 0
 
 
-def _symptom(blocks: list[Block], messages: list[str]) -> tuple[list[Block], list[Block]]:
-    """What a symptom tells in words, and its examples that show more than the messages."""
-    told: list[Block] = []
-    shown: list[Block] = []
-    known = set(messages)
+def _beyond_messages(blocks: list[Block], messages: set[str]) -> Iterator[Block]:
+    """Yield the blocks that hold more than the messages, with lists flattened."""
     for block in blocks:
         if block.kind == "list":
-            items = [item for item in block.children if not _adds_nothing(item.children, known)]
-            for item in items:
-                more_told, more_shown = _symptom(item.children, messages)
-                told += more_told
-                shown += more_shown
-        elif _adds_nothing([block], known):
-            continue
-        elif block.kind == "text" and not exact_messages(block):
-            told.append(Block("text", block.text.removesuffix(":")))
-        else:
-            shown.append(block)
-    return told, shown
+            for item in block.children:
+                yield from _beyond_messages(item.children, messages)
+        elif not _is_only_messages(block, messages):
+            yield block
 
 
-def _adds_nothing(blocks: list[Block], messages: set[str]) -> bool:
-    if len(blocks) != 1:
-        return not blocks
-    block = blocks[0]
+def _is_only_messages(block: Block, messages: set[str]) -> bool:
     if block.kind == "quote":
-        return all(_adds_nothing([inner], messages) for inner in block.children)
-    text = one_line((exact_messages(block) or [block.text])[0]) if block.kind == "text" else ""
+        return all(_is_only_messages(inner, messages) for inner in block.children)
     if block.kind == "code":
         lines = set(filter(None, map(one_line, block.text.split("\n"))))
         return lines <= messages or one_line(block.text) in messages
-    return text in messages
+    return block.kind == "text" and one_line((exact_messages(block) or [block.text])[0]) in messages

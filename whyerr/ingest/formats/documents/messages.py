@@ -1,4 +1,4 @@
-"""The lines that a program prints for a problem, most telling first."""
+"""Find the error messages that a section quotes."""
 
 import re
 from collections import Counter
@@ -6,23 +6,25 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, walk, without_ticks
-from whyerr.ingest.formats.documents.codes import anchor_codes, title_codes
-from whyerr.ingest.formats.documents.entry import Entry
-from whyerr.ingest.formats.documents.output import block_messages, is_generic, without_time
-from whyerr.ingest.formats.documents.roles import Role
-from whyerr.ingest.formats.documents.titles import Scope, quoted_messages, title_messages
-from whyerr.ingest.formats.documents.wording import (
+from whyerr.ingest.formats.documents.classify import (
     count_words,
+    is_error_line,
     is_input,
-    is_labelled,
-    names_failure,
+    says_error,
 )
+from whyerr.ingest.formats.documents.code_blocks import block_messages, is_generic, without_time
+from whyerr.ingest.formats.documents.error_codes import anchor_codes, title_codes
+from whyerr.ingest.formats.documents.outline import Section
+from whyerr.ingest.formats.documents.subheadings import Role
+from whyerr.ingest.formats.documents.titles import quoted_messages, title_messages
 
 MAX_MESSAGES = 12
 MAX_MESSAGE_CHARACTERS = 500
 
 
 class Rank(IntEnum):
+    """How sure it is that a message is the section's own. Lower is surer."""
+
     EXACT = 0  # Listed as a symptom, and nothing else.
     TITLE = 1
     SHOWN = 2  # In a block or a quote, as the problem's symptom.
@@ -50,36 +52,37 @@ _NOTE = re.compile(
 _UNSEARCHED = (Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR)
 
 
-def find_messages(entry: Entry) -> Found:
-    exact = [text for block in entry.blocks(Role.SYMPTOM) for text in exact_messages(block)]
-    node, in_manual = entry.node, entry.scope is Scope.ERRORS
+def find_messages(section: Section) -> Found:
+    """Return the section's messages with their ranks, the surest first."""
+    exact = [text for block in section.blocks(Role.SYMPTOM) for text in exact_messages(block)]
+    node, in_manual = section.node, section.in_manual
     has_code = title_codes(node.title, in_manual) or anchor_codes(node.heading.names, in_manual)
     found = [(Rank.EXACT, text) for text in exact]
-    # Whoever lists the wordings has chosen them, and the prose then quotes other errors.
+    # Where the author lists the exact messages, those that the prose quotes are other errors.
     if not exact:
         found += [(Rank.TITLE, text) for text in title_messages(node.title)]
-    for number, (role, blocks) in enumerate(entry.parts):
+    for number, (role, blocks) in enumerate(section.parts):
         if role is Role.SYMPTOM or not (exact or role in _UNSEARCHED):
             announced = role is Role.SYMPTOM or (number == 0 and bool(has_code))
             rank = Rank.SHOWN if role is Role.SYMPTOM or number == 0 else Rank.ASIDE
             found += _search(blocks, rank, role is Role.SYMPTOM, announced)
     if not found:
-        fix = _search(entry.blocks(Role.FIX), Rank.ASIDE, False, False)
-        found += [(rank, text) for rank, text in fix if is_labelled(text)]
+        fix = _search(section.blocks(Role.FIX), Rank.ASIDE, False, False)
+        found += [(rank, text) for rank, text in fix if is_error_line(text)]
     title = without_ticks(node.title)
-    may_be_printed = (in_manual or entry.file_name) and not title.endswith(("]", "?"))
+    may_be_printed = (in_manual or section.file_name) and not title.endswith(("]", "?"))
     if found and may_be_printed and min(found)[0] > Rank.TITLE and count_words(title) > 3:
-        found += [(Rank.GUESS, title)] if in_manual or not entry.blocks(Role.SYMPTOM) else []
+        found += [(Rank.GUESS, title)] if in_manual or not section.blocks(Role.SYMPTOM) else []
     return _ranked(found)
 
 
-def as_messages(lines: list[str]) -> list[str]:
-    """Lines that were found some other way: tidied, each once, and within the limits."""
+def clean_messages(lines: list[str]) -> list[str]:
+    """Return the lines tidied, without duplicates and within the limits."""
     return _without_fragments(_ranked([(Rank.SHOWN, line) for line in lines]))
 
 
 def exact_messages(block: Block) -> list[str]:
-    """The code spans that are a whole paragraph or list item."""
+    """Return the code spans that are a whole paragraph or list item."""
     found = []
     for text in (inner.text.strip() for inner in walk([block]) if inner.kind == "text"):
         span = CODE_SPAN.match(text)
@@ -88,8 +91,8 @@ def exact_messages(block: Block) -> list[str]:
     return found
 
 
-def without_borrowed(sections: list[Found]) -> list[list[str]]:
-    """Each section's messages, less those that are another's own or that many sections show."""
+def own_messages(sections: list[Found]) -> list[list[str]]:
+    """Return each section's messages, less those that belong to another or that many show."""
     best: dict[str, Rank] = {}
     for found in sections:
         for text, rank in found.items():
@@ -107,7 +110,7 @@ def without_borrowed(sections: list[Found]) -> list[list[str]]:
     ]
 
 
-def tidied(message: str) -> str:
+def tidy(message: str) -> str:
     text = without_time(one_line(message))
     text = re.sub(r"%([a-z]\w*)%", r"{\1}", text)
     text = re.sub(r"(?<![A-Za-z])(?:x{3,}|X{3,})(?![A-Za-z])", "{}", text)
@@ -119,7 +122,7 @@ def tidied(message: str) -> str:
 def _search(
     blocks: list[Block], rank: Rank, is_symptom: bool, announced: bool
 ) -> Iterator[tuple[Rank, str]]:
-    """`announced` is whether what comes next is said to be an error, by the text before it."""
+    """Yield the blocks' messages. `announced` means that the text before says an error follows."""
     healthy, opening = False, announced and not is_symptom
     for block in blocks:
         if block.kind == "code" and not healthy:
@@ -131,7 +134,7 @@ def _search(
             yield from _prose(block, rank, is_symptom)
             ending, opening = one_line(block.text)[-160:].rpartition(". ")[2], False
             healthy = bool(_HEALTHY.search(ending))
-            if count_words(ending) > 1 or block.kind == "label":  # A bare "or" changes nothing.
+            if count_words(ending) > 1 or block.kind == "label":  # A lone "or" changes nothing.
                 announced = is_symptom or bool(_ANNOUNCES.search(ending))
         else:
             yield from _search(block.children, rank, is_symptom, is_symptom)
@@ -144,16 +147,16 @@ def _quote(quote: Block, rank: Rank, announced: bool) -> Iterator[tuple[Rank, st
         elif not _NOTE.match(text := one_line(block.text)[:2000]):
             for line in exact_messages(block) or _lines(block.text):
                 is_caution = line.lower().startswith("warning:") and (block.bold or not announced)
-                printed = is_labelled(line) or (announced and count_words(text) > 2)
+                printed = is_error_line(line) or (announced and count_words(text) > 2)
                 if printed and not is_caution and not is_generic(line):
                     yield rank, line
 
 
 def _lines(text: str) -> list[str]:
-    """A paragraph as one line, or several where a new message starts."""
+    """Return a paragraph as one line, or as several where a new message starts."""
     lines: list[list[str]] = []
     for line in text.split("\n"):
-        if not lines or is_labelled(line.strip()):
+        if not lines or is_error_line(line.strip()):
             lines.append([])
         lines[-1].append(line)
     return [one_line(" ".join(parts)) for parts in lines]
@@ -161,13 +164,13 @@ def _lines(text: str) -> list[str]:
 
 def _prose(block: Block, rank: Rank, is_symptom: bool) -> Iterator[tuple[Rank, str]]:
     if exact := exact_messages(block):
-        is_message = is_labelled(exact[0]) or (names_failure(exact[0]) and not is_input(exact[0]))
+        is_message = is_error_line(exact[0]) or (says_error(exact[0]) and not is_input(exact[0]))
         if is_message and count_words(exact[0]) > 1:
             yield rank, exact[0]
         return
     for line in _lines(block.text):
         plain = without_time(line)
-        if is_labelled(plain) and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
+        if is_error_line(plain) and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
             yield rank, plain
         else:
             quoted = (text for text in quoted_messages(line) if not is_generic(text))
@@ -178,7 +181,7 @@ def _ranked(found: list[tuple[Rank, str]]) -> Found:
     ranks: Found = {}
     seen = set()
     for rank, message in sorted(found, key=lambda pair: pair[0]):
-        text = tidied(message)
+        text = tidy(message)
         key = text if rank is Rank.EXACT else re.sub(r"[\W\d]+", " ", text.lower()).strip()
         if text and key not in seen and text not in ranks and len(ranks) < 4 * MAX_MESSAGES:
             seen.add(key)
@@ -187,7 +190,7 @@ def _ranked(found: list[tuple[Rank, str]]) -> Found:
 
 
 def _without_fragments(found: Found) -> list[str]:
-    """A few words such as "connection refused" fit many pastes, where their whole line fits few."""
+    """Drop short messages that are part of a longer one, as they would match too many pastes."""
     return [
         text
         for text, rank in found.items()

@@ -1,7 +1,8 @@
-"""Nest a page's blocks under its headings."""
+"""Nest a document's blocks under its headings."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,13 +14,14 @@ from whyerr.ingest.formats.documents.blocks import (
     one_line,
     without_ticks,
 )
-from whyerr.ingest.formats.documents.labels import with_labels
-from whyerr.ingest.formats.documents.roles import Role, role_of_heading
-from whyerr.ingest.formats.documents.titles import scope_of
-from whyerr.ingest.formats.documents.wording import is_labelled
+from whyerr.ingest.formats.documents.classify import is_error_line, is_instruction
+from whyerr.ingest.formats.documents.subheadings import Role, promote_labels, role_of_heading
+from whyerr.ingest.formats.documents.titles import Scope, scope_of
 
 _MAX_TITLE = 600
 _NUMBERING = re.compile(r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:\.\d{1,2})+|Q\d*[:.]) +")
+Part = tuple[Role | None, list[Block]]
+_STEPS = (Role.DIAGNOSIS, Role.FIX)
 
 
 @dataclass(eq=False)
@@ -29,7 +31,7 @@ class Node:
     heading: Block
     title: str = ""
     role: Role | None = None
-    keeps_title: bool = True  # Whether the title is text, or only the name of the role.
+    keeps_title: bool = True  # False where the title is only the name of the role.
     content: list["Block | Node"] = field(default_factory=list)
 
     @property
@@ -46,14 +48,14 @@ class Node:
 
     @property
     def opens_with_part(self) -> bool:
-        """Whether its first subheading shows it to be one problem, whatever follows."""
+        """Whether its first subheading is a symptom, cause or fix, which makes it one problem."""
         nodes = (part for part in self.content if isinstance(part, Node))
-        first = next((node for node in nodes if node.role or not node.is_soft), None)
+        first = next((node for node in nodes if node.role or not node.is_pseudo), None)
         return first is not None and first.role in (Role.SYMPTOM, Role.CAUSE, Role.FIX)
 
     @property
-    def is_soft(self) -> bool:
-        """Whether it only acts as a heading, and so may be a mere aside."""
+    def is_pseudo(self) -> bool:
+        """Whether the heading is only a box's title, a line in bold or a label."""
         return self.heading.level >= BOX
 
 
@@ -68,18 +70,18 @@ def node_for(heading: Block) -> Node:
 
 
 def outline(blocks: list[Block], title: str) -> Node:
-    """The page, whose own heading is its top one. `title` is the front matter's."""
-    blocks = list(with_labels(blocks))
+    """Return the root node, which takes the top heading. `title` is the front matter's."""
+    blocks = list(promote_labels(blocks))
     nodes = {id(block): node_for(block) for block in blocks if block.kind == "heading"}
-    headings = [node for node in nodes.values() if not node.is_soft]
+    headings = [node for node in nodes.values() if not node.is_pseudo]
     top = _top(headings, title)
-    page = Node(top.heading if top else Block("heading"), title or (top.title if top else ""))
+    root = Node(top.heading if top else Block("heading"), title or (top.title if top else ""))
     repeated = {role for role, n in Counter(node.role for node in headings).items() if n > 1}
-    stack = [page]
+    stack = [root]
     for block in blocks:
         node = nodes.get(id(block))
         if block.kind == "end":
-            boxes = [depth for depth, open_ in enumerate(stack) if open_.heading.level == BOX]
+            boxes = [depth for depth, outer in enumerate(stack) if outer.heading.level == BOX]
             del stack[boxes[-1] if boxes else len(stack) :]
         elif node is None:
             stack[-1].content.append(block)
@@ -91,17 +93,15 @@ def outline(blocks: list[Block], title: str) -> Node:
             stack.append(node)
     for node in headings:
         # Under "Error messages" may stand those of one problem, or many problems.
-        many = sum(not child.role and not child.is_soft for child in node.children) > 1
-        if (
-            node.role
-            and scope_of(node.title)
-            and (many or "table" in {b.kind for b in node.blocks})
-        ):
+        many = sum(not child.role and not child.is_pseudo for child in node.children) > 1
+        has_table = any(block.kind == "table" for block in node.blocks)
+        if node.role and scope_of(node.title) and (many or has_table):
             node.role = None
-    return page
+    return root
 
 
 def _top(headings: list[Node], title: str) -> Node | None:
+    """Return the heading that is the title of the whole document, if one is."""
     if not headings:
         return None
     first, level = headings[0], headings[0].heading.level
@@ -114,13 +114,67 @@ def _top(headings: list[Node], title: str) -> Node | None:
     return first if alone and (level == 1 or not title) else None
 
 
-def _holds(open_: Node, node: Node, parent: Node, repeated: set[Role | None]) -> bool:
-    """Whether a heading belongs under an open one. Levels decide, but they sometimes lie."""
-    above, level = open_.heading.level, node.heading.level
+def _holds(outer: Node, node: Node, parent: Node, repeated: set[Role | None]) -> bool:
+    """Return whether `node` belongs under `outer`. Levels decide, but authors misuse them."""
+    above, level = outer.heading.level, node.heading.level
     if level == BOX:
         return True
-    if above == level < LABEL and node.role and not open_.role:
+    if above == level < LABEL and node.role and not outer.role:
         # "### Solution", level with its problem: unless both are parts of what is above them.
-        is_own = node.role in repeated or is_labelled(without_ticks(open_.title))
+        is_own = node.role in repeated or is_error_line(without_ticks(outer.title))
         return is_own and not parent.opens_with_part
     return above < level
+
+
+@dataclass
+class Section:
+    """A node that may treat one problem, and so become one record."""
+
+    node: Node
+    scope: Scope
+    file_name: str | None = None  # Only where the problem is the whole document.
+    fallback_anchor: str = ""  # That of the heading above, for a problem with none of its own.
+
+    @property
+    def in_manual(self) -> bool:
+        return self.scope is Scope.ERRORS
+
+    @property
+    def line(self) -> int:
+        return 1 if self.file_name is not None else self.node.heading.line
+
+    @property
+    def anchor(self) -> str:
+        if self.file_name is not None:
+            return ""
+        return self.node.heading.anchor or self.fallback_anchor
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The blocks in order, in runs of one role. Subheadings with no role become labels."""
+        parts: list[Part] = []
+        for role, starts, block in _flatten(self.node, None):
+            if starts or not parts or parts[-1][0] is not role:
+                parts.append((role, []))
+            if block:
+                parts[-1][1].append(block)
+        return parts
+
+    def blocks(self, role: Role | None) -> list[Block]:
+        return [block for own, blocks in self.parts if own is role for block in blocks]
+
+
+def _flatten(node: Node, role: Role | None) -> Iterator[tuple[Role | None, bool, Block | None]]:
+    """Yield each block below the node as (its role, whether it starts a new part, the block)."""
+    for part in node.content:
+        if isinstance(part, Block):
+            yield role, False, part
+            continue
+        # Within a fix, "Why" or "Summary" explains that fix, and stays with it.
+        inherits = not part.role or (role in _STEPS and part.role not in (*_STEPS, Role.PREVENTION))
+        own = role if inherits else part.role
+        if own is None and Role.FIX in node.roles and is_instruction(part.title):
+            own = Role.FIX  # One way to fix it, on the same level as "Fix".
+        titled = part.title and (part.keeps_title or inherits)
+        yield own, not part.is_pseudo, Block("label", part.title) if titled else None
+        yield from _flatten(part, own)

@@ -1,8 +1,8 @@
-"""A document's sections as records: their project, ids and links."""
+"""Turn a document's sections into records, with their project, ids and links."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,6 +12,8 @@ from index.text.characters import storable
 from whyerr.ingest.formats.documents import Document
 from whyerr.ingest.git import clone_of
 from whyerr.ingest.validation import Problem, to_record
+
+_quote = partial(quote, errors="replace")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Checkout:
 
 @lru_cache(maxsize=256)
 def checkout_of(folder: Path) -> Checkout | None:
-    """The clone that a folder belongs to, if it has a remote and doesn't ignore the folder."""
+    """Return the folder's git clone, if that has a remote and doesn't ignore the folder."""
     clone = clone_of(folder)
     remote = clone.remote() if clone else None
     if not (clone and remote and remote.files_url) or clone.ignores_folder():
@@ -48,29 +50,27 @@ def project_of(path: Path, options: AddOptions) -> str:
 def document_records(
     document: Document, path: Path, within: str, options: AddOptions
 ) -> list[Record | Problem]:
-    """`path` is absolute, and `within` its end below the folder that was given."""
-    checkout = checkout_of(path.parent)
-    in_clone = checkout and path.is_relative_to(checkout.top)
-    shown = (path.relative_to(checkout.top) if checkout and in_clone else path).as_posix()
-    url = document.front.get("url")
-    if not url and options.link_base:
-        url = f"{options.link_base.rstrip('/')}/{quote(within, errors='replace')}"
-    elif not url and checkout and in_clone:
-        url = f"{checkout.files_url}/{quote(shown, errors='replace')}"
-    repo = document.front.get("repo") or project_of(path, options)
-    return [
-        to_record(
-            fields | {"filePath": shown, "lineNumber": section.line, **_link(url, section.anchor)},
-            f"{path}:{section.line}",
-        )
-        for section, fields in zip(
-            document.sections, section_fields(document, repo, shown), strict=True
-        )
-    ]
+    """Return a record for each section. `within` is the end of `path` that `--link-base` takes."""
+    shown, url = path.as_posix(), None
+    if (checkout := checkout_of(path.parent)) and path.is_relative_to(checkout.top):
+        shown = path.relative_to(checkout.top).as_posix()
+        url = f"{checkout.files_url}/{_quote(shown)}"
+    if options.link_base:
+        url = f"{options.link_base.rstrip('/')}/{_quote(within)}"
+    url = document.front.get("url") or url
+    every = section_fields(document, document.front.get("repo") or project_of(path, options), shown)
+    records = []
+    for section, fields in zip(document.sections, every, strict=True):
+        fields |= {"filePath": shown, "lineNumber": section.line}
+        if url:
+            anchor = _quote(section.anchor)
+            fields["url"] = f"{url.partition('#')[0]}#{anchor}" if anchor else url
+        records.append(to_record(fields, f"{path}:{section.line}"))
+    return records
 
 
 def section_fields(document: Document, repo: str, name: str) -> list[dict[str, Any]]:
-    """A section's id follows from its title, so it outlasts edits above it."""
+    """Return each section's fields. Its id comes from its title, so other edits don't change it."""
     seen: Counter[str] = Counter()
     every = []
     for section in document.sections:
@@ -79,9 +79,3 @@ def section_fields(document: Document, repo: str, name: str) -> list[dict[str, A
         id_ = derive_id(repo, storable(name), title, str(seen[title]))
         every.append({"id": id_, "repo": repo, **section.fields})
     return every
-
-
-def _link(url: str | None, anchor: str) -> dict[str, str]:
-    if not url:
-        return {}
-    return {"url": f"{url.partition('#')[0]}#{quote(anchor, errors='replace')}" if anchor else url}

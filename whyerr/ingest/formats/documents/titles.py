@@ -1,25 +1,25 @@
-"""What a title says: that many problems follow, a message, a code, or nothing of the kind."""
+"""Read a title: whether problems follow it, and the messages that it gives."""
 
 import re
 from enum import IntEnum
 
-from whyerr.ingest.formats.documents.blocks import CODE_SPAN, without_ticks
-from whyerr.ingest.formats.documents.wording import (
+from whyerr.ingest.formats.documents.blocks import CODE_SPAN, mask_code_spans, without_ticks
+from whyerr.ingest.formats.documents.classify import (
     count_words,
+    is_error_line,
     is_input,
-    is_labelled,
-    names_failure,
-    names_trouble,
+    says_error,
+    says_problem,
 )
 
 
 class Scope(IntEnum):
-    """What a page or a heading is about, and so how readily a section under it is a problem."""
+    """What a document or heading is about, and so how likely a section below it is a problem."""
 
     OTHER = 0
     QUESTIONS = 1  # A README's FAQ, or a runbook: some of the sections are problems.
     ERRORS = 2  # An error manual: most are, and headings and anchors are messages and codes.
-    TROUBLE = 3  # A troubleshooting page: all are.
+    TROUBLE = 3  # A troubleshooting guide: all are.
 
 
 _TROUBLE = re.compile(
@@ -66,17 +66,17 @@ def _words(title: str) -> str:
     return re.sub(r"[\s_-]+", " ", without_ticks(title).lower())
 
 
-def scope_of(title: str, is_page: bool = False) -> Scope:
+def scope_of(title: str, is_root: bool = False) -> Scope:
     words = _words(title)
-    is_identifier = "_" in title and " " not in title and not is_page
-    if is_identifier or is_labelled(without_ticks(title)) or count_words(words) > 12:
+    is_identifier = "_" in title and " " not in title and not is_root
+    if is_identifier or is_error_line(without_ticks(title)) or count_words(words) > 12:
         return Scope.OTHER
     if _TROUBLE.search(words):
         return Scope.TROUBLE
     if _ERRORS.search(words) and not re.search(r"\b(?:handl|custom|rais|throw|catch)", words):
         return Scope.ERRORS
     if _QUESTIONS.search(words):
-        return Scope.TROUBLE if is_page else Scope.QUESTIONS
+        return Scope.TROUBLE if is_root else Scope.QUESTIONS
     return Scope.OTHER
 
 
@@ -84,27 +84,28 @@ def is_runbook(title: str) -> bool:
     return bool(_RUNBOOK.search(_words(title)))
 
 
-def is_history(title: str) -> bool:
-    """A changelog tells of errors and fixes, and solves nobody's problem."""
-    return bool(_HISTORY.match(_words(title))) and not names_trouble(_words(title))
+def is_changelog(title: str) -> bool:
+    """Return whether the title is a changelog's or a licence's, which treat no problem."""
+    return bool(_HISTORY.match(_words(title))) and not says_problem(_words(title))
 
 
 def is_no_problem(title: str) -> bool:
+    """Return whether the title is boilerplate, such as "Contents", or an item of an API."""
     plain = without_ticks(title).lower()
     is_toolbox = plain.endswith((" tools", " commands", " techniques")) and count_words(plain) < 4
-    if _NO_PROBLEM.fullmatch(plain) or (is_toolbox and not names_trouble(plain)):
+    if _NO_PROBLEM.fullmatch(plain) or (is_toolbox and not says_problem(plain)):
         return True
-    return bool(_API.match(title)) and not names_class(title) and not is_labelled(title.strip("`"))
+    is_error = is_exception(title) or is_error_line(title.strip("`"))
+    return bool(_API.match(title)) and not is_error
 
 
-def names_class(title: str) -> bool:
+def is_exception(title: str) -> bool:
     return bool(_CLASS.fullmatch(without_ticks(title)))
 
 
 def quoted_messages(text: str) -> list[str]:
-    """The messages that a title or a line of prose gives in code spans or quotation marks."""
-    masked = CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
-    spans = [*CODE_SPAN.finditer(text), *_QUOTED.finditer(masked)]
+    """Return the messages that a title or a line of prose has in code spans or quotation marks."""
+    spans = [*CODE_SPAN.finditer(text), *_QUOTED.finditer(mask_code_spans(text))]
     found: list[str] = []
     listed_until = -10
     for span in sorted(spans, key=lambda span: span.start()):
@@ -117,27 +118,28 @@ def quoted_messages(text: str) -> list[str]:
         if follows or _LISTS.search(before):
             listed_until, needed = span.end(), 2
         elif announced:
-            needed = 2 if names_failure(quote) else 3
-        elif names_failure(quote) and not quote.istitle():
+            needed = 2 if says_error(quote) else 3
+        elif says_error(quote) and not quote.istitle():
             needed = 3
         else:
             needed = None
-        if is_labelled(quote) or (needed and count_words(quote) >= needed and not is_input(quote)):
+        is_long_enough = needed and count_words(quote) >= needed
+        if is_error_line(quote) or (is_long_enough and not is_input(quote)):
             found.append(quote)
     return found
 
 
 def title_messages(title: str) -> list[str]:
-    """The message that a title is, or those that it quotes."""
+    """Return the title if it is a message, or else the messages that it quotes."""
     whole = CODE_SPAN.fullmatch(title)
     if whole and whole[1] not in whole[2] and count_words(title) > 1:
-        is_typed = is_input(whole[2]) and ("=" in title or not names_failure(title))
+        is_typed = is_input(whole[2]) and ("=" in title or not says_error(title))
         return [] if is_typed else [whole[2].strip()]
     plain = without_ticks(title)
     quoted = quoted_messages(title)
-    if quoted and (not is_labelled(plain) or re.match(r"\w+: [`\"“]", title)):
+    if quoted and (not is_error_line(plain) or re.match(r"\w+: [`\"“]", title)):
         return quoted
     # Programs chain their reasons with colons, and start them in lower case.
-    chained = re.match(r"[a-z][^:]*: \S", plain) and names_failure(plain)
+    chained = re.match(r"[a-z][^:]*: \S", plain) and says_error(plain)
     has_gaps = _PLACEHOLDER.search(CODE_SPAN.sub("", title)) and count_words(plain) > 2
-    return [plain] if is_labelled(plain) or chained or has_gaps else quoted
+    return [plain] if is_error_line(plain) or chained or has_gaps else quoted

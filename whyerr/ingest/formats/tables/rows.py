@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from whyerr.ingest.formats.documents.blocks import one_line
-from whyerr.ingest.formats.documents.messages import tidied
-from whyerr.ingest.formats.documents.wording import is_instruction, is_labelled
+from whyerr.ingest.formats.documents.classify import is_error_line, is_instruction
+from whyerr.ingest.formats.documents.messages import tidy
 from whyerr.ingest.formats.tables.columns import Columns
 from whyerr.ingest.formats.tables.tickets import as_markdown, ticket_messages
 from whyerr.ingest.validation import Problem
@@ -118,7 +118,8 @@ def _set_messages(fields: dict[str, Any]) -> None:
     messages: list[str] = []
     for text in fields.pop("errorMessage", []):
         found = ticket_messages(as_markdown(text)) if "\n" in text else []
-        if found and (is_labelled(found[0]) or text.count("\n") > 1):  # A log, not a wrapped line.
+        # A log, rather than one wrapped line.
+        if found and (is_error_line(found[0]) or text.count("\n") > 1):
             log = as_markdown(text)
             log = log if "```" in log else f"```\n{log}\n```"
             fields["documentation"] = f"{fields.get('documentation', '')}\n\n{log}".strip()
@@ -129,7 +130,7 @@ def _set_messages(fields: dict[str, Any]) -> None:
         prose = [fields[name] for name in ("documentation", "commonSituations") if name in fields]
         messages = ticket_messages("\n\n".join(prose))
         names = [fields[name] for name in ("title", "errorCode") if name in fields]
-        messages = messages or [tidied(text.partition("\n")[0]) for text in [*names, *prose][:1]]
+        messages = messages or [tidy(text.partition("\n")[0]) for text in [*names, *prose][:1]]
     messages = list(dict.fromkeys(filter(None, [*messages, *fields.pop("otherMessages", [])])))
     if messages:
         fields["errorMessage"] = messages[0]

@@ -1,21 +1,21 @@
-"""The messages in a ticket, where people paste logs among their prose, fenced or not."""
+"""Find the messages in a ticket, where people paste logs among their prose, fenced or not."""
 
 import re
 
 from whyerr.ingest.formats.documents.blocks import Block
-from whyerr.ingest.formats.documents.messages import as_messages
-from whyerr.ingest.formats.documents.output import block_messages, is_generic, without_time
+from whyerr.ingest.formats.documents.classify import is_error_line
+from whyerr.ingest.formats.documents.code_blocks import block_messages, is_generic, without_time
+from whyerr.ingest.formats.documents.messages import clean_messages
 from whyerr.ingest.formats.documents.titles import quoted_messages
-from whyerr.ingest.formats.documents.wording import is_labelled
 
 _JIRA_FENCE = re.compile(r"\n?\{(?:code|noformat)(?::[^{}\n]{0,100})?\}\n?")
 _FENCE = re.compile(r"^ {0,8}```[^`\n]*$", re.M)
 _RAISED = re.compile(r"(?<![\w.`\"'])[\w.]{1,200}(?:Error|Exception): [^`]+$")
-_SPOKEN = re.compile(r"\b(?:I|we|our|my|us|users?|customers?|since|please)\b|[.?!:]$|^#", re.I)
+_PROSE = re.compile(r"\b(?:I|we|our|my|us|users?|customers?|since|please)\b|[.?!:]$|^#", re.I)
 
 
 def as_markdown(text: str) -> str:
-    """With Jira's `{code}` and `{{…}}` written as fences and code spans."""
+    """Return the text with Jira's `{code}` and `{{…}}` written as fences and code spans."""
     text = _JIRA_FENCE.sub("\n```\n", text)
     return re.sub(r"\{\{(\S[^{}\n]{0,500})(?<! )\}\}", r"`\1`", text).strip()
 
@@ -30,10 +30,10 @@ def ticket_messages(text: str) -> list[str]:
             continue
         lines = [line.strip()[:2000] for line in part.split("\n")]
         logged = "\n".join(line for line in lines if without_time(line) != line)
-        found += filter(is_labelled, failures)
+        found += filter(is_error_line, failures)
         found += block_messages(Block("code", logged), announced=False)
         for line in lines:
-            if not is_labelled(line) and without_time(line) == line:
+            if not is_error_line(line) and without_time(line) == line:
                 found += quoted_messages(line) or _RAISED.findall(line)
-        guessed += [line for line in failures if not _SPOKEN.search(line)]
-    return as_messages([line for line in found if not is_generic(line)] or guessed[:2])
+        guessed += [line for line in failures if not _PROSE.search(line)]
+    return clean_messages([line for line in found if not is_generic(line)] or guessed[:2])

@@ -15,7 +15,6 @@ MAX_CELLS = 20_000_000  # With the empty ones that lie before or above others.
 
 def read_workbook(data: bytes, name: str) -> list[Sheet]:
     try:
-        _check_unpacked_size(data)
         with warnings.catch_warnings(action="ignore"):
             return _sheets(data, name)
     except WhyerrError:
@@ -26,19 +25,16 @@ def read_workbook(data: bytes, name: str) -> list[Sheet]:
         ) from None
 
 
-def _check_unpacked_size(data: bytes) -> None:
-    # zipfile reads no more of a member than its declared size, so that can be trusted.
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise WhyerrError(
-                f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
-                "Save the sheet of errors alone, or as CSV"
-            )
-
-
 def _sheets(data: bytes, name: str) -> list[Sheet]:
     from openpyxl import load_workbook
 
+    # zipfile reads no more of a member than its declared size, so that can be trusted.
+    members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise WhyerrError(
+            f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
+            "Save the sheet of errors alone, or as CSV"
+        )
     book: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     sheets = []
     cells_seen = rows_seen = 0

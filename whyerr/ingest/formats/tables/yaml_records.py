@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.documents.codes import is_code
+from whyerr.ingest.formats.documents.error_codes import is_code
 from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, YamlMap, load_all
 from whyerr.ingest.formats.tables.columns import (
     Columns,
@@ -44,7 +44,12 @@ def read_yaml(text: str, name: str, mapping: Mapping[str, str]) -> Iterator[Item
     columns = {keys: _columns(keys, mapping) for keys in dict.fromkeys(map(tuple, records))}
     if not any(_has_text(record, columns[tuple(record)]) for record in records):
         raise not_errors(names)
-    return (_item(f"{name}:{record.line}", record, columns[tuple(record)]) for record in records)
+    return (
+        to_item(f"{name}:{record.line}", list(record.values()), found)
+        if (found := columns[tuple(record)])
+        else Problem(f"{name}:{record.line}", "the record has no errorMessage. Add one")
+        for record in records
+    )
 
 
 def _records(document: Any, mapping: Mapping[str, str]) -> list[YamlMap]:
@@ -88,9 +93,3 @@ def _has_text(record: YamlMap, columns: Columns) -> bool:
     values = list(record.values())
     message = [values[at] for at in columns.get("errorMessage", [])]
     return bool(columns) and not any(isinstance(v, YamlMap) or _inner_records(v) for v in message)
-
-
-def _item(where: str, record: YamlMap, columns: Columns) -> Item:
-    if not columns:
-        return Problem(where, "the record has no errorMessage. Add one")
-    return to_item(where, list(record.values()), columns)

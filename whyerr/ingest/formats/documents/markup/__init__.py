@@ -1,4 +1,4 @@
-"""Each format to its front matter and its blocks. Parsers are imported when first needed."""
+"""Parse each markup into front matter and blocks. A parser is imported when first needed."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""What a page says about itself."""
+"""Read a document's front matter, in YAML or TOML."""
 
 import re
 import tomllib
@@ -22,7 +22,7 @@ _NAMES = {
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The front matter, and the text with blank lines in its place."""
+    """Return the front matter, and the text with blank lines in its place."""
     opening = _OPENING.match(text)
     if not opening:
         return {}, text
@@ -45,9 +45,9 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
 
 
 def normalised(front: dict[str, Any]) -> dict[str, Any]:
-    """With `tags` as a list, `url` only if it is http(s), and `repo`, `title`, `owner` as text."""
+    """Return `repo`, `title`, `owner` and an http(s) `url` as text, and `tags` as a list."""
     given = {key.lower(): value for key, value in front.items()}
-    result = {key: value for key, value in front.items() if key.lower() not in _NAMES}
+    result: dict[str, Any] = {}
     for name, spellings in _NAMES.items():
         texts = next((found for key in spellings if (found := _texts(given.get(key)))), [])
         text = ", ".join(texts)

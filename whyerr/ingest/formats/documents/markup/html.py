@@ -1,4 +1,4 @@
-"""HTML, as wikis and site generators export it, to blocks."""
+"""Parse HTML, as wikis and site generators export it, into blocks."""
 
 import re
 import warnings
@@ -39,7 +39,7 @@ _BLOCKS |= set(
 _HIDDEN = set(
     "head title script style nav footer button svg noscript template ac:parameter".split()
 )
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     r"(?:^| )(?:toc|toc-macro|table_of_contents|breadcrumbs?|breadcrumb-section|footer|sidebar"
     r"|sphinxsidebar|headerlink|hash-link|mw-editsection|mw-jump-link|printfooter|catlinks|linenos"
     r"|siteSub|page-metadata|navigation)(?: |$)"
@@ -75,7 +75,7 @@ def parse_html(text: str) -> tuple[dict[str, Any], list[Block]]:
     main = soup.find("main") or soup.find(role="main") or soup
     blocks = _blocks(main.children, 0)
     if soup.title and (title := one_line(soup.title.get_text())):
-        # A <title> adds the site's name, which the page's own heading leaves out.
+        # A <title> adds the site's name, which the document's own heading leaves out.
         first = next((without_ticks(block.text) for block in blocks if block.level == 1), "")
         only = sum(block.level == 1 for block in blocks) == 1 and blocks[0].level == 1
         front["title"] = first if first and (only or first in title) else title
@@ -96,7 +96,7 @@ def _soup(text: str) -> BeautifulSoup:
         with warnings.catch_warnings(action="ignore"):
             return _Soup(text, "html.parser")
     except ParserRejectedMarkup:
-        raise WhyerrError("its HTML is too broken to parse. Export the page again") from None
+        raise WhyerrError("its HTML is too broken to parse. Export it again") from None
 
 
 def _attribute(tag: Tag, name: str) -> str:
@@ -106,7 +106,7 @@ def _attribute(tag: Tag, name: str) -> str:
 
 def _is_hidden(tag: Tag) -> bool:
     marks = f"{_attribute(tag, 'class')} {'' if tag.name == 'section' else _attribute(tag, 'id')}"
-    return tag.name in _HIDDEN or (tag.name not in _HEADINGS and bool(_FURNITURE.search(marks)))
+    return tag.name in _HIDDEN or (tag.name not in _HEADINGS and bool(_BOILERPLATE.search(marks)))
 
 
 def _blocks(nodes: Iterable[PageElement], offset: int) -> list[Block]:
@@ -162,7 +162,7 @@ def _block(tag: Tag, offset: int) -> list[Block]:
 
 
 def _without_layout(block: Block) -> list[Block]:
-    """Wikis also use tables to place things, and lists to hold what can be folded away."""
+    """Unwrap a table that only lays things out, or a list that only holds collapsible boxes."""
     cells = block.children
     if block.kind == "table":
         cells = [cell for row in block.children for cell in row.children]
@@ -212,13 +212,10 @@ def _language(pre: Tag) -> str:
 
 
 def _anchor(heading: Tag) -> str:
-    """Its own id, one inside it, or that of the section that it opens."""
+    """Return the heading's id, an id inside it, or that of the section that it opens."""
     for tag in [heading, *heading.find_all(True, limit=5)]:
         if name := _attribute(tag, "id") or _attribute(tag, "name"):
             return name
-    parent = heading.parent
-    if parent and (
-        parent.name in ("section", "details") or "section" in _attribute(parent, "class")
-    ):
-        return _attribute(parent, "id")
-    return ""
+    parent = heading.parent or heading
+    is_section = parent.name in ("section", "details") or "section" in _attribute(parent, "class")
+    return _attribute(parent, "id") if is_section else ""

@@ -1,4 +1,4 @@
-"""Markdown and MDX to blocks."""
+"""Parse Markdown and MDX into blocks."""
 
 import re
 from collections import Counter
@@ -129,7 +129,7 @@ class _Reader:
         return Block("heading", text, line, level=level, anchor=anchor, names=tuple(names))
 
     def _inline(self, source: str, targets: bool = True) -> tuple[str, tuple[str, ...]]:
-        """The text without its marks, and the parts of it that were in bold."""
+        """Return the text without inline markup, and the parts of it that were in bold."""
         if len(source) > MAX_MARKED_UP_CHARACTERS or not _MARKUP.search(CODE_SPAN.sub("", source)):
             return source.strip(), ()
         out: list[str] = []
@@ -161,13 +161,13 @@ class _Reader:
 
 
 def _without_cross_references(text: str) -> str:
-    """`[text][name]` is a link even where only the site's generator knows its target."""
+    """Reduce `[text][name]` to its text. Only the site's generator knows the target."""
     inside = {at for span in CODE_SPAN.finditer(text) for at in range(*span.span())}
     return _CROSS_REFERENCE.sub(lambda m: m[0] if m.start() in inside else m[1], text)
 
 
 def _unquoted(quote: Block) -> list[Block]:
-    """GitHub writes an admonition as a quote that starts with `[!NOTE]`."""
+    """Turn a quote that starts with `[!NOTE]`, GitHub's admonition, into a label and its text."""
     alert = _ALERT.match(quote.children[0].text) if quote.children else None
     if not alert:
         return [quote]

@@ -1,4 +1,4 @@
-"""reStructuredText to blocks.
+"""Parse reStructuredText into blocks.
 
 docutils gives the structure. It is shown every directive as a comment, so that none of them runs,
 and no inline markup, as it knows neither Sphinx's roles nor its directives.
@@ -28,7 +28,7 @@ from whyerr.ingest.formats.documents.blocks import (
     without_ticks,
 )
 
-# docutils copies the rest of the page for each list and comment, so long pages cost far more.
+# docutils copies the rest of the text for each list and comment, so long documents cost far more.
 MAX_LINES = 20_000
 
 _MASK = "\ue000"  # For a directive's first colon. It is as wide, so tables stay aligned.
@@ -81,14 +81,14 @@ def _settings() -> Any:
 
 def parse_rst(text: str) -> tuple[dict[str, Any], list[Block]]:
     if text.count("\n") > MAX_LINES:
-        raise WhyerrError(f"reStructuredText may have {MAX_LINES:,} lines. Split the page")
+        raise WhyerrError(f"reStructuredText may have {MAX_LINES:,} lines. Split the file")
     tree = _tree(_DIRECTIVE_COLON.sub(rf"\1{_MASK}", text))
     reader = _Reader(tree)
     return reader.front, list(reader.blocks(tree.children, 0, 0))
 
 
 def _tree(text: str) -> nodes.document:
-    document = utils.new_document("page", _settings())
+    document = utils.new_document("document", _settings())
     Parser(inliner=_NoInlineMarkup()).parse(text, document)
     return document
 

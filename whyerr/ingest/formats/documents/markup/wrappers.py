@@ -31,25 +31,25 @@ def wrapper(state: StateBlock, line: int, end: int, silent: bool) -> bool:
             line += 1
         state.line = line
         return True
-    found = _marks(source, first)
+    found = _tokens(source, first)
     if found is None:
         return False
     if silent:
         return True
-    marks, length = found
-    for kind, title in marks:
+    tokens, length = found
+    for kind, title in tokens:
         token = state.push(kind, "", 0)
         token.content, token.map = title, [line, line + 1]
     state.line = min(end, line + source.count("\n", 0, length) + 1)
-    if not marks or marks[-1][0] != "end":
+    if not tokens or tokens[-1][0] != "end":
         _indented_content(state, state.sCount[line], end)
     if _INDENTED.fullmatch(first):
         state.push("end", "", 0)
     return True
 
 
-def _marks(source: str, first: str) -> tuple[list[tuple[str, str]], int] | None:
-    """The tokens for a line that is nothing but wrapping, and how much of the source they take."""
+def _tokens(source: str, first: str) -> tuple[list[tuple[str, str]], int] | None:
+    """Return the tokens for a line that only opens or closes a wrapper, and its source's length."""
     if match := _INDENTED.fullmatch(first):
         return [("box", match[2] or match[4] or (match[1] or "").capitalize())], 0
     if match := _COLONS.fullmatch(first):
@@ -65,23 +65,23 @@ def _marks(source: str, first: str) -> tuple[list[tuple[str, str]], int] | None:
     rest = source[match.end() :].partition("\n")[0]
     if rest.strip() and (match.re is not _COMPONENT or match[2] in ("div", "section")):
         return None
-    marks = []
+    tokens = []
     if match.re is not _NOISE and not match[0].endswith("/>"):
         title = _TITLE.search(match[0])
         if match[1]:
-            marks = [("end", "")]
+            tokens = [("end", "")]
         elif match[2] != "details" or title:
-            marks = [("box", title[1] or title[2] or "" if title else "")]
+            tokens = [("box", title[1] or title[2] or "" if title else "")]
     if rest.strip():
         text, closing, _ = rest.partition(f"</{match[2]}>")
         if not closing:
             return None
-        marks += [("prose", text), ("end", "")]
-    return marks, match.end()
+        tokens += [("prose", text), ("end", "")]
+    return tokens, match.end()
 
 
 def _indented_content(state: StateBlock, indent: int, end: int) -> None:
-    """Content that is indented under its wrapper is prose, where CommonMark would see code."""
+    """Parse what is indented under a wrapper as prose, where CommonMark would see code."""
     first = state.skipEmptyLines(state.line)
     if first < end and state.sCount[first] > indent:
         outer, state.blkIndent = state.blkIndent, min(state.sCount[first], indent + 4)

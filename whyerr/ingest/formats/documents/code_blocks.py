@@ -1,14 +1,14 @@
-"""The messages in a block of code: in a program's output, or in the comments of an example."""
+"""Find the messages in a code block: in a program's output, or in an example's comments."""
 
 import re
 from collections.abc import Iterator
 
 from whyerr.ingest.formats.documents.blocks import Block, one_line
-from whyerr.ingest.formats.documents.wording import (
+from whyerr.ingest.formats.documents.classify import (
     count_words,
+    is_error_line,
     is_input,
-    is_labelled,
-    names_failure,
+    says_error,
 )
 
 _MAX_LINE = 2000
@@ -42,11 +42,11 @@ _PREFIX = re.compile(
     r"\^C|[\w./\\-]+\.\w{1,4}(?::\d+){1,2}: +|(?:Message|Reason): {2,}"
     r"|[✖✗×❌⨯⚠️ ]+"
 )
-_CHATTER = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|level=(?:info|debug)|^I\d{4} | [ID] \| ")
+_INFO_LOG = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|level=(?:info|debug)|^I\d{4} | [ID] \| ")
 _STRUCTURED = re.compile(r"^(?:[{\"]|\w+=|[IWEF]\d{4} |\d{4})|\blevel=\w")
 _FIELD = re.compile(r"\"?\b(msg|message|err|error)\"?(?:=|: ?)\"((?:[^\"\\]|\\.){4,})\"")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//+|--)\s(.*)")
-_REMARK = re.compile(r"(?i:error(?:\[\w+\])?|E|warning)[:!] +(\S.*)|[\^~ -]*\^ (\S.*)")
+_ERROR_COMMENT = re.compile(r"(?i:error(?:\[\w+\])?|E|warning)[:!] +(\S.*)|[\^~ -]*\^ (\S.*)")
 _UNFINISHED = re.compile(
     r"(?:[,\\]|\b(?:the|an?|of|to|in|on|for|with|and|or|is|are|be|not|by|that|from|as|at|was))$"
 )
@@ -66,19 +66,19 @@ _GENERIC = re.compile(
 
 
 def block_messages(block: Block, announced: bool) -> list[str]:
-    """`announced` is whether the page says that an error is shown here."""
+    """Return the block's messages. It is `announced` if the prose says that it shows an error."""
     lines = [line[:_MAX_LINE].rstrip() for line in block.text.expandtabs(4).split("\n")]
     # Wikis mark every block as Java unless told otherwise, so output can have any language.
     is_output = block.language in _OUTPUT_LANGUAGES
     if not is_output and announced:
         is_output = not any(is_input(line.strip()) for line in lines)
     printed = [text for line in _unwrapped(lines) if (text := _message(line))]
-    found = [text for text in printed if is_labelled(text) and count_words(text) > 1]
+    found = [text for text in printed if is_error_line(text) and count_words(text) > 1]
     if is_output or block.language == "json":
-        found += [text for text in printed if names_failure(text) and _is_sentence(text, 3)]
-    found += _remarks(lines)
+        found += [text for text in printed if says_error(text) and _is_sentence(text, 3)]
+    found += _comment_messages(lines)
     if is_output and announced and not found:
-        found = [text for text in printed if _is_sentence(text, 4) and _is_wordy(text)]
+        found = [text for text in printed if _is_sentence(text, 4) and _is_mostly_words(text)]
         # "Copying files" and the like only report progress.
         found = [text for text in found if not re.match(r"[A-Z][a-z]+ing ", text)][:3] or found[-1:]
     # Healthy output has warnings too.
@@ -103,12 +103,12 @@ def _is_sentence(text: str, words: int) -> bool:
     return count_words(text) >= words and bool(has_lower_case) and not is_input(text)
 
 
-def _is_wordy(text: str) -> bool:
+def _is_mostly_words(text: str) -> bool:
     return 3 * len(re.findall(r"\b[a-z]{2,}\b(?![-./=:]\w)", text)) >= 2 * len(text.split())
 
 
 def _unwrapped(lines: list[str]) -> Iterator[str]:
-    """Each line of output whole, without what was typed and without stack frames."""
+    """Yield the lines of output with wrapped ones joined, and without input and stack frames."""
     whole: list[str] = []
     last, typed, until = "", False, ""
     for line in lines:
@@ -142,21 +142,21 @@ def _continues(last: str, line: str, first: str) -> bool:
     text = line.strip()
     if _TIME.match(text) or _PREFIX.match(text) or (is_input(first) and not last.endswith("\\")):
         return False
-    if last.endswith(":") and names_failure(first):
-        return _indent(line) > _indent(last) or not is_labelled(text)
-    if is_labelled(text):
+    if last.endswith(":") and says_error(first):
+        return _indent(line) > _indent(last) or not is_error_line(text)
+    if is_error_line(text):
         return False
     if _is_unfinished(last):
         return True
     looks_wrapped = 50 <= len(last) <= 120 and "  " not in last.strip().replace(".  ", "")
-    if is_labelled(first) and looks_wrapped and not last.endswith("."):
+    if is_error_line(first) and looks_wrapped and not last.endswith("."):
         return not re.match(r"[\w.-]+: |[A-Z][a-z]+ |\[", text)
     return looks_wrapped and bool(re.match(r"[a-z]+[ ,.]", text)) and not last.endswith(".")
 
 
 def _message(line: str) -> str:
-    """The line without what a logger added. Empty if it is a logger's chatter or a table's row."""
-    if _CHATTER.search(line[:80]) and not names_failure(line):
+    """Return the line without a logger's prefix, or "" if it is only an INFO or DEBUG line."""
+    if _INFO_LOG.search(line[:80]) and not says_error(line):
         return ""
     fields = _FIELD.findall(line) if _STRUCTURED.search(line) else []
     if fields:
@@ -168,18 +168,18 @@ def _message(line: str) -> str:
     return one_line(columns[-1] if len(columns) > 2 else line).rstrip("❌ ")
 
 
-def _remarks(lines: list[str]) -> Iterator[str]:
-    """Comments such as `# Error: …`, with the comment lines that carry them on."""
+def _comment_messages(lines: list[str]) -> Iterator[str]:
+    """Yield the messages of comments such as `# Error: …`, which may take several lines."""
     whole: list[str] = []
     for line in [*lines, ""]:
         comment = _COMMENT.search(line)
         text = comment[1].strip() if comment else ""
-        remark = _REMARK.match(text)
+        error = _ERROR_COMMENT.match(text)
         stands_alone = comment and not line[: comment.start()].strip() and count_words(text)
         is_indented = comment and comment[1].startswith("  ")
-        if whole and stands_alone and not remark and (is_indented or _is_unfinished(whole[-1])):
+        if whole and stands_alone and not error and (is_indented or _is_unfinished(whole[-1])):
             whole.append(text)
             continue
         if whole and count_words(" ".join(whole)) > 2:
             yield one_line(" ".join(whole))
-        whole = [remark[1] or remark[2]] if remark else [text] if is_labelled(text) else []
+        whole = [error[1] or error[2]] if error else [text] if is_error_line(text) else []

@@ -1,4 +1,4 @@
-"""Problems that have no heading: the rows of a table, the items of a list, labelled runs."""
+"""Find the problems that have no heading: table rows, list items and runs of labels."""
 
 import re
 
@@ -12,19 +12,19 @@ from whyerr.ingest.formats.documents.blocks import (
     render,
     without_ticks,
 )
-from whyerr.ingest.formats.documents.codes import is_code, is_slug
+from whyerr.ingest.formats.documents.classify import count_words, says_problem, sentences
+from whyerr.ingest.formats.documents.error_codes import is_code, is_slug
 from whyerr.ingest.formats.documents.outline import Node, node_for, outline
-from whyerr.ingest.formats.documents.roles import Role, role_of
+from whyerr.ingest.formats.documents.subheadings import Role, role_of
 from whyerr.ingest.formats.documents.titles import Scope, title_messages
-from whyerr.ingest.formats.documents.wording import count_words, names_trouble, sentences
 
 _CODE_COLUMN = re.compile(r"(?:(?:error|exit|status) )?(?:code|id|number)|alert(?: name)?", re.I)
 _AFTER_TERM = re.compile(r"(?: \(([^()]{1,100})\))?(?:[:.]| ?[-–—→]+ )? *")
 _MAX_TITLE = 200
 
 
-def unfold(node: Node, scope: Scope) -> list[Node]:
-    """Take the problems that a section only lists out of it."""
+def extract_listed(node: Node, scope: Scope) -> list[Node]:
+    """Remove the problems that a node only lists from its content, and return them as nodes."""
     found = _labelled_runs(node)
     kept: list[Block | Node] = []
     for part in node.content:
@@ -40,7 +40,7 @@ def unfold(node: Node, scope: Scope) -> list[Node]:
 
 
 def first_sentence(blocks: list[Block]) -> str:
-    """As a title for what has none."""
+    """Return the blocks' first sentence, cut to the length of a title."""
     text = next((block.text for block in blocks if block.text.strip()), "").strip()
     if blocks and blocks[0].kind == "code":
         text = text.partition("\n")[0]
@@ -59,7 +59,7 @@ def _part(name: str, blocks: list[Block]) -> Node:
 
 
 def _labelled_runs(node: Node) -> list[Node]:
-    """Problem, Solution, Problem, Solution: each run is a problem, titled by its first words."""
+    """Split "Problem, Solution, Problem, Solution" into a node for each problem."""
     starts, solved = [], True
     for at, part in enumerate(node.content):
         role = part.role if isinstance(part, Node) else None
@@ -101,18 +101,15 @@ def _rows(table: Block, scope: Scope) -> list[Node]:
                 exact = [Block("text", code_span(text))] if is_plain else cell.children
                 content.append(_part(name, exact))
             elif text:
-                content.append(_part(name, cell.children) if role else _fact(name, text))
+                cell_text = f"{name}: {text}" if name else text
+                content.append(_part(name, cell.children) if role else Block("text", cell_text))
         if key < len(row.children) and (title := first_sentence(row.children[key].children)):
             found.append(_node(title, row.line, content))
     return found
 
 
-def _fact(name: str, text: str) -> Block:
-    return Block("text", f"{name}: {text}" if name else text)
-
-
 def _items(block: Block, scope: Scope) -> list[Node]:
-    """All of a list's items, if most start with a code or a problem."""
+    """Return a node for each of a list's items, if most start with a code or a problem."""
     nodes = [_item(item, scope) for item in block.children]
     if 2 * sum(node is not None for node in nodes) <= len(nodes):
         return []
@@ -142,15 +139,15 @@ def _item(item: Block, scope: Scope) -> Node | None:
     term = term.rstrip(":. ")
     name = without_ticks(term)
     set_off = bool(after[0].strip()) or not rest or bold.endswith((":", ".", "?"))
-    page = outline([*rest, *others], "")
+    content = outline([*rest, *others], "").content
     if set_off and (is_code(name) or (scope is Scope.ERRORS and is_slug(name))):
         # The words after a code are its message, unless that is given in brackets.
         message = f"{name}: {after[1]}" if after[1] else first_sentence(rest)
         title = message if after[1] else f"{name}: {message}".rstrip(": ")
         symptom = _part("Message", [Block("text", code_span(without_ticks(message)))])
-        return _node(title, item.line, [symptom, *page.content])
-    is_problem = title_messages(term) or (count_words(name) > 1 and names_trouble(name))
+        return _node(title, item.line, [symptom, *content])
+    is_problem = title_messages(term) or (count_words(name) > 1 and says_problem(name))
     if scope and set_off and is_problem:
-        gloss = [Block("text", f"({after[1]})")] if after[1] else []
-        return _node(term, item.line, [*gloss, *page.content])
+        note = [Block("text", f"({after[1]})")] if after[1] else []
+        return _node(term, item.line, [*note, *content])
     return None

@@ -1,13 +1,13 @@
-"""What a piece of text is, judged by its words. Each test looks only at the text's start."""
+"""Classify a line or a sentence by its words. Each test reads only the start of the text."""
 
 import re
 from collections.abc import Iterator
 
-from whyerr.ingest.formats.documents.blocks import CODE_SPAN
+from whyerr.ingest.formats.documents.blocks import mask_code_spans
 
-_LOOKED_AT = 1000
+_MAX_CHARACTERS = 1000
 
-_FAILURE = re.compile(
+_ERROR_WORD = re.compile(
     r"\b(?:err(?:ors?|no)?|fail\w*|fatal|panic\w*|exception|can ?not|unable|\w+n['’]t|not|no|never"
     r"|invalid|illegal|unknown|unexpected\w*|unrecogni[sz]ed|unsupported|undefined|unresolved"
     r"|unavailable|unreachable|unauthori[sz]ed|unhealthy|uncaught|unhandled|undeclared|unmet"
@@ -19,14 +19,14 @@ _FAILURE = re.compile(
     r"|\w(?:Error|Exception)\b",
     re.I,
 )
-_TROUBLE = re.compile(
+_PROBLEM_WORD = re.compile(
     r"\b(?:slow\w*|down|outage|leak\w*|freez\w+|frozen|stops?|stopped|breaks?|stale|outdated|lag\w*"
     r"|ignored|problems?|issues?|prevents?|blank|full|high|keeps|disappear\w*|spik\w+|[45]\d\ds?"
     r"|5xx|flak\w+|pending|dies|why (?:is|am|are|do|does) (?:my|i))\b",
     re.I,
 )
 # How programs mark a line as a failure.
-_LABEL = re.compile(
+_ERROR_PREFIX = re.compile(
     r"(?:Uncaught |Unhandled |Caused by: |\(|E +)?[\w.$]*(?:Error|Exception|Warning|Fault)\b\)?"
     r"(?: ?[\[(][\w. -]{1,60}[\])])?:\s*\S"
     r"|(?:[\w./-]{1,60}: ){0,2}(?i:(?:fatal |parse |syntax )?error|fatal|panic|warning|critical)"
@@ -88,43 +88,43 @@ _SUGGESTION = re.compile(
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][\"')]? +(?=[A-Z`])")
 
 
-def names_failure(text: str) -> bool:
-    return bool(_FAILURE.search(text, 0, _LOOKED_AT))
+def says_error(text: str) -> bool:
+    return bool(_ERROR_WORD.search(text, 0, _MAX_CHARACTERS))
 
 
-def names_trouble(text: str) -> bool:
-    """In a program's words or in a person's."""
-    return names_failure(text) or bool(_TROUBLE.search(text, 0, _LOOKED_AT))
+def says_problem(text: str) -> bool:
+    """Return whether the text has an error word, or a person's word such as "slow" or "down"."""
+    return says_error(text) or bool(_PROBLEM_WORD.search(text, 0, _MAX_CHARACTERS))
 
 
-def is_labelled(line: str) -> bool:
-    return bool(_LABEL.match(line[:200]))
+def is_error_line(line: str) -> bool:
+    """Return whether the line starts with a prefix such as `Error:`, `[FATAL]` or `KeyError:`."""
+    return bool(_ERROR_PREFIX.match(line[:200]))
 
 
 def is_input(line: str) -> bool:
-    """Whether someone typed it: a command, source code or configuration."""
-    line = line[:_LOOKED_AT]
-    return not is_labelled(line) and bool(_COMMAND.match(line) or _SOURCE.match(line))
+    """Return whether the line is a command, source code or configuration, and so no output."""
+    line = line[:_MAX_CHARACTERS]
+    return not is_error_line(line) and bool(_COMMAND.match(line) or _SOURCE.match(line))
 
 
 def is_instruction(sentence: str) -> bool:
-    sentence = sentence[:_LOOKED_AT]
+    sentence = sentence[:_MAX_CHARACTERS]
     return bool(_IMPERATIVE.match(sentence) or _REMEDY.search(sentence))
 
 
 def is_suggestion(sentence: str) -> bool:
-    return bool(_SUGGESTION.search(sentence, 0, _LOOKED_AT))
+    return bool(_SUGGESTION.search(sentence, 0, _MAX_CHARACTERS))
 
 
 def count_words(text: str) -> int:
-    return len(re.findall(r"(?<!\S)\W{0,3}[^\W\d]/?[^\W\d]", text[:_LOOKED_AT]))
+    return len(re.findall(r"(?<!\S)\W{0,3}[^\W\d]/?[^\W\d]", text[:_MAX_CHARACTERS]))
 
 
 def sentences(text: str) -> Iterator[str]:
-    """Of one line of prose. A full stop inside a code span ends nothing."""
-    masked = CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
+    """Split one line of prose into sentences. A full stop inside a code span ends none."""
     start = 0
-    for end in _SENTENCE_END.finditer(masked):
+    for end in _SENTENCE_END.finditer(mask_code_spans(text)):
         yield text[start : end.end()].strip()
         start = end.end()
     yield text[start:]

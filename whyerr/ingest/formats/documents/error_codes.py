@@ -1,10 +1,10 @@
-"""The codes, alert names and link slugs that identify a problem."""
+"""Find the codes, alert names and link slugs that identify a problem."""
 
 import errno
 import re
 
 from whyerr.ingest.formats.documents.blocks import without_ticks
-from whyerr.ingest.formats.documents.wording import names_trouble
+from whyerr.ingest.formats.documents.classify import says_problem
 
 _CODE = re.compile(
     r"(?<![\w./-])(?!(?:CVE|RFC|SHA|ISO|UTF|AES|RSA|PEP|INC|X|CP|HTTP|[HRE]S(?=256|384|512))-?\d)"
@@ -14,14 +14,14 @@ _CODE = re.compile(
 _ERRNO = {*errno.errorcode.values(), "ENOTFOUND", "EAI_AGAIN"}
 _SLUG = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_-][A-Za-z\d]+)+")
 _CAMEL = re.compile(r"[A-Za-z][A-Za-z\d]+")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+")
+_CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+")
 _KIND = re.compile(r"(?:alert|runbook|playbook|error(?: code)?|code)[: ] *", re.I)
 _SUFFIX = re.compile(r" [\[(]([\w.-]+)[\])]$")
 _PREFIXED = re.compile(r"(?:error|err|code|warning)[_-](.+)")
 
 
 def is_code(text: str) -> bool:
-    """Whether it is one wherever it stands."""
+    """Return whether the text is an error code in any context, like E0597 or ENOENT."""
     return bool(_CODE.fullmatch(text)) or text in _ERRNO
 
 
@@ -30,25 +30,25 @@ def is_slug(text: str) -> bool:
 
 
 def is_alert(text: str) -> bool:
-    """`DiskAlmostFull` or `HighLatency`, but neither `JavaScript` nor a class of many errors."""
+    """Return whether the text is like `DiskAlmostFull`, and unlike `JavaScript` or `KeyError`."""
     if not _CAMEL.fullmatch(text) or text.endswith(("Error", "Exception", "Warning")):
         return False
-    humps = _HUMP.findall(text)
-    return len(humps) > 2 or (len(humps) == 2 and names_trouble(" ".join(humps)))
+    parts = _CAMEL_PART.findall(text)
+    return len(parts) > 2 or (len(parts) == 2 and says_problem(" ".join(parts)))
 
 
-def alerts_to_trouble(text: str) -> bool:
-    """Whether it is an alert's name by its words too, and so no setting's or class's."""
-    return is_alert(text) and names_trouble(" ".join(_HUMP.findall(text)))
+def is_problem_alert(text: str) -> bool:
+    """Return whether an alert's name has a problem word, and so is no setting or class."""
+    return is_alert(text) and says_problem(" ".join(_CAMEL_PART.findall(text)))
 
 
 def codes_in(text: str) -> list[str]:
-    """An errno is left out: it accompanies too many problems to identify one."""
+    """Return the codes in the text, but for errno names, which go with too many problems."""
     return _CODE.findall(text[:1000])
 
 
 def title_codes(title: str, in_manual: bool) -> list[str]:
-    """The code that a title is, starts with or ends with. Any slug counts in an error manual."""
+    """Return the codes that a title starts or ends with. Any slug counts in an error manual."""
     title = without_ticks(title)
     kind = _KIND.match(title)
     first, *rest = re.split(r": | [-–—] | \(", title[kind.end() if kind else 0 :], maxsplit=1)
@@ -62,7 +62,7 @@ def title_codes(title: str, in_manual: bool) -> list[str]:
 
 
 def anchor_codes(names: tuple[str, ...], in_manual: bool) -> list[str]:
-    """Programs print links to their manual, so its author's anchors are as good as codes."""
+    """Return the anchors that serve as codes, because programs print links to them."""
     found = []
     for name in names:
         short = _PREFIXED.fullmatch(name)
