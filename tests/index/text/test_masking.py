@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from bench import masking as measured
 from index.text.masking import mask, mask_together
-from tests.support import CHAIN
+from index.text.masking.records import masked as masked_record
+from tests.support import CHAIN, record
 from whyerr.ingest.handbook import read_handbook
 
 SHA = "3f2a9c1d4e5b6a7980a1b2c3d4e5f60718293a4b"
@@ -173,3 +174,29 @@ def test_masking_only_ever_takes_out(texts):
 def test_a_long_text_of_one_thing_ends(unit):
     """A quadratic step would take many minutes here."""
     assert mask(f"{unit * (200_000 // len(unit))}\n\nAPI_KEY={RANDOM}").endswith("=[masked]")
+
+
+def test_a_secret_of_several_lines_leaves_as_many():
+    key = "-----BEGIN PRIVATE KEY-----\n{0}\n{0}\n-----END PRIVATE KEY-----"
+    assert mask(key.format(RANDOM)) == key.format("[masked]")
+
+
+def test_a_webhooks_path_is_a_secret():
+    hook = "https://hooks.slack.com/services/"
+    assert mask(f"{hook}T01/B02/abc123def456") == f"{hook}[masked]"
+
+
+def test_eager_masking_takes_what_only_may_be_a_secret():
+    assert mask(f"no such object {SHA}", eagerly=True) == "no such object [masked]"
+
+
+def test_a_secret_found_in_one_text_is_masked_in_the_others():
+    assert mask_together(["type Wint3r24", "password=Wint3r24"]) == (
+        ["type [masked]", "password=[masked]"],
+        {"Wint3r24"},
+    )
+
+
+def test_a_records_key_may_name_a_credential():
+    clean, secrets = masked_record(record("no gas", login={"password": "Wint3r24"}))
+    assert (clean.as_given()["login"], secrets) == ({"password": "[masked]"}, {"Wint3r24"})

@@ -125,3 +125,8 @@ def test_a_large_file_that_packs_as_records_do_is_no_bomb(monkeypatch):
 def test_utf_8_is_read_without_importing_the_detector():
     code = f"import sys, {decoding.__name__} as d; d.decode(b'caf\\xc3\\xa9'); print('charset_normalizer' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
+
+
+def test_nuls_later_in_a_log_do_not_change_its_encoding():
+    text = "x" * BLOCK + "a\0b\0 no gas\n"
+    assert decode(text.encode()) == text

@@ -760,3 +760,19 @@ def test_no_text_is_lost_and_none_moves_to_another_problem(problems):
     assert found == [
         {f"word{number}x{n}" for n in range(len(shapes))} for number, shapes in enumerate(problems)
     ]
+
+
+def test_a_section_has_at_most_twelve_messages_of_500_characters():
+    listed = "".join(f"- `oven {n} is {'very ' * 200}cold`\n" for n in range(20))
+    [fields] = records(f"# Cold oven\n## Symptom\n{listed}## Fix\nLight it.\n")
+    assert len(messages(fields)) == 12
+    assert all(490 < len(text) <= 500 for text in messages(fields))
+
+
+def test_front_matter_gives_only_a_web_address():
+    assert read_document("---\nurl: javascript:alert(1)\n---\n", "markdown", "a").front == {}
+
+
+def test_menus_and_buttons_are_no_part_of_the_text():
+    html = "<h1>Troubleshooting</h1><h2>Cold oven</h2><p>No gas.<button>Copy</button></p><nav>Home</nav>"
+    assert [fields["documentation"] for fields in records(html, "html")] == ["No gas."]

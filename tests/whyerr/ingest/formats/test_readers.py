@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from index.provenance import Kind
 from index.record import Record
 from tests.support import BATCH, KEYFRAME, RPC, SEED_FILES, record
+from whyerr.ingest.formats import json_text
+from whyerr.ingest.formats.documents.records import AddOptions
 from whyerr.ingest.formats.errlookup_text import HEADINGS, read_pages
 from whyerr.ingest.formats.files import FileReader
 from whyerr.ingest.validation import Problem, to_record
@@ -198,3 +201,52 @@ def test_any_page_gives_a_record_or_a_problem(lines):
             assert item.where == "here" and item.reason
         else:
             assert isinstance(item, Record) and item.error_message.strip()
+
+
+def test_joined_files_keep_their_boms(tmp_path):
+    assert read(tmp_path, f"{json.dumps(ONE)}\n".encode("utf-8-sig") * 2) == [ONE, ONE]
+
+
+def test_a_json_document_over_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_text, "MAX_DOCUMENT_CHARACTERS", 100)
+    [problem] = read(tmp_path, FORMS["array"])
+    assert "Save it as JSON Lines" in problem.reason
+
+
+def test_the_repo_option_fills_in_only_a_missing_repo(tmp_path):
+    (path := tmp_path / "a.json").write_text(json.dumps([ONE, {"errorMessage": "no gas"}]))
+    assert [one.repo for one in FileReader([path], AddOptions(repo="c/d"))] == ["a/b", "c/d"]
+
+
+def test_only_replies_and_saved_pages_are_credited_to_errlookup(tmp_path):
+    (path := tmp_path / "a.json").write_text(json.dumps(ONE))
+    kinds = [one.provenance.kind for one in FileReader([*SEED_FILES[:2], path])]
+    assert kinds == [Kind.ERRLOOKUP_FILE, Kind.ERRLOOKUP_FILE, Kind.ADDED]
+
+
+def test_hidden_ignored_and_installed_files_are_passed_over(tmp_path):
+    (tmp_path / ".gitignore").write_text("old.json\nbuild/\n")
+    for name in ("docs/a", "old", ".a", "build/a", ".cache/a", "node_modules/a"):
+        (path := tmp_path / f"{name}.json").parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(ONE | {"id": path.parent.name + path.stem}))
+    assert [one.id for one in FileReader([tmp_path])] == ["docsa"]
+
+
+def test_each_row_needs_an_id_of_its_own(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Issue key,Error\nOPS-1,no gas\nOPS-2,no gas\n")
+    assert len({one.id for one in FileReader([path])}) == 2
+    path.write_text("id,repo,errorMessage\nx,a/b,no gas\nx,a/b,no clay\n")
+    first, problem = FileReader([path])
+    assert first.error_message == "no gas" and "an earlier row has its id" in problem.reason
+
+
+def test_a_manuals_sections_have_their_own_ids_and_links(tmp_path):
+    (tmp_path / "a b.md").write_text("# Troubleshooting\n" + "## Cold oven\nLight it.\n" * 2)
+    options = AddOptions(link_base="https://wiki.example/", manual=True)
+    [manual] = FileReader([tmp_path], options).parts()
+    assert manual.provenance.kind is Kind.MANUAL
+    assert len({one.id for one in manual.items}) == 2
+    assert [one.url for one in manual.items] == [
+        "https://wiki.example/a%20b.md#cold-oven",
+        "https://wiki.example/a%20b.md#cold-oven-1",
+    ]

@@ -384,3 +384,17 @@ def test_any_text_gives_records_or_a_clear_error(pieces, name):
     except WhyerrError:
         return
     assert all(isinstance(item, Problem) or item[1]["errorMessage"].strip() for item in items)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "fields"),
+    [
+        ("Fix", "N/A", {}),
+        ("Fix", "Run:\n```\nkiln on\n```", {"solutions": ["Run:\n```\nkiln on\n```"]}),
+        ("HTTP status", "404.0", {"httpStatus": 404}),
+        ("Cause", "No gas._x000D_\nNo wood.", {"documentation": "No gas.\nNo wood."}),
+    ],
+)
+def test_cells_as_other_tools_write_them(column, cell, fields):
+    data = workbook(S=[["Error", column], ["cold", cell]])
+    assert records(data, "t.xlsx") == [{"errorMessage": "cold", **fields}]
