@@ -128,5 +128,5 @@ def test_utf_8_is_read_without_importing_the_detector():
 
 
 def test_nuls_later_in_a_log_do_not_change_its_encoding():
-    text = "x" * BLOCK + "a\0b\0 no gas\n"
+    text = "x" * BLOCK + "n\0o\0 \0g\0a\0s\0"
     assert decode(text.encode()) == text
