@@ -1,10 +1,12 @@
 """Read bytes as text: UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not."""
 
-import codecs
 import gzip
 import io
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from index.errors import WhyerrError
 
@@ -13,74 +15,37 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 MAX_PACKING_RATIO = 200
 _RATIO_CHECKED_FROM = 64 * 2**20
 _BLOCK = 2**16
-
-
-class UndecodableError(WhyerrError):
-    pass
+HEAD_BYTES = 4 * 2**20  # A stream's encoding is that of its first this many bytes.
 
 
 def decode(data: bytes) -> str:
     """Return the text, with U+FFFD for bytes that don't fit its encoding."""
-    return "".join(_decoded(io.BytesIO(data), "replace"))
+    return data.decode(_encoding(data), "replace")
 
 
 def open_text(file: io.BufferedReader, errors: str = "replace") -> IO[str]:
-    """Stream a file or pipe as text with plain newlines. "strict" raises `UndecodableError`."""
+    """Stream a file or pipe as text with plain newlines. `errors` is as for `open`."""
     if file.peek(2)[:2] == b"\x1f\x8b":
         file = io.BufferedReader(_Stream(_unpacked(file)))
-    as_utf_8 = _Stream(map(str.encode, _decoded(file, errors)))
-    return io.TextIOWrapper(io.BufferedReader(as_utf_8), "utf-8")
+    head = bytearray(file.read(HEAD_BYTES))
+    # Read on to two ASCII bytes, as no character is cut in two there.
+    while not head[-2:].isascii() and len(head) < 2 * HEAD_BYTES and (more := file.read(4)):
+        head += more
+    whole = _Stream(chain([bytes(head)], iter(lambda: file.read(_BLOCK), b"")))
+    return io.TextIOWrapper(io.BufferedReader(whole), _encoding(bytes(head)), errors)
 
 
-def _encoding(block: bytes, is_first: bool) -> str:
-    """Return the block's encoding, or UTF-8 if none fits."""
-    # Left to choose among all, the library takes some coloured UTF-8 logs, and some lines of
-    # Windows-1252, for UTF-16. So it is offered only what the bytes leave open.
-    if is_first and block[:4].count(0) in (2, 3):  # Characters that are padded with NULs.
-        order = "le" if block[0] else "be"
-        candidates = ["utf_32", f"utf_32_{order}", f"utf_16_{order}"]
-    elif block.isascii():
-        return "ascii"
-    elif _is_utf_8(block):
-        return "utf-8-sig"
-    else:
-        candidates = ["utf_16", "utf_32", "cp1252"]
-    from charset_normalizer import from_bytes  # Slow to import, and seldom needed.
-
-    sample = block[: len(block) // 2 * 2] or block  # UTF-16 may have been cut off.
-    # The default threshold takes markup and stack traces for noise.
-    match = from_bytes(sample, cp_isolation=candidates, threshold=1).best()
-    return match.encoding if match else "utf-8-sig"
-
-
-def _is_utf_8(block: bytes) -> bool:
-    """Return whether the block is UTF-8, with no more stray bytes than continuation bytes."""
-    text = block.decode(errors="ignore")
-    valid = len(text.encode())
-    return len(block) - valid <= valid - len(text)
-
-
-def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
-    encoding, line = None, 1
-    while True:
-        block = file.read(_BLOCK)
-        # Read on to two ASCII bytes, as no character is cut in two there.
-        while not block[-2:].isascii() and len(block) < 2 * _BLOCK and (more := file.read(4)):
-            block += more
-        if encoding in (None, "ascii", "cp1252"):  # A later block may still prove to be UTF-8.
-            encoding = _encoding(block, is_first=encoding is None)
-            decoder = codecs.getincrementaldecoder(encoding)(errors)
-        try:
-            yield (text := decoder.decode(block, final=not block))
-        except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
-            raise UndecodableError(
-                f"it is not all UTF-8, UTF-16, UTF-32 or Windows-1252 (see line {line}). "
-                "Save it as UTF-8"
-            ) from None
-        if not block:
-            return
-        line += text.count("\n")
+def _encoding(data: bytes) -> str:
+    # Without chunks, the library takes the first encoding that decodes. Its statistics would
+    # mistake some coloured UTF-8 logs for Windows-1252.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    return match.encoding if match and match.encoding != "utf_8" else "utf_8_sig"
 
 
 def _unpacked(file: IO[bytes]) -> Iterator[bytes]:

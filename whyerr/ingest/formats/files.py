@@ -13,7 +13,7 @@ from index.exports import exported_provenance
 from index.provenance import DOCUMENT, TABLE, Kind, Provenance, path_key
 from index.record import Record, derive_id
 from whyerr.ingest.formats import json_text
-from whyerr.ingest.formats.decoding import UndecodableError, open_text
+from whyerr.ingest.formats.decoding import open_text
 from whyerr.ingest.formats.documents import Document, kind_of, read_document
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
 from whyerr.ingest.formats.documents.records import (
@@ -30,6 +30,10 @@ from whyerr.ingest.validation import Problem, to_record
 _HEAD = 2**16
 _ERRLOOKUP = Provenance(Kind.ERRLOOKUP_FILE)
 _STARTS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
+_NOT_TEXT = (
+    "it is not all UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte order mark. "
+    "Save it as UTF-8"
+)
 _NO_RECORDS = (
     "holds no records (expected JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, "
     "reStructuredText, HTML, CSV, TSV, XLSX or YAML)"
@@ -85,6 +89,8 @@ class FileReader:
                 yield Problem(str(file.path), "no such file or folder; check the path")
             except NotErrors as error:
                 yield file.skipped(str(error))
+            except UnicodeDecodeError:
+                yield Problem(str(file.path), f"can't be read to its end: {_NOT_TEXT}")
             except WhyerrError as error:
                 yield Problem(str(file.path), f"can't be read: {error}")
             except (OSError, EOFError, zlib.error) as error:
@@ -99,10 +105,12 @@ class FileReader:
         text = open_text(stream, "strict")
         try:
             head = text.read(_HEAD) + text.readline(json_text.MAX_LINE)
-        except UndecodableError as error:
+        except UnicodeDecodeError:
+            head = None
+        if head is None or "\0" in head[:2]:  # Binary, or UTF-16 without a byte order mark.
             if is_table(name, b"") or kind_of(name, "") or ".json" in name:
-                raise
-            return [file.skipped(_NO_RECORDS if b"\0" in start else str(error))]
+                raise WhyerrError(_NOT_TEXT)
+            return [file.skipped(_NO_RECORDS)]
         mentions_records = '"errorMessage"' in head
         if is_page(head):
             return self._records(read_pages(json_text.read_all(head, text)), file, from_page=True)

@@ -91,7 +91,7 @@ def test_a_page_gives_every_field_that_it_shows():
 SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "utf-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
