@@ -1,11 +1,14 @@
 """The index that the ranking is measured on."""
 
+import hashlib
 import json
+import os
 import sys
-from functools import cache
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from whyerr import Library
@@ -17,24 +20,45 @@ SCANNED = """anyio bs4 click docutils fastapi filelock h11 httpx idna jinja2 jso
     openpyxl packaging pydantic pygments starlette uvicorn yaml numpy/lib numpy/linalg numpy/ma
     numpy/polynomial scipy/interpolate scipy/linalg scipy/spatial""".split()
 NOT_EMBEDDED = "acme/media"
+_PROBE = "ValueError: the connection to worker-3 timed out. " * 60  # Past both token limits.
 
 
-class RememberingEncoder:
-    """The real model, which encodes a question only once however often it is asked."""
+class CachingEncoder:
+    """The real model, which encodes a text only if `folder` has no vector of it from a past run."""
 
-    def __init__(self, encoder):
+    def __init__(self, encoder, folder):
         self._encoder = encoder
-        self._query = cache(lambda *texts: encoder.encode(texts, "query"))
+        # A change to the export, the tokenizer or the runtime changes these vectors too.
+        probes = [encoder.encode([_PROBE], role).tobytes() for role in ("query", "document")]
+        name = hashlib.sha256(b"".join(probes)).hexdigest()[:16]
+        self._file, self._vectors = folder / f"{encoder.revision}-{name}.npz", {}
+        if self._file.exists():
+            with np.load(self._file) as saved:
+                self._vectors = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
 
     def encode(self, texts, role):
-        return self._query(*texts) if role == "query" else self._encoder.encode(texts, role)
+        keys = [hashlib.sha256(f"{role} {text}".encode()).hexdigest() for text in texts]
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._vectors}
+        if new:
+            vectors = self._encoder.encode(list(new.values()), role)
+            self._vectors.update(zip(new, vectors, strict=True))
+        return np.array([self._vectors[key] for key in keys])
+
+    def save(self):
+        draft = self._file.with_suffix(f".{os.getpid()}.npz")  # A killed run leaves no half file.
+        np.savez(draft, keys=list(self._vectors), vectors=list(self._vectors.values()))
+        draft.replace(self._file)
 
     def __getattr__(self, name):
         return getattr(self._encoder, name)
 
 
-def open_library(folder, encoder):
-    return Library.open(folder, encoder=RememberingEncoder(encoder))
+@contextmanager
+def open_library(folder, encoder, cache_folder):
+    caching = CachingEncoder(encoder, cache_folder)
+    with Library.open(folder, encoder=caching) as library:
+        yield library
+    caching.save()
 
 
 def fill(library, scratch):

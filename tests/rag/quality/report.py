@@ -21,7 +21,7 @@ from tests.rag.quality.measuring import PARTS, asker, counts, engine_without, of
 def report(index, misses, ablations):
     with (
         tempfile.TemporaryDirectory() as folder,
-        corpus.open_library(index or Path(folder, "index"), load_encoder(DEFAULT_MODEL)) as library,
+        corpus.open_library(index or Path(folder, "index"), load_encoder(DEFAULT_MODEL), Path(folder)) as library,
     ):
         if corpus.NOT_EMBEDDED not in library.reader.lookup.repo_sizes():  # It is added last.
             corpus.fill(library, Path(folder))

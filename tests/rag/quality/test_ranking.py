@@ -20,9 +20,11 @@ ASKED_FIRST = {
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory, encoder):
+def library(tmp_path_factory, encoder, pytestconfig):
     scratch = tmp_path_factory.mktemp("quality")
-    with corpus.open_library(scratch / "index", encoder) as library:
+    cache = getattr(pytestconfig, "cache", None)  # Absent under `-p no:cacheprovider`.
+    vectors = cache.mkdir("quality-vectors") if cache else scratch
+    with corpus.open_library(scratch / "index", encoder, vectors) as library:
         corpus.fill(library, scratch)
         library.index.refresh()
         yield library
