@@ -18,7 +18,7 @@ from bench.queries import (
     rows_in,
 )
 from bench.synthetic import older
-from bench.synthetic.pastes import Corpus, from_codes, from_pages
+from bench.synthetic.pastes import Corpus, from_codes, from_documents
 from index.embedding import Encoder, Role, Vectors
 from index.entry import Entry, Filter
 from index.provenance import ADDED
@@ -42,7 +42,7 @@ class Case:
     also: frozenset[int]
 
 
-class RememberingEncoder:
+class CachingEncoder:
     """Keeps queries' vectors in a file, as encoding is most of a fit's time."""
 
     def __init__(self, encoder: Encoder, file: Path) -> None:
@@ -66,7 +66,7 @@ class RememberingEncoder:
 
 
 class Hiding(Lookup):
-    """An index without some entries, at no cost."""
+    """A look-up that hides some entries and one project, which spares building another index."""
 
     def __init__(self, lookup: Lookup, numbers: Collection[int | None], repo: str) -> None:
         super().__init__(lookup.db)
@@ -87,7 +87,7 @@ def embedded_index(folder: Path, records: list[Record]) -> Library:
 
 
 def subset(full: Library, folder: Path, records: list[Record], embedded: float = 1.0) -> Library:
-    """An index of some of `full`'s records, with this share of their vectors."""
+    """Return an index of some of `full`'s records, with the share `embedded` of their vectors."""
 
     def vectors(_entry: int, text_hash: int) -> Vectors | None:
         kept = abs(text_hash) % 100 < 100 * embedded
@@ -115,7 +115,7 @@ def with_handbook(folder: Path, copy_of: Library | None = None) -> Library:
 
 
 def typed_queries(records: list[Record]) -> list[Query]:
-    """What bug reports lack: a bare code, and a message quoted inside a question."""
+    """Return what bug reports lack: a code by itself, and a message quoted inside a question."""
     rng = random.Random(1)
     frames = ["{}", "what is {}", "what causes {}", "how do I fix {}?", "getting {} in prod"]
     texts: list[tuple[str, set[str]]] = []
@@ -144,10 +144,10 @@ class Data:
         self.both = with_handbook(work / "both", self.full)
         self._sections = read_records(manuals)
         self.manuals = embedded_index(work / "manuals", self._sections)
-        self.encoder = RememberingEncoder(
+        self.encoder = CachingEncoder(
             self.full.reader.encoder(self.full.reader.model), work / "queries.npz"
         )
-        self._entries = [entry.record for entry in read_handbook()]
+        self._handbook_records = [item.record for item in read_handbook()]
         wild = read_queries(data / "wild.jsonl", self.records)
         self._public = read_queries(data / "queries.jsonl", self.records)
         self._public += [query for query in wild if not is_held_out(query)]
@@ -180,7 +180,7 @@ class Data:
             )
 
     def held_out(self) -> Iterator[Case]:
-        everyday = read_everyday("held-out", self._entries)
+        everyday = read_everyday("held-out", self._handbook_records)
         yield from self.cases("public", 1, self.full, self._held_out)
         yield from self.cases("everyday", 1, self.handbook, everyday)
 
@@ -193,7 +193,7 @@ class Data:
         unanswerable = [replace(q, gold=frozenset(), hidden=q.gold) for q in queries if q.gold]
         yield from self.cases("whole corpus", 1.0, full, queries)
         yield from self.cases(
-            "everyday", 0.7, self.handbook, read_everyday("fitted", self._entries)
+            "everyday", 0.7, self.handbook, read_everyday("fitted", self._handbook_records)
         )
         yield from self.cases("manuals", 0.7, self.manuals, read_manual_questions(self._sections))
         yield from self.cases("documented only", 0.4, documented, queries)
@@ -214,7 +214,7 @@ class Data:
             )
 
     def synthetic(self, count: int, wheels: Path) -> Iterator[Case]:
-        """About `count` cases, whose weights together are about those of the real ones."""
+        """Yield about `count` made cases, whose weights add up to about those of the real ones."""
         corpus, weight = Corpus(self.records), 2000 / count
         pastes = list(corpus.pastes(count * 65 // 100))
         yield from self.cases("templates", weight, self.full, pastes[: count // 2])
@@ -229,20 +229,22 @@ class Data:
         drawn = corpus.rng.choices(pairs, shares, k=count // 10)
         reworded = [corpus.paste(old, new) for old, new in drawn]
         yield from self.cases("older versions", weight, self.full, reworded)
-        described = [r for r in self.records if r.documented and not r.error_code]
-        yield from self.cases("pages", weight / 2, self.full, from_pages(described, count // 10))
+        handwritten = [r for r in self.records if r.documented and not r.error_code]
         yield from self.cases(
-            "handbook", weight, self.handbook, from_pages(self._entries, count // 10)
+            "documented", weight / 2, self.full, from_documents(handwritten, count // 10)
+        )
+        yield from self.cases(
+            "handbook", weight, self.handbook, from_documents(self._handbook_records, count // 10)
         )
         yield from self.cases("codes", weight, self.full, from_codes(self.records, count // 40))
         quoting = [r for r in self._sections if r.error_message != r.title or r.other_messages]
         yield from self.cases(
-            "sections", weight / 2, self.manuals, from_pages(quoting, count // 12)
+            "sections", weight / 2, self.manuals, from_documents(quoting, count // 12)
         )
 
     def reproductions(self, outputs: Path) -> Iterator[Case]:
-        """What the handbook's reproductions really printed."""
-        repos = {record.id: record.repo for record in self._entries}
+        """Yield a case for each real output of the handbook's reproductions."""
+        repos = {record.id: record.repo for record in self._handbook_records}
         real = [
             Query("synthetic", r["output"], frozenset([r["id"]]), repos[r["id"]])
             for r in rows_in(outputs)

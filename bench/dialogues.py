@@ -30,7 +30,7 @@ def read(name: str) -> list[Dialogue]:
 
 
 def play(engine: Engine, dialogue: Dialogue) -> Iterator[Outcome]:
-    """Each turn is held against what its subject gives when asked alone, so ranking plays no part.
+    """Yield each turn's outcome against its subject asked alone, so that ranking plays no part.
 
     The first turn is counted only if it is small talk: any other can't go wrong.
     """

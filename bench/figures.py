@@ -1,4 +1,4 @@
-"""What a ranking gave for a case, and the figures of many."""
+"""A ranking's outcome for one case, and the quality figures of many."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from bench.cases import Case
-from rag.answer.precedence import select
-from rag.rank import Ranking
+from rag.answer.selection import select
+from rag.rank.decision import Ranking
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Outcome:
     @classmethod
     def of(cls, case: Case, ranking: Ranking) -> Self:
         listed = ranking.ranked if ranking.verdict != "no-match" else []
-        ids = [found.record.id for found in select(case.view, listed, 5).found[:5]]
+        ids = [one.record.id for one in select(case.view, listed, 5).results[:5]]
         return cls(case, ids, ranking.score, ranking.verdict == "answered")
 
     def right(self, within: int = 1) -> bool:

@@ -21,10 +21,10 @@ from bench.gathering import (
     paste_rows,
 )
 from bench.regression import Row, listwise, logistic, table
-from rag.rank import Ranking, Weights, fitted_weights
+from rag.rank.decision import Ranking
 from rag.rank.features import GUESS_VERDICT, PASTE, PASTE_VERDICT, QUESTION, QUESTION_VERDICT
 from rag.rank.linear import probability, weigh
-from rag.rank.weights import WEIGHTS_FILE
+from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 
 FOLDS = 5
 # A confident wrong answer costs more than none, and a catalogue has many near misses.
@@ -165,7 +165,7 @@ def main() -> None:
     parser.add_argument(
         "data", type=Path, help="holds corpus/, queries.jsonl, wild.jsonl and guesses.jsonl"
     )
-    parser.add_argument("manuals", type=Path, help="holds troubleshooting pages")
+    parser.add_argument("manuals", type=Path, help="holds troubleshooting documents")
     parser.add_argument("work", type=Path, help="keeps the indexes between runs")
     parser.add_argument(
         "--wheels", type=Path, required=True, help="older versions of the corpus's packages"

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 
 from bench.cases import Case
 from bench.regression import Row
-from rag import rank, retrieve
 from rag.parse import Paste, parse
-from rag.rank import Ranking, Weights
+from rag.rank import decision, scoring
+from rag.rank.decision import Ranking
+from rag.rank.duplicates import is_duplicate
 from rag.rank.evidence import is_named
-from rag.rank.linear import Values
-from rag.rank.scored import Scored
-from rag.rank.scoring import best_first
-from rag.rank.twins import is_twin
+from rag.rank.linear import Scored, Values
+from rag.rank.weights import Weights
+from rag.retrieve import hybrid
+from rag.retrieve.structural import structural_candidates
 
 Guessed = tuple[list[Scored], list[Scored]]  # With the guess, and by the question alone.
 
@@ -21,60 +22,64 @@ Guessed = tuple[list[Scored], list[Scored]]  # With the guess, and by the questi
 class Gathered:
     case: Case
     paste: Paste
-    by_form: list[Scored]
+    structural: list[Scored]
     reworded: list[Scored] = field(default_factory=list)
     question: list[Scored] = field(default_factory=list)
 
 
 def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
-    """Unless `thorough`, rewordings are sought only where these weights would."""
+    """Retrieve a case's candidates. Unless `thorough`, seek rewordings only as `search` would."""
     paste, view = parse(case.query.text), case.view
-    scored = rank.score_paste(retrieve.by_form(view, paste), paste, view.search.size, weights)
-    gathered, by_form = Gathered(case, paste, scored), [one.candidate for one in scored]
+    scored = scoring.score_paste(
+        structural_candidates(view, paste), paste, view.snapshot.size, weights
+    )
+    gathered, structural = Gathered(case, paste, scored), [one.candidate for one in scored]
     if paste.is_prose and thorough:
-        candidates = retrieve.by_topic(view, paste, by_form)
-        gathered.question = rank.score_question(candidates, paste, weights)
-    if message := rank.unsettled_message([] if thorough else scored, paste):
-        candidates = retrieve.with_rewordings(view, message, by_form)
-        gathered.reworded = rank.score_paste(candidates, paste, view.search.size, weights)
+        candidates = hybrid.question_candidates(view, paste, structural)
+        gathered.question = scoring.score_question(candidates, paste, weights)
+    if message := scoring.unmatched_message([] if thorough else scored, paste):
+        candidates = hybrid.with_rewordings(view, message, structural)
+        gathered.reworded = scoring.score_paste(candidates, paste, view.snapshot.size, weights)
     return gathered
 
 
 def gather_guess(gathered: Gathered, guess: str, weights: Weights) -> Guessed:
-    together, alone = retrieve.by_guess(gathered.case.view, gathered.paste, parse(guess))
+    together, alone = hybrid.guess_candidates(gathered.case.view, gathered.paste, parse(guess))
     paste = gathered.paste
-    return rank.score_question(together, paste, weights), rank.score_question(alone, paste, weights)
+    return scoring.score_question(together, paste, weights), scoring.score_question(
+        alone, paste, weights
+    )
 
 
-def weighed(scored: list[Scored], by: Values) -> list[Scored]:
-    return best_first(((one.candidate, one.features) for one in scored), by)
+def rescored(scored: list[Scored], by: Values) -> list[Scored]:
+    return scoring.best_first(((one.candidate, one.features) for one in scored), by)
 
 
 def decide(gathered: Gathered, weights: Weights) -> Ranking:
-    """`rag.search.search`, on what was gathered. A test checks that the two agree."""
-    scored = weighed(gathered.by_form, weights.paste)
-    if gathered.paste.is_prose and not rank.quotes_a_message(scored):
-        return rank.decide_question(weighed(gathered.question, weights.question), weights)
-    paste, size = gathered.paste, gathered.case.view.search.size
-    if (message := rank.unsettled_message(scored, paste)) and gathered.reworded:
-        if ranking := rank.answer_by_form(scored, message, paste, size, weights):
+    """Do as `rag.search.search` does, on what was gathered. A test checks that the two agree."""
+    scored = rescored(gathered.structural, weights.paste)
+    if gathered.paste.is_prose and not scoring.quotes_a_message(scored):
+        return decision.decide_question(rescored(gathered.question, weights.question), weights)
+    paste, size = gathered.paste, gathered.case.view.snapshot.size
+    if (message := scoring.unmatched_message(scored, paste)) and gathered.reworded:
+        if ranking := decision.decide_early(scored, message, paste, size, weights):
             return ranking
-        scored = weighed(gathered.reworded, weights.paste)
-    return rank.decide_paste(scored, paste, size, weights)
+        scored = rescored(gathered.reworded, weights.paste)
+    return decision.decide_paste(scored, paste, size, weights)
 
 
 def decide_guess(guessed: Guessed, weights: Weights) -> Ranking:
-    together, alone = (weighed(scored, weights.question) for scored in guessed)
-    return rank.decide_guess(together, alone, weights)
+    together, alone = (rescored(scored, weights.question) for scored in guessed)
+    return decision.decide_guess(together, alone, weights)
 
 
 def paste_rows(gathered: Gathered) -> Iterator[Row]:
     case = gathered.case
     if case.query.track == "ask":  # No record printed a question.
-        wrong = (c for c in gathered.by_form if c.candidate.entry.number not in case.gold)
+        wrong = (c for c in gathered.structural if c.candidate.entry.number not in case.gold)
         yield from ((c.features, False, case.weight) for c in wrong)
         return
-    lists = [gathered.by_form] + [gathered.reworded] * bool(
+    lists = [gathered.structural] + [gathered.reworded] * bool(
         gathered.reworded and not gathered.paste.is_prose
     )
     for scored in lists:
@@ -82,7 +87,7 @@ def paste_rows(gathered: Gathered) -> Iterator[Row]:
 
 
 def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> Iterator[Row]:
-    """Rows for "this record printed this message", which is not quite what the labels say.
+    """Yield rows for "this record printed this message", which is not quite what the labels say.
 
     They name the root cause, with the records that document it, and its wrappers. So only the
     closest gold record counts as printed, and a record that matches some other part of the paste
@@ -94,12 +99,12 @@ def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> I
         c.candidate.entry.family: c for c in closest[::-1] if c.candidate.entry.number in case.also
     }
     printed = gold[:1] + list(wrappers.values())
-    twins = [
+    duplicates = [
         c for c in gold[1:] if c.candidate.entry.documented != gold[0].candidate.entry.documented
     ]
     yield from ((c.features, True, weight) for c in printed)
-    yield from ((c.features, True, weight / 3) for c in twins[:1])
-    unlabelled_twins = case.query.track == "synthetic"
+    yield from ((c.features, True, weight / 3) for c in duplicates[:1])
+    unlabelled_duplicates = case.query.track == "synthetic"
     for one in scored:
         c = one.candidate
         if c.entry.number in case.gold | case.also:
@@ -119,7 +124,7 @@ def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> I
         may_document_it = (
             c.entry.documented and gold and (from_elsewhere or gold[0].candidate.entry.from_code)
         )
-        if unlabelled_twins and may_document_it and is_twin(c, gold[0].candidate):
+        if unlabelled_duplicates and may_document_it and is_duplicate(c, gold[0].candidate):
             continue
         yield one.features, False, weight
 

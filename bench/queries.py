@@ -54,12 +54,12 @@ def read_queries(path: Path, records: list[Record]) -> list[Query]:
 
 
 def is_held_out(query: Query) -> bool:
-    """Half of wild.jsonl plays no part in the design or the fit."""
+    """Whether it is in the half of wild.jsonl that plays no part in the design or the fit."""
     return not zlib.crc32(query.text.encode()) % 2
 
 
 def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
-    """Each failure as a paste, and an everyday one also as a description in plain words."""
+    """Return each failure as a paste, and as a description in plain words."""
     ids = {f"{r.repo.partition('/')[2]}/{r.title}": r.id for r in handbook}
     queries = []
     for row in rows_in(OWN / f"everyday-{name}.jsonl"):
@@ -74,7 +74,7 @@ def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
 
 
 def read_manual_questions(sections: list[Record]) -> list[Query]:
-    """A section is named by a hash of its project and title, which are other people's words."""
+    """Return the questions. They name a section by a hash, as its title is other people's words."""
     named = {derive_id(r.repo, r.title or ""): r for r in sections}
     queries = []
     for row in rows_in(OWN / "manual-questions.jsonl"):

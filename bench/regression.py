@@ -15,7 +15,7 @@ _BOUNDS = {Sign.FOR: (0, None), Sign.AGAINST: (None, 0), Sign.EITHER: (None, Non
 
 
 def table(rows: Sequence[Row], model: Model[Any]) -> np.ndarray:
-    """A row's features, then its label and its weight."""
+    """Return a matrix in which each row has its features, then its label and its weight."""
     numbers = [[*values, label, weight] for values, label, weight in rows]
     return np.array(numbers, dtype=np.float32).reshape(len(rows), len(model.names) + 2)
 

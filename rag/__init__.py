@@ -1,1 +1,1 @@
-"""Question in, answer out."""
+"""Answer a question from an index. Start reading at `Engine.ask` in engine.py."""

@@ -8,13 +8,14 @@ from functools import cache
 
 from index.entry import Filter
 from index.reader import Reader
-from rag import conversation, rank
+from rag import conversation
 from rag.answer import Request, answer, answer_about
-from rag.answer.failures import Searched
+from rag.answer.failures import RankedFailure
+from rag.conversation.wording import intent_of
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
 from rag.parse.condensing import Extract
-from rag.rank import Weights
+from rag.rank.weights import Weights, fitted_weights
 from rag.retrieve import IndexView
 from rag.search import search, with_guess
 
@@ -30,11 +31,11 @@ class Engine:
         on_stage: Callable[[str, float], None] | None = None,
         weights: Weights | None = None,
     ) -> None:
-        """Unless it may `wait_for_model`, it goes by words alone until the model is loaded."""
+        """Unless `wait_for_model` is set, search by keywords alone until the model is loaded."""
         self._reader = reader
         self._encoder = reader.encoder if wait_for_model else reader.loaded_encoder
         self._on_stage = on_stage
-        self._weights = weights or rank.fitted_weights()
+        self._weights = weights or fitted_weights()
 
     def ask(
         self,
@@ -44,32 +45,32 @@ class Engine:
         can_run_commands: bool = True,
         extract: Extract | None = None,
     ) -> Answer:
-        """If `allowed_repos` are given, no other project's record is looked at.
+        """Answer a question, from the records of `allowed_repos` only if any are given.
 
-        A reader who can't run commands is told whom to ask. Where the question is part of a
-        longer log, `extract` has the log's own line numbers and counts.
+        Unless `can_run_commands`, the answer names no whyerr command, but whom to ask. If the
+        question was condensed from a longer log, `extract` has the log's line numbers and counts.
         """
         view, text = self._view(question, allowed_repos), question.question
         about = (question.about or "").strip()
-        find = cache(lambda turn: search(view, parse(turn), self._weights))
-        thread = conversation.follow(question.history or (), text, find, pinned=bool(about))
+        search_text = cache(lambda turn: search(view, parse(turn), self._weights))
+        thread = conversation.follow(question.history or (), text, search_text, pinned=bool(about))
         with self._stage("parse"):
             paste = parse(thread.subject)
-        with self._stage("rank"):
+        with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
             failures = self._search_each(view, paste, extract)
-            at, remarks = conversation.open_failure(
-                thread.remarks, _most_telling(failures, question.failure), len(failures)
+            at, follow_ups = conversation.open_failure(
+                thread.follow_ups, _failure_to_explain(failures, question.failure), len(failures)
             )
-            ranking = failures[at].ranking if failures else find(thread.subject)
+            ranking = failures[at].ranking if failures else search_text(thread.subject)
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
-            is_new = thread.subject == text and not remarks
+            is_new = thread.subject == text and not follow_ups
             line_numbers = (extract.line_numbers or ()) if extract and is_new else ()
             request = Request(
-                intent=conversation.intent_of(text if remarks else paste.question),
+                intent=intent_of(text if follow_ups else paste.question),
                 limit=question.limit,
                 sent=text if is_new and not line_numbers else "",
-                remarks=remarks,
+                follow_ups=follow_ups,
                 about=about,
                 can_run_commands=can_run_commands,
                 line_numbers=line_numbers,
@@ -78,7 +79,7 @@ class Engine:
             return answer(view, explained, ranking, failures, request)
 
     def ask_each(self, log: Extract) -> list[Answer]:
-        """An answer for each of a log's failures, or else just one."""
+        """Return an answer for each of a log's failures, and always at least one."""
         question, paste = Question(question=log.text), parse(log.text)
         if len(paste.failures) < 2:
             return [self.ask(question, extract=log)]
@@ -87,10 +88,12 @@ class Engine:
         request = Request("cause", question.limit, sent="", line_numbers=log.line_numbers or ())
         return [answer(view, one.failure.paste, one.ranking, failures, request) for one in failures]
 
-    def _search_each(self, view: IndexView, paste: Paste, log: Extract | None) -> list[Searched]:
+    def _search_each(
+        self, view: IndexView, paste: Paste, log: Extract | None
+    ) -> list[RankedFailure]:
         counts = (log and log.counts) or [one.count for one in paste.failures]
         return [
-            Searched(replace(one, count=count), search(view, one.paste, self._weights))
+            RankedFailure(replace(one, count=count), search(view, one.paste, self._weights))
             for one, count in zip(paste.failures, counts, strict=True)
         ]
 
@@ -101,11 +104,9 @@ class Engine:
         verdict: Verdict,
         allowed_repos: Sequence[str] = (),
     ) -> Answer | None:
-        """The answer about the first record, with the others as its wrappers, if it is there."""
+        """Explain the first id, with the others as its wrappers. Return None if it is unknown."""
         view = self._view(Question(question="-"), allowed_repos)
-        allowed = {repo.lower() for repo in allowed_repos}
-        stored = filter(None, map(view.lookup.record, ids))
-        records = [record for record in stored if not allowed or record.repo.lower() in allowed]
+        records = list(filter(None, map(view.permitted_record, ids)))
         if not records or records[0].id != ids[0]:
             return None
         return answer_about(view, records, intent, verdict)
@@ -115,16 +116,10 @@ class Engine:
         if asked := (question.repo or "").strip():
             permitted = not repos or asked.lower() in map(str.lower, repos)
             repos = (asked if permitted else " ",)  # No record's repo is blank.
-        only = Filter(
-            repos,
-            (question.error_class or "").strip(),
-            question.severity or "",
-            tuple(question.tags or ()),
-        )
-        snapshot = self._reader.snapshot
-        return IndexView(
-            snapshot, self._reader.lookup, only, lambda: self._encoder(snapshot.model or "")
-        )
+        error_class, tags = (question.error_class or "").strip(), tuple(question.tags or ())
+        only = Filter(repos, error_class, question.severity or "", tags)
+        snapshot, lookup = self._reader.snapshot, self._reader.lookup
+        return IndexView(snapshot, lookup, only, lambda: self._encoder(snapshot.model or ""))
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -134,8 +129,8 @@ class Engine:
             self._on_stage(name, time.perf_counter() - started)
 
 
-def _most_telling(failures: list[Searched], asked_for: int | None) -> int:
-    """The failure that was asked for, else the first that has an answer, else the likeliest."""
+def _failure_to_explain(failures: list[RankedFailure], asked_for: int | None) -> int:
+    """Return the index of the failure asked for, else the first answered, else the best scored."""
     if asked_for:
         return min(asked_for, len(failures)) - 1
     scores = [1.0 if f.ranking.verdict == "answered" else f.ranking.score for f in failures]

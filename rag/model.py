@@ -21,7 +21,7 @@ MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
 Name = Annotated[str, Field(max_length=300), MENDED]
 
 
-def _says_something(text: str) -> str:
+def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty. Describe the error, or paste it")
     return text
@@ -58,7 +58,7 @@ class Question(_Json):
         str,
         Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS),
         MENDED,
-        AfterValidator(_says_something),
+        AfterValidator(_not_blank),
     ] = Field(description="Plain words, or a paste of any length up to 1 MB.")
     limit: int = Field(default=5, ge=1, le=MAX_MATCHES)
     repo: Name | None = Field(

@@ -1,38 +1,38 @@
-"""Stages 2 and 3 for one text: retrieve, rank, and retrieve more where that leaves it open."""
+"""Stages 2 and 3 for one text: retrieve, rank, and retrieve more if nothing matches well."""
 
-from rag import rank, retrieve
 from rag.parse import Paste, parse
-from rag.rank import Ranking, Weights
-from rag.retrieve import IndexView
+from rag.rank import decision, scoring
+from rag.rank.decision import Ranking
+from rag.rank.weights import Weights
+from rag.retrieve import IndexView, hybrid
+from rag.retrieve.structural import structural_candidates
 
 
 def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
-    """Form is quick, so it goes first. Meaning is searched only for what form leaves open."""
+    """Rank the records for a paste. Hybrid search needs the encoder, so it is the fallback."""
     if not paste.messages:
         return Ranking([])
-    scored = rank.score_paste(retrieve.by_form(view, paste), paste, view.search.size, weights)
-    by_form = [one.candidate for one in scored]
-    if paste.is_prose and not rank.quotes_a_message(scored):
-        candidates = retrieve.by_topic(view, paste, by_form)
-        return rank.decide_question(rank.score_question(candidates, paste, weights), weights)
-    if message := rank.unsettled_message(scored, paste):
-        if ranking := rank.answer_by_form(scored, message, paste, view.search.size, weights):
+    size = view.snapshot.size
+    scored = scoring.score_paste(structural_candidates(view, paste), paste, size, weights)
+    structural = [one.candidate for one in scored]
+    if paste.is_prose and not scoring.quotes_a_message(scored):
+        candidates = hybrid.question_candidates(view, paste, structural)
+        return decision.decide_question(scoring.score_question(candidates, paste, weights), weights)
+    if message := scoring.unmatched_message(scored, paste):
+        if ranking := decision.decide_early(scored, message, paste, size, weights):
             return ranking
-        candidates = retrieve.with_rewordings(view, message, by_form)
-        scored = rank.score_paste(candidates, paste, view.search.size, weights)
-    return rank.decide_paste(scored, paste, view.search.size, weights)
+        candidates = hybrid.with_rewordings(view, message, structural)
+        scored = scoring.score_paste(candidates, paste, size, weights)
+    return decision.decide_paste(scored, paste, size, weights)
 
 
 def with_guess(
     view: IndexView, paste: Paste, guess: str, own: Ranking, weights: Weights
 ) -> Ranking:
-    """For a question in plain words: the better of its `own` ranking and that with a guess."""
+    """Return the better of a question's `own` ranking and that with its guessed message."""
     if not paste.is_prose or own.verdict == "answered" or guess.strip(" .").lower() in ("", "none"):
         return own
-    together, alone = retrieve.by_guess(view, paste, parse(guess))
-    guessed = rank.decide_guess(
-        rank.score_question(together, paste, weights),
-        rank.score_question(alone, paste, weights),
-        weights,
-    )
+    both = hybrid.guess_candidates(view, paste, parse(guess))
+    together, alone = (scoring.score_question(candidates, paste, weights) for candidates in both)
+    guessed = decision.decide_guess(together, alone, weights)
     return guessed if guessed.score > own.score else own

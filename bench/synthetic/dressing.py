@@ -28,7 +28,7 @@ _ASKING = ["why do I get this?", "anyone seen this before?", "this started after
 
 
 def _line(record: Record, rng: Random) -> int:
-    """Mostly of another version."""
+    """Return a line number near the record's, mostly that of another version."""
     return max(
         1,
         (record.line_number or 100) + rng.choice([0, rng.randint(-40, 40), rng.randint(-400, 400)]),
@@ -59,7 +59,7 @@ def _python(record: Record, text: str, rng: Random, framed: bool) -> str:
 
 
 def printed(record: Record, text: str, rng: Random, framed: bool, outer: str = "") -> str:
-    """As its language shows it, inside the message `outer` if there is one."""
+    """Return the error as its language prints it, inside the message `outer` if there is one."""
     file, name = record.file_path or "", project_name(record.repo)
     language, error_class = language_of(file), record.error_class or "Error"
     if language == "python":

@@ -85,7 +85,7 @@ class Corpus:
         return Query("synthetic", shown, gold, right.repo, also - gold)
 
 
-def from_pages(records: list[Record], count: int, seed: int = 0) -> Iterator[Query]:
+def from_documents(records: list[Record], count: int, seed: int = 0) -> Iterator[Query]:
     """Pastes of messages that people wrote down, with other values."""
     rng = Random(seed)
     for record in rng.choices(records, k=count):

@@ -35,7 +35,7 @@ def path(rng: Random) -> str:
 
 def value(slot: Slot, rng: Random, inner: str) -> str:
     name = slot.name.lower()
-    if slot.example:  # A page's value: sometimes the user's too.
+    if slot.example:  # A document's example: sometimes the user's too.
         if rng.random() < 0.35:
             return slot.example
         name = "size" if slot.example[0].isdigit() else "path" if "/" in slot.example else "x"

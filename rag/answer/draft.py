@@ -1,4 +1,4 @@
-"""An answer in the making: blocks of text, and citations whose quotes are verbatim."""
+"""An answer being written: blocks of text, and citations whose quotes are verbatim."""
 
 import re
 from collections.abc import Mapping
@@ -21,47 +21,43 @@ class Draft:
         self.whole = whole  # Else long fields are cut to what an answer has room for.
         self.values: Mapping[str, str] = {}  # Of the paste, by their placeholders.
         self.blocks: list[Block] = []
-        self.citations: list[Citation] = []
+        self._citations: dict[tuple[str, str, str], Citation] = {}
+        self.citations = self._citations.values()  # A live view.
 
     def say(self, kind: str, text: str, **more: Any) -> None:
         text = printable(text, straighten=kind != "note")  # A note has an id, which is copied.
         self.blocks.append(Block.model_validate({"kind": kind, "text": text, **more}))
 
     def cite(self, record: Record, field: str, quote: str) -> int:
-        for known in self.citations:
-            if (known.record_id, known.field, known.quote) == (record.id, field, quote):
-                return known.n
-        n = len(self.citations) + 1
-        self.citations.append(
-            Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.link)
-        )
-        return n
+        """Return the number of this citation, adding it if it is new."""
+        n, key = len(self._citations) + 1, (record.id, field, quote)
+        new = Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.link)
+        return self._citations.setdefault(key, new).n
 
-    def cite_message(self, record: Record) -> int:
-        if record.title and record.provenance.kind.is_document:  # Such a record goes by its title.
-            return self.cite(record, "title", excerpt(record.title))
-        return self.cite(record, "errorMessage", excerpt(record.error_message))
+    def mention(self, kind: str, text: str, record: Record, **more: Any) -> None:
+        """Add a block that names a record, citing a document's title or any other's message."""
+        if record.title and record.provenance.kind.is_document:
+            citation = self.cite(record, "title", excerpt(record.title))
+        else:
+            citation = self.cite(record, "errorMessage", excerpt(record.error_message))
+        self.say(kind, text, citation=citation, **more)
 
     def quote(
-        self, heading: str, kind: str, record: Record, *fields: tuple[str, Any], first: int = 1
+        self, heading: str, kind: str, record: Record, first: int = 1, /, **fields: Any
     ) -> bool:
-        """A section that quotes these fields, if the record says anything in them.
-
-        Steps are numbered from `first`.
-        """
+        """Quote the fields under a heading, steps from `first`. Return whether any has text."""
         texts = [
             (field, text)
-            for field, value in fields
+            for field, value in fields.items()
             for text in (value if isinstance(value, list) else [value])
             if text and says_something(text)
         ]
         if texts and heading:
             self.say("heading", heading)
+        most = _MAX_STEPS if kind == "step" else _MAX_ITEMS
         room = _MAX_FIX  # For all the steps together.
         for number, (field, text) in enumerate(texts, 1):
-            if not self.whole and (
-                number > (_MAX_STEPS if kind == "step" else _MAX_ITEMS) or room < 0
-            ):
+            if not self.whole and (number > most or room < 0):
                 self.say("text", f"The record has {len(texts) - number + 1} more.")
                 break
             limit = _MAX_FIX if kind in ("step", "code") else _MAX_QUOTE
@@ -70,7 +66,8 @@ class Draft:
             shown = quote if quote.strip() == text.strip() else f"{quote} …"
             citation = self.cite(record, field, quote)
             if kind == "code":
-                self.say(kind, shown, citation=citation, language=_language(record))
+                language = language_of(record.file_path or "").replace("jvm", "java")
+                self.say(kind, shown, citation=citation, language=language)
             else:
                 self._prose(kind, shown, citation, first + number - 1)
         return bool(texts)
@@ -93,15 +90,10 @@ def says_something(text: str) -> bool:
 
 
 def excerpt(text: str, limit: int = _MAX_QUOTE) -> str:
-    """The text, or as many of its first paragraphs or sentences as fit."""
+    """Return the text, or as many of its first paragraphs or sentences as fit."""
     text = text.strip("\n").rstrip()
     if len(text) <= limit:
         return text
     text = text.lstrip()
     ends = (text.rfind(mark, limit // 3, limit) for mark in ("\n\n", ". ", "\n", " "))
     return text[: next((end + 1 for end in ends if end > 0), limit)].rstrip()
-
-
-def _language(record: Record) -> str:
-    language = language_of(record.file_path or "")
-    return "java" if language == "jvm" else language

@@ -1,38 +1,38 @@
-"""The list of a log's failures, each with what it was found to be."""
+"""List a log's failures, each with its verdict and record."""
 
 from dataclasses import dataclass
 
 from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
-from rag.answer.precedence import select
 from rag.answer.request import Request
+from rag.answer.selection import select
 from rag.model import Failure
-from rag.parse import Failure as Logged
-from rag.rank import Ranking
+from rag.parse import Failure as ParsedFailure
+from rag.rank.decision import Ranking
 from rag.retrieve import IndexView
 
 _MAX_TEXT = 500
 
 
 @dataclass(frozen=True)
-class Searched:
-    failure: Logged
+class RankedFailure:
+    failure: ParsedFailure
     ranking: Ranking
 
 
 def list_failures(
     view: IndexView,
-    searched: list[Searched],
+    searched: list[RankedFailure],
     shown: Ranking,
     shown_record: Record | None,
     draft: Draft,
     request: Request,
 ) -> list[Failure]:
-    """Where there are several, this also puts them, or the open one, at the head of the draft."""
+    """Return the failures. If there are several, also list them at the head of the draft."""
     listed, rest, draft.blocks = [], draft.blocks, []
     several = len(searched) > 1 and not request.about
-    if in_full := several and not request.remarks:
+    if in_full := several and not request.follow_ups:
         draft.say("heading", f"{len(searched)} failures in this log", restates_matches=True)
     for one in searched:
         root, verdict = one.failure.root, one.ranking.verdict
@@ -48,9 +48,10 @@ def list_failures(
             record_id=record.id if record else None,
         )
         listed.append(failure)
-        if in_full:
-            citation = draft.cite_message(record) if record else None
-            draft.say("step", _line(failure, record), citation=citation, restates_matches=True)
+        if in_full and record:
+            draft.mention("step", _line(failure, record), record, restates_matches=True)
+        elif in_full:
+            draft.say("step", _line(failure, None), restates_matches=True)
     for number, one in enumerate(searched, 1):
         if several and one.ranking is shown:
             heading = f"Failure {number}, at line {listed[number - 1].line}"
@@ -60,7 +61,7 @@ def list_failures(
 
 
 def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
-    return next((found.record for found in select(view, ranking.ranked, 1).found), None)
+    return next((one.record for one in select(view, ranking.ranked, 1).results), None)
 
 
 def _line(failure: Failure, record: Record | None) -> str:

@@ -1,4 +1,4 @@
-"""An answer's blocks as Markdown, in which text from records and pastes stays text."""
+"""Render an answer's blocks as Markdown, in which text from records and pastes stays text."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def code(text: str, limit: int = 200) -> str:
-    """A code span, whatever the text holds."""
+    """Return the text as a code span, whatever backticks it holds."""
     text = one_line(text, limit)
     if text and "`" not in text:
         return f"`{text}`"
@@ -30,7 +30,7 @@ def code(text: str, limit: int = 200) -> str:
 
 
 def spans(text: str) -> Iterator[tuple[str, bool]]:
-    """The pieces of a block's text, each with whether it is code."""
+    """Yield the pieces of a block's text, each with whether it is code."""
     ticks = list(_TICKS.finditer(text))
     closers: dict[int, re.Match[str] | None] = {}
     latest: dict[int, re.Match[str]] = {}
@@ -57,12 +57,12 @@ def escape(text: str) -> str:
 
 
 def safe_url(url: str) -> str:
-    """With nothing left in it that could end a link, in Markdown or in Slack."""
+    """Percent-encode whatever could end a link, in Markdown or in Slack."""
     return quote(url, safe=":/?#@!$&+,;=%~")
 
 
 def step_number(block: Block, last: int) -> int:
-    """Given the same of the block before."""
+    """Return a step's number, or 0 for another block. `last` is the previous block's result."""
     return block.number or last + 1 if block.kind == "step" else 0
 
 
@@ -88,5 +88,5 @@ def _block(block: Block, step: int, mark: str) -> str:
     if block.kind == "link" and block.url:
         label = re.sub(r"[\[\]\\`<*]", "", one_line(block.text))
         return f"[{label}]({safe_url(block.url)}){mark}"
-    forms = {"heading": "**{}**", "step": f"{step}. {{}}", "bullet": "- {}", "note": "_{}_"}
-    return forms.get(block.kind, "{}").format(text) + mark
+    patterns = {"heading": "**{}**", "step": f"{step}. {{}}", "bullet": "- {}", "note": "_{}_"}
+    return patterns.get(block.kind, "{}").format(text) + mark

@@ -10,7 +10,7 @@ def name_of(record: Record, limit: int) -> str:
     if not record.title:
         return f"{message} in {code(record.repo)}"
     title = f'"{one_line(record.title.replace("`", ""), 160)}" in {code(record.repo)}'
-    # A page's entry has several messages, of which the first may not be the user's.
+    # A document's section has several messages, of which the first may not be the user's.
     return title if record.provenance.kind.is_document else f"{title}: {message}"
 
 

@@ -7,7 +7,7 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.request import Request
 from rag.parse import Message, Paste, Salience
-from rag.parse.languages import is_runtimes, library_of
+from rag.parse.languages import is_runtime_path, library_of
 from rag.retrieve import IndexView
 
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
@@ -15,6 +15,7 @@ _ADD = (
     "Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with `whyerr sync`."
 )
 _ASK_TO_ADD = "Ask whoever runs whyerr to add the project's errors."
+FOREIGN_HINT = "Questions must be in English. Ask again in English, or paste the error itself."
 _SMALL_TALK = {
     "hello": "Hello. Paste an error, or describe what goes wrong, and I will look for its cause "
     "and its fix.",
@@ -32,10 +33,10 @@ _FOREIGN = frozenset(
 
 
 def small_talk(view: IndexView, request: Request) -> Draft | None:
-    """The reply to it, where no one record is being talked about."""
-    if not request.remarks or (kind := request.remarks[-1].kind) not in _SMALL_TALK:
+    """Return the reply to a greeting or thanks when no record is being discussed, else None."""
+    if not request.follow_ups or (kind := request.follow_ups[-1].kind) not in _SMALL_TALK:
         return None
-    draft, records = Draft(), view.search.size
+    draft, records = Draft(), view.snapshot.size
     draft.say("text", _SMALL_TALK[kind])
     if kind == "hello":
         draft.say("text", f"I know {records:,} error{'s' * (records != 1)}. {_add(request)}")
@@ -45,14 +46,14 @@ def small_talk(view: IndexView, request: Request) -> Draft | None:
 def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     if reply := small_talk(view, request):
         return reply
-    draft, records = Draft(), view.search.size
-    if request.remarks and not paste.messages:
+    draft, records = Draft(), view.snapshot.size
+    if request.follow_ups and not paste.messages:
         draft.say("text", "I don't see an earlier error here. Paste it, or describe what happens.")
         return draft
     error = None if paste.is_prose else next(iter(paste.messages), None)
-    if any(remark.kind == "wrong" for remark in request.remarks):
+    if any(follow_up.kind == "wrong" for follow_up in request.follow_ups):
         draft.say("text", "Sorry. I have no other candidate, so I don't know this error.")
-    elif request.remarks:
+    elif request.follow_ups:
         draft.say("text", "I don't know this error, so I have nothing to add on it.")
     else:
         draft.say("text", "I don't know this error: no record matches it.")
@@ -62,11 +63,10 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     if is_foreign(paste):
         draft.say("text", FOREIGN_HINT)
     draft.say("text", "You could:")
-    if view.only:
-        draft.say(
-            "bullet", "Ask again without the filter, or check the project's name (owner/name)."
-        )
-    if error and not all(is_runtimes(frame.path) for frame in error.frames):
+    if view.filter:
+        advice = "Ask again without the filter, or check the project's name (owner/name)."
+        draft.say("bullet", advice)
+    if error and not all(is_runtime_path(frame.path) for frame in error.frames):
         draft.say("bullet", _teach(error, request.can_run_commands))
         return draft
     draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
@@ -81,14 +81,11 @@ def _add(request: Request) -> str:
 
 
 def write_unknown_id(id_: str) -> Draft:
-    """The same for a record that is hidden from the reader as for one that isn't there."""
+    """Write the same for a record that is hidden from the user as for one that isn't there."""
     draft = Draft()
     draft.say("text", f"I have no record with the id {code(id_, 80)}. It may have been removed.")
     draft.say("text", "Paste the error, or describe it, and I will look for it again.")
     return draft
-
-
-FOREIGN_HINT = "Questions must be in English. Ask again in English, or paste the error itself."
 
 
 def is_foreign(paste: Paste) -> bool:
@@ -101,7 +98,7 @@ def is_foreign(paste: Paste) -> bool:
 
 
 def _teach(error: Message, can_run_commands: bool) -> str:
-    frame = next(one for one in error.frames if not is_runtimes(one.path))
+    frame = next(one for one in error.frames if not is_runtime_path(one.path))
     if library := library_of(frame.path):
         language, name = library
         where = code(name, 80)

@@ -1,4 +1,4 @@
-"""A record's advice in small parts, and the parts that bear on what a reader says."""
+"""Split a record's advice into passages, and pick those that answer a follow-up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,19 +8,21 @@ from index.record import Record, list_items
 from index.text.stems import stems
 from index.text.words import with_identifiers
 from rag.answer.draft import says_something
-from rag.conversation import Remark
+from rag.answer.sections import situations
+from rag.conversation.follow_ups import FollowUp
+from rag.conversation.wording import content_words
 from rag.retrieve import IndexView
 
-_ENOUGH = 0.3  # Of a remark's words, weighted by idf, that a passage must have.
+_ENOUGH = 0.3  # Of a follow-up's words, weighted by idf, that a passage must have.
 _MAX_SHOWN = 2
 _MAX_PARTS = 40  # Of one field.
 # A question about one system is answered by what is said of its tools.
-_ALSO = {
+_SYNONYMS = {
     "window": "powershell tasklist findstr taskkill wsl",
     "mac": "macos brew homebrew",
     "safe": "careful risk lose loses lost destroys discards deletes dangerous irreversible",
 }
-_ALSO |= dict.fromkeys(["danger", "risk", "downsid", "lose"], f"safe {_ALSO['safe']}")
+_SYNONYMS |= dict.fromkeys(["danger", "risk", "downsid", "lose"], f"safe {_SYNONYMS['safe']}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +43,12 @@ def steps(record: Record) -> list[Passage]:
 
 
 def causes(record: Record) -> list[Passage]:
-    # The handbook's situations are how people ask, and no causes.
-    situations = None if record.source == "handbook" else record.common_situations
     triggers = _split(record, "triggerScenarios", record.trigger_scenarios)
-    return triggers + _split(record, "commonSituations", situations)
+    return triggers + _split(record, "commonSituations", situations(record))
 
 
 def _split(record: Record, field: str, text: str | None) -> list[Passage]:
-    """The items of a list, where each stands on one line. Else the text whole."""
+    """Return a passage for each item of a list of one-liners, or else one for the whole text."""
     if not text or not says_something(text):
         return []
     items = list_items(text)
@@ -60,50 +60,46 @@ def _split(record: Record, field: str, text: str | None) -> list[Passage]:
 
 def _all(record: Record) -> list[Passage]:
     tips = filter(says_something, (record.prevention_tips or [])[:_MAX_PARTS])
-    return [
-        *steps(record),
-        *causes(record),
-        *(Passage(record, "preventionTips", tip) for tip in tips),
-        *_split(record, "documentation", record.documentation),
-    ]
+    prevention = [Passage(record, "preventionTips", tip) for tip in tips]
+    meaning = _split(record, "documentation", record.documentation)
+    return steps(record) + causes(record) + prevention + meaning
 
 
-def bearing_on(view: IndexView, records: Sequence[Record], remark: Remark) -> list[Passage]:
-    """The passages that have the remark's telling words, the best first."""
-    weights = {stem: view.search.idf(word) for word in remark.words for stem in stems(word)}
-    wanted = {stem: {stem, *stems(_ALSO.get(stem, ""))} for stem in weights}
-    passages = [passage for record in records for passage in _all(record)]
-
-    def share(passage: Passage) -> float:
-        has = passage.stems
-        return sum(weights[s] for s in weights if wanted[s] & has) / (sum(weights.values()) or 1)
-
-    shares = {passage: share(passage) for passage in passages}
+def relevant_passages(
+    view: IndexView, records: Sequence[Record], follow_up: FollowUp
+) -> list[Passage]:
+    """Return the passages that have enough of the follow-up's words by idf, the best first."""
+    asked = content_words(follow_up.text)
+    weights = {stem: view.snapshot.idf(word) for word in asked for stem in stems(word)}
+    wanted = {stem: {stem, *stems(_SYNONYMS.get(stem, ""))} for stem in weights}
+    total = sum(weights.values()) or 1
+    shares = {
+        passage: sum(weights[s] for s in weights if wanted[s] & passage.stems) / total
+        for record in records
+        for passage in _all(record)
+    }
     best = sorted(shares, key=shares.__getitem__, reverse=True)[:_MAX_SHOWN]
     return [p for p in best if shares[p] >= max(_ENOUGH, 0.75 * shares[best[0]])]
 
 
-def next_to_try(records: Sequence[Record], remarks: Sequence[Remark]) -> Passage | None:
-    """The first that the remarks haven't ruled out, of each record's steps and then its causes."""
+def next_to_try(records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> Passage | None:
+    """Return the first step, or else cause, that the follow-ups haven't ruled out."""
     own, tried = steps(records[0]), set[int]()
     passages = [passage for record in records for passage in steps(record) + causes(record)]
     # The first answer led with the team's fix, if there is one, and else with step 1.
     shown: int | None = -1 if any(r.team_fixes for r in records) or not own else None
-    for remark in remarks:
-        number = int(remark.which) if remark.which.isdigit() else 0
-        if remark.kind == "step" and 0 < number <= len(own):
+    for follow_up in follow_ups:
+        number = int(follow_up.which) if follow_up.which.isdigit() else 0
+        if follow_up.kind == "step" and 0 < number <= len(own):
             shown = number - 1
-        if remark.kind not in ("failed", "all failed", "done"):
+        if follow_up.kind not in ("failed", "all failed", "done"):
             continue
-        if remark.kind == "all failed":
+        if follow_up.kind == "all failed":
             tried |= {*range(len(own)), shown or 0}
-        elif remark.kind == "done":
-            did = set(stems(" ".join(remark.words)))
-            tried |= {
-                n
-                for n, step in enumerate(passages)
-                if step.step and 2 * len(did & step.stems) > len(did)
-            }
+        elif follow_up.kind == "done":
+            did = set(stems(" ".join(content_words(follow_up.text))))
+            done = (p.step and 2 * len(did & p.stems) > len(did) for p in passages)
+            tried |= {n for n, is_done in enumerate(done) if is_done}
             tried |= set() if shown is None else {shown}
         else:
             tried |= set(range(min(number, len(own)))) if number else {shown or 0}

@@ -1,4 +1,4 @@
-"""A record's text in pieces: paragraphs, list items and fenced code."""
+"""Split a record's text into paragraphs, list items and fenced code."""
 
 import re
 import textwrap
@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+#-]{0,30})[^`]*")
 _ITEM = re.compile(r"\s{0,8}(?:\d{1,2}[.)]|[-*•]) +")
-# Programs that only look, whatever number they are given.
-_LOOKS = r"(?:lsof|ss|netstat|ps|pgrep|grep|head|tail|cat|ls|stat|findstr|tasklist|sed -n)"
+# Programs that change nothing, whatever number they are given.
+_READER = r"(?:lsof|ss|netstat|ps|pgrep|grep|head|tail|cat|ls|stat|findstr|tasklist|sed -n)"
 _ARGUMENTS = r"(?: [\w {}:=.,/'+*-]*)?"
-_ONLY_LOOKS = re.compile(rf"(?:sudo )?{_LOOKS}{_ARGUMENTS}(?:\| ?{_LOOKS}{_ARGUMENTS})*")
+_READ_ONLY = re.compile(rf"(?:sudo )?{_READER}{_ARGUMENTS}(?:\| ?{_READER}{_ARGUMENTS})*")
 _WRITES = re.compile(r"\bss\b.* (?:-\w*K|--kill)|\bsed\b.* (?:-\w*i|--in)")
 _CODE_SPAN = re.compile(r"(?<=`)[^`\n]{1,200}(?=`)")
 _NUMBER = re.compile(r"[0-9]{1,10}")
@@ -41,7 +41,7 @@ def pieces(text: str) -> Iterator[Piece]:
 
 
 def lines_and_code(text: str) -> Iterator[Piece]:
-    """For what a person typed: nothing but a fence is markup, and each line stays a line."""
+    """Split what a person typed: nothing but a fence is markup, and each line stays a line."""
     lines = iter(text.splitlines())
     for line in lines:
         if fence := _FENCE.fullmatch(line):
@@ -58,15 +58,12 @@ def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
 
 
 def with_numbers(piece: Piece, values: Mapping[str, str]) -> Piece:
-    """Put the paste's numbers into commands that only look. Nothing else goes into a command."""
+    """Put the paste's numbers into read-only commands. Nothing else goes into a command."""
     numbers = {name: value for name, value in values.items() if _NUMBER.fullmatch(value)}
 
     def filled(command: str) -> str:
-        if (
-            len(command) > 200
-            or not _ONLY_LOOKS.fullmatch(command.strip())
-            or _WRITES.search(command)
-        ):
+        is_read_only = len(command) <= 200 and _READ_ONLY.fullmatch(command.strip())
+        if not is_read_only or _WRITES.search(command):
             return command
         return re.sub(r"\{(\w+)\}", lambda slot: numbers.get(slot[1], slot[0]), command)
 

@@ -1,4 +1,4 @@
-"""Short replies to remarks on a record that the reader has seen."""
+"""Write short replies to follow-ups on a record that the user has seen."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,8 @@ from rag.answer.markdown import code, one_line
 from rag.answer.naming import name_of, source_line
 from rag.answer.passages import Passage
 from rag.answer.team import team_fixes
-from rag.conversation import Remark, intent_of
+from rag.conversation.follow_ups import FollowUp
+from rag.conversation.wording import content_words, intent_of
 from rag.retrieve import IndexView
 
 SMALL_TALK = {
@@ -29,24 +30,24 @@ _RETRY = ("retry", "retri", "rerun")
 
 
 def reply(
-    draft: Draft, view: IndexView, records: Sequence[Record], remarks: Sequence[Remark]
+    draft: Draft, view: IndexView, records: Sequence[Record], follow_ups: Sequence[FollowUp]
 ) -> None:
-    """To the last of the remarks; those before it tell what has been tried.
+    """Reply to the last follow-up. Those before it tell what has been tried.
 
-    The reader has seen the first record. The others treat the same error, and may know more.
+    The user has seen the first record. The others treat the same error, and may know more.
     """
-    remark = remarks[-1]
-    if remark.kind in SMALL_TALK:
-        _say_of(draft, records[0], SMALL_TALK[remark.kind])
+    follow_up = follow_ups[-1]
+    if follow_up.kind in SMALL_TALK:
+        _say_of(draft, records[0], SMALL_TALK[follow_up.kind])
         return
-    if remark.kind == "step":
-        _step(draft, records[0], remark)
-    elif remark.kind == "example":
+    if follow_up.kind == "step":
+        _step(draft, records[0], follow_up)
+    elif follow_up.kind == "example":
         _example(draft, records)
-    elif remark.kind == "detail":
-        _detail(draft, view, records, remark)
+    elif follow_up.kind == "detail":
+        _detail(draft, view, records, follow_up)
     else:
-        _next(draft, records, remarks)
+        _next(draft, records, follow_ups)
     cited = {citation.record_id for citation in draft.citations}
     for record in records:
         if record.id in cited:
@@ -54,23 +55,22 @@ def reply(
 
 
 def _say_of(draft: Draft, record: Record, sentence: str) -> None:
-    text = sentence.replace("{}", name_of(record, 120), 1)
-    draft.say("text", text, citation=draft.cite_message(record))
+    draft.mention("text", sentence.replace("{}", name_of(record, 120), 1), record)
 
 
 def _quote(draft: Draft, passage: Passage, seen: Record) -> None:
-    record, field = passage.record, (passage.field, passage.text)
+    record, field = passage.record, {passage.field: passage.text}
     whose = "" if record is seen else f", from the record in {code(record.repo)}"
     if passage.step:
         heading = f"Step {passage.step} of {len(passages.steps(record))}{whose}"
-        draft.quote(heading, "step", record, field, first=passage.step)
+        draft.quote(heading, "step", record, passage.step, **field)
     else:
-        draft.quote(_LABELS[passage.field] + whose, "text", record, field)
+        draft.quote(_LABELS[passage.field] + whose, "text", record, **field)
 
 
-def _next(draft: Draft, records: Sequence[Record], remarks: Sequence[Remark]) -> None:
+def _next(draft: Draft, records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> None:
     record = records[0]
-    if passage := passages.next_to_try(records, remarks):
+    if passage := passages.next_to_try(records, follow_ups):
         what = "the next thing to try" if passage.step else "a cause to rule out"
         _say_of(draft, record, f"Here is {what} for {{}}.")
         _quote(draft, passage, record)
@@ -83,9 +83,9 @@ def _next(draft: Draft, records: Sequence[Record], remarks: Sequence[Remark]) ->
         draft.say("bullet", f"Ask its owner: {one_line(record.owner, 120)}.")
 
 
-def _step(draft: Draft, record: Record, remark: Remark) -> None:
+def _step(draft: Draft, record: Record, follow_up: FollowUp) -> None:
     steps = passages.steps(record)
-    if asked := [step for step in steps if str(step.step) == remark.which]:
+    if asked := [step for step in steps if str(step.step) == follow_up.which]:
         _say_of(draft, record, "From the fix for {}:")
         _quote(draft, asked[0], record)
     else:
@@ -98,7 +98,7 @@ def _example(draft: Draft, records: Sequence[Record]) -> None:
     _say_of(draft, seen, "For {}:")
     has_team_fix = team_fixes(draft, records)
     for record in records:
-        if draft.quote("Example fix", "code", record, ("exampleFix", record.example_fix)):
+        if draft.quote("Example fix", "code", record, exampleFix=record.example_fix):
             return
         steps = passages.steps(record)
         with_code = [s for s in steps if "```" in s.text] or [s for s in steps if "`" in s.text]
@@ -109,9 +109,9 @@ def _example(draft: Draft, records: Sequence[Record]) -> None:
     draft.say("text", f"The record has no {'other ' * has_team_fix}example.")
 
 
-def _detail(draft: Draft, view: IndexView, records: Sequence[Record], remark: Remark) -> None:
-    record, found = records[0], passages.bearing_on(view, records, remark)
-    asks_to_retry = any(word.startswith(_RETRY) for word in remark.words)
+def _detail(draft: Draft, view: IndexView, records: Sequence[Record], follow_up: FollowUp) -> None:
+    record, found = records[0], passages.relevant_passages(view, records, follow_up)
+    asks_to_retry = any(word.startswith(_RETRY) for word in content_words(follow_up.text))
     strategy = record.handling_strategy if asks_to_retry else None
     if found or strategy:
         _say_of(draft, record, "This is the nearest that I have to that, for {}.")
@@ -127,8 +127,8 @@ def _detail(draft: Draft, view: IndexView, records: Sequence[Record], remark: Re
         draft.say("text", f"Its strategy for this error is {code(strategy)}.", citation=citation)
     if found or strategy:
         return
-    intent = intent_of(remark.text)
-    asks_why = intent == "cause" and "why" in words(remark.text)
+    intent = intent_of(follow_up.text)
+    asks_why = intent == "cause" and "why" in words(follow_up.text)
     is_asked = asks_why or intent in ("fix", "prevention")
     if not (is_asked and getattr(sections, intent)(draft, record)):
         draft.say("text", "Ask for the next step, or paste any other message that you see.")

@@ -1,9 +1,9 @@
-"""What an answer is asked to be, besides its subject."""
+"""The options that shape an answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.conversation import Remark
+from rag.conversation.follow_ups import FollowUp
 from rag.model import Intent
 
 
@@ -12,12 +12,12 @@ class Request:
     intent: Intent
     limit: int
     sent: str  # The question, if the paste is from it and not from an earlier turn.
-    remarks: tuple[Remark, ...] = ()  # What was said since the paste, if this is a follow-up.
+    follow_ups: Sequence[FollowUp] = ()  # What was said since the paste, if this is a follow-up.
     about: str = ""  # The id of the record that the question is pinned to.
     can_run_commands: bool = True
     line_numbers: Sequence[int] = ()  # Where the paste is an extract: its lines' own numbers.
 
     def line(self, number: int) -> int:
-        """A line of the paste, as the reader counts it."""
+        """Return a paste's line number as the user counts it, in the whole log."""
         number = max(number, 1)
         return self.line_numbers[number - 1] if number <= len(self.line_numbers) else number

@@ -1,74 +1,61 @@
-"""The parts of an answer that quote one record: cause, fix, prevention and place."""
+"""Quote one part of a record: cause, fix, prevention or place. True means that it had any."""
 
 from index.entry import language_of
 from index.record import Record
 from rag.answer.draft import Draft, excerpt
 from rag.answer.markdown import code
-from rag.answer.matches import Found
+from rag.answer.matches import Result
 
 _SAME_LINE = 4  # A statement that raises spans a few lines, and runtimes name different ones.
 
 
 def cause(draft: Draft, record: Record) -> bool:
-    means = draft.quote("What it means", "text", record, ("documentation", record.documentation))
-    why = (
-        ("triggerScenarios", record.trigger_scenarios),
-        # The handbook's are how people ask, which helps to find an entry but not to fix it.
-        ("commonSituations", None if record.source == "handbook" else record.common_situations),
-    )
-    return draft.quote("Why it happens", "text", record, *why) or means
+    means = draft.quote("What it means", "text", record, documentation=record.documentation)
+    why = {"triggerScenarios": record.trigger_scenarios, "commonSituations": situations(record)}
+    return draft.quote("Why it happens", "text", record, **why) or means
+
+
+def situations(record: Record) -> str | None:
+    """Return where it is often seen. The handbook's are only how people ask, and no causes."""
+    return None if record.source == "handbook" else record.common_situations
 
 
 def fix(draft: Draft, record: Record) -> bool:
-    steps = draft.quote("What to do", "step", record, ("solutions", record.solutions))
-    return draft.quote("Example fix", "code", record, ("exampleFix", record.example_fix)) or steps
+    steps = draft.quote("What to do", "step", record, solutions=record.solutions)
+    return draft.quote("Example fix", "code", record, exampleFix=record.example_fix) or steps
 
 
 def prevention(draft: Draft, record: Record) -> bool:
-    tips = draft.quote(
-        "How to prevent it", "bullet", record, ("preventionTips", record.prevention_tips)
-    )
+    tips = draft.quote("How to prevent it", "bullet", record, preventionTips=record.prevention_tips)
     return guards(draft, record) or tips
 
 
 def guards(draft: Draft, record: Record) -> bool:
     checks = [
-        draft.quote(
-            "Check before calling", "code", record, ("validationCode", record.validation_code)
-        ),
-        draft.quote("Guard against it", "code", record, ("typeGuard", record.type_guard)),
-        draft.quote("Handle it", "code", record, ("tryCatchPattern", record.try_catch_pattern)),
+        draft.quote("Check before calling", "code", record, validationCode=record.validation_code),
+        draft.quote("Guard against it", "code", record, typeGuard=record.type_guard),
+        draft.quote("Handle it", "code", record, tryCatchPattern=record.try_catch_pattern),
     ]
     return any(checks)
 
 
-def place(draft: Draft, main: Found, *, with_source: bool) -> None:
+def place(draft: Draft, main: Result, *, with_source: bool) -> None:
     record = main.record
     if not record.file_path or not record.file_path.strip():
         if with_source:
             draft.say("text", "The record doesn't say where it is raised.")
         return
-    from_page = record.provenance.kind.is_document
-    if from_page and record.url:  # The source line has its link.
+    is_document = record.provenance.kind.is_document
+    if is_document and record.url:  # The source line has its link.
         return
-    is_source = not from_page and (record.line_number or language_of(record.file_path))
+    is_source = not is_document and (record.line_number or language_of(record.file_path))
     draft.say("heading", "Where it is raised" if is_source else "Where it is documented")
     place = f"{record.file_path}:{record.line_number}" if record.line_number else record.file_path
     citation = draft.cite(record, "filePath", record.file_path)
-    draft.say(
-        "link" if record.source_url else "text",
-        place if record.source_url else code(place, 400),
-        url=record.source_url,
-        citation=citation,
-    )
-    frame = main.candidate.frame if main.candidate else None
-    if (
-        frame
-        and not frame.depth
-        and frame.line
-        and record.line_number
-        and frame.lines_off > _SAME_LINE
-    ):
+    kind, text = ("link", place) if record.source_url else ("text", code(place, 400))
+    draft.say(kind, text, url=record.source_url, citation=citation)
+    frame = main.candidate.frame if main.candidate and record.line_number else None
+    if frame and not frame.depth and frame.line and frame.lines_off > _SAME_LINE:
         draft.say("text", f"Your trace has it at line {frame.line}, so the versions differ.")
     function, condition = record.function_name, record.guard_condition
     if condition:
@@ -85,11 +72,11 @@ def place(draft: Draft, main: Found, *, with_source: bool) -> None:
         draft.say("text", f"The same message stands in {others} other place{'s' * (others > 1)}.")
     if with_source or not record.documented:
         source = record.source_code if draft.whole else _raising_lines(record)
-        draft.quote("", "code", record, ("sourceCode", source))
+        draft.quote("", "code", record, sourceCode=source)
 
 
 def raising_line(record: Record) -> int | None:
-    """Which line of `sourceCode` raises the error, from 0. A saved page doesn't number them."""
+    """Return which line of `sourceCode` raises the error, from 0, or None if that is unknown."""
     lines = (record.source_code or "").split("\n")
     if record.source_code_start and record.line_number:
         offset = record.line_number - record.source_code_start

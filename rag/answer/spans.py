@@ -1,4 +1,4 @@
-"""Where a match stands in the question as it was sent, colour codes, prefixes and all."""
+"""Locate a match in the question as it was sent, colour codes, prefixes and all."""
 
 import itertools
 import re
@@ -10,20 +10,21 @@ _MAX_BETWEEN = 2000  # Characters between two matched words: a value, or a log's
 
 
 def span_in(question: str, candidate: Candidate) -> tuple[int, int] | None:
-    message, found = candidate.message, candidate.alignment
+    message, alignment = candidate.message, candidate.alignment
     if not message or not message.number:
         return None
     breaks = itertools.islice(_LINE_BREAK.finditer(question), message.number - 1)
     line_start = max((one.end() for one in breaks), default=0)
-    text = found.span() if found else message.text.partition("\n")[0]
+    text = alignment.span() if alignment else message.text.partition("\n")[0]
     start = question.find(text, line_start) if text else -1
     line_ends = len(_LINE_BREAK.findall(question, line_start, max(start, line_start)))
     if start >= 0 and line_ends <= message.text.count("\n") + 1:
         return start, start + len(text)
-    if not found:
+    if not alignment:
         return None
-    # Something was peeled from inside it, so its words are looked for one by one.
-    words = [found.text.text[found.text.starts[j] : found.text.ends[j]] for _, j in found.pairs]
+    # Something was stripped from inside it, so its words are looked for one by one.
+    parsed = alignment.text
+    words = [parsed.text[parsed.starts[j] : parsed.ends[j]] for _, j in alignment.pairs]
     start = end = question.find(words[0], line_start)
     if start < 0:
         return None

@@ -13,7 +13,7 @@ _NEVER_ESCAPED = re.compile(r"[^\\'\x00-\x1f\x7f-\U0010ffff]+")
 
 
 def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
-    """Each fix whole, the newest first. `records` all treat one error."""
+    """Write the records' fixes in full, the newest first. Return whether there are any."""
     by_id = {fix.id: (record, fix) for record in records for fix in record.team_fixes}
     fixes = sorted(by_id.values(), key=lambda pair: pair[1].at, reverse=True)
     if fixes:
@@ -28,7 +28,7 @@ def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
 
 
 def _quote(fix: TeamFix) -> str:
-    """A part that stands letter for letter in the fix's text, and in its object as printed."""
+    """Return a part that stands verbatim both in the fix's text and in its repr."""
     printed = repr(fix.text)
     lines = (line.strip() for line in fix.text.split("\n"))
     whole = (line for line in lines if line and line[:3] not in ("```", "~~~") and line in printed)

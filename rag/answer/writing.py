@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from index.record import Record
 from rag.answer import sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
-from rag.answer.matches import Found, plain_match
+from rag.answer.matches import Result, plain_match
 from rag.answer.naming import name_of, source_line
 from rag.answer.team import team_fixes
 from rag.model import Intent, Verdict
 
-_OFFERED_FROM = 0.1  # A less likely candidate is noise to a reader, and stays in `matches` alone.
+_OFFERED_FROM = 0.1  # A less likely candidate is noise in the text, and stays in `matches` alone.
 _MEANINGFUL = re.compile(r"(?!%|X+$)(?=.*[A-Za-z]{2}).+|[a-w]", re.DOTALL)
 _ORDER: dict[Intent, tuple[str, ...]] = {
     "cause": ("cause", "fix", "place"),
@@ -22,77 +23,71 @@ _ORDER: dict[Intent, tuple[str, ...]] = {
 }
 
 
-def write(
-    verdict: Verdict,
-    found: list[Found],
-    intent: Intent,
-    *,
-    draft: Draft | None = None,
-    chosen: int = 0,
-    documentation: Record | None = None,
-    twins: Sequence[Found] = (),
-    offered: Sequence[Found] = (),
-    place: Found | None = None,
-    unknown_cause: str = "",
-    scored: bool = True,
-    pinned: bool = False,
-    with_others: bool = True,
-) -> Draft:
-    """`twins` are the other records of the chosen match's error. `documentation` has what a bare
-    one lacks, `place` says where it was raised, and those `offered` are named after it."""
-    draft, main = draft or Draft(), found[chosen]
-    record = main.record
-    name = name_of(record, 200)
+@dataclass
+class Subject:
+    """The match that an answer explains, with the other records of the same error."""
+
+    main: Result
+    documentation: Record | None  # Explains it, if its own record doesn't.
+    duplicates: Sequence[Result] = ()
+    offered: Sequence[Result] = ()  # The duplicates that the answer names.
+    place: Result | None = None  # The duplicate that says where it was raised.
+    unknown_cause: str = ""  # The error inside it, if it is only a wrapper.
+
+
+def introduction(main: Result, verdict: Verdict, number: int = 0, *, pinned: bool = False) -> str:
+    """Return the first sentence. `number` is the match's rank, from 1, or 0 if it has no score."""
+    name = name_of(main.record, 200)
     if verdict == "answered":
-        lead = "You are asking about" if pinned else "This is"
-        draft.say("text", f"{lead} {name}.", citation=draft.cite_message(record))
-    else:
-        which = f"Match {chosen + 1}" if chosen else "The nearest record"
-        chance = f" ({_percent(main)} likely)" if scored else ""
-        lead = f"I'm not sure, and what follows may not apply. {which}{chance}"
-        draft.say("text", f"{lead} is {name}.", citation=draft.cite_message(record))
-    if unknown_cause:
-        draft.say(
-            "text",
-            "That error is only a wrapper, and I have no record of what is inside it. "
-            f"The text to chase is {code(unknown_cause, 400)}.",
-        )
+        return f"{'You are asking about' if pinned else 'This is'} {name}."
+    which = f"Match {number}" if number > 1 else "The nearest record"
+    chance = f" ({_percent(main)} likely)" if number else ""
+    return f"I'm not sure, and what follows may not apply. {which}{chance} is {name}."
+
+
+def write(
+    draft: Draft, about: Subject, results: list[Result], intent: Intent, lead: str, *, others: bool
+) -> None:
+    """Write the full answer. With `others`, it ends with the other likely matches of `results`."""
+    main, documentation = about.main, about.documentation
+    draft.mention("text", lead, main.record)
+    if about.unknown_cause:
+        wrapper = "That error is only a wrapper, and I have no record of what is inside it."
+        draft.say("text", f"{wrapper} The text to chase is {code(about.unknown_cause, 400)}.")
     elif values := _values(main):
         draft.say("text", f"In your case, {', '.join(values[:6])}.")
-    team_fixes(draft, [record, *filter(None, [documentation]), *(twin.record for twin in twins)])
-    wrappers = [f for f in found[1:] if f.match.role == "wrapper" and not chosen]
+    records = [main.record, *filter(None, [documentation])]
+    team_fixes(draft, records + [one.record for one in about.duplicates])
+    wrappers = [one for one in results[1:] if one.match.role == "wrapper" and main is results[0]]
     _chain(draft, main, wrappers)
     draft.values = main.match.values
-    _explain(draft, main, documentation, place or main, intent)
-    _twins(
-        draft,
-        [twin for twin in offered if twin.record.documented and twin.record is not documentation],
-    )
-    others = [(n, f) for n, f in enumerate(found, 1) if f not in (main, *wrappers, *twins)]
-    _others(draft, [(n, f) for n, f in others if with_others and f.match.score >= _OFFERED_FROM])
-    for source in filter(None, [record, documentation, place.record if place else None]):
+    _explain(draft, about, intent)
+    offered = [one.record for one in about.offered if one.record.documented]
+    also = [(name_of(record, 120), record) for record in offered if record is not documentation]
+    _list(draft, "Also on this error", "bullet", also)
+    shown = (main, *wrappers, *about.duplicates)
+    likely = [
+        (f"Match {n} ({_percent(one)}): {name_of(one.record, 120)}", one.record)
+        for n, one in enumerate(results, 1)
+        if others and one.match.score >= _OFFERED_FROM and one not in shown
+    ]
+    _list(draft, "Other candidates", "bullet", likely)
+    for source in records + ([about.place.record] if about.place else []):
         source_line(draft, source)
-    return draft
+
+
+def _list(draft: Draft, heading: str, kind: str, items: list[tuple[str, Record]]) -> None:
+    if items:
+        draft.say("heading", heading, restates_matches=True)
+    for text, record in items:
+        draft.mention(kind, text, record, restates_matches=True)
 
 
 def write_record(record: Record) -> Draft:
-    """Everything in one record, uncut and without citations."""
+    """Write everything in one record, uncut and without citations."""
     draft = Draft(whole=True)
-    draft.say(
-        "heading",
-        " · ".join(
-            filter(
-                None,
-                [
-                    record.repo,
-                    record.severity,
-                    record.error_class,
-                    record.error_code,
-                    *record.other_codes,
-                ],
-            )
-        ),
-    )
+    labels = [record.repo, record.severity, record.error_class, record.error_code]
+    draft.say("heading", " · ".join(filter(None, [*labels, *record.other_codes])))
     if record.title:
         draft.say("text", record.title)
     for message in dict.fromkeys([record.error_message, *record.other_messages]):
@@ -100,18 +95,18 @@ def write_record(record: Record) -> Draft:
     team_fixes(draft, [record])
     for section in (sections.cause, sections.fix, sections.prevention):
         section(draft, record)
-    sections.place(draft, Found(plain_match(record), record), with_source=True)
+    sections.place(draft, Result(plain_match(record), record), with_source=True)
     source_line(draft, record)
     for block in draft.blocks:
         block.citation = None
     return draft
 
 
-def _values(found: Found) -> list[str]:
-    """A placeholder without a name that means something is told by the words before it."""
-    alignment = found.candidate and found.candidate.alignment
+def _values(main: Result) -> list[str]:
+    """Describe the placeholders' values. An unnamed one goes by the words before it."""
+    alignment = main.candidate and main.candidate.alignment
     if not alignment or alignment.missing > alignment.matched:
-        return [f"{code(name, 60)} is {code(v, 120)}" for name, v in found.match.values.items()]
+        return [f"{code(name, 60)} is {code(v, 120)}" for name, v in main.match.values.items()]
     said = []
     for slot, value in alignment.filled_slots():
         lead = " ".join(slot.before.split()[-2:]).strip(" \"'`([:=,.")
@@ -124,31 +119,22 @@ def _values(found: Found) -> list[str]:
     return said
 
 
-def _percent(found: Found) -> str:
-    return f"{found.match.score:.0%}" if found.match.score >= 0.01 else "under 1%"
+def _percent(result: Result) -> str:
+    return f"{result.match.score:.0%}" if result.match.score >= 0.01 else "under 1%"
 
 
-def _chain(draft: Draft, root: Found, wrappers: list[Found]) -> None:
-    if not wrappers:
-        return
-    draft.say("heading", "How it reached you", restates_matches=True)
-    for link in [root, *wrappers]:
-        first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
-        role = first if link is root else "Wrapped by"
-        text = f"{role} {name_of(link.record, 120)}"
-        draft.say("step", text, citation=draft.cite_message(link.record), restates_matches=True)
+def _chain(draft: Draft, root: Result, wrappers: list[Result]) -> None:
+    first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
+    links = [(first, root), *(("Wrapped by", one) for one in wrappers)] if wrappers else []
+    steps = [(f"{role} {name_of(one.record, 120)}", one.record) for role, one in links]
+    _list(draft, "How it reached you", "step", steps)
 
 
-def _explain(
-    draft: Draft, main: Found, documentation: Record | None, place: Found, intent: Intent
-) -> None:
-    record = documentation or main.record
-    if documentation:
-        draft.say(
-            "text",
-            f"The explanation is from another record of the same error, {name_of(record, 120)}.",
-            citation=draft.cite_message(record),
-        )
+def _explain(draft: Draft, about: Subject, intent: Intent) -> None:
+    record, place = about.documentation or about.main.record, about.place or about.main
+    if about.documentation:
+        text = f"The explanation is from another record of the same error, {name_of(record, 120)}."
+        draft.mention("text", text, record)
     has_team_fix = any(block.fix_id for block in draft.blocks)
     for part in _ORDER[intent]:
         if part == "place":
@@ -159,20 +145,3 @@ def _explain(
                 draft.say("text", f"The record says nothing about the {part}.")
     if not record.documented and not has_team_fix:
         draft.say("text", "Nothing more is known: this error has no documentation in the index.")
-
-
-def _twins(draft: Draft, twins: list[Found]) -> None:
-    if twins:
-        draft.say("heading", "Also on this error", restates_matches=True)
-    for twin in twins:
-        citation = draft.cite_message(twin.record)
-        draft.say("bullet", name_of(twin.record, 120), citation=citation, restates_matches=True)
-
-
-def _others(draft: Draft, others: list[tuple[int, Found]]) -> None:
-    if others:
-        draft.say("heading", "Other candidates", restates_matches=True)
-    for number, other in others:
-        record = other.record
-        text = f"Match {number} ({_percent(other)}): {name_of(record, 120)}"
-        draft.say("bullet", text, citation=draft.cite_message(record), restates_matches=True)

@@ -1,37 +1,19 @@
-"""What a conversation is about, and what was said since.
+"""Split a conversation into its subject, which is the latest error, and the follow-ups on it.
 
-The server keeps nothing: asking the subject again finds the same records, and the remarks that
-followed it are gone through again. Only the user's turns are read.
+The server keeps no state: searching for the subject again finds the same records, and the
+follow-ups are replayed. Only the user's turns are read.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.conversation.remarks import Remark, picked, read_remark
+from rag.conversation.follow_ups import FollowUp, picked, read_follow_up
 from rag.conversation.subjects import Search, brings_new_error
-from rag.conversation.wording import (
-    MAX_REMARK,
-    intent_of,
-    may_follow_up,
-    new_words,
-    part_asked_about,
-)
+from rag.conversation.wording import MAX_FOLLOW_UP, may_follow_up, new_words
 from rag.model import Turn
 from rag.parse import parse
-from rag.rank import Ranking
-
-__all__ = [
-    "Remark",
-    "Thread",
-    "follow",
-    "intent_of",
-    "may_follow_up",
-    "new_words",
-    "open_failure",
-    "part_asked_about",
-    "picked",
-]
+from rag.rank.decision import Ranking
 
 _MAX_SEARCHED = 20  # Turns. Older ones go by their wording alone.
 _NAMES_A_MATCH = re.compile(r"\b(?:match|candidate|record|result|wrapper)", re.IGNORECASE)
@@ -40,67 +22,72 @@ _NAMES_A_MATCH = re.compile(r"\b(?:match|candidate|record|result|wrapper)", re.I
 @dataclass(frozen=True)
 class Thread:
     subject: str  # The latest turn that brought an error. Empty if there was only small talk.
-    remarks: tuple[Remark, ...] = ()  # The turns since then. The last is the one to answer.
+    follow_ups: tuple[FollowUp, ...] = ()  # The turns since then. The last is the one to answer.
 
 
 def follow(history: Sequence[Turn], text: str, search: Search, *, pinned: bool = False) -> Thread:
-    """If the question is `pinned` to a record, a first turn too may be a remark on that."""
+    """Return the thread that `text` ends. If `pinned` to a record, it may have no subject."""
     turns = [turn.content for turn in history if turn.role == "user" and turn.content.strip()]
     turns.append(text)
-    is_remark = _leans if pinned else _is_small_talk
-    start = next((n for n, turn in enumerate(turns) if not is_remark(turn)), len(turns))
+    is_follow_up = _is_about_pinned if pinned else _is_small_talk
+    start = next((n for n, turn in enumerate(turns) if not is_follow_up(turn)), len(turns))
     for n in range(len(turns) - 1, start, -1):
         is_recent = len(turns) - n <= _MAX_SEARCHED
         if brings_new_error(turns[n], search if is_recent else lambda _: Ranking([])):
             start = n
             break
     if start == len(turns):
-        return Thread("", tuple(map(read_remark, turns)))
-    thread = Thread(turns[start], tuple(map(read_remark, turns[start + 1 :])))
+        return Thread("", tuple(map(read_follow_up, turns)))
+    thread = Thread(turns[start], tuple(map(read_follow_up, turns[start + 1 :])))
     return thread if pinned else _with_details(thread, search)
 
 
 def _is_small_talk(text: str) -> bool:
-    """With no error before it, whatever else is said is taken for one: 'No match', 'Killed'."""
-    if len(text) > MAX_REMARK or new_words(text) or not parse(text).is_prose:
+    """Whether it names no error. Any other first turn is taken for one: 'No match', 'Killed'."""
+    if new_words(text) or not _is_short_prose(text):
         return False
-    remark = read_remark(text)
-    return remark.kind in ("hello", "thanks", "noted") or (
-        remark.leans and remark.kind in ("failed", "wrong")
-    )
+    follow_up = read_follow_up(text)
+    complains = follow_up.kind in ("failed", "wrong") and may_follow_up(text)
+    return complains or follow_up.kind in ("hello", "thanks", "noted")
 
 
-def _leans(text: str) -> bool:
-    """A description of the pinned error gets the whole answer, and a question on it a part."""
-    is_said = len(text) <= MAX_REMARK and parse(text).is_prose
-    return is_said and ((may_follow_up(text) and "?" in text) or read_remark(text).kind != "detail")
+def _is_about_pinned(text: str) -> bool:
+    """Whether a turn is a follow-up on the pinned record, rather than a description of it."""
+    if not _is_short_prose(text):
+        return False
+    return (may_follow_up(text) and "?" in text) or read_follow_up(text).kind != "detail"
+
+
+def _is_short_prose(text: str) -> bool:
+    return len(text) <= MAX_FOLLOW_UP and parse(text).is_prose
 
 
 def _with_details(thread: Thread, search: Search) -> Thread:
-    """A description that found nothing may find something with what was added to it."""
-    if not thread.remarks or len(thread.subject) > MAX_REMARK or not parse(thread.subject).is_prose:
+    """If the subject is a description that matches nothing, add the details that followed it."""
+    if not thread.follow_ups or not _is_short_prose(thread.subject):
         return thread
-    remarks = thread.remarks
-    for n, remark in enumerate(remarks[:_MAX_SEARCHED]):
-        if remark.kind == "detail":
+    follow_ups = thread.follow_ups
+    for n, follow_up in enumerate(follow_ups[:_MAX_SEARCHED]):
+        if follow_up.kind == "detail":
             if search(thread.subject).verdict != "no-match":
                 break
-            subject = f"{thread.subject} {remark.text}" if remark.leans else remark.text
-            thread = Thread(subject, remarks[n + 1 :])
+            adds_to_it = may_follow_up(follow_up.text)
+            subject = f"{thread.subject} {follow_up.text}" if adds_to_it else follow_up.text
+            thread = Thread(subject, follow_ups[n + 1 :])
     return thread
 
 
 def open_failure(
-    remarks: Sequence[Remark], current: int, count: int
-) -> tuple[int, tuple[Remark, ...]]:
-    """Which of a log's failures the remarks have turned to, and the remarks on that one."""
-    since: list[Remark] = []
-    for remark in remarks:
-        if count > 1 and remark.kind == "pick" and not _NAMES_A_MATCH.search(remark.text):
-            if (at := picked(remark, current, count)) is None:
-                since.append(Remark(remark.text, "no such pick"))
+    follow_ups: Sequence[FollowUp], current: int, count: int
+) -> tuple[int, tuple[FollowUp, ...]]:
+    """Return which of a log's failures the follow-ups have picked, and those made since."""
+    since: list[FollowUp] = []
+    for follow_up in follow_ups:
+        if count > 1 and follow_up.kind == "pick" and not _NAMES_A_MATCH.search(follow_up.text):
+            if (at := picked(follow_up, current, count)) is None:
+                since.append(FollowUp(follow_up.text, "no such pick"))
             else:
-                current, since = at, [Remark(remark.text, "explain")]
+                current, since = at, [FollowUp(follow_up.text, "explain")]
         else:
-            since.append(remark)
+            since.append(follow_up)
     return current, tuple(since)

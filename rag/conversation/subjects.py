@@ -1,4 +1,4 @@
-"""Whether a turn brings a new error.
+"""Decide whether a turn brings a new error, or follows up on the last.
 
 A search alone can't tell: in a large index "I'm on node 18" finds some record, and is sure of it.
 So the wording counts first, and a search is asked only to confirm it.
@@ -7,10 +7,16 @@ So the wording counts first, and a search is asked only to confirm it.
 import re
 from collections.abc import Callable
 
-from rag.conversation.remarks import read_remark
-from rag.conversation.wording import MAX_REMARK, may_follow_up, new_words, part_asked_about, plain
+from rag.conversation.follow_ups import read_follow_up
+from rag.conversation.wording import (
+    MAX_FOLLOW_UP,
+    may_follow_up,
+    new_words,
+    normalise,
+    part_asked_about,
+)
 from rag.parse import Salience, parse
-from rag.rank import Ranking
+from rag.rank.decision import Ranking
 
 Search = Callable[[str], Ranking]
 
@@ -35,34 +41,34 @@ _MAX_LINES = 4
 
 
 def brings_new_error(text: str, search: Search) -> bool:
-    if len(text) > MAX_REMARK or part_asked_about(text):
+    if len(text) > MAX_FOLLOW_UP or part_asked_about(text):
         return True
-    said = plain(text)
-    named, leans = new_words(said), may_follow_up(said)
+    said = normalise(text)
+    content_count, refers_back = new_words(said), may_follow_up(said)
     paste = parse(text)
     if not paste.is_prose:
         if any(m.salience >= Salience.ERROR or m.frames for m in paste.messages):
             return True
         # What a suggested command printed is no new error, and neither is "note: it's a Mac".
         is_output = text.strip().count("\n") >= _MAX_LINES
-        if ": " in said and not leans and not is_output:
-            return bool(named)
-    if not named:
+        if ": " in said and not refers_back and not is_output:
+            return bool(content_count)
+    if not content_count:
         return False
-    if _CHANGES_SUBJECT.search(said) and read_remark(text).kind not in ("failed", "wrong"):
+    if _CHANGES_SUBJECT.search(said) and read_follow_up(text).kind not in ("failed", "wrong"):
         return True
     ranking = search(text)
     if _has_its_message(ranking):
         return True
-    if leans or named < 2:
+    if refers_back or content_count < 2:
         return False
     if _FAILS.search(said):
-        return named > 2 or ranking.verdict == "answered"
+        return content_count > 2 or ranking.verdict == "answered"
     if _TROUBLE.search(said):
         return ranking.verdict == "answered"
     if _OPEN_QUESTION.match(said):  # About another error, or about something else altogether.
         return ranking.score >= _CERTAIN or ranking.verdict == "no-match"
-    return ranking.score >= _CERTAIN and named > 2 and not re.match(r"(?:i|we)\b", said)
+    return ranking.score >= _CERTAIN and content_count > 2 and not re.match(r"(?:i|we)\b", said)
 
 
 def _has_its_message(ranking: Ranking) -> bool:
@@ -72,4 +78,4 @@ def _has_its_message(ranking: Ranking) -> bool:
     found = ranking.ranked[0].candidate
     if found.code or (found.alignment and found.alignment.whole):
         return True
-    return not found.topic or found.topic.of_message >= _MOST_OF_A_MESSAGE
+    return not found.relevance or found.relevance.message_coverage >= _MOST_OF_A_MESSAGE

@@ -1,4 +1,4 @@
-"""Which words of a turn name something, and which only carry the conversation."""
+"""Tell a turn's content words from those that only carry the conversation, and its intent."""
 
 import re
 
@@ -6,7 +6,7 @@ from index.text.words import STOP_WORDS, words
 from rag.model import Intent
 from rag.retrieve.spelling import CHAT_WORDS
 
-MAX_REMARK = 1000  # Characters. Anything longer is a paste.
+MAX_FOLLOW_UP = 1000  # Characters. Anything longer is a paste.
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _INTENTS: dict[Intent, re.Pattern[str]] = {
     "prevention": re.compile(r"\bprevent|\bavoid|\bguard against|happening again|in the future"),
@@ -35,7 +35,7 @@ _SMALL_TALK = frozenset(
     very well work worked working works yeah yep yes yo hiya wrong""".split()
 )
 _FILLER = STOP_WORDS | CHAT_WORDS | _ABOUT_THE_ANSWER | _SMALL_TALK | set(ORDINALS)
-_POINTING = frozenset("it its this that these those they them both".split())
+_PRONOUNS = frozenset("it its this that these those they them both".split())
 # How a turn begins that makes no sense without the one before.
 _GOES_ON = re.compile(
     r"(?:and|but|or|so|also|only|even|then|about|after|before|when|if|on|in|with|for|from|because"
@@ -64,43 +64,44 @@ _GENERIC = STOP_WORDS | {"module", "package", "library", "class", "function", "f
 
 
 def intent_of(question: str) -> Intent:
-    text = question[:MAX_REMARK].lower()
+    text = question[:MAX_FOLLOW_UP].lower()
     return next((intent for intent, asks in _INTENTS.items() if asks.search(text)), "cause")
 
 
 def part_asked_about(question: str) -> list[str]:
-    """The words that name it, if the question asks for a list."""
+    """For "which errors can X raise?", return the words of X. For any other text, return []."""
     found = _ASKS_FOR_A_LIST.fullmatch(" ".join(question[:300].lower().split()).rstrip("?.! "))
     part = next(filter(None, found.groups())) if found else ""
     return [word for word in words(part) if word not in _GENERIC]
 
 
-def plain(text: str) -> str:
-    """In lower case, on one line, and without a greeting before it."""
-    text = " ".join(text[:MAX_REMARK].lower().replace("\u2019", "'").split()).strip(" .!")
+def normalise(text: str) -> str:
+    """Return the text in lower case, on one line, and without a greeting before it."""
+    text = " ".join(text[:MAX_FOLLOW_UP].lower().replace("\u2019", "'").split()).strip(" .!")
     opener = _OPENER.match(text)
     return (text[opener.end() :] if opener else "") or text
 
 
-def topic_words(text: str) -> list[str]:
-    """The words that could name an error, or something about one."""
-    said = words(text[:MAX_REMARK])
+def content_words(text: str) -> list[str]:
+    """Return the distinct words that could name an error, or say something about one."""
+    said = words(text[:MAX_FOLLOW_UP])
     return list(dict.fromkeys(w for w in said if w not in _FILLER and not w.isdigit()))
 
 
 def new_words(text: str) -> int:
-    return len(topic_words(text))
+    """Return how many content words the text has."""
+    return len(content_words(text))
 
 
 def may_follow_up(text: str) -> bool:
-    """Whether it leans on what was said before: 'it only happens under load', 'and on Windows?'"""
-    text = plain(text)
+    """Whether it refers to an earlier turn: 'it only happens under load', 'and on Windows?'"""
+    text = normalise(text)
     if _GOES_ON.match(text) or _COMPARES.search(text):
         return True
     # A pronoun further on may stand for something in the turn itself.
     named = 0
     for word in words(text):
-        if word in _POINTING:
+        if word in _PRONOUNS:
             return True
         named += word not in _FILLER
         if named == 2:

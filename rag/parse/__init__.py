@@ -1,4 +1,4 @@
-"""Stage 1. Read a paste as a programmer does: its errors, their frames, and which caused which."""
+"""Stage 1. Parse a paste into its errors, their frames, and which of them caused which."""
 
 import re
 from bisect import bisect_left
@@ -15,7 +15,7 @@ from rag.parse.model import Failure, Frame, Line, Message, Paste, Salience
 
 __all__ = ["Failure", "Frame", "Message", "Paste", "Salience", "parse"]
 
-MAX_MESSAGES = 8
+_MAX_MESSAGES = 8
 _WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
     re.IGNORECASE,
@@ -56,9 +56,7 @@ def parse(text: str) -> Paste:
 def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[Failure]:
     groups = failures.split(messages, [line for line in lines if line.starts_section])
     if len(groups) < 2:
-        alone = [(group.root, group.count) for group in groups] or [
-            (m, 1) for m in whole.messages[:1]
-        ]
+        alone = [(g.root, g.count) for g in groups] or [(m, 1) for m in whole.messages[:1]]
         return [Failure(root, count, replace(whole)) for root, count in alone]
     found = []
     for group in groups:
@@ -67,9 +65,8 @@ def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[
         near = lines[start : start + 4]
         programs = _programs(near, own)
         paths = [frame.path for message in own for frame in message.frames[:1]]
-        language = next(filter(None, map(language_of, paths)), "") or _language(
-            " ".join([*paths, *(m.text for m in own)]), programs, own
-        )
+        text = " ".join([*paths, *(m.text for m in own)])
+        language = next(filter(None, map(language_of, paths)), "") or _language(text, programs, own)
         part = Paste(own, language, _names(near, own), programs, whole.question, is_prose=False)
         found.append(Failure(group.root, group.count, part))
     return found
@@ -85,16 +82,16 @@ def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
 
 
 def _names(lines: list[Line], messages: list[Message]) -> frozenset[str]:
+    """Return the words that may name a project."""
     context = [line.text[:300] for line in lines[:4] if "-packages" not in line.text]
-    context += [
-        f"{with_identifiers(message.error_class)} {message.text[:300]}" for message in messages
-    ]
+    context += [f"{with_identifiers(m.error_class)} {m.text[:300]}" for m in messages]
     # An environment is often named after another project than the one that failed.
     context += {f.path.rpartition("-packages/")[2] for m in messages for f in m.frames[:12]}
     return frozenset(_NAME.findall(" ".join(context).lower()))
 
 
 def _programs(lines: list[Line], messages: list[Message]) -> frozenset[str]:
+    """Return the names of the commands, libraries and modules that the paste shows."""
     commands = [found[1] for line in lines if (found := _COMMAND.match(line.text))]
     libraries = [its[1] for m in messages for f in m.frames[:12] if (its := library_of(f.path))]
     modules = [part for m in messages for part in m.error_class.split(".")[:-1][:3]]
@@ -102,10 +99,10 @@ def _programs(lines: list[Line], messages: list[Message]) -> frozenset[str]:
 
 
 def _language(text: str, programs: frozenset[str], messages: list[Message]) -> str:
-    """For a paste without frames."""
+    """Guess the language of a paste without frames, or return ""."""
     classes = {short_class(message.error_class) for message in messages[:1]}
     for signs in (
-        [x for x in LANGUAGES if any(sign in text for sign in x.giveaways)][:1],
+        [x for x in LANGUAGES if any(sign in text for sign in x.markers)][:1],
         [x for x in LANGUAGES if not programs.isdisjoint(x.commands)],
         [x for x in LANGUAGES if not classes.isdisjoint(x.generic_classes)],
     ):
@@ -115,22 +112,22 @@ def _language(text: str, programs: frozenset[str], messages: list[Message]) -> s
 
 
 def _worth_looking_up(messages: list[Message]) -> list[Message]:
-    """The most salient distinct messages. Of equals, the earlier chain and its root come first."""
+    """Return the most salient distinct messages. Of equals, earlier chains and roots lead."""
     distinct: dict[tuple[str, str], Message] = {}
     for message in messages:
-        key = failures.sameness(message)
-        twin = distinct.setdefault(key, message)
-        if (message.salience, bool(message.frames)) > (twin.salience, bool(twin.frames)):
+        key = failures.dedup_key(message)
+        first = distinct.setdefault(key, message)
+        if (message.salience, bool(message.frames)) > (first.salience, bool(first.frames)):
             distinct[key] = message
     for message in distinct.values():
-        if message.sums_up:
+        if message.is_summary:
             message.salience = min(message.salience, Salience.PLAIN)
     ranked = sorted(distinct.values(), key=lambda m: (-m.salience, m.chain, -m.depth))
     if ranked and ranked[0].salience >= Salience.ERROR:
         errors = [m for m in ranked if m.salience >= Salience.ERROR]
         ranked = errors + ranked[len(errors) : max(4, len(errors) + 1)]
-    if len(ranked) <= MAX_MESSAGES:
+    if len(ranked) <= _MAX_MESSAGES:
         return ranked
     # A long log's first errors may be routine ones, so its last are looked up too.
-    top = [m for m in ranked if m.salience >= ranked[MAX_MESSAGES - 1].salience]
-    return top[: MAX_MESSAGES - 3] + top[-3:]
+    top = [m for m in ranked if m.salience >= ranked[_MAX_MESSAGES - 1].salience]
+    return top[: _MAX_MESSAGES - 3] + top[-3:]

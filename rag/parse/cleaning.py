@@ -1,4 +1,4 @@
-"""Peel off what logs and terminals put around a message. Every step is linear in the text."""
+"""Strip what logs and terminals put around a message. Every step is linear in the text."""
 
 import re
 from collections.abc import Iterator
@@ -12,17 +12,17 @@ MAX_LINE = 2000
 _PREFIX = re.compile(
     r"[ \t]{0,40}(?:"
     + "|".join(
-        re.sub(r"\(\?P<\w+", rf"\g<0>_{n}", form.prefix) + "\n"  # A group's name must be unique.
-        for n, form in enumerate(FORMATS)
-        if form.prefix
+        re.sub(r"\(\?P<\w+", rf"\g<0>_{n}", fmt.prefix) + "\n"  # A group's name must be unique.
+        for n, fmt in enumerate(FORMATS)
+        if fmt.prefix
     )
     + r")[ \t]?",
     re.VERBOSE,
 )
 _MAX_PREFIXES = 12
 _MAX_PACKING = 3  # JSON in JSON in JSON.
-_UNPACKERS = [form.unpack for form in FORMATS if form.unpack]
-_LISTINGS = [form.listing for form in FORMATS if form.listing]
+_UNPACKERS = [fmt.unpack for fmt in FORMATS if fmt.unpack]
+_LISTINGS = [fmt.listing for fmt in FORMATS if fmt.listing]
 # Only after a timestamp or level are these a logger's name or a separator, and not the message.
 _LOGGER = re.compile(
     r"[ \t]{0,40}(?:[-:](?=\s)|[\w./-]{1,80}\.\w{1,4}:\d{1,6}(?:\]|:| --)?(?=\s|$)"
@@ -30,8 +30,8 @@ _LOGGER = re.compile(
 )
 _SECTION = re.compile(
     r"(?:\S{1,30}\dZ )?"  # A CI service's timestamp.
-    f"(?:(?P<failed>{'|'.join(form.failed_section for form in FORMATS if form.failed_section)})"
-    f"|{'|'.join(form.section for form in FORMATS if form.section)})"
+    f"(?:(?P<failed>{'|'.join(fmt.failed_section for fmt in FORMATS if fmt.failed_section)})"
+    f"|{'|'.join(fmt.section for fmt in FORMATS if fmt.section)})"
 )
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
 
@@ -45,13 +45,13 @@ def clean_lines(text: str) -> Iterator[Line]:
         if listing and raw.startswith(listing.failing):
             yield Line(raw, number)
         elif not raw.lstrip().startswith("```"):
-            line = _peel(Line(raw, number))
+            line = _strip_prefixes(Line(raw, number))
             if section := _SECTION.match(raw):
                 line.starts_section, line.section_failed = True, bool(section["failed"])
             yield from _unpack(line, _MAX_PACKING)
 
 
-def _peel(line: Line) -> Line:
+def _strip_prefixes(line: Line) -> Line:
     text, position, logged = line.text, 0, False
     for _ in range(_MAX_PREFIXES):
         prefix = _PREFIX.match(text, position)
@@ -75,7 +75,7 @@ def _peel(line: Line) -> Line:
 
 
 def _unpack(line: Line, layers: int) -> Iterator[Line]:
-    """The lines that JSON, logfmt or a repr has packed into this one."""
+    """Yield the lines that JSON, logfmt or a repr has packed into this one, or else itself."""
     packed = None
     for unpack in _UNPACKERS if layers else []:
         if packed := unpack(line):
@@ -87,12 +87,12 @@ def _unpack(line: Line, layers: int) -> Iterator[Line]:
         return
     for text in packed:
         for part in printable(text).split("\n"):
-            inner = _peel(Line(part, line.number, level=line.level, prefixed=True))
+            inner = _strip_prefixes(Line(part, line.number, level=line.level, prefixed=True))
             yield from _unpack(inner, layers - 1)
 
 
 def _shorten(line: Line) -> Iterator[Line]:
-    """Of an endless line: its start, the stretches that look like failures, and its end."""
+    """Yield a line, or an overlong one's start, its parts that look like failures, and its end."""
     text = line.text
     if len(text) <= MAX_LINE:
         yield line
@@ -101,4 +101,5 @@ def _shorten(line: Line) -> Iterator[Line]:
     while found := _FAILURE.search(text, starts[-1] + MAX_LINE // 2):
         starts.append(max(text.rfind(" ", found.start() - 80, found.start()), found.start() - 80))
     for start in [*starts, len(text) - MAX_LINE // 4]:
-        yield _peel(Line(text[start : start + MAX_LINE], line.number, 0, line.level, True))
+        part = text[start : start + MAX_LINE]
+        yield _strip_prefixes(Line(part, line.number, level=line.level, prefixed=True))

@@ -1,7 +1,7 @@
 """Cut a log of any length down to a question: the first of each of its failures, and its end.
 
-As the log streams by, `repeats` counts its lines by kind and holds on to the surroundings of each
-kind's first. Only those are read as a paste, at the end.
+As the log streams by, clustering.py counts its similar lines and keeps the surroundings of each
+cluster's first. Only those are parsed, at the end.
 """
 
 import re
@@ -13,25 +13,27 @@ from functools import cached_property
 
 from rag.parse import parse
 from rag.parse.cleaning import MAX_LINE, clean_lines
-from rag.parse.failures import MAX_FAILURES, sameness
+from rag.parse.clustering import Block, Cluster, Clusterer
+from rag.parse.failures import MAX_FAILURES, dedup_key
 from rag.parse.languages import LANGUAGES
 from rag.parse.messages import MessageReader
 from rag.parse.model import Line, Message, Salience
-from rag.parse.repeats import Block, Kind, Tally
 
 _MAX_WHOLE = 4 * 2**20  # Bytes that may still be a megabyte of characters.
 _BLOCK = 2**15  # Also how far a traceback is followed, at least, on each side of its message.
-_ENDLESS = 2**16
+_LONG_LINE = 2**16
 _FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
 _GAP = "$ …"  # A prompt starts a section, so nothing is read across it.
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
-_MAX_LESSER = 12  # Lines that are only worded like failures.
+_MAX_SUSPICIOUS = 12  # Lines that are only worded like failures.
 # One failure may have many error lines, so as many are taken as the list of failures has room for.
 _TRIES = (12, 24, 48, 96, 192)
 
 
 @dataclass(frozen=True)
 class Extract:
+    """A log, condensed if it was too long to be a question."""
+
     text: str
     line_numbers: list[int] | None = None  # In the log, of each line. None if it is the whole log.
     counts: list[int] | None = None  # How often the whole log has each of the text's failures.
@@ -41,41 +43,44 @@ class Condenser:
     def __init__(self) -> None:
         self._whole: bytearray | None = bytearray()
         self._pending = bytearray()
-        self._after_return = self._in_endless_line = False
+        self._after_return = self._in_long_line = False
         self._position, self._number = 0, 1
         self._around: list[Block] = []  # The last block, and the one before it.
-        self._tally = Tally()
+        self._clusterer = Clusterer()
 
     def feed(self, data: bytes) -> None:
-        """The next part of the log, in UTF-8."""
+        """Take the next part of the log, in UTF-8."""
         if self._whole is not None:
             self._whole += data
             self._whole = self._whole if len(self._whole) <= _MAX_WHOLE else None
         skip = self._after_return and data.startswith(b"\n")
         self._after_return = data.endswith(b"\r") if data else self._after_return
         self._pending += data[skip:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        while len(self._pending) > _BLOCK + _ENDLESS:
+        while len(self._pending) > _BLOCK + _LONG_LINE:
             self._take_block()
 
     def extract(self, limit: int) -> Extract:
-        """Once the log has ended. It has `limit` characters at most; a span takes up to 200,000."""
+        """End the log and return it, condensed to `limit` characters.
+
+        One failure with its context may take up to 200,000.
+        """
         if self._whole is not None and len(text := self._whole.decode(errors="replace")) <= limit:
             return Extract(text)
         if not self._pending.endswith(b"\n"):
             self._pending += b"\n"
         while self._pending:
             self._take_block()
-        return _extract(self._tally.kinds(), self._around, limit)
+        return _extract(self._clusterer.clusters(), self._around, limit)
 
     def _take_block(self) -> None:
         pending = self._pending
-        end = pending.find(b"\n", 0, _ENDLESS)
-        is_one_line = end < 0 or self._in_endless_line
+        end = pending.find(b"\n", 0, _LONG_LINE)
+        is_one_line = end < 0 or self._in_long_line
         if not is_one_line:
-            near = pending.find(b"\n", _BLOCK, _ENDLESS)
-            end = near if near >= 0 else pending.rfind(b"\n", 0, _ENDLESS)
-        self._in_endless_line = end < 0
-        data = bytes(pending[: _ENDLESS if end < 0 else end])
+            near = pending.find(b"\n", _BLOCK, _LONG_LINE)
+            end = near if near >= 0 else pending.rfind(b"\n", 0, _LONG_LINE)
+        self._in_long_line = end < 0
+        data = bytes(pending[: _LONG_LINE if end < 0 else end])
         taken = len(data) + (end >= 0)
         if is_one_line:
             pieces = list(_pieces(data))
@@ -87,13 +92,13 @@ class Condenser:
         lines = data.count(b"\n") + 1
         self._position += lines
         self._number += (end >= 0) if is_one_line else lines
-        self._around.append(block)  # The kinds that began in the last block share this list.
+        self._around.append(block)  # The clusters that began in the last block share this list.
         self._around = self._around[-2:]
-        self._tally.add(block, self._around)
+        self._clusterer.add(block, self._around)
 
 
 def _pieces(line: bytes) -> Iterator[bytes]:
-    """Cut before each word that names a failure."""
+    """Split a long line before each word that names a failure."""
     start = 0
     for found in _FAILURE_IN_LINE.finditer(line):
         reach = max(0, found.start() - 120)
@@ -130,8 +135,8 @@ class _Window:
     def messages(self) -> list[Message]:
         return MessageReader(self._clean(1, len(self.lines))).messages
 
-    def said_at(self, number: int) -> list[Message]:
-        """A quick look: after the frames that may stand above it, else by itself."""
+    def messages_at(self, number: int) -> list[Message]:
+        """Return the messages that start at this line, parsing only the few lines around it."""
         for first in (max(1, number - 4), number):
             messages = MessageReader(self._clean(first, number + 1)).messages
             if said := [message for message in messages if message.number == number]:
@@ -139,7 +144,7 @@ class _Window:
         return []
 
     def span(self, number: int, chosen: set[int], context: int) -> range:
-        """The failure at this line with its surroundings, short of any that wasn't chosen."""
+        """Return the lines of the failure here and its context, up to any unchosen failure."""
         messages = self.messages
         wanted = {m.chain for m in messages if m.number + self.offset in chosen}
         own = {m.chain for m in messages if m.number == number}
@@ -148,12 +153,10 @@ class _Window:
         after = messages[bisect_left(messages, max(inside) + 1, key=lambda m: m.number) :]
 
         def stop(neighbours: list[Message]) -> Message | None:
-            ends = (
-                m
-                for n, m in enumerate(neighbours)
-                if n >= context or (_is_failure(m) and m.chain not in wanted)
-            )
-            return next(ends, None)
+            for n, message in enumerate(neighbours):
+                if n >= context or (_is_failure(message) and message.chain not in wanted):
+                    return message
+            return None
 
         above = stop(before[::-1])
         below = min([*inside, *(m.number for m in before if not above or m.number > above.number)])
@@ -171,39 +174,39 @@ class _Window:
 
 
 def _is_failure(message: Message) -> bool:
-    return message.salience >= Salience.ERROR and not message.sums_up
+    return message.salience >= Salience.ERROR and not message.is_summary
 
 
-def _identity(message: Message) -> tuple[str, str]:
-    name, text = sameness(message)
+def _cluster_key(message: Message) -> tuple[str, str]:
+    name, text = dedup_key(message)
     return name, text.partition("\n")[0].strip()
 
 
-def _extract(kinds: list[Kind], end: list[Block], limit: int) -> Extract:
+def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract:
     counts: Counter[tuple[str, str]] = Counter()
-    errors: dict[frozenset[tuple[str, str]], Kind] = {}
-    lesser = []
-    for kind in kinds:
-        window = _Window(kind.around)
-        said = window.said_at(kind.position - window.offset)
-        if names := frozenset(_identity(m) for m in said if _is_failure(m)):
-            counts.update(dict.fromkeys(names, kind.count))
-            if kind.position < errors.setdefault(names, kind).position:
-                errors[names] = kind
-        elif b"FAIL" in kind.line or any(m.salience >= Salience.SUSPICIOUS for m in said):
-            lesser.append(kind)
+    errors: dict[frozenset[tuple[str, str]], Cluster] = {}
+    suspicious = []
+    for cluster in clusters:
+        window = _Window(cluster.around)
+        said = window.messages_at(cluster.position - window.offset)
+        if names := frozenset(_cluster_key(m) for m in said if _is_failure(m)):
+            counts.update(dict.fromkeys(names, cluster.count))
+            if cluster.position < errors.setdefault(names, cluster).position:
+                errors[names] = cluster
+        elif b"FAIL" in cluster.line or any(m.salience >= Salience.SUSPICIOUS for m in said):
+            suspicious.append(cluster)
     # The rare ones are the news, but the most frequent say how the log's program was doing.
     frequent = sorted(errors, key=lambda names: -min(counts[name] for name in names))[:3]
     ranked = [errors[names] for names in dict.fromkeys([*frequent, *errors])]
     windows: dict[int, _Window] = {}
     best = None
     for size in _TRIES:
-        chosen = [*ranked[:size], *lesser[:_MAX_LESSER]]
+        chosen = [*ranked[:size], *suspicious[:_MAX_SUSPICIOUS]]
         text, numbers = _join(chosen, end, windows, limit)
         failures = parse(text).failures
         if best and len(failures) >= MAX_FAILURES:
             break
-        best = Extract(text, numbers, [counts[_identity(f.root)] or f.count for f in failures])
+        best = Extract(text, numbers, [counts[_cluster_key(f.root)] or f.count for f in failures])
         if size >= len(ranked):
             break
     assert best
@@ -211,20 +214,19 @@ def _extract(kinds: list[Kind], end: list[Block], limit: int) -> Extract:
 
 
 def _join(
-    chosen: list[Kind], end: list[Block], windows: dict[int, _Window], limit: int
+    chosen: list[Cluster], end: list[Block], windows: dict[int, _Window], limit: int
 ) -> tuple[str, list[int]]:
-    """The spans that fit, in the log's order, and each line's number."""
+    """Return the failures' lines that fit, in the log's order, and each line's number."""
     ending = windows.setdefault(id(end), _Window(end))
     last = ending.offset + (ending.messages[-1].number if ending.messages else 1)
-    positions = {last, *(kind.position for kind in chosen)}
+    positions = {last, *(cluster.position for cluster in chosen)}
     places = [(end, last, _END_CONTEXT), *((k.around, k.position, _CONTEXT) for k in chosen)]
     kept: dict[int, tuple[int, str]] = {}
     for blocks, position, context in places:
         window = windows.get(id(blocks)) or windows.setdefault(id(blocks), _Window(blocks))
         span = window.span(position - window.offset, positions, context)
-        new = {
-            n + window.offset: window.lines[n - 1] for n in span if n + window.offset not in kept
-        }
+        offset = window.offset
+        new = {n + offset: window.lines[n - 1] for n in span if n + offset not in kept}
         size = sum(len(text) + 1 for _, text in new.values()) + len(_GAP) + 1
         if size <= limit:
             kept |= new

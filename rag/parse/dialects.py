@@ -1,4 +1,4 @@
-"""What a language or a log format tells the reader of pastes.
+"""What a language or a log format tells the parser.
 
 Each is one file, in `languages/` or `formats/`, which is found by being there.
 """
@@ -17,7 +17,7 @@ from rag.parse.model import Frame, Line
 class Language:
     name: str  # As in index.entry.language_of.
     read_frame: Callable[[str], Frame | None]
-    giveaways: tuple[str, ...]  # Texts that tell its output where there is no frame.
+    markers: tuple[str, ...]  # Texts that identify its output where there is no frame.
     commands: tuple[str, ...] = ()  # Programs whose failures are in this language.
     frames_first: bool = False  # Its frames stand above their message, not below.
     frames_mean_exception: bool = True  # Else its compiler's messages have places too.
@@ -27,7 +27,7 @@ class Language:
     # matches if the failure before is its cause.
     failure_line: re.Pattern[str] | None = None
     cause: str = ""  # A pattern that leads to the cause of the message before.
-    summary: str = ""  # As a format's.
+    summary: str = ""  # See `Format.summary`.
     preamble: str = ""  # A pattern for what the runtime says before an uncaught exception.
     message_tags: tuple[str, ...] = ()  # How messages start in brackets, which is no log prefix.
     library: str = ""  # A pattern for an installed library's path. Its group is the library's name.
@@ -41,7 +41,7 @@ class Language:
 class Listing:
     """Source code that a tool prints around a failure."""
 
-    sign: re.Pattern[str]  # That the paste is this tool's.
+    sign: re.Pattern[str]  # Matches if the paste is this tool's.
     context: str  # How a listed line starts,
     failing: str  # and how the one that failed does.
 
@@ -53,7 +53,7 @@ class Format:
     prefix: str = ""
     general: bool = False  # Many programs write this prefix, so it is tried first.
     unpack: Callable[[Line], list[str] | None] | None = None  # The texts packed into a line.
-    failure_label: str = ""  # As a language's.
+    failure_label: str = ""  # See `Language.failure_label`.
     listing: Listing | None = None
     section: str = ""  # A pattern for the start of a line that heads an independent step or test.
     failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
@@ -61,11 +61,16 @@ class Format:
 
 
 def discover(package: str, name: str) -> list[Any]:
-    """The value of this name in each of a package's modules, in alphabetical order."""
+    """Return the value of this name in each of a package's modules, in alphabetical order."""
     modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return [getattr(importlib.import_module(f"{package}.{m.name}"), name) for m in modules]
 
 
-def frame(path: str, line: str | None, function: str | None = None) -> Frame:
-    path = path.replace("\\\\", "/").replace("\\", "/")
-    return Frame(path, int(line) if line else None, (function or "").strip())
+def frame(path: str, line: str | None) -> Frame:
+    return Frame(path.replace("\\\\", "/").replace("\\", "/"), int(line) if line else None)
+
+
+def frame_reader(pattern: str) -> Callable[[str], Frame | None]:
+    """Return a `read_frame` for lines that match a pattern with the groups `path` and `line`."""
+    match = re.compile(pattern).match
+    return lambda text: frame(found["path"], found["line"]) if (found := match(text)) else None

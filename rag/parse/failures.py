@@ -20,6 +20,8 @@ _ECHOES_COMPARED = 3
 
 @dataclass
 class Group:
+    """The messages of one failure: its errors, the lesser ones around them, and its repeats."""
+
     errors: list[Message]
     context: list[Message] = field(default_factory=list)
     count: int = 1
@@ -29,19 +31,19 @@ class Group:
         return min(self.errors, key=lambda m: (-m.salience, m.chain, -m.depth))
 
 
-def sameness(message: Message) -> tuple[str, str]:
-    """Equal for the repeats of a message."""
+def dedup_key(message: Message) -> tuple[str, str]:
+    """Return a key that is equal for the repeats of a message."""
     return short_class(message.error_class), _VARYING.sub("", message.text[:120])
 
 
 def split(messages: list[Message], headings: list[Line]) -> list[Group]:
-    """In the log's order. Repeats are counted, and a summary line is no failure."""
+    """Return the failures in the log's order. Repeats are counted; a summary line is no failure."""
     distinct: dict[tuple[str, str], Group] = {}
     section_starts = [line.number for line in headings]
     for section, inside in groupby(messages, lambda m: bisect_right(section_starts, m.number)):
         for group in _groups(list(inside), section > 0 and headings[section - 1].section_failed):
             root = group.root
-            name, text = sameness(root)
+            name, text = dedup_key(root)
             first = distinct.setdefault((name, text.partition("\n")[0]), group)
             first.count += first is not group
     groups = list(distinct.values())
@@ -50,24 +52,24 @@ def split(messages: list[Message], headings: list[Line]) -> list[Group]:
 
 
 def _groups(messages: list[Message], has_failed: bool) -> list[Group]:
-    telling = [m for m in messages if not m.sums_up]
-    errors = [m for m in telling if m.salience >= Salience.ERROR]
+    specific = [m for m in messages if not m.is_summary]
+    errors = [m for m in specific if m.salience >= Salience.ERROR]
     if not errors:  # A step that is said to have failed needs no label on its message.
-        suspicious = [m for m in telling if m.salience == Salience.SUSPICIOUS][-1:]
-        if not has_failed and len(telling) == len(messages):
+        suspicious = [m for m in specific if m.salience == Salience.SUSPICIOUS][-1:]
+        if not has_failed and len(specific) == len(messages):
             return []
-        said = suspicious or telling[: int(has_failed)]
-        return [Group(said, telling[-_CONTEXT:])] if said else []
+        said = suspicious or specific[: int(has_failed)]
+        return [Group(said, specific[-_CONTEXT:])] if said else []
     groups: list[Group] = []
     for _, members in groupby(errors, lambda m: m.chain):
         chain = list(members)
-        if groups and _goes_on(groups[-1], chain):
+        if groups and _continues(groups[-1], chain):
             groups[-1].errors += chain
         else:
             groups.append(Group(chain))
     starts = [group.errors[0].number for group in groups]
     for message in messages:
-        if message.salience < Salience.ERROR or message.sums_up:
+        if message.salience < Salience.ERROR or message.is_summary:
             after = bisect_left(starts, message.number)
             distance, nearest = min(
                 (_distance(message, groups[n]), n)
@@ -83,25 +85,25 @@ def _distance(message: Message, group: Group) -> int:
     return max(group.errors[0].number - message.number, message.number - group.errors[-1].last_line)
 
 
-def _goes_on(group: Group, chain: list[Message]) -> bool:
+def _continues(group: Group, chain: list[Message]) -> bool:
     """Whether these messages tell more of the failure before them."""
     last, first = group.errors[-1], chain[0]
     recent = group.errors[-_ECHOES_COMPARED:]
     if any(
-        sameness(old) == sameness(chain[-1]) and _is_whole(old) == _is_whole(first)
+        dedup_key(old) == dedup_key(chain[-1]) and _stands_alone(old) == _stands_alone(first)
         for old in recent
     ):
         return False  # The same again.
     if any(_echoes(old, new) for old in recent for new in chain[:_ECHOES_COMPARED]):
         return True
-    if _is_whole(first) and any(map(_is_whole, recent)):
+    if _stands_alone(first) and any(map(_stands_alone, recent)):
         return False
     gap = first.number - last.last_line - 2 * (len(first.frames) + len(last.frames))
-    logged_apart = first.stamp and last.stamp and first.stamp != last.stamp
+    logged_apart = first.timestamp and last.timestamp and first.timestamp != last.timestamp
     return gap <= _NEAR and not logged_apart
 
 
-def _is_whole(message: Message) -> bool:
+def _stands_alone(message: Message) -> bool:
     """Whether it is a failure in itself, and no mere line of one."""
     return bool(message.error_class or message.frames or _DIAGNOSTIC.match(message.text))
 

@@ -5,7 +5,7 @@ import re
 from rag.parse.model import Salience
 
 LEVELS = {
-    **dict.fromkeys(["TRACE", "DEBUG", "DEBU", "INFO", "NOTICE", "I"], Salience.CHATTER),
+    **dict.fromkeys(["TRACE", "DEBUG", "DEBU", "INFO", "NOTICE", "I"], Salience.INFO),
     **dict.fromkeys(["WARNING", "WARN", "W"], Salience.WARNING),
     **dict.fromkeys(
         ["ERROR", "ERRO", "ERR", "FATAL", "FATA", "CRITICAL", "SEVERE", "E", "F"], Salience.ERROR

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from rag.parse.dialects import Format, Language
 from rag.parse.dialects import frame as make_frame
 from rag.parse.formats import FORMATS
 from rag.parse.languages import LANGUAGES
-from rag.parse.model import Frame, Line, Message, Salience, stamp_in
+from rag.parse.model import Frame, Line, Message, Salience, timestamp_in
 
 _MAX_MESSAGE = 1500
 _MAX_FRAMES = 60
@@ -25,11 +26,8 @@ _LABEL = re.compile(
     r"(?:error|fatal error|fatal|panic|(?P<warning>warning|warn))(?: ?\[(?P<code>\w{1,40})\])?: +",
     re.IGNORECASE,
 )
-_LABELS = [
-    *(re.compile(x.failure_label, re.IGNORECASE) for x in FORMATS if x.failure_label),
-    *(re.compile(x.failure_label, re.IGNORECASE) for x in LANGUAGES if x.failure_label),
-    _LABEL,
-]
+_DIALECTS: list[Format | Language] = [*FORMATS, *LANGUAGES]
+_LABELS = [*(re.compile(x.failure_label, re.I) for x in _DIALECTS if x.failure_label), _LABEL]
 # Lines of a trace that are neither frames nor messages.
 _NOISE = re.compile(
     r"""[^\w]*$ | [-+=_─╭╰]{3}
@@ -44,13 +42,10 @@ _CAUSED_BY = re.compile(
     + "".join(f"|{language.cause}" for language in LANGUAGES if language.cause),
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    "|".join(
-        [*(x.summary for x in FORMATS if x.summary), *(x.summary for x in LANGUAGES if x.summary)]
-    )
-)
+_SUMMARY = re.compile("|".join(x.summary for x in _DIALECTS if x.summary))
 _PREAMBLE = re.compile("|".join(x.preamble for x in LANGUAGES if x.preamble))
 _FAILURE_LINES = [language for language in LANGUAGES if language.failure_line]
+_FRAME_STARTS = ("at ", "File ", "Cell ", "Input ", "<")
 _PYTHON_CHAIN = ("During handling of the above", "The above exception was the direct")
 _TRACEBACK = re.compile(r"Traceback(?: \((?:most recent call|innermost) last\)|:$)")
 _SOURCE_MARK = re.compile(r"(?:(?P<here>-{1,6}>|❱|>) *\d{0,6}|\d{1,6})(?: +|$)(?:│ +)*")
@@ -82,7 +77,7 @@ class MessageReader:
             self._place_last_frames()
 
     def _place_last_frames(self) -> None:
-        """No message follows them. Error pages print it above; else the paste was cut off."""
+        """Attach frames that no message follows: it stands above them, or was cut off."""
         above = self.messages[-1] if self.messages else None
         if above and above.error_class and not above.frames and not self._link:
             above.frames = self._innermost_frames()
@@ -91,7 +86,7 @@ class MessageReader:
             self.messages[-1].text = self.messages[-1].frames[0].source
 
     def _innermost_frames(self) -> list[Frame]:
-        """Python prints them outermost first."""
+        """Return the waiting frames innermost first, the reverse of how Python prints them."""
         return self._frames[: -_MAX_FRAMES - 1 : -1]
 
     def _read(self, line: Line) -> None:
@@ -139,9 +134,7 @@ class MessageReader:
         self._frame_indent = line.indent
 
     def _frame(self, line: Line) -> bool:
-        if "." not in line.text and not line.text.startswith(
-            ("at ", "File ", "Cell ", "Input ", "<")
-        ):
+        if "." not in line.text and not line.text.startswith(_FRAME_STARTS):
             return False  # Most lines name no file, and are spared each language's patterns.
         for language in LANGUAGES:
             frame = language.read_frame(line.text)
@@ -149,12 +142,8 @@ class MessageReader:
                 continue
             self.languages[language.name] += 1
             last = self._last_failure or (self.messages[-1] if self.messages else None)
-            if (
-                last
-                and self._open is last
-                and last.error_class
-                and line.text.endswith(f": {last.error_class.rpartition('.')[2]}")
-            ):  # pytest names the place after the message.
+            name = last.error_class.rpartition(".")[2] if last and self._open is last else ""
+            if last and name and line.text.endswith(f": {name}"):  # pytest puts the place last.
                 frame.source = self._pytest_source
                 last.frames.insert(0, frame)
             elif language.frames_first:
@@ -179,7 +168,7 @@ class MessageReader:
         return False
 
     def _source(self, line: Line) -> bool:
-        """Take a line that a traceback quotes from the source. It is not a message."""
+        """Consume the line and return True if it is source code that a traceback quotes."""
         text = line.text
         mark = _SOURCE_MARK.match(text)
         if not mark and self._header(text, at_start=True):
@@ -196,6 +185,7 @@ class MessageReader:
         return False
 
     def _header(self, text: str, *, at_start: bool = False) -> re.Match[str] | None:
+        """Return the match of the exception's class in this line, if it has one."""
         found = _ANY_CLASS.match(text)
         if found and (_CAMEL_CLASS.search(found["class"]) or _NAMED_LIKE_AN_ERROR.match(text)):
             return found
@@ -242,7 +232,7 @@ class MessageReader:
         elif self._open and self._continues(line):
             # Indented lines are mostly a long value, which must not crowd out the words after it.
             indented = line.indent > self._open_line.indent
-            if line.number == self._open_line.number:  # The end of an endless line, or a field.
+            if line.number == self._open_line.number:  # The end of an overlong line, or a field.
                 self._open.text = _shortened(f"{self._open.text}\n{text}".lstrip())
             elif len(self._open.text) < (_MAX_MESSAGE // 3 if indented else _MAX_MESSAGE):
                 self._open.text = f"{self._open.text}\n{text}".lstrip()
@@ -257,9 +247,9 @@ class MessageReader:
     def _continues(self, line: Line) -> bool:
         if self._open is None or self._open.salience < Salience.SUSPICIOUS:
             return False
-        if not self._open.sums_up and _SUMMARY.match(line.text):
+        if not self._open.is_summary and _SUMMARY.match(line.text):
             return False
-        if self._open.sums_up and _WORDED_LIKE_A_FAILURE.search(line.text.lower()):
+        if self._open.is_summary and _WORDED_LIKE_A_FAILURE.search(line.text.lower()):
             return False  # What it sums up may follow it.
         if not self._open.text or self._open.text.endswith(":"):
             return line.level in (None, self._open_line.level)
@@ -267,7 +257,7 @@ class MessageReader:
             return self._open.salience == Salience.EXCEPTION
         # Some loggers repeat their prefix on each line of an exception; else a level starts anew.
         repeated = line.level == self._open_line.level and self._open.salience == Salience.EXCEPTION
-        repeated = repeated and stamp_in(line.prefix) == self._open.stamp
+        repeated = repeated and timestamp_in(line.prefix) == self._open.timestamp
         labelled = self._open.salience > Salience.SUSPICIOUS or not line.prefixed
         room = 200 if self._open.salience == Salience.EXCEPTION else 8
         return (line.level is None or repeated) and labelled and self._open.text.count("\n") < room
@@ -294,5 +284,5 @@ class MessageReader:
 
 
 def _shortened(text: str) -> str:
-    """What makes a message long is a value, and its template goes on after that."""
+    """Cut a long message's middle, which is mostly a value, as its template goes on after that."""
     return text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE - 200]} … {text[-200:]}"

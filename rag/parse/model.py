@@ -1,4 +1,4 @@
-"""What reading a paste gives."""
+"""The result of parsing a paste."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,15 +8,15 @@ _TIME = re.compile(r"\d\d:\d\d:\d\d")
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 
 
-def stamp_in(prefix: str) -> str:
-    """Its time, to the second."""
+def timestamp_in(prefix: str) -> str:
+    """Return the time in a log prefix, to the second, or ""."""
     return found[0] if (found := _TIME.search(prefix)) else ""
 
 
 class Salience(IntEnum):
-    """How likely a line is to be the failure, going by its form alone."""
+    """How likely a line is to be the failure, going by its level, label and wording."""
 
-    CHATTER = 0  # Logged at the level info or below.
+    INFO = 0  # Logged at the level info or below.
     WARNING = 1
     PLAIN = 2
     SUSPICIOUS = 3  # Worded like a failure.
@@ -28,7 +28,6 @@ class Salience(IntEnum):
 class Frame:
     path: str  # With forward slashes.
     line: int | None = None
-    function: str = ""
     source: str = ""  # The source line that the traceback quotes.
 
     @property
@@ -45,7 +44,7 @@ class Line:
     indent: int = 0
     level: Salience | None = None  # What the prefix said, if it named a level.
     prefixed: bool = False
-    prefix: str = ""  # What was peeled off it.
+    prefix: str = ""  # What was stripped from its start.
     starts_section: bool = False  # It heads an independent step or test,
     section_failed: bool = False  # which it says has failed.
 
@@ -55,7 +54,7 @@ class Message:
     """One message of a paste, with the lines that continue it."""
 
     text: str
-    number: int
+    number: int  # Of its first line, from 1.
     salience: Salience
     error_class: str = ""  # As printed, with its module.
     frames: list[Frame] = field(default_factory=list)  # Innermost first.
@@ -67,17 +66,17 @@ class Message:
     reads_as_summary: bool = False  # Its text does, as "1 error generated." would.
 
     @property
-    def sums_up(self) -> bool:
-        """What failed, another line says."""
+    def is_summary(self) -> bool:
+        """Whether it only says that something failed, and leaves the error to another line."""
         return self.reads_as_summary and not self.frames
 
     @property
-    def stamp(self) -> str:
-        return stamp_in(self.prefix)
+    def timestamp(self) -> str:
+        return timestamp_in(self.prefix)
 
     @property
     def logged_at(self) -> list[Frame]:
-        """The file and line that its prefix names."""
+        """The file and line that its log prefix names, as a frame."""
         return [Frame(found[1], int(found[2]))] if (found := _PLACE.search(self.prefix)) else []
 
     @property

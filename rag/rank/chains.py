@@ -6,10 +6,10 @@ from functools import cmp_to_key
 from index.entry import project_name
 from index.text.template import parse_template
 from rag.parse import Paste, Salience
-from rag.rank.scored import Scored
+from rag.rank.linear import Scored
 from rag.retrieve import Candidate
 
-MIN_LINK = 0.12  # A less likely record is taken for no part of the chain.
+MIN_LINK = 0.12  # A link is a record that printed a part of the chain. It is at least this likely.
 _SURE = 0.5
 _LANGUAGE_SUBJECTS = ("python", "java", "javascript")  # Of the handbook.
 _CLEARER_BY = 2.0  # In log odds.
@@ -17,8 +17,8 @@ _ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\b
 _POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
 
 
-def best_of_each_stretch(scored: list[Scored], least: float) -> list[Scored]:
-    """The first, and each later one from this probability whose words no earlier one has."""
+def best_per_span(scored: list[Scored], least: float) -> list[Scored]:
+    """Return the best candidate, and each of probability `least` that matches other words."""
     best: list[Scored] = []
     for one in scored:
         if best and one.probability < least:
@@ -29,11 +29,11 @@ def best_of_each_stretch(scored: list[Scored], least: float) -> list[Scored]:
     return best
 
 
-def as_links(stretches: list[Scored], paste: Paste) -> list[Scored]:
-    """From the root cause outwards."""
-    if len(stretches) < 2:
-        return stretches
-    best = {one.candidate: one for one in stretches}
+def as_links(spans: list[Scored], paste: Paste) -> list[Scored]:
+    """Order the matches of a paste's parts from the root cause outwards, without repeats."""
+    if len(spans) < 2:
+        return spans
+    best = {one.candidate: one for one in spans}
     order = {id(message): n for n, message in enumerate(paste.messages)}
     links = sorted(best, key=cmp_to_key(_inner_first))
     links.sort(key=lambda link: (points_elsewhere(link), order[id(link.message)]))
@@ -48,41 +48,42 @@ def as_links(stretches: list[Scored], paste: Paste) -> list[Scored]:
 
 
 def _most_specific_first(links: list[Scored]) -> list[Scored]:
-    """Where pages treat several lines of a failure, the innermost may not be the most telling."""
+    """If documents cover several lines of a failure, move the most specific one to the front."""
     sure = [link for link in links if link.probability >= _SURE]
     if not sure or not sure[0].candidate.entry.document_source:
         return links
     root = sure[0].candidate
     others = [one for one in sure[1:] if one.candidate.entry.document_source]
-    better = [one for one in others if _tells_more(one.candidate, root)]
+    better = [one for one in others if _is_more_specific(one.candidate, root)]
     if not better:
         return links
-    best = min(better, key=lambda one: (not _is_teams(one.candidate), _position(one.candidate)))
+    best = min(better, key=lambda s: (not _is_teams_document(s.candidate), _position(s.candidate)))
     at = links.index(sure[0])
     return [*links[:at], best, *(link for link in links[at:] if link is not best)]
 
 
-def _tells_more(other: Candidate, root: Candidate) -> bool:
+def _is_more_specific(other: Candidate, root: Candidate) -> bool:
     assert other.message and root.message
-    if _is_teams(root) != _is_teams(other):
-        return _is_teams(other) and not _wrapped_text(other)
-    found = other.alignment
+    if _is_teams_document(root) != _is_teams_document(other):
+        return _is_teams_document(other) and not _wrapped_text(other)
+    alignment = other.alignment
     only_a_class = root.alignment is not None and root.alignment.only_in_class
-    if not found or (found.only_in_class and not only_a_class):
+    if not alignment or (alignment.only_in_class and not only_a_class):
         return False
     if points_elsewhere(other) or _wrapped_text(other):
         return False
     if other.message.chain != root.message.chain or other.message is root.message:
         # What follows, such as "verification failed", accompanies many failures.
         is_said_first = _position(other) < _position(root)
-        holds = other.message is root.message and found.ends_in_placeholder and _holds(other, root)
-        return is_said_first and not holds and other.message.salience >= Salience.PLAIN
+        same_message = other.message is root.message
+        contains = same_message and alignment.ends_in_placeholder and _contains(other, root)
+        return is_said_first and not contains and other.message.salience >= Salience.PLAIN
     # A library's own words explain more than the language's general error inside them.
     is_general = project_name(root.entry.repo) in _LANGUAGE_SUBJECTS
     return is_general and (other.entry.repo != root.entry.repo or only_a_class)
 
 
-def _is_teams(link: Candidate) -> bool:
+def _is_teams_document(link: Candidate) -> bool:
     return link.entry.document_source == "document"
 
 
@@ -90,24 +91,24 @@ def _position(link: Candidate) -> tuple[int, int]:
     return link.message.number if link.message else 0, link.alignment.first if link.alignment else 0
 
 
-def chances_of_being_root(links: list[Scored]) -> list[float]:
-    """A link is the root if it is real, and none of those inside it is."""
-    chances, none_yet = [], 1.0
+def root_probabilities(links: list[Scored]) -> list[float]:
+    """Return each link's probability of being right while none of those inside it is."""
+    probabilities, none_yet = [], 1.0
     for link in links:
-        chances.append(none_yet * link.probability)
+        probabilities.append(none_yet * link.probability)
         none_yet *= 1 - link.probability
-    return chances
+    return probabilities
 
 
 def points_elsewhere(link: Candidate) -> bool:
     message = link.message
-    return bool(message and (message.sums_up or _POINTS_ELSEWHERE.search(message.text[:200])))
+    return bool(message and (message.is_summary or _POINTS_ELSEWHERE.search(message.text[:200])))
 
 
 def wraps(outer: Candidate, inner: Candidate) -> bool:
     assert outer.message and inner.message
     if outer.message is inner.message:
-        return _holds(outer, inner)
+        return _contains(outer, inner)
     if outer.message.chain == inner.message.chain:
         return outer.message.depth < inner.message.depth
     repeats = inner.alignment is not None and inner.alignment.span() in outer.message.text
@@ -117,24 +118,23 @@ def wraps(outer: Candidate, inner: Candidate) -> bool:
 def _inner_first(a: Candidate, b: Candidate) -> int:
     if a.message is not b.message:
         return id(a.message) - id(b.message)
-    if _holds(a, b) != _holds(b, a):
-        return 1 if _holds(a, b) else -1
+    if _contains(a, b) != _contains(b, a):
+        return 1 if _contains(a, b) else -1
     # Neither wraps the other: the later one is then advice that follows the error.
     return (a.alignment.first if a.alignment else 0) - (b.alignment.first if b.alignment else 0)
 
 
-def _holds(outer: Candidate, inner: Candidate) -> bool:
-    """Within one message: whether `inner` stands in a placeholder of `outer`, or after a colon."""
+def _contains(outer: Candidate, inner: Candidate) -> bool:
+    """Whether, in one message, `inner` stands in a placeholder of `outer` or after a colon."""
     ours, theirs = outer.alignment, inner.alignment
     if not ours or not theirs:
         return not ours and outer.quoted
     if ours.first < theirs.first and theirs.last < ours.last:
         return True
     if theirs.first < ours.first:  # "%w: details", where the wrapped error comes first.
-        slots = ours.template.slots
-        leading = [slot.name for slot in slots if slot.position == 0]
+        leading = [slot.name for slot in ours.template.slots if slot.position == 0]
         return "%w" in leading and theirs.last == ours.first - 1
-    if _holds(inner, outer) if theirs.first > ours.first else True:
+    if theirs.first == ours.first or _contains(inner, outer):
         return False
     between = ours.text.text[ours.text.ends[ours.last] : ours.text.starts[theirs.first]]
     if ours.text.same_line(ours.last, max(ours.last, theirs.first)):
@@ -143,7 +143,7 @@ def _holds(outer: Candidate, inner: Candidate) -> bool:
 
 
 def unknown_cause(root: Candidate, paste: Paste) -> str:
-    """If the deepest known record is only a wrapper: the text inside it, to be chased next."""
+    """Return the error text inside the deepest known record, or "" if it wraps nothing."""
     if not root.message:
         return ""
     chain = [m for m in paste.messages if m.chain == root.message.chain and m.text]
@@ -165,6 +165,5 @@ def _wrapped_text(link: Candidate) -> str:
     values = link.alignment.values()
     value = next((v for name, v in reversed(values.items()) if name.startswith(slot.name)), "")
     unnamed = slot.name in ("%v", "%s", "{}") and slot.before.rstrip().endswith(":")
-    if _ERROR_PLACEHOLDER.search(slot.name) or (unnamed and value.count(" ") >= 2):
-        return value
-    return ""
+    holds_an_error = _ERROR_PLACEHOLDER.search(slot.name) or (unnamed and value.count(" ") >= 2)
+    return value if holds_an_error else ""

@@ -7,25 +7,23 @@ from dataclasses import dataclass
 from rag.model import MAX_MATCHES, Role, Verdict
 from rag.parse import Message, Paste
 from rag.rank import chains
+from rag.rank.duplicates import is_duplicate
 from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
 from rag.rank.features.guess_verdict import Guessed
 from rag.rank.features.paste_verdict import Root
 from rag.rank.features.question_verdict import Listed
-from rag.rank.linear import Values, probability, weigh
-from rag.rank.scored import Scored
-from rag.rank.twins import is_twin
+from rag.rank.linear import Scored, Values, probability, weigh
 from rag.rank.weights import Weights
-from rag.retrieve.candidate import Candidate, Topic
+from rag.retrieve.candidate import Candidate, Relevance
 
 ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
-LIST_FROM = 0.015  # Below this, even a guess would only waste the reader's time.
-_CONTRADICTED = 0.5
+LIST_FROM = 0.015  # Below this, even a guess would only waste the user's time.
+_MAX_IF_CONTRADICTED = 0.5
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
 _DOUBTFUL_LINKS = 3
-_MAY_DO = 0.3  # A less likely record hardly ever has the lead over its rivals to be answered.
-# The similarity that puts a record on topic. Side details dilute a question, so a shared phrase
-# lowers it.
-_ON_TOPIC, _ON_TOPIC_WITH_A_PHRASE = 0.45, 0.25
+_MIN_EARLY = 0.3  # A less likely record hardly ever has the margin over its rivals to be answered.
+# The least similarity of a relevant record. Details dilute a question: a shared phrase lowers it.
+_RELEVANT, _RELEVANT_WITH_A_PHRASE = 0.45, 0.25
 
 
 @dataclass(slots=True, eq=False)
@@ -33,8 +31,8 @@ class Ranked:
     candidate: Candidate
     role: Role
     score: float  # The calibrated probability of being the right record.
-    features: Values = ()  # What a verdict's model calibrated that from.
-    is_twin: bool = False  # It is another record of the first one's error.
+    features: Values = ()  # What the verdict's model computed `score` from.
+    is_duplicate: bool = False  # It is another record of the first one's error.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,39 +51,29 @@ class Ranking:
 
 
 def verdict_for(score: float) -> Verdict:
-    """For a record that is shown."""
+    """Return the verdict for a record that is shown, which is never "no-match"."""
     return "answered" if score >= ANSWER_FROM else "unsure"
 
 
 def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: Weights) -> Ranking:
+    """Rank the root cause first, then its wrappers, then the other candidates."""
     if not scored:
         return Ranking([])
-    best, *rest = chains.best_of_each_stretch(scored, LIST_FROM)
+    best, *rest = chains.best_per_span(scored, LIST_FROM)
     probable = [one for one in rest if one.probability >= chains.MIN_LINK]
     links = chains.as_links([best, *probable], paste)
-    chances = chains.chances_of_being_root(links)
+    chances = chains.root_probabilities(links)
     root = links[chances.index(max(chances))]
     inner = chains.unknown_cause(root.candidate, paste)
-    features = PASTE_VERDICT.values(
-        Root(root, max(chances), scored, paste, bool(inner), index_size)
-    )
+    chosen = Root(root, max(chances), scored, paste, bool(inner), index_size)
+    features = PASTE_VERDICT.values(chosen)
     score = probability(weigh(features, weights.paste_verdict))
-    found = root.candidate.alignment
-    # A page's siblings differ in just such a word, and its fix is for the one that it names.
-    if (
-        found
-        and not root.candidate.entry.from_code
-        and not root.candidate.has_own_code
-        and found.contradicts
-    ):
-        score = min(score, _CONTRADICTED)
-    wrappers = [
-        link
-        for link in links
-        if link is not root
-        and link.probability >= _WRAPPER_FROM
-        and chains.wraps(link.candidate, root.candidate)
-    ]
+    # A document's sections may differ in just one code or verb, and each has its own fix.
+    by_words_alone = not root.candidate.entry.from_code and not root.candidate.has_own_code
+    if by_words_alone and root.candidate.alignment and root.candidate.alignment.contradicts:
+        score = min(score, _MAX_IF_CONTRADICTED)
+    outer = [link for link in links if link is not root and link.probability >= _WRAPPER_FROM]
+    wrappers = [link for link in outer if chains.wraps(link.candidate, root.candidate)]
     # Other links, however doubtful, tell more than a third record of the root's own words.
     likely = [one for one in scored if one.probability >= chains.MIN_LINK]
     every_link = chains.as_links([best, *rest], paste) if rest != probable else []
@@ -95,7 +83,7 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
             one.candidate,
             "wrapper" if one in wrappers else "related",
             min(score, one.probability),
-            is_twin=one not in wrappers and is_twin(one.candidate, root.candidate),
+            is_duplicate=one not in wrappers and is_duplicate(one.candidate, root.candidate),
         )
         for one in _distinct([root, *wrappers, *likely, *around[:_DOUBTFUL_LINKS], *scored])[1:]
     ]
@@ -103,11 +91,11 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
     return Ranking([first, *others], inner)
 
 
-def answer_by_form(
+def decide_early(
     scored: list[Scored], message: Message, paste: Paste, index_size: int, weights: Weights
 ) -> Ranking | None:
-    """The ranking, if it answers for this message as it stands. Meaning would only add to that."""
-    if not any(one.candidate.message is message for one in scored if one.probability >= _MAY_DO):
+    """Return the ranking if it answers this message already, so that no hybrid search is needed."""
+    if not any(one.candidate.message is message for one in scored if one.probability >= _MIN_EARLY):
         return None
     ranking = decide_paste(scored, paste, index_size, weights)
     is_answered = ranking.verdict == "answered" and ranking.ranked[0].candidate.message is message
@@ -115,70 +103,61 @@ def answer_by_form(
 
 
 def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
-    listed = _distinct(scored)
-    if not listed:
-        return Ranking([])
-    total = _log_total(listed)
-    ceiling, rows = 1.0, []
-    for one in listed:
-        topic, score = one.candidate.topic, 0.0
-        assert topic
-        features = QUESTION_VERDICT.values(Listed(one, topic, one.log_odds - total))
-        if one.candidate.code or _is_on_topic(topic):
+    """Give each candidate a calibrated score, never above that of a better-fitting one."""
+    ceiling, ranked = 1.0, []
+    for one in _with_shares(scored):
+        features, score = QUESTION_VERDICT.values(one), 0.0
+        if one.scored.candidate.code or _is_relevant(one.relevance):
             ceiling = score = min(ceiling, probability(weigh(features, weights.question_verdict)))
-        rows.append((one.candidate, score, features))
-    rows.sort(key=lambda row: -row[1])
-    return Ranking(
-        [
-            Ranked(candidate, "related" if n else "cause", score, features)
-            for n, (candidate, score, features) in enumerate(rows)
-        ]
-    )
+        ranked.append(Ranked(one.scored.candidate, "related", score, features))
+    ranked.sort(key=lambda one: -one.score)
+    if ranked:
+        ranked[0].role = "cause"
+    return Ranking(ranked)
 
 
 def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights) -> Ranking:
-    """The guess orders the records. Only the question itself can make one certain."""
-    listed, own = _distinct(with_guess), {one.candidate.entry.number: one for one in alone}
-    if not listed or not own:
+    """Rank by question and guess together. Only the question itself can make a record certain."""
+    own = {one.candidate.entry.number: one for one in alone}
+    if not with_guess or not own:
         return Ranking([])
-    total, own_total = _log_total(listed), _log_total(_distinct(alone))
+    own_total = _log_total(_distinct(alone))
     ranked: list[Ranked] = []
-    for one in listed:
-        unaided = own.get(one.candidate.entry.number)
-        if not unaided or not (topic := unaided.candidate.topic) or not one.candidate.topic:
+    for one in _with_shares(with_guess):
+        if not (unaided := own.get(one.scored.candidate.entry.number)):
             continue
-        seen = Guessed(
-            one.log_odds,
-            one.log_odds - total,
-            unaided.log_odds,
-            unaided.log_odds - own_total,
-            topic,
-            one.candidate.alignment,
-        )
-        features = GUESS_VERDICT.values(seen)
+        features = GUESS_VERDICT.values(Guessed(one, Listed(unaided, own_total)))
         score = probability(weigh(features, weights.guess_verdict))
-        score = min(score, ranked[-1].score if ranked else 1.0) * _is_on_topic(one.candidate.topic)
+        score = min(score, ranked[-1].score if ranked else 1.0) * _is_relevant(one.relevance)
         # The candidate as the question alone saw it, so that nothing guessed is shown as said.
         ranked.append(Ranked(unaided.candidate, "related" if ranked else "cause", score, features))
     return Ranking(ranked, guessed=True)
 
 
+def _with_shares(scored: list[Scored]) -> list[Listed]:
+    listed = _distinct(scored)
+    total = _log_total(listed) if listed else 0.0
+    return [Listed(one, total) for one in listed]
+
+
 def _log_total(listed: list[Scored]) -> float:
+    """Return the log of the softmax's denominator."""
     best = listed[0].log_odds
     return best + math.log(sum(math.exp(one.log_odds - best) for one in listed))
 
 
-def _is_on_topic(topic: Topic) -> bool:
-    """Being the nearest of three records is no evidence, and neither is one word in common."""
-    if topic.in_record > 0.5:
+def _is_relevant(relevance: Relevance) -> bool:
+    """Whether it is near in absolute terms: being the nearest of three records proves nothing."""
+    if relevance.query_coverage > 0.5:
         return True
-    if topic.similarity is None:
-        return len(topic.shared) > 1
-    return topic.similarity > (_ON_TOPIC_WITH_A_PHRASE if topic.phrases else _ON_TOPIC)
+    if relevance.similarity is None:
+        return len(relevance.shared_words) > 1
+    least = _RELEVANT_WITH_A_PHRASE if relevance.phrase_coverage else _RELEVANT
+    return relevance.similarity > least
 
 
 def _distinct(scored: Iterable[Scored]) -> list[Scored]:
-    """Copies of a message in one project make one match."""
+    """Keep one of each project's copies of a message."""
     kept: dict[Hashable, Scored] = {}
     for one in scored:
         entry = one.candidate.entry

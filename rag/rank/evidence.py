@@ -1,137 +1,89 @@
-"""What a candidate's features are computed from: it, the paste, and the other candidates."""
+"""What a paste's features are computed from: the candidate, the paste and the other candidates."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import lru_cache
 
 from index.entry import Entry, project_name
-from index.text.template import Slot, parse_template, short_class
+from index.text.template import parse_template, short_class
 from index.text.words import words
-from rag.parse import Message, Paste
+from rag.parse import Paste
 from rag.parse.languages import LANGUAGES
 from rag.retrieve import Candidate
 from rag.retrieve.alignment import Alignment
-from rag.retrieve.candidate import Topic
 
 GENERIC_CLASSES = frozenset(name for x in LANGUAGES for name in x.generic_classes)
 # Amounts of matched text are summed idfs, in nats. A rare word has about 6.
-_QUOTED_WEIGHT = 40.0  # What a raising line that the traceback quotes is worth.
+_QUOTED_IDF = 40.0  # What a raising line that the traceback quotes is worth.
 _CERTAIN_FROM = 8.0  # A whole clause of this much is no accident.
-_WORDS_IN_A_KEY = 3  # A longer quoted text is a sentence.
+_KEY_WORDS = 3  # A longer quoted text is a sentence.
 _STRENGTH_PRIOR = 5.0  # Added to each strength, so that two weak matches count as level.
-_FLAWED_FROM = 0.15  # A leader that lacks this share of its words doesn't outmatch an exact match.
-_CONTENDS_WITHIN = (
-    3  # A candidate contends for a stretch if its leader is at most so much stronger.
-)
+_FLAWED_FROM = 0.15  # A best match that lacks this share of its words doesn't beat an exact one.
+_CONTENDS_WITHIN = 3  # A candidate is a serious rival if the best is at most this much stronger.
 
 
-@dataclass(slots=True)
-class Field:
-    """All the candidates of a paste."""
+class Pool:
+    """What is known of all a paste's candidates together."""
 
-    paste: Paste
-    index_size: int
-    last_line: int
-    certain: list[Candidate]  # Those that fill a clause, with enough words.
-    certain_pages: list[Candidate]  # Of them, those from a page.
-    coded: list[Candidate]  # Those whose own code the paste has.
-    nearest: float  # The highest similarity.
-    exact: list[Candidate]  # Those that fill a clause, beyond the class.
-    backed: list[Candidate]  # Contenders whose project something else points to.
+    def __init__(self, candidates: list[Candidate], paste: Paste, index_size: int) -> None:
+        self.paste, self.index_size = paste, index_size
+        self.last_line = max((message.last_line for message in paste.messages), default=0)
+        self.certain = [c for c in candidates if _is_certain(c.alignment)]
+        self.certain_documents = [c for c in self.certain if c.entry.document_source]
+        self.with_own_code = [c for c in candidates if c.has_own_code]
+        similarities = (c.relevance.similarity or 0 for c in candidates if c.relevance)
+        self.top_similarity = max(similarities, default=0.0)
+        self.exact = [c for c in candidates if c.is_exact and not _is_class_alone(c)]
+        self.supported: list[Candidate] = []  # Serious rivals whose project the paste points to.
 
 
-@dataclass(slots=True)
 class Evidence:
-    candidate: Candidate
-    entry: Entry
-    message: Message
-    field: Field
-    words: Alignment | None  # Unless its line is quoted, or no word of the message matched.
-    quoted: bool
-    weight: float  # The amount of matched text.
-    exact: bool  # It is quoted, or fills a clause.
-    topic: Topic | None  # Only of an inexact match.
-    own_class: str
-    printed_class: str
-    same_class: bool
-    is_relayed: bool  # It is quoted, class and all, inside another program's message.
-    named: bool
-    neighbour: bool  # Another record of its project is certainly in the paste.
-    unbacked: bool  # It is a project's code, and only its own words point to that project.
-    class_alone: bool  # Its whole message is the exception's class.
-    wordless: bool  # It needs no words: its line is quoted, or its class says all there is to say.
-    exact_rivals: list[Candidate]  # Other exact matches of the same words, if it is exact too.
-    outmatched_by: float  # How many times stronger the best match of the same words is.
-    examples: list[tuple[Slot, bool]]  # See `Alignment.examples`.
+    """What is known of one candidate."""
+
+    def __init__(self, candidate: Candidate, pool: Pool, outmatched_by: float) -> None:
+        entry, message, aligned = candidate.entry, candidate.message, candidate.alignment
+        assert message
+        self.candidate, self.entry, self.message, self.pool = candidate, entry, message, pool
+        quoted, self.exact = candidate.quoted, candidate.is_exact
+        # None if its raising line is quoted, or if no word beyond the class matched.
+        self.alignment = None if quoted or not aligned or aligned.only_in_class else aligned
+        self.examples = self.alignment.examples() if self.alignment and entry.has_examples else []
+        self.matched_idf = _matched_idf(candidate)
+        self.relevance = None if self.exact else candidate.relevance
+
+        template = parse_template(entry.message, entry.has_examples)
+        self.own_class = ours = entry.error_class or template.label_class
+        # It is repeated, class and all, inside another program's message.
+        self.is_relayed = _follows_its_class(aligned, ours)
+        self.printed_class = theirs = ours if self.is_relayed else short_class(message.error_class)
+        same = ours == theirs or (ours not in GENERIC_CLASSES and theirs.endswith(ours or " "))
+        self.same_class = bool(theirs) and (same or _mentions(entry, theirs))
+        self.class_alone = _is_class_alone(candidate)  # Its whole message is the exception's class.
+        self.needs_no_words = quoted or (self.class_alone and _is_all_class(candidate, theirs))
+
+        self.project_named = is_named(entry, pool.paste)
+        same_project = (c for c in pool.certain if c.entry.repo == entry.repo)
+        self.same_project_match = any(_are_apart(c, candidate) for c in same_project)
+        # It is from a project's code, and only its own words point to that project.
+        support = self.project_named or candidate.frame or self.same_project_match
+        self.unsupported = entry.from_code and not support
+
+        rivals = pool.exact if self.exact else []
+        self.exact_rivals = [c for c in rivals if c is not candidate and candidate.competes_with(c)]
+        matched_no_words = self.class_alone or (candidate.has_own_code and not self.exact)
+        self.outmatched_by = 1.0 if matched_no_words else outmatched_by
 
 
 def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[Evidence]:
-    """In the candidates' order."""
-    certain = [
-        c
-        for c in candidates
-        if c.alignment and c.alignment.fills_clause and c.alignment.matched > _CERTAIN_FROM
-    ]
-    field = Field(
-        paste,
-        index_size,
-        last_line=max((message.last_line for message in paste.messages), default=0),
-        certain=certain,
-        certain_pages=[c for c in certain if c.entry.document_source],
-        coded=[c for c in candidates if c.has_own_code],
-        nearest=max((c.topic.similarity or 0 for c in candidates if c.topic), default=0.0),
-        exact=[c for c in candidates if c.is_exact and not _is_class_alone(c)],
-        backed=[],
-    )
-    outmatched = _outmatched(candidates)
-    every = [_evidence(c, field, outmatched[c]) for c in candidates]
-    field.backed = [
-        e.candidate
-        for e in every
-        if e.entry.from_code and not e.unbacked and e.outmatched_by < _CONTENDS_WITHIN
-    ]
+    """Return each candidate's evidence, in the same order."""
+    pool, outmatched = Pool(candidates, paste, index_size), _outmatched(candidates)
+    every = [Evidence(c, pool, outmatched[c]) for c in candidates]
+    serious = (e for e in every if e.entry.from_code and e.outmatched_by < _CONTENDS_WITHIN)
+    pool.supported = [e.candidate for e in serious if not e.unsupported]
     return every
 
 
-def _evidence(candidate: Candidate, field: Field, outmatched_by: float) -> Evidence:
-    entry, message, found = candidate.entry, candidate.message, candidate.alignment
-    assert message
-    template = found.template if found else parse_template(entry.message, entry.has_examples)
-    ours = entry.error_class or template.label_class
-    is_relayed = _follows_its_class(found, ours)
-    theirs = ours if is_relayed else short_class(message.error_class)
-    with_a_prefix = ours not in GENERIC_CLASSES and theirs.endswith(ours or " ")
-    worded = None if candidate.quoted or not found or found.only_in_class else found
-    exact, class_alone = candidate.is_exact, _is_class_alone(candidate)
-    named = is_named(entry, field.paste)
-    neighbour = any(are_apart(c, candidate) for c in field.certain if c.entry.repo == entry.repo)
-    return Evidence(
-        candidate,
-        entry,
-        message,
-        field,
-        words=worded,
-        quoted=candidate.quoted,
-        weight=_weight(candidate),
-        exact=exact,
-        topic=None if exact else candidate.topic,
-        own_class=ours,
-        printed_class=theirs,
-        same_class=bool(theirs) and (ours == theirs or with_a_prefix or _mentions(entry, theirs)),
-        is_relayed=is_relayed,
-        named=named,
-        neighbour=neighbour,
-        unbacked=entry.from_code and not (named or candidate.frame or neighbour),
-        wordless=candidate.quoted or (class_alone and _is_all_class(candidate, theirs)),
-        class_alone=class_alone,
-        exact_rivals=[c for c in field.exact if c is not candidate and candidate.competes_with(c)]
-        if exact
-        else [],
-        outmatched_by=1.0
-        if class_alone or (candidate.has_own_code and not exact)
-        else outmatched_by,
-        examples=worded.examples() if worded and entry.has_examples else [],
-    )
+def _is_certain(alignment: Alignment | None) -> bool:
+    return bool(alignment and alignment.fills_clause and alignment.matched > _CERTAIN_FROM)
 
 
 def _mentions(entry: Entry, error_class: str) -> bool:
@@ -139,14 +91,16 @@ def _mentions(entry: Entry, error_class: str) -> bool:
     return name in start and name in words(start)
 
 
-def _follows_its_class(found: Alignment | None, error_class: str) -> bool:
-    if not found or not error_class or not found.opens_clause:
+def _follows_its_class(alignment: Alignment | None, error_class: str) -> bool:
+    if not alignment or not error_class or not alignment.opens_clause:
         return False
-    start = found.text.clause(found.first, found.first)[0]
-    return start > found.text.body + 1 and found.text.words[start - 1] == error_class.lower()
+    text = alignment.text
+    start = text.clause(alignment.first, alignment.first)[0]
+    return start > text.body + 1 and text.words[start - 1] == error_class.lower()
 
 
 def _outmatched(candidates: list[Candidate]) -> dict[Candidate, float]:
+    """Return, for each candidate, how many times stronger the best match of its words is."""
     strengths = {c: _strength(c) + _STRENGTH_PRIOR for c in candidates}
     leaders: list[Candidate] = []
     ratios = {}
@@ -154,50 +108,47 @@ def _outmatched(candidates: list[Candidate]) -> dict[Candidate, float]:
         leader = next(filter(candidate.competes_with, leaders), None)
         if leader is None:
             leaders.append(candidate)
-        if leader is None or (candidate.is_exact and _lacks(leader) > _FLAWED_FROM):
+        if leader is None or (candidate.is_exact and _missing_share(leader) > _FLAWED_FROM):
             leader = candidate
         ratios[candidate] = strengths[leader] / strengths[candidate]
     return ratios
 
 
 def _is_class_alone(candidate: Candidate) -> bool:
-    found = candidate.alignment
-    return bool(found and found.whole and found.last == found.text.body - 1)
+    alignment = candidate.alignment
+    return bool(alignment and alignment.whole and alignment.last == alignment.text.body - 1)
 
 
 def _is_all_class(candidate: Candidate, printed: str) -> bool:
-    """A class that any code raises tells what happened only where no words follow it."""
-    if not candidate.message:
-        return False
+    """Whether the class says it all: no words follow it, or only a value that the record takes."""
+    assert candidate.message
     text = candidate.message.text.partition("\n")[0]
-    is_a_value = " " not in text or (
-        text[0] == text[-1] == "'" and text.count(" ") < _WORDS_IN_A_KEY
-    )
+    is_a_value = " " not in text or (text[0] == text[-1] == "'" and text.count(" ") < _KEY_WORDS)
     takes_one = bool(candidate.alignment and candidate.alignment.template.slots)
     return not text or (takes_one and (is_a_value or printed not in GENERIC_CLASSES))
 
 
-def _weight(candidate: Candidate) -> float:
+def _matched_idf(candidate: Candidate) -> float:
     matched = candidate.alignment.matched if candidate.alignment else 0.0
-    return max(matched, _QUOTED_WEIGHT * candidate.quoted)
+    return max(matched, _QUOTED_IDF * candidate.quoted)
 
 
 def _strength(candidate: Candidate) -> float:
-    found = candidate.alignment
-    if candidate.quoted or not found:
-        return _weight(candidate)
-    return 0.0 if found.only_in_class else found.strength
+    alignment = candidate.alignment
+    if candidate.quoted or not alignment:
+        return _matched_idf(candidate)
+    return 0.0 if alignment.only_in_class else alignment.strength
 
 
-def _lacks(candidate: Candidate) -> float:
-    """The share of its template that isn't there."""
-    found = candidate.alignment
+def _missing_share(candidate: Candidate) -> float:
+    """Return the share of its template that the text lacks."""
+    alignment = candidate.alignment
     if candidate.quoted:
         return 0.0
-    return 1.0 if not found or found.only_in_class else 1 - found.matched / found.total
+    return 1 - alignment.coverage if alignment and not alignment.only_in_class else 1
 
 
-def are_apart(a: Candidate, b: Candidate) -> bool:
+def _are_apart(a: Candidate, b: Candidate) -> bool:
     return not a.overlap(b) and a.entry.family != b.entry.family
 
 

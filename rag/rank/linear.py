@@ -1,18 +1,20 @@
 """Linear models over named features."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from operator import mul
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-Seen = TypeVar("Seen")  # What a model's features are computed from.
+from rag.retrieve import Candidate
+
+Input = TypeVar("Input")  # What a model's features are computed from.
 Values = Sequence[float]  # Of features, or their weights, in a model's order.
 
 
 class Sign(Enum):
-    """A few hundred queries can give a weight the wrong sign, so common sense fixes it."""
+    """The sign that a weight is held to in fitting, as few queries can give it the wrong one."""
 
     FOR = 1
     AGAINST = -1
@@ -20,30 +22,44 @@ class Sign(Enum):
 
 
 @dataclass(frozen=True)
-class Feature(Generic[Seen]):
+class Feature(Generic[Input]):
     name: str
     meaning: str
     sign: Sign
-    group: str  # Features that look at one kind of sign.
-    of: Callable[[Seen], float]
+    group: str  # Related features, which the quality tests switch off together.
+    of: Callable[[Input], float]
 
 
-def feature(sign: Sign, group: str) -> Callable[[Callable[[Seen], float]], Feature[Seen]]:
+def feature(sign: Sign, group: str) -> Callable[[Callable[[Input], float]], Feature[Input]]:
     """Make a function a feature. Its name is the weight's, and its docstring the meaning."""
     return lambda of: Feature(of.__name__, of.__doc__ or "", sign, group, of)
 
 
-class Model(Generic[Seen]):
-    def __init__(self, *namespaces: dict[str, object]) -> None:
-        """Has every feature that these modules define."""
-        self.features: list[Feature[Seen]] = [
+BIAS = Feature[Any]("bias", "The intercept.", Sign.EITHER, "bias", lambda _: 1.0)
+
+
+class Model(Generic[Input]):
+    def __init__(self, *namespaces: Mapping[str, object]) -> None:
+        """Collect the features of these modules' namespaces, in the order of their definition."""
+        self.features: list[Feature[Input]] = [
             value for names in namespaces for value in names.values() if isinstance(value, Feature)
         ]
         self.names = [one.name for one in self.features]
         self._functions = [one.of for one in self.features]
 
-    def values(self, seen: Seen) -> Values:
-        return [of(seen) for of in self._functions]
+    def values(self, evidence: Input) -> Values:
+        return [of(evidence) for of in self._functions]
+
+
+@dataclass(slots=True, eq=False)
+class Scored:
+    candidate: Candidate
+    features: Values
+    log_odds: float
+    probability: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.probability = probability(self.log_odds)
 
 
 def weigh(values: Values, weights: Values) -> float:

@@ -17,7 +17,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 class Weights:
     paste: Values  # The log odds that a record printed a message.
     paste_verdict: Values  # The log odds that it is also the root cause.
-    question: Values  # Ranks the records for a question.
+    question: Values  # How well a record fits a question, relative to the others.
     question_verdict: Values  # The log odds that a ranked record is the right one.
     guess_verdict: Values  # The same, where a guessed message helped to rank it.
 

@@ -1,8 +1,6 @@
-"""Stage 2. From a paste to candidates: by code, template and frame, or by words and meaning."""
+"""Stage 2. Find candidates by template, code and frame (structural.py), or by hybrid.py."""
 
 from rag.retrieve.candidate import Candidate
-from rag.retrieve.form import by_form
-from rag.retrieve.topics import by_guess, by_topic, with_rewordings
 from rag.retrieve.view import IndexView
 
-__all__ = ["Candidate", "IndexView", "by_form", "by_guess", "by_topic", "with_rewordings"]
+__all__ = ["Candidate", "IndexView"]

@@ -1,18 +1,15 @@
-"""Line a template up with a text, word by word, and read off the values in its placeholders."""
+"""Align a template with a text, word by word, and read off its placeholders' values."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby, pairwise
 
 from index.text.template import Slot, Template, codes_in
 from index.text.words import words
-from rag.retrieve.pairing import WORDS_IN_A_REWORDING, Text, pair_words
+from rag.retrieve.pairing import WORDS_IN_A_REWORDING, Pair, Text, pair_words
 
-__all__ = ["Alignment", "Text", "align"]
-
-_FOREIGN_WORDS = 6  # More of them than this say nothing new, and each costs a look-up.
+_INSERTED_WORDS = 6  # Further inserted words say nothing new, and each costs an idf look-up.
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
 _NUMERIC = re.compile(
     r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
@@ -26,57 +23,74 @@ _NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "
 _LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
 
 
-@dataclass(slots=True)
 class Alignment:
-    template: Template
-    text: Text
-    pairs: list[tuple[int, int]]  # A template word, and the text word that it matched.
-    matched: float  # The summed idf of the matched words.
-    missing: float  # That of the template's words which the text should have, but lacks.
-    cut_off: float  # That of those which lie beyond either end of the text.
-    inserted: int  # Words of the clauses that neither the template nor a placeholder explains.
-    filled: int  # Words of the clauses that stand in placeholders.
-    foreign: float  # The summed idf of the inserted words.
-    negated: bool  # Only one of the two has a negation, in the stretch that they share.
-    # What follows from those. The ranking reads each many times, so it is worked out once.
-    first: int = field(init=False)
-    last: int = field(init=False)
-    taken: int = field(init=False)  # A bit for each matched word of the text.
-    total: float = field(init=False)  # The summed idf of all the template's words.
-    # The amount of matched text, less for what the template has and the text doesn't.
-    strength: float = field(init=False)
-    only_in_class: bool = field(init=False)  # All that matched is in the exception's class.
-    ends_in_placeholder: bool = field(init=False)
-    whole: bool = field(init=False)  # The template is there in full,
-    verbatim: bool = field(init=False)  # with its case and punctuation;
-    fills_clause: bool = field(init=False)  # and accounts for every word of its clauses;
-    spans_message: bool = field(init=False)  # and is the message from end to end.
+    """How a template matches a text. All is measured at once, as ranking reads it many times."""
 
-    def __post_init__(self) -> None:
-        pairs, text, size = self.pairs, self.text, len(self.template.words)
-        self.first, self.last = pairs[0][1], pairs[-1][1]
-        self.taken = sum([1 << j for _, j in pairs])
+    def __init__(
+        self, template: Template, text: Text, pairs: list[Pair], idf: Callable[[str], float]
+    ) -> None:
+        self.template, self.text, self.pairs = template, text, pairs
+        (head, first), (tail, last) = pairs[0], pairs[-1]
+        self.first, self.last = first, last  # The positions of the text's outermost matched words.
+        self.mask = sum([1 << j for _, j in pairs])  # A bit for each matched word of the text.
+        start, end = text.clause(first, last)
+        weights, gaps, size = list(map(idf, template.words)), template.gaps, len(template.words)
+
+        # The text's words around the matched ones fill a placeholder, or were inserted.
+        self.filled = 0
+        inserted: list[str] = []
+        lacked = list(template.words[max(0, head - 2) : head])
+        self.matched = weights[head]  # The summed idf of the matched words.
+        for (i, j), (next_i, next_j) in pairwise(pairs):
+            self.matched += weights[next_i]
+            if next_i - i > 1:
+                lacked += template.words[i + 1 : next_i]
+            if next_j - j == 1:
+                continue
+            if gaps.isdisjoint(range(i + 1, next_i + 1)):
+                inserted += text.words[j + 1 : next_j]
+            else:
+                self.filled += next_j - j - 1
+        if head in gaps:
+            self.filled += first - start
+        else:
+            inserted += text.words[start:first]
+        # Only one of the two has a negation. One after the match is another thought's.
+        self.negated = _NEGATIONS.isdisjoint(inserted) != _NEGATIONS.isdisjoint(lacked)
+        if tail + 1 in gaps:
+            self.filled += end - last - 1
+        else:
+            inserted += text.words[last + 1 : end]
+        self.inserted = len(inserted)
+        self.inserted_idf = sum(map(idf, inserted[:_INSERTED_WORDS]))
+
+        # The template's unmatched words, as summed idfs, are cut off if they lie beyond an end of
+        # the text, and missing if the text has other words in their place.
+        mid_word = first == 1 and head > 0 and template.words[head - 1].endswith(text.words[0])
+        head_cut = start <= text.body and (head in gaps or first == start or mid_word)
+        tail_cut = tail + 1 in gaps or last == len(text.words) - 1
+        since, until = head if head_cut else 0, tail + 1 if tail_cut else size
+        self.cut_off = sum(weights[:since]) + sum(weights[until:])
+        self.missing = sum(weights[since:until]) - self.matched if until - since > len(pairs) else 0
         self.total = self.matched + self.missing + self.cut_off
+        self.coverage = self.matched / self.total
         expected = self.matched + self.missing + _CUT_OFF_COST * self.cut_off
-        self.strength = self.matched * self.matched / expected
-        self.only_in_class = self.last < text.body
-        self.ends_in_placeholder = size in self.template.gaps and pairs[-1][0] == size - 1
-        self.whole = len(pairs) == size
-        self.verbatim = self.whole and _is_verbatim(self.template, text)
-        self.fills_clause = self.whole and not self.inserted
-        self.spans_message = (
-            self.fills_clause
-            and self.verbatim
-            and self.first == text.body
-            and (self.ends_in_placeholder or self.last == len(text.words) - 1)
-        )
+        self.strength = self.matched * self.matched / expected  # Matched idf times its recall.
+
+        self.only_in_class = last < text.body  # All that matched is in the exception's class.
+        self.ends_in_placeholder = size in gaps and tail == size - 1
+        self.whole = len(pairs) == size  # Every word of the template matched.
+        self.verbatim = self.whole and _is_verbatim(template, text)  # Case and punctuation too.
+        self.fills_clause = self.whole and not inserted  # Its clauses have no other word.
+        is_all = first == text.body and (self.ends_in_placeholder or last == len(text.words) - 1)
+        self.spans_message = self.fills_clause and self.verbatim and is_all
 
     @property
     def opens_clause(self) -> bool:
         return self.pairs[0][0] == 0 and (self.first in self.text.breaks or 0 in self.template.gaps)
 
     @property
-    def misfits(self) -> bool:
+    def mistyped(self) -> bool:
         """Whether a %d holds no number, or a %q no quoted text."""
         for slot in self.template.slots:
             start = _value_start(slot.name)
@@ -100,7 +114,7 @@ class Alignment:
         )
 
     def examples(self) -> list[tuple[Slot, bool]]:
-        """Each example value of the template that the text reaches, and whether it has the same."""
+        """Return each example value that the text reaches, with whether the text has it too."""
         found = []
         for slot in self.template.slots:
             if slot.example and (value := self._between(slot.position)).strip(" .…"):
@@ -111,7 +125,7 @@ class Alignment:
         return self.text.text[self.text.starts[self.first] : self.text.ends[self.last]]
 
     def values(self) -> dict[str, str]:
-        """What the text has in the place of each placeholder. Repeated names get a number."""
+        """Return the text's value for each placeholder. Repeated names get a number."""
         values: dict[str, str] = {}
         for slot, value in self.filled_slots():
             name, count = slot.name, 1
@@ -129,7 +143,7 @@ class Alignment:
                     yield slot, value
 
     def _between(self, position: int) -> str:
-        """The text between two of the template's words, or from one of them to a line's edge."""
+        """Return the text between two of the template's words, or from one to a line's edge."""
         text, at = self.text, dict(self.pairs)
         before, after = at.get(position - 1), at.get(position)
         if before is not None and after is not None:
@@ -170,12 +184,8 @@ def _split(text: str, slots: list[Slot]) -> list[str]:
     values = []
     for slot, following in pairwise(slots):
         separator = slot.after if slot.after in text else slot.after.strip()
-        if (
-            separator in text
-            and separator
-            and following is slots[-1]
-            and _NUMERIC.fullmatch(following.name)
-        ):
+        ends_in_number = following is slots[-1] and _NUMERIC.fullmatch(following.name)
+        if separator and separator in text and ends_in_number:
             value, _, text = text.strip().rpartition(separator)  # As in the address ":::3000".
         elif separator:
             value, _, text = text.strip().partition(separator)
@@ -186,52 +196,6 @@ def _split(text: str, slots: list[Slot]) -> list[str]:
 
 
 def align(template: Template, text: Text, idf: Callable[[str], float]) -> Alignment | None:
+    """Return the template's alignment with the text, or None if they share no word."""
     pairs = pair_words(template, text)
-    if not pairs:
-        return None
-    return _measure(template, text, pairs, idf)
-
-
-def _measure(
-    template: Template, text: Text, pairs: list[tuple[int, int]], idf: Callable[[str], float]
-) -> Alignment:
-    (head, first), (tail, last) = pairs[0], pairs[-1]
-    start, end = text.clause(first, last)
-    weights, gaps = list(map(idf, template.words)), template.gaps
-    # The text's words between, before and after the matched ones are a value, or were inserted.
-    filled = 0
-    inserted: list[str] = []
-    lacked = list(template.words[max(0, head - 2) : head])
-    matched = weights[head]
-    for (i, j), (next_i, next_j) in pairwise(pairs):
-        matched += weights[next_i]
-        if next_i - i > 1:
-            lacked += template.words[i + 1 : next_i]
-        if next_j - j == 1:
-            continue
-        if gaps.isdisjoint(range(i + 1, next_i + 1)):
-            inserted += text.words[j + 1 : next_j]
-        else:
-            filled += next_j - j - 1
-    if head in gaps:
-        filled += first - start
-    else:
-        inserted += text.words[start:first]
-    # What follows the match is another thought, and may have a negation of its own.
-    negated = _NEGATIONS.isdisjoint(inserted) != _NEGATIONS.isdisjoint(lacked)
-    if tail + 1 in gaps:
-        filled += end - last - 1
-    else:
-        inserted += text.words[last + 1 : end]
-
-    # A text is cut off only where it has no other words in the place of the template's.
-    torn = first == 1 and head > 0 and template.words[head - 1].endswith(text.words[0])
-    head_cut = start <= text.body and (head in gaps or first == start or torn)
-    tail_cut = tail + 1 in gaps or last == len(text.words) - 1
-    since, until = head if head_cut else 0, tail + 1 if tail_cut else len(weights)
-    cut_off = sum(weights[:since]) + sum(weights[until:])
-    missing = sum(weights[since:until]) - matched if until - since > len(pairs) else 0.0
-    foreign = sum(map(idf, inserted[:_FOREIGN_WORDS]))
-    return Alignment(
-        template, text, pairs, matched, missing, cut_off, len(inserted), filled, foreign, negated
-    )
+    return Alignment(template, text, pairs, idf) if pairs else None

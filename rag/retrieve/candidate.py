@@ -1,4 +1,4 @@
-"""What retrieval gives: a record that may be the one, and what was seen of it."""
+"""The result of retrieval: an entry that may be the right one, and how it matched."""
 
 from dataclasses import dataclass, field
 
@@ -8,16 +8,16 @@ from rag.retrieve.alignment import Alignment
 
 
 @dataclass(slots=True)
-class Topic:
-    """How close a record is to a text, apart from its template. Shares are weighted by idf."""
+class Relevance:
+    """An entry's keyword and vector scores for a query."""
 
-    in_record: float  # The share of the text's words that the record has,
-    distinctive: float  # the same, with idf counted among the candidates alone,
-    phrases: float  # and the share of the text's word pairs.
-    of_message: float  # The share of the message's words that the text has.
-    weight: float  # The summed idf of the shared words.
-    shared: list[str]
-    similarity: float | None  # 0 for unrelated texts and 1 for related ones, under any model.
+    query_coverage: float  # The share of the query's words that the entry has, weighted by idf.
+    local_coverage: float  # The same, with idf counted among the candidates alone.
+    phrase_coverage: float  # The share of the query's word pairs that the entry has.
+    message_coverage: float  # The share of the entry's message words that the query has.
+    shared_idf: float  # The summed idf of `shared_words`.
+    shared_words: list[str]
+    similarity: float | None  # The cosine, scaled to 0 if unrelated and 1 if related.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +26,8 @@ class FrameMatch:
 
     place: Place
     depth: int  # How far from the innermost the frame is.
-    line: int | None  # The frame's,
-    lines_off: int  # and how far that is from the record's.
+    line: int | None  # The frame's line number.
+    lines_off: int  # Its distance from the record's line.
     quotes_raise: bool  # Its source line is the one that raises this message.
 
 
@@ -38,26 +38,26 @@ class Candidate:
     alignment: Alignment | None = None
     code: str = ""  # The record's error code, if the text has it.
     frame: FrameMatch | None = None
-    topic: Topic | None = None
+    relevance: Relevance | None = None
     quoted: bool = field(init=False)  # The traceback quotes the line that raises it.
-    has_own_code: bool = field(init=False)  # `code` names the record, and doesn't just stand in it.
-    # It is quoted, or fills a clause, which may be the exception's class alone.
+    has_own_code: bool = field(init=False)  # `code` is its error code, not a word of its message.
+    # Its raising line is quoted, or it fills a clause, which may be the exception's class alone.
     is_exact: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        code, entry = self.code, self.entry
+        own_codes = (self.entry.error_code, *self.entry.other_codes)
         self.quoted = self.frame is not None and self.frame.quotes_raise
-        self.has_own_code = bool(code) and (code == entry.error_code or code in entry.other_codes)
+        self.has_own_code = bool(self.code) and self.code in own_codes
         self.is_exact = self.quoted or (self.alignment is not None and self.alignment.fills_clause)
 
     @property
     def is_exact_in_words(self) -> bool:
         """Whether it is exact by more than the exception's class."""
-        found = self.alignment
-        return self.is_exact and (self.quoted or not (found and found.only_in_class))
+        alignment = self.alignment
+        return self.is_exact and (self.quoted or not (alignment and alignment.only_in_class))
 
     def overlap(self, other: "Candidate") -> float:
-        """The share of its matched words that `other` matched too: do they compete for them?"""
+        """Return the share of this candidate's matched words that `other` matched too."""
         ours, theirs = self.alignment, other.alignment
         if self.message is not other.message:
             return 0.0
@@ -68,7 +68,7 @@ class Candidate:
         # A class alone, or a code in other words, claims the whole message.
         if ours.only_in_class if ours.whole else self.has_own_code:
             return 1.0
-        return (ours.taken & theirs.taken).bit_count() / len(ours.pairs)
+        return (ours.mask & theirs.mask).bit_count() / len(ours.pairs)
 
     def competes_with(self, other: "Candidate") -> bool:
         """Whether most of its matched words are the other's too."""

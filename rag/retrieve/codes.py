@@ -1,4 +1,4 @@
-"""Error codes in a text, and which of them a record has."""
+"""Find error codes in a text, and match them with an entry's."""
 
 import re
 
@@ -14,17 +14,10 @@ _MAYBE_CODE = re.compile(
 
 
 def possible_codes(text: str) -> dict[str, str]:
-    """As written, by their lower case. A text of one word may itself be a code."""
-    codes = (
-        _MAYBE_CODE.findall(text)[:40]
-        if " " in text.strip()
-        else [text.strip(" ?"), *codes_in(text)]
-    )
-    return {
-        code.lower(): code
-        for code in codes
-        if not code.isdigit() or len(code) > 3 or " " not in text
-    }
+    """Map each possible code, in lower case, to its spelling. A lone word may be a code."""
+    is_one_word = " " not in text.strip()
+    codes = [text.strip(" ?"), *codes_in(text)] if is_one_word else _MAYBE_CODE.findall(text)[:40]
+    return {c.lower(): c for c in codes if not c.isdigit() or len(c) > 3 or " " not in text}
 
 
 def shared_code(entry: Entry, codes: dict[str, str]) -> str:

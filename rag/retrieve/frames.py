@@ -1,7 +1,6 @@
-"""Which records a paste's frames point to."""
+"""Match a paste's stack frames with the places where records are raised."""
 
 import re
-from collections.abc import Collection
 
 from index.entry import Entry
 from rag.parse import Frame, Message
@@ -14,25 +13,21 @@ _RAISES = re.compile(r"(?:raise|assert|throw)\b")
 
 
 def in_raising_file(view: IndexView, message: Message) -> list[Entry]:
-    return [
-        entry
-        for frame in message.frames[:1]
-        for entry in view.lookup.entries(view.search.by_file(frame.path, view.only))
-    ]
+    if not message.frames:
+        return []
+    return view.lookup.entries(view.snapshot.by_file(message.frames[0].path, view.filter))
 
 
 def raised_by_last_frame(view: IndexView, message: Message) -> list[Entry]:
-    """The entries of the innermost frame's file whose message is the one that it raises."""
+    """Return the entries of the innermost frame's file whose message its source line raises."""
     source = message.frames[0].source if message.frames else ""
     if not _RAISES.match(source) or source.endswith("("):
         return []
     return [entry for entry in in_raising_file(view, message) if _raises(source, entry.message)]
 
 
-def match_frames(
-    view: IndexView, entries: Collection[Entry], message: Message
-) -> dict[int, FrameMatch]:
-    """For each entry that has one, the copy nearest to the innermost frame."""
+def match_frames(view: IndexView, entries: list[Entry], message: Message) -> dict[int, FrameMatch]:
+    """Return, by entry number, the match with the innermost frame that is in the entry's file."""
     frames = (message.frames or message.logged_at)[:_FRAMES_COMPARED]
     if not frames or not entries:
         return {}
@@ -55,18 +50,14 @@ def match_frames(
 
 
 def _in_another_package(frame: Frame, path: str, package: str) -> bool:
-    """Every project has a utils.py, and projects copy whole folders from each other."""
+    """Whether the frame is another installed package's: every project has a utils.py."""
     _, installed, inside = frame.path.rpartition("-packages/")
-    folders = inside.lower().split("/")[:-1]
-    return (
-        bool(installed and folders)
-        and package not in folders
-        and folders[0] not in path.lower().split("/")
-    )
+    folders = inside.lower().split("/")[:-1] if installed else []
+    return bool(folders) and package not in folders and folders[0] not in path.lower().split("/")
 
 
 def _shared_folders(ours: str, theirs: str) -> int:
-    """How many folders above the file agree; -1 if the file's name doesn't."""
+    """Return how many folders above the file agree, or -1 if the file's name doesn't."""
     count = -1
     for a, b in zip(reversed(ours.split("/")), reversed(theirs.split("/")), strict=False):
         if a != b:

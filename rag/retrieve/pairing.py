@@ -2,18 +2,21 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from index.text.stems import stem_each
 from index.text.template import Template
 from index.text.words import STOP_WORDS, WORD
 
-# Of a text. In the middle of a longer one stands a value, such as a list.
+# A text is cut to this many words, from its middle, where a long value mostly stands.
 MAX_WORDS, _LAST_WORDS = 260, 30
 _WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
 WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
 # What ends a clause, or opens a quoted message.
 _BREAK = re.compile(r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|\]\s|\s\"(?=[^\"\n]{1,80}: )")
+
+
+Pair = tuple[int, int]  # Positions: a template's word, and the text's word that it matches.
 
 
 class Text:
@@ -32,56 +35,39 @@ class Text:
         for position, key in enumerate(self.keys):
             self.positions.setdefault(key, []).append(position)
         breaks = {bisect_left(self.starts, match.end()) for match in _BREAK.finditer(text)}
-        self.breaks = sorted({0, *breaks, len(found)})
+        self.breaks = sorted({0, *breaks, len(found)})  # Where each clause starts, and the end.
         self.body = bisect_left(self.starts, len(error_class))  # The first word after the class.
         self.flat = "".join(text.split())
 
-    @property
-    def clauses(self) -> int:
-        return len(self.breaks) - 1
-
     def clause(self, first: int, last: int) -> tuple[int, int]:
-        """The words, as a half-open range, of the clauses that these two words lie in."""
-        return (
-            self.breaks[bisect_right(self.breaks, first) - 1],
-            self.breaks[bisect_right(self.breaks, last)],
-        )
+        """Return the half-open range of words of the clauses that these two words lie in."""
+        breaks = self.breaks
+        return breaks[bisect_right(breaks, first) - 1], breaks[bisect_right(breaks, last)]
 
     def same_line(self, first: int, last: int) -> bool:
         return "\n" not in self.text[self.starts[first] : self.starts[last]]
 
 
-@lru_cache(maxsize=20_000)
-def _keys(words: tuple[str, ...]) -> list[str]:
-    return stem_each(words)
+_keys = lru_cache(maxsize=20_000)(stem_each)
 
 
-def pair_words(template: Template, text: Text) -> list[tuple[int, int]]:
+def pair_words(template: Template, text: Text) -> list[Pair]:
     """Anchor on the longest run of words in common, then grow it in both directions."""
     keys = _keys(template.words)
-    options = [
-        [*_grow(keys, template.gaps, text, a, -1)[::-1], a, *_grow(keys, template.gaps, text, a, 1)]
-        for a in _anchors(keys, template.gaps, text)
-    ]
+    grow = partial(_grow, keys, template.gaps, text)
+    options = [[*grow(a, -1)[::-1], a, *grow(a, 1)] for a in _anchors(keys, template.gaps, text)]
     if not options:
         return []
     pairs = max(options, key=lambda pairs: (len(pairs), pairs[0][1] - pairs[-1][1]))
-
-    return _with_cut_word(template, text, pairs)
-
-
-def _with_cut_word(
-    template: Template, text: Text, pairs: list[tuple[int, int]]
-) -> list[tuple[int, int]]:
-    """A text may stop in the middle of the template's next word."""
+    # A text may stop in the middle of the template's next word.
     i, j = pairs[-1][0] + 1, pairs[-1][1] + 1
     at_end = j == len(text.words) - 1 and i < len(template.words) and i not in template.gaps
     return [*pairs, (i, j)] if at_end and template.words[i].startswith(text.words[j]) else pairs
 
 
-def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[tuple[int, int]]:
-    """Where the longest common run starts. A short run may stand in several places."""
-    best: list[tuple[int, int]] = []
+def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[Pair]:
+    """Return where the longest common run starts. A short run may stand in several places."""
+    best: list[Pair] = []
     best_length = 0
     theirs, size, text_size = text.keys, len(keys), len(text.keys)
     i = 0
@@ -106,9 +92,8 @@ def _anchors(keys: list[str], gaps: frozenset[int], text: Text) -> list[tuple[in
     return best
 
 
-def _grow(
-    keys: list[str], gaps: frozenset[int], text: Text, anchor: tuple[int, int], step: int
-) -> list[tuple[int, int]]:
+def _grow(keys: list[str], gaps: frozenset[int], text: Text, anchor: Pair, step: int) -> list[Pair]:
+    """Return the further pairs after the anchor (step 1), or before it (step -1)."""
     pairs = []
     theirs, text_size = text.keys, len(text.keys)
     j, reach, skipped = anchor[1], WORDS_IN_A_REWORDING, 0

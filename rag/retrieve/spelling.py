@@ -1,4 +1,4 @@
-"""How people type: the words around what they ask about, and slips of the finger."""
+"""Clean up a typed question: drop filler words, and correct typos."""
 
 import string
 
@@ -20,24 +20,24 @@ _FILLER = frozenset(
 )
 
 
-def without_chat(text: str) -> str:
-    """The encoder's time goes by the word, and these change nothing in what it finds."""
+def without_filler(text: str) -> str:
+    """Drop the words that cost the encoder time and change nothing in what it finds."""
     return " ".join(w for w in text.split() if w.lower().strip(",?") not in _FILLER) or text
 
 
-def respelt(search: Snapshot, text: str) -> str:
-    """Mend words that no record has, if one slip leads to a word that some message does."""
+def correct_typos(snapshot: Snapshot, text: str) -> str:
+    """Correct up to two words that no record has, if one edit gives a word of some message."""
     plain = [w for w in words(text) if w.isalpha() and 5 <= len(w) <= 16 and w not in CHAT_WORDS]
-    unknown = [word for word, (_, count) in search.keywords(plain[:40]).items() if not count]
+    unknown = [word for word, (_, count) in snapshot.keywords(plain[:40]).items() if not count]
     for word in unknown[:2]:
-        count, best = max((search.messages_with(edit), edit) for edit in _slips(word))
+        count, best = max((snapshot.messages_with(edit), edit) for edit in _edits(word))
         if count:
             text = text.replace(word, best)
     return text
 
 
-def _slips(word: str) -> set[str]:
-    """With one letter dropped, swapped, added or changed. The first letter is rarely wrong."""
+def _edits(word: str) -> set[str]:
+    """Return the words one deletion, swap, insertion or change away, with the same first letter."""
     splits = [(word[:n], word[n:]) for n in range(1, len(word) + 1)]
     edits = {a + b[1:] for a, b in splits} | {a + b[1:2] + b[:1] + b[2:] for a, b in splits}
     # Changing a letter of a short word makes another real word: "giant", "grant".

@@ -1,4 +1,4 @@
-"""Entries' texts, made ready for looking up a question's words in them."""
+"""Entries' texts, normalised and cached, for looking up a query's words in them."""
 
 import string
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from rag.retrieve.view import IndexView
 
 _COMMON_STEMS = frozenset(stems(" ".join(COMMON_WORDS)))
 _PROSE = 6000  # Characters of a record in which words are looked for.
-_KEPT = 4096  # About 12 MB.
+_CACHE_SIZE = 4096  # About 12 MB.
 _SPACES = bytes.maketrans(
     f"{string.punctuation}\n\t".encode(), b" " * (len(string.punctuation) + 2)
 )
@@ -22,32 +22,28 @@ _SPACES = bytes.maketrans(
 class EntryText(NamedTuple):
     entry: Entry
     spaced: str  # All that it says, in lower case, with spaces for punctuation.
-    message_stems: tuple[str, ...]  # The distinct ones, but for those that any error has.
+    message_stems: tuple[str, ...]  # Distinct, and without those that any error has.
 
 
 # The same few records are near to many questions. Their texts go when their snapshot does, so a
-# fix that is kept or deleted shows here as soon as it does in the searches.
-_kept: WeakKeyDictionary[Snapshot, tuple[Lookup, dict[int, EntryText]]] = WeakKeyDictionary()
+# fix that is added or deleted shows here as soon as it does in the searches.
+_caches: WeakKeyDictionary[Snapshot, tuple[Lookup, dict[int, EntryText]]] = WeakKeyDictionary()
 
 
 def entry_texts(view: IndexView, numbers: Collection[int]) -> list[EntryText]:
-    """In the order of their numbers."""
-    lookup, kept = _kept.get(view.search, (None, {}))
-    if lookup is not view.lookup or len(kept) > _KEPT:
-        kept = {}
-        _kept[view.search] = view.lookup, kept
-    texts = {number: text for number in numbers if (text := kept.get(number))}
+    """Return these entries' texts, in the order of their numbers."""
+    lookup, cache = _caches.get(view.snapshot, (None, {}))
+    if lookup is not view.lookup or len(cache) > _CACHE_SIZE:
+        cache = {}
+        _caches[view.snapshot] = view.lookup, cache
+    texts = {number: text for number in numbers if (text := cache.get(number))}
     if missing := [number for number in numbers if number not in texts]:
-        loaded = _load(view, missing)
-        kept |= loaded
+        entries = view.lookup.entries(missing)
+        prose = view.lookup.prose([entry.number for entry in entries if entry.documented])
+        loaded = {entry.number: _prepare(entry, prose.get(entry.number, "")) for entry in entries}
+        cache |= loaded
         texts |= loaded
     return [texts[number] for number in sorted(texts)]
-
-
-def _load(view: IndexView, numbers: list[int]) -> dict[int, EntryText]:
-    entries = view.lookup.entries(numbers)
-    prose = view.lookup.prose([entry.number for entry in entries if entry.documented])
-    return {entry.number: _prepare(entry, prose.get(entry.number, "")) for entry in entries}
 
 
 def _prepare(entry: Entry, prose: str) -> EntryText:
@@ -58,5 +54,5 @@ def _prepare(entry: Entry, prose: str) -> EntryText:
 
 
 def _spaced(text: str) -> str:
-    """Bytes translate far faster than text."""
+    """Lower the case and turn punctuation into spaces, as bytes, which translate far faster."""
     return text.lower().encode().translate(_SPACES).decode()

@@ -18,10 +18,9 @@ from bench.synthetic.values import fill
 from index.entry import Filter
 from index.provenance import ADDED
 from rag.parse import parse
-from rag.rank import Weights, fitted_weights
 from rag.rank.features import MODELS, PASTE
 from rag.rank.linear import Model, Sign, feature
-from rag.rank.weights import WEIGHTS_FILE
+from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 from rag.retrieve import IndexView
 from rag.search import search
 from tests.support import WordEncoder, many, record

@@ -6,7 +6,8 @@ from markdown_it import MarkdownIt
 from index.text.template import parse_template
 from rag.answer.markdown import code, to_markdown
 from rag.model import Block
-from rag.retrieve.alignment import Text, align
+from rag.retrieve.alignment import align
+from rag.retrieve.pairing import Text
 
 
 def aligned(message, text):

@@ -1,4 +1,4 @@
-"""One file a language: how it prints a frame, and what gives its output away."""
+"""One file for each language: how it prints a frame, and what identifies its output."""
 
 import re
 
@@ -8,17 +8,15 @@ from rag.parse.dialects import Language, discover
 LANGUAGES: list[Language] = sorted(
     discover(__name__, "LANGUAGE"), key=lambda language: not language.frames_first
 )
-_LIBRARIES = [
-    (language, re.compile(language.library)) for language in LANGUAGES if language.library
-]
+_LIBRARIES = [(x, re.compile(x.library)) for x in LANGUAGES if x.library]
 _RUNTIMES = re.compile("|".join(x.runtime_path for x in LANGUAGES if x.runtime_path))
 
 
-def is_runtimes(path: str) -> bool:
+def is_runtime_path(path: str) -> bool:
     return bool(_RUNTIMES.match(path))
 
 
 def library_of(path: str) -> tuple[Language, str] | None:
-    """The installed library that a frame's path lies in."""
+    """Return the language and name of the installed library that a frame's path lies in."""
     found = ((language, pattern.match(path)) for language, pattern in _LIBRARIES)
     return next(((language, name[1]) for language, name in found if name), None)

@@ -1,22 +1,11 @@
 """Go."""
 
-import re
-
-from rag.parse.dialects import Language, frame
-from rag.parse.model import Frame
-
-_FRAME = re.compile(r"(\S{1,400}\.(?:go|s)):(\d{1,9})(?: \+0x[0-9a-f]+.*)?$")
-
-
-def _read_frame(text: str) -> Frame | None:
-    found = _FRAME.match(text) if ".go:" in text or ".s:" in text else None
-    return frame(found[1], found[2]) if found else None
-
+from rag.parse.dialects import Language, frame_reader
 
 LANGUAGE = Language(
     "go",
-    _read_frame,
-    giveaways=("goroutine ", ".go:", "rpc error: code"),
+    frame_reader(r"(?P<path>\S{1,400}\.(?:go|s)):(?P<line>\d{1,9})(?: \+0x[0-9a-f]+.*)?$"),
+    markers=("goroutine ", ".go:", "rpc error: code"),
     library=r".*/pkg/mod/[^@]*?([^/@]+)(?:/v\d+)?@",
     commands=("go",),
     summary=r"exit status \d+$|FAIL\b",

@@ -1,26 +1,15 @@
 """JavaScript and TypeScript, as Node prints them."""
 
-import re
-
-from rag.parse.dialects import Language, frame
-from rag.parse.model import Frame
-
-_FRAME = re.compile(
-    r"at (?:async )?(?:([^()]{1,200}) \()?(?:file://)?"
-    r"([^()]{1,400}?\.[cm]?[jt]sx?|node:[\w/]{1,100}|<anonymous>)(?:\?[\w=.&]{0,80})?"
-    r"(?::(\d{1,9})(?::\d+)?)?\)?(?: \{)?$"
-)
-
-
-def _read_frame(text: str) -> Frame | None:
-    found = _FRAME.match(text)
-    return frame(found[2], found[3], found[1]) if found else None
-
+from rag.parse.dialects import Language, frame_reader
 
 LANGUAGE = Language(
     "javascript",
-    _read_frame,
-    giveaways=("node_modules", "(node:", "npm ERR", "npm error"),
+    frame_reader(
+        r"at (?:async )?(?:[^()]{1,200} \()?(?:file://)?"
+        r"(?P<path>[^()]{1,400}?\.[cm]?[jt]sx?|node:[\w/]{1,100}|<anonymous>)(?:\?[\w=.&]{0,80})?"
+        r"(?::(?P<line>\d{1,9})(?::\d+)?)?\)?(?: \{)?$"
+    ),
+    markers=("node_modules", "(node:", "npm ERR", "npm error"),
     commands=("node", "npm", "npx", "yarn", "pnpm", "tsc"),
     summary=r"Found \d+ errors? in",
     runtime_path=r"node:|<anonymous>",

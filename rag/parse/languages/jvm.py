@@ -6,7 +6,7 @@ from rag.parse.dialects import Language, frame
 from rag.parse.model import Frame
 
 _FRAME = re.compile(
-    r"(?:at )?(?:[\w.@-]{0,80}/{1,2})?([\w$.]{1,300})\.([\w$<>-]{1,200}) ?"
+    r"(?:at )?(?:[\w.@-]{0,80}/{1,2})?([\w$.]{1,300})\.[\w$<>-]{1,200} ?"
     r"\((?:(\w+\.(?:java|kt|scala|groovy))(?::(\d{1,9}))?|Native Method|Unknown Source[:\d]*)\)"
 )
 
@@ -16,14 +16,14 @@ def _read_frame(text: str) -> Frame | None:
     if not found:
         return None
     *package, class_name = found[1].split(".")
-    file = found[3] or f"{class_name.partition('$')[0]}.java"
-    return frame("/".join([*package, file]), found[4], found[2])
+    file = found[2] or f"{class_name.partition('$')[0]}.java"
+    return frame("/".join([*package, file]), found[3])
 
 
 LANGUAGE = Language(
     "jvm",
     _read_frame,
-    giveaways=("java.lang.", 'Exception in thread "'),
+    markers=("java.lang.", 'Exception in thread "'),
     commands=("java", "javac", "mvn", "gradle", "gradlew"),
     summary=r"compilation failed|BUILD FAIL|-> \[Help|To see the full stack|Re-run Maven"
     r"|For more information about the errors",
@@ -31,12 +31,6 @@ LANGUAGE = Language(
     preamble=r'Exception in thread "[^"]{0,200}" ',
     noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",
     generic_classes=frozenset(
-        [
-            "RuntimeException",
-            "IllegalArgumentException",
-            "IllegalStateException",
-            "IOException",
-            "Exception",
-        ]
+        f"{kind}Exception" for kind in ("", "Runtime", "IllegalArgument", "IllegalState", "IO")
     ),
 )

@@ -1,37 +1,36 @@
 """Python, with the tracebacks of IPython, rich and pytest."""
 
 import builtins
-import re
 
-from rag.parse.dialects import Language, frame
+from rag.parse.dialects import Language, frame_reader
 from rag.parse.model import Frame
 
-_FRAMES = [
-    re.compile(pattern)
+_READERS = [
+    frame_reader(pattern)
     for pattern in (
-        r'File "(?P<path>[^"]{1,400})", line (?P<line>\d{1,9})(?:, in (?P<function>.*))?',
+        r'File "(?P<path>[^"]{1,400})", line (?P<line>\d{1,9})',
         # IPython, new and old.
-        r"File (?P<path>\S.{0,400}?):(?P<line>\d{1,9})(?:, in (?P<function>[\w.<>]*).*)?$",
-        r"(?:Cell|Input) (?P<path>In ?\[\d*\]), (?:line (?P<line>\d{1,9}))?(?P<function>)",
-        r"(?P<path>\S{1,400}\.pyx?c?|<ipython-input\S{0,40}>) in (?P<function>[\w.<>]+)(?P<line>)",
+        r"File (?P<path>\S.{0,400}?):(?P<line>\d{1,9})(?:, in .*)?$",
+        r"(?:Cell|Input) (?P<path>In ?\[\d*\]), (?:line (?P<line>\d{1,9}))?",
+        r"(?P<path>\S{1,400}\.pyx?c?|<ipython-input\S{0,40}>) in [\w.<>]+(?P<line>)",
         # rich, and pytest.
-        r"(?P<path>\S{1,400}\.pyw?):(?P<line>\d{1,9})(?::? in (?P<function>\S+)|:(?: \w+)?)$",
+        r"(?P<path>\S{1,400}\.pyw?):(?P<line>\d{1,9})(?::? in \S+|:(?: \w+)?)$",
     )
 ]
 
 
 def _read_frame(text: str) -> Frame | None:
     if ".py" in text or text.startswith(("File ", "Cell ", "Input ", "<ipython")):
-        for pattern in _FRAMES:
-            if found := pattern.match(text):
-                return frame(found["path"], found["line"], found["function"])
+        for read in _READERS:
+            if frame := read(text):
+                return frame
     return None
 
 
 LANGUAGE = Language(
     "python",
     _read_frame,
-    giveaways=("Traceback (most recent", "site-packages"),
+    markers=("Traceback (most recent", "site-packages"),
     frames_first=True,
     commands=("python", "python3", "pip", "pip3", "pytest", "uv", "poetry"),
     noise=r"\[Previous\ line | \.\.\.<\d+\ lines>",

@@ -1,22 +1,11 @@
 """Rust: its panics and its compiler."""
 
-import re
-
-from rag.parse.dialects import Language, frame
-from rag.parse.model import Frame
-
-_FRAME = re.compile(r"(?:at|-->) (\S{1,400}\.rs):(\d{1,9})(?::\d+)?$")
-
-
-def _read_frame(text: str) -> Frame | None:
-    found = _FRAME.match(text)
-    return frame(found[1], found[2]) if found else None
-
+from rag.parse.dialects import Language, frame_reader
 
 LANGUAGE = Language(
     "rust",
-    _read_frame,
-    giveaways=("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error "),
+    frame_reader(r"(?:at|-->) (?P<path>\S{1,400}\.rs):(?P<line>\d{1,9})(?::\d+)?$"),
+    markers=("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error "),
     frames_mean_exception=False,
     library=r".*/registry/src/[^/]+/([\w-]+?)-\d+\.",
     commands=("cargo", "rustc", "rustup"),

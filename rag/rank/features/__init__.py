@@ -1,26 +1,27 @@
-"""The models. Each feature is defined once: name, sign, group, meaning and function."""
+"""The five linear models. A feature is a decorated function, whose docstring is its meaning."""
 
 from typing import Any
 
 from rag.rank.evidence import Evidence
 from rag.rank.features import (
     context,
+    documents,
     guess_verdict,
-    pages,
     paste_verdict,
     question,
     question_verdict,
     rewording,
     rivals,
-    wording,
+    template,
 )
-from rag.rank.linear import Model
+from rag.rank.linear import BIAS, Model
 
-PASTE = Model[Evidence](vars(wording), vars(pages), vars(context), vars(rivals), vars(rewording))
-PASTE_VERDICT = Model[paste_verdict.Root](vars(paste_verdict))
+_BIAS = {BIAS.name: BIAS}
+PASTE = Model[Evidence](_BIAS, *map(vars, (template, documents, context, rivals, rewording)))
+PASTE_VERDICT = Model[paste_verdict.Root](_BIAS, vars(paste_verdict))
 QUESTION = Model[question.Asked](vars(question))
-QUESTION_VERDICT = Model[question_verdict.Listed](vars(question_verdict))
-GUESS_VERDICT = Model[guess_verdict.Guessed](vars(guess_verdict))
+QUESTION_VERDICT = Model[question_verdict.Listed](_BIAS, vars(question_verdict))
+GUESS_VERDICT = Model[guess_verdict.Guessed](_BIAS, vars(guess_verdict))
 
 MODELS: dict[str, Model[Any]] = {
     "paste": PASTE,

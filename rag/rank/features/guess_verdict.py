@@ -2,65 +2,55 @@
 
 from dataclasses import dataclass
 
+from rag.rank.features.question_verdict import Listed
 from rag.rank.linear import Sign, feature
-from rag.retrieve.alignment import Alignment
-from rag.retrieve.candidate import Topic
 
 
 @dataclass(slots=True)
 class Guessed:
-    # How well it fits, and the log of its share among the listed records,
-    fit: float  # by question and guess together,
-    log_share: float
-    own_fit: float  # and by the question alone,
-    own_log_share: float
-    own_topic: Topic
-    wording: Alignment | None  # Of its message with the guess.
-
-
-@feature(Sign.EITHER, "bias")
-def bias(e: Guessed) -> float:
-    """The log odds without any sign."""
-    return 1.0
+    together: Listed  # As ranked by question and guess. Its alignment is with the guess.
+    alone: Listed  # As ranked by the question alone.
 
 
 @feature(Sign.FOR, "guess")
-def fit(e: Guessed) -> float:
+def log_odds(e: Guessed) -> float:
     """How well it fits question and guess together."""
-    return e.fit
+    return e.together.scored.log_odds
 
 
 @feature(Sign.FOR, "guess")
-def share(e: Guessed) -> float:
+def log_share(e: Guessed) -> float:
     """The log of its share among the listed records."""
-    return e.log_share
+    return e.together.log_share
 
 
 @feature(Sign.FOR, "guess")
-def own_fit(e: Guessed) -> float:
+def question_log_odds(e: Guessed) -> float:
     """How well it fits the question alone."""
-    return e.own_fit
+    return e.alone.scored.log_odds
 
 
 @feature(Sign.FOR, "guess")
-def own_share(e: Guessed) -> float:
+def question_log_share(e: Guessed) -> float:
     """The log of its share by the question alone."""
-    return e.own_log_share
+    return e.alone.log_share
 
 
 @feature(Sign.FOR, "guess")
-def own_similarity(e: Guessed) -> float:
-    """How near in meaning the question alone is."""
-    return e.own_topic.similarity or 0.0
+def question_similarity(e: Guessed) -> float:
+    """The similarity of its vector to that of the question alone."""
+    return e.alone.relevance.similarity or 0.0
 
 
 @feature(Sign.FOR, "guess")
-def worded_as_guessed(e: Guessed) -> float:
+def message_coverage(e: Guessed) -> float:
     """The share of its message that the guess has."""
-    return e.wording.matched / e.wording.total if e.wording else 0.0
+    alignment = e.together.scored.candidate.alignment
+    return alignment.coverage if alignment else 0.0
 
 
 @feature(Sign.FOR, "guess")
-def guess_explained(e: Guessed) -> float:
+def guess_coverage(e: Guessed) -> float:
     """The share of the guess's words that its message has."""
-    return len(e.wording.pairs) / len(e.wording.text.words) if e.wording else 0.0
+    alignment = e.together.scored.candidate.alignment
+    return len(alignment.pairs) / len(alignment.text.words) if alignment else 0.0

@@ -1,94 +1,85 @@
 """Is the record that was chosen for a paste its root cause?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rag.parse import Paste
-from rag.rank.linear import Sign, feature
-from rag.rank.scored import Scored
-from rag.rank.twins import is_twin
+from rag.rank.duplicates import is_duplicate
+from rag.rank.linear import Scored, Sign, feature
+from rag.retrieve import Candidate
 
 _RIVALS_COMPARED = 12
-# In log odds: what stands in for a rival where there is none, and the most that a lead counts.
-_NO_RIVAL, _MAX_LEAD = -6.0, 5.0
+# In log odds: what stands in for a rival where there is none, and the largest margin.
+_NO_RIVAL, _MAX_MARGIN = -6.0, 5.0
 
 
 @dataclass(slots=True)
 class Root:
     scored: Scored
-    chance: float  # That it is real, and that nothing inside it is.
-    field: list[Scored]  # Best first.
+    chance: float  # That it is right, and nothing inside it is.
+    all_scored: list[Scored]  # Best first.
     paste: Paste
     wraps_unknown: bool  # It has an error inside it that no record was found for.
     index_size: int
 
-
-@feature(Sign.EITHER, "bias")
-def bias(e: Root) -> float:
-    """The log odds without any sign."""
-    return 1.0
+    def best_odds(self, is_rival: Callable[[Candidate], bool]) -> float:
+        """Return the best rival's odds relative to the root's, up to 1."""
+        best = next((s for s in self.all_scored[:_RIVALS_COMPARED] if is_rival(s.candidate)), None)
+        return math.exp(min(0.0, best.log_odds - self.scored.log_odds)) if best else 0.0
 
 
 @feature(Sign.FOR, "verdict")
-def chance(e: Root) -> float:
-    """The log odds that it is the innermost real record, held below certainty."""
+def root_log_odds(e: Root) -> float:
+    """The log odds that it is the innermost right record, held below certainty."""
     return math.log(max(e.chance, 1e-6) / max(1 - e.chance, 0.01))
 
 
 @feature(Sign.AGAINST, "verdict")
 def later_message(e: Root) -> float:
-    """It is not in the paste's most telling message."""
+    """It is not in the message that the parser took for the likeliest root cause."""
     return e.scored.candidate.message is not e.paste.messages[0]
 
 
 @feature(Sign.EITHER, "verdict")
-def described(e: Root) -> float:
+def handwritten(e: Root) -> float:
     """Its message was written down by a person."""
     return not e.scored.candidate.entry.from_code
 
 
 @feature(Sign.FOR, "verdict")
-def lead(e: Root) -> float:
+def margin(e: Root) -> float:
     """For an inexact match: how far it is ahead of the next record that fits the same words."""
     if e.scored.candidate.is_exact_in_words:
         return 0.0
     root = e.scored.candidate
     rivals = (
         other.log_odds
-        for other in e.field
+        for other in e.all_scored
         if other.candidate.entry.family != root.entry.family
         and other.candidate.entry.from_code == root.entry.from_code
         and other.candidate.overlap(root)
     )
-    return max(0.0, min(e.scored.log_odds - next(rivals, _NO_RIVAL), _MAX_LEAD))
+    return max(0.0, min(e.scored.log_odds - next(rivals, _NO_RIVAL), _MAX_MARGIN))
 
 
 @feature(Sign.AGAINST, "verdict")
-def rival(e: Root) -> float:
-    """How nearly as well another project's code fits the same words."""
+def other_project_rival(e: Root) -> float:
+    """The relative odds of the best record from another project's code for the same words."""
     root = e.scored.candidate
-    odds = (
-        math.exp(min(0.0, other.log_odds - e.scored.log_odds))
-        for other in e.field[:_RIVALS_COMPARED]
-        if other.candidate.entry.repo != root.entry.repo
-        and other.candidate.entry.from_code
-        and root.overlap(other.candidate)
+    return e.best_odds(
+        lambda c: c.entry.repo != root.entry.repo and c.entry.from_code and root.overlap(c) > 0
     )
-    return max(odds, default=0.0)
 
 
 @feature(Sign.AGAINST, "verdict")
-def sibling(e: Root) -> float:
-    """How nearly as well a record of another error fits the same words."""
+def other_error_rival(e: Root) -> float:
+    """The relative odds of the best record of another error for the same words."""
     root = e.scored.candidate
-    odds = (
-        math.exp(min(0.0, other.log_odds - e.scored.log_odds))
-        for other in e.field[:_RIVALS_COMPARED]
-        if other.candidate.entry.family != root.entry.family
-        and root.competes_with(other.candidate)
-        and not is_twin(other.candidate, root)
+    family = root.entry.family
+    return e.best_odds(
+        lambda c: c.entry.family != family and root.competes_with(c) and not is_duplicate(c, root)
     )
-    return max(odds, default=0.0)
 
 
 @feature(Sign.EITHER, "verdict")
@@ -104,15 +95,15 @@ def handbook(e: Root) -> float:
 
 
 @feature(Sign.FOR, "verdict")
-def few_records(e: Root) -> float:
+def small_index(e: Root) -> float:
     """It is exact, in an index of under 10,000 entries, where a better record seldom hides."""
     return e.scored.candidate.is_exact_in_words * max(0.0, 1 - math.log10(e.index_size + 1) / 4)
 
 
 @feature(Sign.FOR, "verdict")
-def retold(e: Root) -> float:
+def reordered(e: Root) -> float:
     """Though inexact, it and the message have nearly the same words, in whatever order."""
-    topic = e.scored.candidate.topic
-    if e.scored.candidate.is_exact_in_words or not topic:
+    relevance = e.scored.candidate.relevance
+    if e.scored.candidate.is_exact_in_words or not relevance:
         return 0.0
-    return (topic.in_record * topic.of_message) ** 2
+    return (relevance.query_coverage * relevance.message_coverage) ** 2

@@ -1,73 +1,71 @@
 """Which record does a question ask about? Only differences between candidates count."""
 
-from dataclasses import dataclass
-
+from rag.parse import Paste
+from rag.rank.evidence import is_named
 from rag.rank.linear import Sign, feature
-from rag.retrieve.candidate import Candidate, Topic
+from rag.retrieve import Candidate
 
 
-@dataclass(slots=True)
 class Asked:
-    candidate: Candidate
-    topic: Topic
-    embedded: (
-        bool  # If not, the words have to speak for the meaning too, with weights of their own.
-    )
-    named: bool
+    def __init__(self, candidate: Candidate, paste: Paste) -> None:
+        assert candidate.relevance
+        self.candidate, self.relevance, self.paste = candidate, candidate.relevance, paste
+        # Without a vector, keywords have to do all the work, so they get weights of their own.
+        self.embedded = candidate.relevance.similarity is not None
 
 
-@feature(Sign.FOR, "question meaning")
+@feature(Sign.FOR, "question vector")
 def similarity(e: Asked) -> float:
-    """How near in meaning the record is."""
-    return e.topic.similarity or 0.0
+    """The similarity of its vector to the question's."""
+    return e.relevance.similarity or 0.0
 
 
-@feature(Sign.FOR, "question words")
-def distinctive(e: Asked) -> float:
+@feature(Sign.FOR, "question keywords")
+def local_coverage(e: Asked) -> float:
     """The share of the question's words that the record has, by idf among the candidates."""
-    return e.embedded * e.topic.distinctive
+    return e.embedded * e.relevance.local_coverage
 
 
-@feature(Sign.FOR, "question words")
-def of_message(e: Asked) -> float:
-    """The share of the record's message that the question recalls."""
-    return e.embedded * e.topic.of_message
+@feature(Sign.FOR, "question keywords")
+def message_coverage(e: Asked) -> float:
+    """The share of the record's message that the question has."""
+    return e.embedded * e.relevance.message_coverage
 
 
-@feature(Sign.FOR, "question words")
-def phrases(e: Asked) -> float:
+@feature(Sign.FOR, "question keywords")
+def phrase_coverage(e: Asked) -> float:
     """The share of the question's word pairs that the record has."""
-    return e.embedded * e.topic.phrases
+    return e.embedded * e.relevance.phrase_coverage
 
 
-@feature(Sign.EITHER, "question words")
+@feature(Sign.EITHER, "question keywords")
 def unembedded(e: Asked) -> float:
     """The record has no vector yet."""
     return not e.embedded
 
 
-@feature(Sign.FOR, "question words")
-def unembedded_distinctive(e: Asked) -> float:
-    """As `distinctive`, for such a record."""
-    return (not e.embedded) * e.topic.distinctive
+@feature(Sign.FOR, "question keywords")
+def unembedded_local_coverage(e: Asked) -> float:
+    """As `local_coverage`, for a record without a vector."""
+    return (not e.embedded) * e.relevance.local_coverage
 
 
-@feature(Sign.FOR, "question words")
-def unembedded_of_message(e: Asked) -> float:
-    """As `of_message`, for such a record."""
-    return (not e.embedded) * e.topic.of_message
+@feature(Sign.FOR, "question keywords")
+def unembedded_message_coverage(e: Asked) -> float:
+    """As `message_coverage`, for a record without a vector."""
+    return (not e.embedded) * e.relevance.message_coverage
 
 
-@feature(Sign.FOR, "question words")
-def unembedded_phrases(e: Asked) -> float:
-    """As `phrases`, for such a record."""
-    return (not e.embedded) * e.topic.phrases
+@feature(Sign.FOR, "question keywords")
+def unembedded_phrase_coverage(e: Asked) -> float:
+    """As `phrase_coverage`, for a record without a vector."""
+    return (not e.embedded) * e.relevance.phrase_coverage
 
 
-@feature(Sign.FOR, "question words")
-def unembedded_in_record(e: Asked) -> float:
-    """The share of the question's words that such a record has, by idf in the index."""
-    return (not e.embedded) * e.topic.in_record
+@feature(Sign.FOR, "question keywords")
+def unembedded_query_coverage(e: Asked) -> float:
+    """The share of the question's words that a record without a vector has, by the index's idf."""
+    return (not e.embedded) * e.relevance.query_coverage
 
 
 @feature(Sign.FOR, "code")
@@ -77,9 +75,9 @@ def code(e: Asked) -> float:
 
 
 @feature(Sign.FOR, "context")
-def named(e: Asked) -> float:
+def project_named(e: Asked) -> float:
     """The question names the record's project."""
-    return e.named
+    return is_named(e.candidate.entry, e.paste)
 
 
 @feature(Sign.EITHER, "context")
@@ -88,25 +86,19 @@ def documented(e: Asked) -> float:
     return e.candidate.entry.documented
 
 
-@feature(Sign.EITHER, "question words")
-def section(e: Asked) -> float:
-    """It is a page's section."""
-    return e.candidate.entry.is_section
+@feature(Sign.EITHER, "question keywords")
+def section_query_coverage(e: Asked) -> float:
+    """The share of the question's words in a document's section, which has many by chance."""
+    return e.embedded * e.candidate.entry.is_section * e.relevance.query_coverage
 
 
-@feature(Sign.EITHER, "question words")
-def section_words(e: Asked) -> float:
-    """The share of the question's words in such a record, which has many by chance."""
-    return e.embedded * e.candidate.entry.is_section * e.topic.in_record
+@feature(Sign.EITHER, "question keywords")
+def section_phrase_coverage(e: Asked) -> float:
+    """As `phrase_coverage`, for a document's section."""
+    return e.embedded * e.candidate.entry.is_section * e.relevance.phrase_coverage
 
 
-@feature(Sign.EITHER, "question words")
-def section_phrases(e: Asked) -> float:
-    """As `phrases`, for such a record."""
-    return e.embedded * e.candidate.entry.is_section * e.topic.phrases
-
-
-@feature(Sign.FOR, "question meaning")
+@feature(Sign.FOR, "question vector")
 def section_similarity(e: Asked) -> float:
-    """As `similarity`, for such a record."""
-    return e.candidate.entry.is_section * (e.topic.similarity or 0.0)
+    """As `similarity`, for a document's section."""
+    return e.candidate.entry.is_section * (e.relevance.similarity or 0.0)

@@ -5,32 +5,32 @@ from rag.rank.linear import Sign, feature
 
 
 @feature(Sign.EITHER, "rewording")
-def searched(e: Evidence) -> float:
-    """It was compared by topic."""
-    return e.topic is not None
+def keyword_scored(e: Evidence) -> float:
+    """It was compared by keywords."""
+    return e.relevance is not None
 
 
 @feature(Sign.FOR, "rewording")
-def in_record(e: Evidence) -> float:
+def query_coverage(e: Evidence) -> float:
     """The share of the message's words that the record has anywhere."""
-    return e.topic.in_record if e.topic else 0.0
+    return e.relevance.query_coverage if e.relevance else 0.0
 
 
 @feature(Sign.EITHER, "rewording")
 def embedded(e: Evidence) -> float:
-    """It was compared by meaning."""
-    return e.topic is not None and e.topic.similarity is not None
+    """It was compared by vector too."""
+    return e.relevance is not None and e.relevance.similarity is not None
 
 
 @feature(Sign.FOR, "rewording")
 def similarity(e: Evidence) -> float:
-    """How near in meaning it is."""
-    return e.topic.similarity or 0.0 if e.topic else 0.0
+    """The similarity of its vector to the message's."""
+    return e.relevance.similarity or 0.0 if e.relevance else 0.0
 
 
 @feature(Sign.AGAINST, "rewording")
-def behind_nearest(e: Evidence) -> float:
-    """How much nearer the nearest candidate is."""
-    if not e.topic or e.topic.similarity is None:
+def similarity_gap(e: Evidence) -> float:
+    """How much more similar the most similar candidate is."""
+    if not e.relevance or e.relevance.similarity is None:
         return 0.0
-    return e.field.nearest - e.topic.similarity
+    return e.pool.top_similarity - e.relevance.similarity

@@ -266,7 +266,7 @@ def test_cut_off_and_reworded_messages(ask, paste):
     assert ask(paste).matches[0].id.startswith("coupon")
 
 
-def test_a_bare_record_borrows_documentation_and_says_so(ask):
+def test_an_undocumented_record_borrows_documentation_and_says_so(ask):
     answer = ask("ValueError: " + RECORDS[5].error_message.format(code="A", date="Monday"))
     assert answer.matches[0].id == "coupon" and "another record" in answer.answer
     assert ("coupon-doc", "Issue a new one.") in [(c.record_id, c.quote) for c in answer.citations]

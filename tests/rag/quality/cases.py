@@ -11,14 +11,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.rag.quality import forms
+from tests.rag.quality import variants
 from tests.rag.quality.corpus import DATA
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[\d.]*[a-z]")
 
 
 class Case(NamedTuple):
-    form: str
+    category: str
     text: str
     right: frozenset[str]  # Ids. Empty if no record answers it.
     guess: str | None = None  # The asker's guess at the message.
@@ -60,19 +60,19 @@ def _pastes(failure, records):
     if not _words(root[0]):
         located |= records.worded_by_class(root[0], message)
         yield Case("no words of its own", traceback, located)
-        yield Case("no words of its own", forms.in_a_log(traceback, _turn(failure)), located)
+        yield Case("no words of its own", variants.in_a_log(traceback, _turn(failure)), located)
         return
     if records.copies(root, anywhere=True) != located:
         yield Case("shared message", traceback, located)
-    # Two forms each keep the test quick.
+    # Two variants of each keep the test quick.
     every = [
         Case("traceback", traceback, located),
         Case("last line", message, unlocated),
-        Case("chained", forms.chained(traceback, _turn(failure)), located),
-        Case("cut off", forms.cut_off(message), unlocated),
-        Case("inside a wrapper", forms.inside_a_wrapper(message, _turn(failure)), unlocated),
-        Case("without its class", forms.without_its_class(message, _turn(failure)), unlocated),
-        Case("in a log", forms.in_a_log(traceback, _turn(failure)), located),
+        Case("chained", variants.chained(traceback, _turn(failure)), located),
+        Case("cut off", variants.cut_off(message), unlocated),
+        Case("inside a wrapper", variants.inside_a_wrapper(message, _turn(failure)), unlocated),
+        Case("without its class", variants.without_its_class(message, _turn(failure)), unlocated),
+        Case("in a log", variants.in_a_log(traceback, _turn(failure)), located),
     ]
     for case in (every * 2)[_turn(failure) % len(every) :][:2]:
         if case.text:
@@ -83,16 +83,16 @@ def _pastes(failure, records):
             records.copies(chain[0], anywhere=False),
         )
         yield Case("reworded line", line, unlocated)
-        yield Case("reworded traceback", forms.of_another_version(traceback, line), last)
+        yield Case("reworded traceback", variants.of_another_version(traceback, line), last)
 
 
 def _strangers(failure, records):
     if any(records.raised_at(*place) for place in failure["raised_at"]):
         return
     yield Case("traceback without a record", failure["traceback"], frozenset())
-    if failure["note"] != "twin":
+    if failure["note"] != "duplicate":
         yield Case("line without a record", failure["message"], frozenset())
-        logged = forms.without_its_class(failure["message"], _turn(failure))
+        logged = variants.without_its_class(failure["message"], _turn(failure))
         yield Case("log without a record", logged, frozenset())
 
 
@@ -102,15 +102,15 @@ def _turn(failure):
 
 
 def _questions(records):
-    form = ""
+    category = ""
     for line in (DATA / "questions.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
-            form = line.strip("[]")
+            category = line.strip("[]")
         elif line and not line.startswith("#"):
             answer, text, *guess = line.split(" | ")
             right = records.described_by(answer)
             if right or answer == "-":
-                yield Case(form, text, right, *guess)
+                yield Case(category, text, right, *guess)
 
 
 class Records:
@@ -122,7 +122,7 @@ class Records:
             self._by_words[_words(record)].append(record)
 
     def raised_at(self, path, line):
-        """The records of the statement at this line, or of its twin elsewhere in the file."""
+        """The records of the statement at this line, or of an identical one elsewhere in the file."""
         in_file = self._by_file.get(path.rpartition("site-packages/")[2])
         if not in_file or line not in (statements := _statements(path)):
             return []

@@ -36,7 +36,7 @@ FLOORS = {
     "documented":                 Figures(  18,  0.91,  0.91,  _,     _),
     "code in a log":              Figures(  32,  0.93,  0.90,  _,     _),
     "question":                   Figures(  22,  0.90,  0.77,  _,     _),
-    "question on bare code":      Figures(  12,  0.80,  0.40,  _,     _),
+    "question, undocumented":     Figures(  12,  0.80,  0.40,  _,     _),
     "question by meaning":        Figures(  40,  0.60,  _,     _,     _),
     "question with a guess":      Figures(  16,  0.83,  0.44,  _,     _),
     "question by keywords":       Figures(  12,  0.90,  0.80,  _,     _),

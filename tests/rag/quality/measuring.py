@@ -9,8 +9,8 @@ from unittest import mock
 from index.reader import Snapshot
 from rag.engine import Engine
 from rag.model import Answer, Question
-from rag.rank import Weights, fitted_weights
 from rag.rank.features import MODELS
+from rag.rank.weights import Weights, fitted_weights
 from tests.rag.quality.cases import Case
 from tests.rag.quality.floors import ALL, FLOORS
 
@@ -56,8 +56,8 @@ def asker(engine):
     return lambda cases: list(map(outcome, cases))
 
 
-def of_form(form, cases):
-    return [case for case in cases if form in (ALL, case.form)]
+def of_category(category, cases):
+    return [case for case in cases if category in (ALL, case.category)]
 
 
 def counts(outcomes):
@@ -72,12 +72,12 @@ def counts(outcomes):
     return {figure: (sum(each), len(each)) for figure, each in among.items()}
 
 
-def shortfalls(form, outcomes):
+def shortfalls(category, outcomes):
     """The bounds that these outcomes miss, each with how many cases it would take to meet it."""
     missed = {}
     for figure, (count, total) in counts(outcomes).items():
-        if (bound := getattr(FLOORS[form], figure)) is not None:
+        if (bound := getattr(FLOORS[category], figure)) is not None:
             short = count - bound * total if figure == "false" else bound * total - count
             if (short := math.ceil(round(short, 6))) > 0:
-                missed[f"{form}: {figure} is {count}/{total}, and its bound {bound}"] = short
+                missed[f"{category}: {figure} is {count}/{total}, and its bound {bound}"] = short
     return missed

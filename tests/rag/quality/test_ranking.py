@@ -6,9 +6,9 @@ from rag.engine import Engine
 from tests.rag.quality import corpus
 from tests.rag.quality.cases import all_cases
 from tests.rag.quality.floors import ALL, FLOORS, MARGIN
-from tests.rag.quality.measuring import PARTS, asker, engine_without, of_form, shortfalls
+from tests.rag.quality.measuring import PARTS, asker, engine_without, of_category, shortfalls
 
-# Where each part's loss shows. This only saves time: if it is wrong, the other forms are asked.
+# Where each part's loss shows. This only saves time: if it is wrong, the other categories are asked.
 ASKED_FIRST = {
     "by_template": "inside a wrapper",
     "by_code": "code in a log",
@@ -43,26 +43,28 @@ def ask(library):
 def test_there_is_enough_to_measure(library, cases):
     records, embedded = library.reader.lookup.counts()
     assert records > embedded >= 2500
-    assert {case.form for case in cases} | {ALL} == FLOORS.keys()
-    sizes = {form: len(of_form(form, cases)) for form in FLOORS}
-    assert not {form: size for form, size in sizes.items() if size < FLOORS[form].cases}
+    assert {case.category for case in cases} | {ALL} == FLOORS.keys()
+    sizes = {category: len(of_category(category, cases)) for category in FLOORS}
+    assert not {category: size for category, size in sizes.items() if size < FLOORS[category].cases}
 
 
-@pytest.mark.parametrize("form", FLOORS)
-def test_the_floors_hold(ask, cases, form):
-    missed = shortfalls(form, ask(of_form(form, cases)))
+@pytest.mark.parametrize("category", FLOORS)
+def test_the_floors_hold(ask, cases, category):
+    missed = shortfalls(category, ask(of_category(category, cases)))
     assert not missed, "`python -m tests.rag.quality.report` lists the misses"
 
 
 @pytest.mark.parametrize("part", PARTS)
 def test_a_floor_breaks_without(library, cases, ask, part):
-    forms = sorted(FLOORS, key=lambda form: (form != ASKED_FIRST.get(part), FLOORS[form].cases))
-    for form in forms:
-        asked = of_form(form, cases)
+    categories = sorted(
+        FLOORS, key=lambda category: (category != ASKED_FIRST.get(part), FLOORS[category].cases)
+    )
+    for category in categories:
+        asked = of_category(category, cases)
         # A floor that is broken anyway shows nothing.
-        if not shortfalls(form, ask(asked)):
+        if not shortfalls(category, ask(asked)):
             with engine_without(part, library) as engine:
-                missed = shortfalls(form, asker(engine)(asked))
+                missed = shortfalls(category, asker(engine)(asked))
             if max(missed.values(), default=0) >= MARGIN:
                 return
     pytest.fail(f"No floor needs {part}. Add cases that do, or remove it from the ranking.")

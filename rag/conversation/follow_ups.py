@@ -1,10 +1,10 @@
-"""What a turn that stays on the error asks for."""
+"""Classify a follow-up: a turn that stays on the same error."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-from rag.conversation.wording import ORDINALS, intent_of, may_follow_up, plain, topic_words
+from rag.conversation.wording import ORDINALS, content_words, intent_of, normalise
 
 Kind = Literal[
     "hello",
@@ -68,40 +68,30 @@ _ASKS = re.compile(r"\?|\b(?:how|what|why|where|which|but)\b")
 
 
 @dataclass(frozen=True)
-class Remark:
+class FollowUp:
     text: str
     kind: Kind
     which: str = ""  # A step's or a pick's number, or a word such as "next".
 
-    @property
-    def words(self) -> list[str]:
-        return topic_words(self.text)
 
-    @property
-    def leans(self) -> bool:
-        return may_follow_up(self.text)
-
-
-def read_remark(text: str) -> Remark:
-    said = plain(text)
-    is_bare = not topic_words(said)
+def read_follow_up(text: str) -> FollowUp:
+    said = normalise(text)
+    names_nothing = not content_words(said)
     # A number picks something only if the turn is about nothing else.
-    step, pick = _STEP.search(said), _PICK.search(said) if is_bare else None
+    step, pick = _STEP.search(said), _PICK.search(said) if names_nothing else None
     if _WRONG.search(said) and not (pick and re.search(r"[,.;]", said[: pick.start()])):
-        return Remark(text, "wrong")
+        return FollowUp(text, "wrong")
     if _ALL.search(said):
-        return Remark(text, "all failed")
+        return FollowUp(text, "all failed")
     if _FAILED.search(said) or (step and _DONE.search(said)):
-        return Remark(text, "failed", _which(step or pick))
+        return FollowUp(text, "failed", _which(step or pick))
     if step or pick:
-        return Remark(text, "step" if step else "pick", _which(step or pick))
-    return Remark(
-        text, _kind(said, is_bare, thanked=bool(_THANKS.search(text[:200].lower().rstrip(" .!"))))
-    )
+        return FollowUp(text, "step" if step else "pick", _which(step or pick))
+    return FollowUp(text, _kind(text, said, names_nothing))
 
 
-def _kind(said: str, is_bare: bool, *, thanked: bool) -> Kind:
-    if thanked and not _ASKS.search(said):
+def _kind(text: str, said: str, names_nothing: bool) -> Kind:
+    if _THANKS.search(text[:200].lower().rstrip(" .!")) and not _ASKS.search(said):
         return "thanks"
     if _HELLO.fullmatch(said):
         return "hello"
@@ -110,20 +100,21 @@ def _kind(said: str, is_bare: bool, *, thanked: bool) -> Kind:
     if _EXAMPLE.search(said):
         return "example"
     if _DONE.search(said) and intent_of(said) == "cause":
-        return "failed" if is_bare else "done"
-    return "explain" if is_bare else "detail"
+        return "failed" if names_nothing else "done"
+    return "explain" if names_nothing else "detail"
 
 
 def _which(found: re.Match[str] | None) -> str:
+    """Return the number or word that a step or pick was named by, with ordinals as digits."""
     word = next(filter(None, found.groups())) if found else ""
     if word in ORDINALS:
         return str(ORDINALS.index(word) + 1)
     return word.rstrip("stndrh") if word[:1].isdigit() else word
 
 
-def picked(remark: Remark, current: int, count: int) -> int | None:
-    """Which of `count` things it picks, from 0. None if there is no such one."""
+def picked(follow_up: FollowUp, current: int, count: int) -> int | None:
+    """Return which of `count` things the follow-up picks, from 0, or None if there is none such."""
     by_word = {"last": count - 1, "previous": current - 1, "next": current + 1}
     by_word["other"] = (current + 1) % max(count, 2)
-    at = int(remark.which) - 1 if remark.which.isdigit() else by_word.get(remark.which, -1)
+    at = int(follow_up.which) - 1 if follow_up.which.isdigit() else by_word.get(follow_up.which, -1)
     return at if 0 <= at < count else None

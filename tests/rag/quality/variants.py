@@ -1,4 +1,4 @@
-"""The ways in which one failure reaches whyerr. `turn` picks among the variants of a form."""
+"""The ways in which one failure reaches whyerr. `turn` picks among the versions of each."""
 
 import json
 import re

@@ -1,26 +1,26 @@
-"""Which candidates are records of one and the same error."""
+"""Tell whether two candidates are different records of the same error."""
 
 from rag.rank.evidence import names_of
 from rag.retrieve import Candidate
 
-_OWN_SHARE = 0.8  # Of a twin's template, the share that the text must have.
-# The two must have this share of the first's matched words in common, or this many of them: a page
-# often quotes only the start of a long message.
+_OWN_SHARE = 0.8  # Of a duplicate's template, the share that the text must have.
+# The two must share this much of the first's matched words, or this many of them: a document often
+# quotes only the start of a long message.
 _SHARED_SHARE, _SHARED_WORDS = 0.7, 7
-_SHARED_WITH_THE_TEAMS_PAGE = 5  # If all that it quotes is there.
+_SHARED_WITH_A_TEAM_DOCUMENT = 5  # If all that it quotes is there.
 
 
-def is_twin(other: Candidate, first: Candidate) -> bool:
+def is_duplicate(other: Candidate, first: Candidate) -> bool:
     if other.message is not first.message:
         return False
     if other.has_own_code and first.has_own_code and other.code.lower() == first.code.lower():
         return True
-    if other.entry.documented and not first.entry.documented and _details(other, first):
+    if other.entry.documented and not first.entry.documented and _explains_below(other, first):
         return True
     theirs, ours = other.alignment, first.alignment
     if not theirs or not ours or theirs.negated:
         return False
-    return _has_its_words(other, first) and not theirs.contradicts and not theirs.misfits
+    return _has_its_words(other, first) and not theirs.contradicts and not theirs.mistyped
 
 
 def _has_its_words(other: Candidate, first: Candidate) -> bool:
@@ -33,16 +33,16 @@ def _has_its_words(other: Candidate, first: Candidate) -> bool:
     share = first.overlap(other)
     says_as_much = min(share, theirs.matched / ours.matched) >= _SHARED_SHARE
     is_the_teams = other.entry.document_source == "document" and theirs.whole
-    enough = _SHARED_WITH_THE_TEAMS_PAGE if is_the_teams else _SHARED_WORDS
+    enough = _SHARED_WITH_A_TEAM_DOCUMENT if is_the_teams else _SHARED_WORDS
     return says_as_much or share * len(ours.pairs) >= enough
 
 
-def _details(other: Candidate, first: Candidate) -> bool:
-    """Whether a project's page explains the lines below a heading that its code printed."""
+def _explains_below(other: Candidate, first: Candidate) -> bool:
+    """Whether a project's document explains the lines below a heading that its code printed."""
     if set(names_of(other.entry)).isdisjoint(names_of(first.entry)):
         return False
     theirs, ours = other.alignment, first.alignment
-    below = theirs and ours and theirs.fills_clause and theirs.first > ours.last
-    return other.has_own_code or bool(
-        below and theirs and ours and not ours.text.same_line(ours.last, theirs.first)
-    )
+    if other.has_own_code or not theirs or not ours:
+        return other.has_own_code
+    follows = theirs.fills_clause and theirs.first > ours.last
+    return follows and not ours.text.same_line(ours.last, theirs.first)

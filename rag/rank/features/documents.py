@@ -1,0 +1,67 @@
+"""Features of messages that a person wrote down: they are looser, and may hold example values."""
+
+import math
+
+from rag.rank.evidence import Evidence
+from rag.rank.features import template
+from rag.rank.linear import Sign, feature
+
+
+@feature(Sign.EITHER, "template")
+def handwritten(e: Evidence) -> float:
+    """The message was written down by a person."""
+    return not e.entry.from_code
+
+
+@feature(Sign.EITHER, "template")
+def handwritten_missing(e: Evidence) -> float:
+    """As `missing`, for a handwritten message, which often joins two, or adds advice."""
+    return 0.0 if e.entry.from_code else template.missing.of(e)
+
+
+@feature(Sign.EITHER, "template")
+def handwritten_exact(e: Evidence) -> float:
+    """A handwritten message fills a clause."""
+    return e.exact and not e.entry.from_code
+
+
+@feature(Sign.EITHER, "template")
+def handbook(e: Evidence) -> float:
+    """It is the handbook's, and so a common error, in its real wording."""
+    return e.entry.document_source == "handbook"
+
+
+@feature(Sign.EITHER, "template")
+def handbook_whole(e: Evidence) -> float:
+    """As `whole`, for a handbook record."""
+    return e.entry.document_source == "handbook" and template.whole.of(e)
+
+
+@feature(Sign.EITHER, "template")
+def handbook_missing(e: Evidence) -> float:
+    """As `missing`, for a handbook record."""
+    return template.missing.of(e) if e.entry.document_source == "handbook" else 0.0
+
+
+@feature(Sign.FOR, "template")
+def examples_agree(e: Evidence) -> float:
+    """The share of its example values that the text has too."""
+    return sum(same for _, same in e.examples) / len(e.examples) if e.examples else 0.0
+
+
+@feature(Sign.AGAINST, "template")
+def examples_differ(e: Evidence) -> float:
+    """The log of how many of its example values, numbers apart, differ from the text's."""
+    return math.log1p(sum([not same and slot.example.isalpha() for slot, same in e.examples]))
+
+
+@feature(Sign.EITHER, "template")
+def section_inexact(e: Evidence) -> float:
+    """It is a document's section and inexact. Sections often differ in only a few words."""
+    return e.entry.is_section and not e.exact
+
+
+@feature(Sign.AGAINST, "template")
+def exact_document_rival(e: Evidence) -> float:
+    """It is inexact, and a record from a document matches the same words exactly."""
+    return not e.exact and any(map(e.candidate.competes_with, e.pool.certain_documents))
