@@ -38,7 +38,7 @@ FIXES = [
 
 
 @pytest.fixture(scope="module")
-def engine(tmp_path_factory, encoder):
+def library(tmp_path_factory, encoder):
     library = Library.open(tmp_path_factory.mktemp("conversation"), encoder=encoder)
     library.prepare(handbook=True)
     ledger = record(
@@ -52,18 +52,23 @@ def engine(tmp_path_factory, encoder):
     library.writer.add([ledger, vault], ADDED)
     sum(library.writer.embed())
     library.index.refresh()
+    return library
+
+
+@pytest.fixture(scope="module")
+def engine(library):
     return Engine(library.reader)
 
 
 @pytest.fixture(scope="module")
-def chat(engine):
+def chat(library, engine):
     """The answer to the last of the turns, with its citations checked."""
 
     def chat(*turns, **fields):
         history = [{"role": "user", "content": turn} for turn in turns[:-1]]
         answer = engine.ask(Question(question=turns[-1], history=history, **fields))
         for citation in answer.citations:
-            value = engine.reader.record(citation.record_id).as_given()[citation.field]
+            value = library.reader.record(citation.record_id).as_given()[citation.field]
             items = value if isinstance(value, list) else [value]
             assert citation.quote and any(citation.quote in str(item) for item in items)
         assert {b.citation for b in answer.blocks} - {None} == {c.n for c in answer.citations}
@@ -83,12 +88,12 @@ def test_dialogues_stay_or_move_on(engine):
 
 
 @pytest.mark.parametrize(
-    "remark",
+    "follow_up",
     ["I already restarted the server", "we have 2 workers", "it fails the second time only"],
 )
-def test_a_remark_stays_on_the_error(chat, remark):
-    assert chat(CHAIN, remark).matches[0].id == KEYFRAME
-    assert chat(UNKNOWN, remark).verdict == "no-match"
+def test_a_follow_up_stays_on_the_error(chat, follow_up):
+    assert chat(CHAIN, follow_up).matches[0].id == KEYFRAME
+    assert chat(UNKNOWN, follow_up).verdict == "no-match"
 
 
 def test_the_assistants_turns_change_nothing(engine, chat):
@@ -104,7 +109,7 @@ def test_failures_walk_through_the_steps_and_causes_and_then_end(chat):
 
 
 @pytest.mark.parametrize(
-    ("remarks", "expected"),
+    ("follow_ups", "expected"),
     [
         (["step 2 didn't help"], STEPS[2]),
         (["what's the third step?"], STEPS[2]),
@@ -117,8 +122,8 @@ def test_failures_walk_through_the_steps_and_causes_and_then_end(chat):
         (["can you show an example?"], STEPS[2]),
     ],
 )
-def test_a_remark_gets_the_part_that_answers_it(chat, remarks, expected):
-    assert quoted(chat(LEDGER, *remarks)) == [expected]
+def test_a_follow_up_gets_the_part_that_answers_it(chat, follow_ups, expected):
+    assert quoted(chat(LEDGER, *follow_ups)) == [expected]
 
 
 def test_it_says_so_when_the_record_has_no_such_part(chat):
@@ -236,5 +241,5 @@ PIECES = "the first last next 0 2 99th step match failure one wrong no work all 
         st.lists(st.sampled_from(PIECES.split()), min_size=1, max_size=3), min_size=1, max_size=3
     )
 )
-def test_any_remarks_get_an_answer(chat, remarks):
-    assert chat(LEDGER, *map(" ".join, remarks)).answer
+def test_any_follow_ups_get_an_answer(chat, follow_ups):
+    assert chat(LEDGER, *map(" ".join, follow_ups)).answer

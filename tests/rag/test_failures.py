@@ -125,3 +125,14 @@ def test_the_root_of_a_trace_is_read_with_its_frame(trace, error_class, text, pl
     root = failure.root
     assert (root.error_class, root.text) == (error_class, text)
     assert (root.frames[0].file_name, root.frames[0].line) == place
+
+
+def test_a_log_of_very_many_failures_keeps_its_first_and_its_last():
+    names = [a + b for a in "ghijklmn" for b in "stuvw"]
+    log = "".join(TRACE.format(f"KeyError: '{name}'") for name in names)
+    kept = [one.root.text.strip("'") for one in parse(log).failures]
+    assert kept == names[:20] + names[-10:]
+
+
+def test_a_questions_lead_in_is_no_part_of_its_message():
+    assert parse("what causes the ledger is closed?").messages[0].text == "ledger is closed"
