@@ -163,7 +163,7 @@ def test_a_logs_failure_is_opened_by_its_number(chat):
         assert [failure.record_id for failure in answer.failures] == [first, second]
 
 
-def test_details_help_a_description_that_found_nothing(chat):
+def test_a_new_description_replaces_one_that_found_nothing(chat):
     assert chat("zzyzx", "stale keyframes cache after the plan changed").matches[0].id == KEYFRAME
 
 

@@ -41,11 +41,12 @@ def test_each_other_paste_is_one_failure():
         (TRACE.format("KeyError: 'a'") + TRACE.format("KeyError: 'b'"), [(4, 1), (8, 1)]),
         ("10:00:01 ERROR the disk is full\n10:00:07 ERROR the ledger is locked\n10:00:09 ERROR the disk is full", [(1, 2), (2, 1)]),
         (TRACE.format("ValueError: the cart is empty") + "10:00:02 ERROR job failed: the cart is empty", [(4, 1)]),
+        ("10:00:01 ERROR the cart is empty\n10:00:07 ERROR job failed: the cart is empty", [(1, 1)]),
         ("$ make\nbash: cc: command not found\nmake: *** [all] Error 127\n$ git push\nfatal: no upstream", [(2, 1), (5, 1)]),
         ("10:00:05 ERROR OSError: no space left\n10:09:06 ERROR payroll totals differ", [(1, 1), (2, 1)]),
         ("why does my cache go stale?", []),
     ],
-    ids=["repeats", "two keys", "log lines", "an echo", "prompts", "after an exception", "prose"],
+    ids=["repeats", "two keys", "log lines", "an echo", "a later echo", "prompts", "after an exception", "prose"],
 )  # fmt: skip
 def test_what_counts_as_one_failure(log, expected):
     assert failures(log) == expected

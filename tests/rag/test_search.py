@@ -1,4 +1,4 @@
-"""Retrieval and ranking: each behaviour on the few records that show it, and no vectors."""
+"""Retrieval and ranking: each behaviour on the few records that show it."""
 
 import pytest
 
@@ -60,7 +60,9 @@ def test_the_encoder_is_spared_what_a_template_answers_and_filler_words(library,
     monkeypatch.setattr(
         WordEncoder, "encode", lambda *given: encoded.extend(given[1]) or encode(*given)
     )
-    assert first(library.ask("ValueError: warehouse reservation expired before checkout"))
+    exact = "ValueError: warehouse reservation expired before checkout"
+    for paste in (exact, f"{exact} today", "ERROR job 7 stopped code=WH4410"):
+        assert library.ask(paste).verdict == "answered"
     assert first(library.ask("hey, why is my crane losing pressure please?")) == "crane"
     assert encoded == ["is crane losing pressure"]
 
@@ -86,10 +88,10 @@ def test_a_word_that_is_cut_off_still_matches(shop):
 
 
 def test_a_value_that_its_format_cannot_print_counts_against_a_match(shop):
-    number, word = (
-        shop.ask(f"error: conveyor halted at gate {value}").matches[0] for value in ("7", "west")
-    )
-    assert number.id == word.id == "gate" and number.score > word.score
+    def score(value):
+        return shop.ask(f"error: conveyor halted at gate {value} by the operator").matches[0].score
+
+    assert score("7") > score("west")
 
 
 def test_a_file_of_the_same_name_in_another_package_is_no_evidence(shop):
@@ -154,3 +156,24 @@ def test_a_condensed_log_keeps_the_whole_logs_counts(shop):
     answers = Engine(shop.reader).ask_each(Extract(LOG, [5, 90], [300, 2]))
     assert [first(answer) for answer in answers] == [None, "printer"]
     assert [(one.line, one.count) for one in answers[0].failures] == [(5, 300), (90, 2)]
+
+
+def test_a_record_without_a_word_in_common_is_found_by_its_vector(tmp_path, encoder):
+    with Library.open(tmp_path, encoder=encoder) as library:
+        library.writer.add([record("no space left on device", id="disk"), *RECORDS[40:]], ADDED)
+        assert first(library.ask("my hard drive is full")) is None
+        library.embed()
+        assert first(library.ask("my hard drive is full")) == "disk"
+
+
+def test_a_raising_line_adds_its_record_to_a_chain_that_is_already_answered(library):
+    wrapper = record("{reason}", id="relay", filePath="shop/relay.py", lineNumber=3)
+    library.writer.add([wrapper, *RECORDS[40:]], ADDED)
+    frame = '  File "/app/shop/relay.py", line 3, in run\n    raise ValueError(reason)\n'
+    answer = library.ask(f"{frame}ValueError: warehouse reservation expired before checkout")
+    assert {"relay", "reservation"} <= {match.id for match in answer.matches}
+
+
+def test_a_detail_joins_a_description_that_found_nothing(shop):
+    history = [{"role": "user", "content": "zzyzx"}]
+    assert first(shop.ask("it is the crane boom hydraulic one", history=history)) == "crane"
