@@ -15,6 +15,8 @@ from rag.model import Turn
 from rag.parse import parse
 from rag.rank.decision import Ranking
 
+__all__ = ["follow", "may_follow_up", "new_words", "open_failure"]
+
 _MAX_SEARCHED = 20  # Turns. Older ones go by their wording alone.
 _NAMES_A_MATCH = re.compile(r"\b(?:match|candidate|record|result|wrapper)", re.IGNORECASE)
 
