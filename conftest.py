@@ -14,7 +14,7 @@ LONGEST_FIRST = [
     "tests/api/web/test_page",
     "tests/index/store/postgres/",
     "tests/api/http/test_http.py",
-    "tests/index/store/test_faults.py",
+    "tests/index/store/test_crashes.py",
     "tests/index/embedding/test_encoder.py",
     "tests/api/cli/test_cli.py",
     "tests/whyerr/ingest/project/test_learn.py",

@@ -6,20 +6,19 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from index import mirror_login
 from index.errors import WhyerrError, disk_error
 from index.permissions import make_folder, make_private
-from index.search.current import Searches
-from index.store import Store
-from index.store.database import CACHE_MARK, FILE_NAME, Database
-from index.store.deriving import derive_again
-from index.store.faults import log_of
+from index.search.manager import SnapshotManager
+from index.store import Store, settings
+from index.store.database import CACHE_MANIFEST, FILE_NAME, Database
 from index.store.lookup import Lookup
 from index.store.opening import check_is_no_url
+from index.store.sqlite_errors import wal_of
+from index.store.upgrades import derive_again, logins
 
 
 def back_up(original: Database, folder: Path) -> None:
-    """The index appears last, so a backup that was interrupted can be run again."""
+    """Copy an index to a folder. It appears last, so an interrupted backup can be run again."""
     check_is_no_url(folder)
     _check_is_free(folder)
     draft = folder / "backup.draft"
@@ -42,12 +41,14 @@ def back_up(original: Database, folder: Path) -> None:
 
 
 def upload(index: Store, shared: Store) -> None:
-    if mirror_login.is_in(index) or index.has_old_rules():  # A backup has none of their secrets.
+    """Replace the rows of a shared store that has only seeds with those of an index."""
+    if index.db.has_old_format or index.has_old_rules() or logins.stored(index.db)[1]:
+        # Its backup is upgraded, and has none of its secrets.
         with tempfile.TemporaryDirectory(dir=shared.db.home) as copy:
             back_up(index.db, Path(copy))
             upload(Store(Database(Path(copy), read_only=True)), shared)
         return
-    index.db.check_is_whole()
+    index.db.check_integrity()
     held = Lookup(shared.db)
     if not shared.db.replace_all(
         index.db, lambda: held.holds_only_seeds() and not held.entries_with_fixes()
@@ -60,19 +61,19 @@ def upload(index: Store, shared: Store) -> None:
 
 def _check_is_free(folder: Path) -> None:
     file = folder / FILE_NAME
-    if any(path.exists() for path in (file, log_of(file), folder / CACHE_MARK)):
+    if any(path.exists() for path in (file, wal_of(file), folder / CACHE_MANIFEST)):
         raise WhyerrError(f"{folder} already holds an index. Give a new or empty folder.")
 
 
 def _copy(original: Database, folder: Path) -> None:
-    original.check_is_whole()  # So that a damaged index doesn't pass for a good copy.
+    original.check_integrity()  # So that a damaged index doesn't pass for a good copy.
     original.copy_to(folder / FILE_NAME)
     copy = Store(Database(folder))
     try:
-        mirror_login.strip(copy)
+        logins.scrub(copy.db)
         derive_again(copy)
-        copy.set_setting("base:words", None)
-        copy.set_setting("base:vectors", None)
-        Searches(copy).update_segments(thorough=True)
+        copy.set_setting(settings.WORDS_SEGMENT, None)
+        copy.set_setting(settings.VECTORS_SEGMENT, None)
+        SnapshotManager(copy).update_segments(thorough=True)
     finally:
         copy.db.close()

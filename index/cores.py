@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """The cores it may run on, or its quota if that is less. `root` holds /proc and /sys."""
+    """Return the cores that it may run on, or its quota if less. `root` holds /proc and /sys."""
     shares: list[float] = [_visible_cores()]
     with suppress(OSError, ValueError):  # Only Linux has control groups.
         shares += [_quota(group) for group in _groups(root)]
@@ -25,7 +25,7 @@ def limit_native_threads() -> None:
 
 
 def thread_variables() -> dict[str, str]:
-    """The same for a child's environment. Without a quota, the libraries choose well themselves."""
+    """Return the variables that hold a child's libraries to the quota, if there is one."""
     if (cores := usable_cores()) == _visible_cores():
         return {}
     return {f"{pool}_NUM_THREADS": str(cores) for pool in ("OMP", "RAYON")}
@@ -36,7 +36,7 @@ def _visible_cores() -> int:
 
 
 def _groups(root: Path) -> Iterator[Path]:
-    """The folders of this process's control groups and of those above, whose quotas bind it too."""
+    """Yield the folders of this process's control groups and their parents, which bind it too."""
     paths = {}
     for line in _lines(root / "proc/self/cgroup"):
         _, controllers, path = line.split(":", 2)
@@ -52,7 +52,7 @@ def _groups(root: Path) -> Iterator[Path]:
 
 
 def _quota(group: Path) -> float:
-    """In cores. No limit is written "max" in version 2, and -1 in version 1."""
+    """Return the quota in cores. None is written "max" in version 2, and -1 in version 1."""
     for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
             quota, period = (int(n) for name in files for n in (group / name).read_text().split())
@@ -75,5 +75,5 @@ def share_among(processes: int) -> None:
 
 
 def cores_for_a_query() -> int:
-    """Someone waits for it, so it gets two; unless each would be taken from another process."""
+    """Return two, as someone waits for a query, or one if the other processes need the rest."""
     return 2 if usable_cores() >= 2 * _answering_processes else 1

@@ -11,21 +11,20 @@ from pathlib import Path
 from typing import TypeVar
 from weakref import WeakSet
 
-from index import mirror_login
 from index.embedding import DEFAULT_MODEL, Encoder
 from index.embedding.encoders import Encoders
 from index.embedding.loading import canonical_name
 from index.errors import Damaged, Unavailable, WhyerrError
-from index.search.current import Searches
+from index.search.manager import SnapshotManager
 from index.search.segments import Progress
 from index.search.snapshot import Snapshot
 from index.store import Store, opening
 from index.store.database import Database
-from index.store.deriving import derive_again, purge_if_due
 from index.store.inventory import Inventory
 from index.store.lookup import Lookup
 from index.store.opening import rescue, usual_cache
 from index.store.team import Team
+from index.store.upgrades import derive_again, logins, purge_if_due
 
 __all__ = ["Index", "rescue", "usual_cache"]
 
@@ -67,8 +66,8 @@ class Index:
                 folder, store, read_only=read_only, create=create, timeout=timeout
             )
         )
-        self._use(opened, Searches(opened))
-        if store:
+        self._use(opened, SnapshotManager(opened))
+        if store:  # This also migrates a store of an old format.
             self._reopen_if_outdated()
         if self.requested_model not in (None, self.model):
             where = ["--store", "URL"] if store else ["--index", str(folder)]
@@ -77,7 +76,7 @@ class Index:
                 f"{model}. Leave out --model, or switch with: "
                 + shlex.join(["whyerr", "embed", *where, "--model", str(model), "--reembed"])
             )
-        mirror_login.move_out(self.store)
+        logins.move_to_file(self.store.db)
         try:
             self._upgrade()
         except WhyerrError as error:
@@ -101,14 +100,14 @@ class Index:
     def format(self) -> int:
         return self.store.db.format
 
-    def _use(self, store: Store, searches: Searches) -> None:
+    def _use(self, store: Store, snapshots: SnapshotManager) -> None:
         self._databases.add(store.db)
-        self.store, self._searches, self.lookup = store, searches, Lookup(store.db)
+        self.store, self._snapshots, self.lookup = store, snapshots, Lookup(store.db)
         self.team, self.inventory = Team(store), Inventory(store)
 
     @property
     def read_only(self) -> bool:
-        """Also while its disk takes no writes."""
+        """Whether it was opened read-only, or its disk takes no writes for now."""
         return not self.store.db.takes_writes
 
     @property
@@ -128,8 +127,8 @@ class Index:
 
     @property
     def snapshot(self) -> Snapshot:
-        """The searches, as of the last `refresh`."""
-        return self._searches.snapshot or self.refresh()
+        """The search structures, as of the last `refresh`."""
+        return self._snapshots.snapshot or self.refresh()
 
     def refresh(self, *, build: bool = True) -> Snapshot:
         """Take in every change, by any process. Quick when there is none, and waits for no writer.
@@ -138,19 +137,19 @@ class Index:
         """
         self.follow()
         self._reopen_if_outdated()
-        if (old := self._searches.snapshot) and self.store.db.is_abandoned:
+        if (old := self._snapshots.snapshot) and self.store.db.is_abandoned:
             return old
         self.team.finish_erasing()
-        is_first = self._searches.snapshot is None
+        is_first = self._snapshots.snapshot is None
         with self.detect_corruption():
-            snapshot = self._searches.refresh(build=build)
+            snapshot = self._snapshots.refresh(build=build)
         if is_first:
-            self.store.db.tidy()
+            self.store.db.delete_old_copies()
         return snapshot
 
     @contextmanager
     def detect_corruption(self) -> Iterator[None]:
-        """Garbled rows can fail in any way, so an unforeseen error has the file checked."""
+        """Check the file after an unforeseen error, as garbled rows can fail in any way."""
         database = self.store.db
         try:
             yield
@@ -162,14 +161,14 @@ class Index:
         except Exception:
             if not database.damage and time.monotonic() > self._checked_until:
                 self._checked_until = time.monotonic() + _CHECK_AGAIN_AFTER
-                with database.explained():
-                    database.check_is_whole(thorough=True)
+                with database.translating_errors():
+                    database.check_integrity(thorough=True)
             if database.damage:
                 raise database.damage from None
             raise
 
     def read(self, call: Callable[[], T]) -> T:
-        """Where a cache was deleted or damaged under it, the call is made on the next one."""
+        """Return `call()`. If a cache is deleted or damaged under it, retry on a new one."""
         with self._reading():
             database = self.store.db
             try:
@@ -198,22 +197,23 @@ class Index:
         return None if self.store_name else self.store.db.damage
 
     def follow(self) -> None:
-        """Before a read: have what other nodes have written, if that can be had."""
-        self.store.db.notice_other_writers()
+        """Take in other nodes' writes before a read, if the store can be reached."""
+        self.store.db.poll()
 
     def catch_up(self) -> None:
-        """Before a write: have what any node has written, or fail at once."""
+        """Take in other nodes' writes before a write, or fail at once."""
         database = self.store.db
 
-        def writes_only_if_reopened() -> bool:
-            return (database.is_abandoned or database.read_only) and database.is_outdated()
+        def must_reopen() -> bool:
+            cannot_write = database.is_abandoned or database.read_only or database.has_old_format
+            return cannot_write and database.is_outdated()
 
         try:
             database.catch_up()
         except WhyerrError:
-            if not writes_only_if_reopened():
+            if not must_reopen():
                 raise
-        if writes_only_if_reopened():
+        if must_reopen():
             self._reopen(wait=_WAIT_FOR_REOPENING)
 
     def _reopen_if_outdated(self) -> None:
@@ -226,60 +226,60 @@ class Index:
             raise Unavailable("This node is opening its index anew. Try again in a moment.")
         try:
             if self.store.db.is_outdated():
-                self._take_over(self.store.db.reopened())
+                self._switch_to(self.store.db.reopened())
         finally:
             self._reopening.release()
 
-    def _take_over(self, database: Database) -> None:
-        """Only once it is ready to answer."""
+    def _switch_to(self, database: Database) -> None:
+        """Use this database from now on, once it is ready to answer."""
         store = Store(database)
-        searches = Searches(store)
+        snapshots = SnapshotManager(store)
         if not database.read_only:
             with suppress(WhyerrError):
-                searches.update_segments(thorough=True)
-        searches.refresh(build=False)
-        self._use(store, searches)
-        database.tidy()
+                snapshots.update_segments(thorough=True)
+        snapshots.refresh(build=False)
+        self._use(store, snapshots)
+        database.delete_old_copies()
 
     def update_segments(
         self, *, thorough: bool = True, wait: bool = True, on_progress: Progress | None = None
     ) -> None:
-        """Writers call this when done, so that the next reader finds little left to do."""
+        """Rebuild the segments that are due, so that the next reader has little left to do."""
         with self.detect_corruption():
-            self._searches.update_segments(thorough=thorough, wait=wait, on_progress=on_progress)
+            self._snapshots.update_segments(thorough=thorough, wait=wait, on_progress=on_progress)
 
     def update_segments_if_due(self) -> None:
-        """A server's `update_segments`, which has nothing to do where it can't write."""
+        """Do a server's periodic `update_segments`, unless the index can't be written."""
         if not (self.store.db.read_only or self.store.db.is_abandoned):
             self.update_segments(thorough=False)
 
     def lock_timeout(self, seconds: float) -> AbstractContextManager[None]:
-        """For other writers, in this thread."""
+        """Set how long this thread waits for another writer, for the length of the block."""
         return self.store.db.lock_timeout(seconds)
 
     def takes_job(self, job: str) -> bool:
-        """Whether this node, of all that share the store, does the job, until `drop_job`."""
+        """Claim a job until `drop_job`. Return False if another node has it."""
         return self.store.db.holds(job) or bool(self.store.db.claim([job], 1))
 
     def drop_job(self, job: str) -> None:
         self.store.db.release([job])
 
     def derive_if_old(self) -> None:
-        """What can't be written is answered from as the old rules left it."""
+        """Bring the rows to today's rules, unless it is read-only or another node is doing so."""
         if self.read_only or not self.store.has_old_rules() or not self.takes_job(_MIGRATING):
             return
         log.info("Reading the index's records by this version's rules. This happens once.")
         try:
-            with self.store.db.without_new_stamps():
+            with self.store.db.without_timestamps():
                 derive_again(self.store)
         finally:
             self.drop_job(_MIGRATING)
         self._reopen_if_outdated()
 
     def close(self) -> None:
-        """Let go of every file and connection, once the reads in hand have ended."""
+        """Close every file and connection, once the reads in progress have ended."""
         with self._idle:
             self._idle.wait_for(lambda: not self._reads)
-            self._searches = Searches(self.store)
+            self._snapshots = SnapshotManager(self.store)
             for database in list(self._databases):
                 database.close()

@@ -10,13 +10,13 @@ from pathlib import Path
 
 # What whyerr keeps in the folder of an index, a backup or a cache. Other files are left alone.
 _OURS = (
-    *("records.sqlite*", "records.draft", "search", "format-1", "build.lock", "mirror-login.json"),
-    *("backup.draft", "cache.json", "fill.lock", "copy-" + "[0-9a-f]" * 12),
+    *("records.sqlite*", "records.draft", "search", "format-[0-9]", "build.lock", "backup.draft"),
+    *("mirror-login.json", "cache.json", "fill.lock", "copy-" + "[0-9a-f]" * 12),
 )
 
 
 def make_folder(folder: Path) -> None:
-    """A new one is private, unless the folder above it hands a group down."""
+    """Make a folder that is private, unless the folder above it hands a group down."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     shared = folder.parent.stat().st_mode & stat.S_ISGID
     folder.mkdir(0o770 if shared else 0o700, exist_ok=True)
@@ -42,7 +42,7 @@ def make_private(folder: Path) -> None:
 
 
 def _chosen_group(folder: Path) -> int | None:
-    """Its group, if that or its rights aren't what any new folder gets."""
+    """Return the folder's group if someone has shared the folder with it, and else None."""
     import pwd
 
     status = folder.stat()

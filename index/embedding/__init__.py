@@ -18,7 +18,7 @@ Role = Literal["query", "document"]
 
 
 def _turn_off_telemetry() -> None:
-    """Here, as only this package loads them. Not at start-up: `run`'s command would inherit it."""
+    """Do it here, where the libraries load. At start-up, `run`'s command would inherit it."""
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     # A program may have loaded them before whyerr.
     if runtime := sys.modules.get("onnxruntime"):
@@ -31,13 +31,13 @@ _turn_off_telemetry()
 
 
 class Encoder(Protocol):
-    """whyerr's own also have a `revision`: the model's commit, or a hash of a folder's weights."""
+    """Embeds texts. whyerr's own also have a `revision`: a commit, or a hash of the weights."""
 
-    # The cosines that this model gives unrelated and related texts (see probes.py).
+    # The cosines that this model gives unrelated and related texts (see calibration.py).
     scale: tuple[float, float]
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
-        """One unit vector a text."""
+        """Return one unit vector for each text."""
 
     def cuts_off(self, document: str) -> bool:
-        """Whether the end of this document lies past the model's token limit."""
+        """Return whether the end of this document lies past the model's token limit."""

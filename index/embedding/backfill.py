@@ -1,4 +1,4 @@
-"""The work of making the missing vectors, which the nodes of one store share."""
+"""Embedding the entries that have no vector. The nodes of one store share the work."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ from index.text.searched import full_text, heading
 
 # Also the most work that Ctrl-C has to wait for, or that a crash loses, on each thread.
 _CHARACTERS_PER_BATCH = 24_000
-_PAGE, _CLAIMED_AT_ONCE = 1000, 100
+_READ_AT_ONCE, _CLAIMED_AT_ONCE = 1000, 100
 _LOOK_AGAIN_SECONDS = 0.2
 
 # The entries that wait for a text's vectors, and a record that has this text, by the text's hash.
@@ -33,34 +33,31 @@ def embed_waiting(
 ) -> Iterator[int]:
     """Embed what has no vector, saving as it goes. Yields the number of entries in each batch."""
     while True:
-        share = _Share(store, model, revision_of(encoder))
+        work = _Pass(store, model, revision_of(encoder))
         try:
-            yield from _embed(share, encoder)
+            yield from _embed(work, encoder)
         finally:
-            store.db.release(share.jobs)
-        if not (wait and share.has_left_some) or share.is_obsolete():
+            store.db.release(work.jobs)
+        if not (wait and work.has_skipped) or work.is_obsolete():
             return
         time.sleep(_LOOK_AGAIN_SECONDS)  # Their node may finish them, or die.
         store.db.catch_up()
         yield 0
 
 
-class _Share:
+class _Pass:
     """One pass through the waiting texts, taking those that nobody else has."""
 
     def __init__(self, store: Store, model: str, model_revision: str | None) -> None:
         self._store, self._lookup = store, Lookup(store.db)
         self._model, self._revision = model, model_revision
         self.jobs: set[str] = set()
-        self.has_left_some = False
+        self.has_skipped = False
 
     def is_obsolete(self) -> bool:
-        """Whether the index has switched to another model, or another revision, meanwhile."""
-        store, model = self._store, self._model
-        return store.setting("model") != model or self._revision not in (
-            None,
-            revision(store, model),
-        )
+        """Return whether the index has switched to another model or revision, meanwhile."""
+        same_revision = self._revision in (None, revision(self._store, self._model))
+        return not (same_revision and self._store.setting("model") == self._model)
 
     def batches(self) -> Iterator[Batch]:
         batch: Batch = {}
@@ -76,23 +73,23 @@ class _Share:
             yield batch
 
     def _texts(self) -> Iterator[tuple[int, list[int]]]:
-        """Documented entries first, as questions need them most, and of those the newest."""
+        """Claim and yield text hashes with their entries, the documented and the newest first."""
         for documented in (True, False):
             before = 2**62
-            while page := waiting_entries(self._store, documented, before, _PAGE):
+            while rows := waiting_entries(self._store, documented, before, _READ_AT_ONCE):
                 if self.is_obsolete():
                     return
-                before = page[-1][0]
+                before = rows[-1][0]
                 left: dict[str, tuple[int, list[int]]] = {}
-                for number, text_hash in page:
+                for number, text_hash in rows:
                     left.setdefault(_job(text_hash), (text_hash, []))[1].append(number)
                 while left and (jobs := self._store.db.claim(left, _CLAIMED_AT_ONCE)):
                     self.jobs.update(jobs)
                     yield from self._still_missing(dict(map(left.pop, jobs)))
-                self.has_left_some |= bool(left)
+                self.has_skipped |= bool(left)
 
     def _still_missing(self, texts: dict[int, list[int]]) -> list[tuple[int, list[int]]]:
-        """Another entry may have the same text, or another node may just have finished it."""
+        """Reuse the vectors that are stored by now, and return the texts that have none."""
         self._store.db.catch_up()
         stored = {text: vectors_of(self._store, self._model, text) for text in texts}
         known = [(text, texts[text], v) for text, v in stored.items() if v is not None]
@@ -101,6 +98,7 @@ class _Share:
         return [(text, entries) for text, entries in texts.items() if stored[text] is None]
 
     def save(self, done: Done) -> int:
+        """Store the vectors, release their jobs, and return the number of entries."""
         with self._store.changing():
             for text_hash, entries, vectors in [] if self.is_obsolete() else done:
                 save_vectors(self._store, self._model, text_hash, vectors, entries)
@@ -114,22 +112,22 @@ def _job(text_hash: int) -> str:
     return f"embed {text_hash}"
 
 
-def _embed(share: _Share, encoder: Encoder) -> Iterator[int]:
+def _embed(work: _Pass, encoder: Encoder) -> Iterator[int]:
     threads = min(8, usable_cores())
     running: deque[Future[Done]] = deque()
-    with ThreadPoolExecutor(threads, initializer=_yield_to_questions) as pool:
+    with ThreadPoolExecutor(threads, initializer=_lower_priority) as pool:
         try:
-            for batch in share.batches():
+            for batch in work.batches():
                 running.append(pool.submit(_encode, encoder, batch))
                 if len(running) > threads:
-                    yield share.save(running.popleft().result())
+                    yield work.save(running.popleft().result())
             while running:
-                yield share.save(running.popleft().result())
+                yield work.save(running.popleft().result())
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-def _yield_to_questions() -> None:
+def _lower_priority() -> None:
     if sys.platform == "linux":  # Only there is a priority the thread's own.
         os.nice(10)
 
@@ -142,7 +140,7 @@ def _encode(encoder: Encoder, batch: Batch) -> Done:
 
 
 def _passages(encoder: Encoder, record: Record) -> list[str]:
-    """The whole text; and where the model would cut off its end, that end again."""
+    """Return the texts to embed: the whole, and its end again if the model would cut that off."""
     whole = full_text(record)
     if len(whole) < 400 or len(record.prose) < 2 or not encoder.cuts_off(whole):
         return [whole]

@@ -19,11 +19,11 @@ _LONGEST_PAUSE = 15 * 60
 
 @contextmanager
 def remembering_failure(note: Path, revision: str | None) -> Iterator[None]:
-    """Raises the last failure again until its pause is over, or a setting has changed."""
-    circumstances = _circumstances(revision)
+    """Raise the last failure again until its pause is over, or a setting has changed."""
+    settings = _settings_hash(revision)
     with suppress(OSError, ValueError, TypeError):
         then, until, message = json.loads(note.read_bytes())
-        if then == circumstances and 0 < (left := until - time.time()) <= _LONGEST_PAUSE:
+        if then == settings and 0 < (left := until - time.time()) <= _LONGEST_PAUSE:
             raise WhyerrError(
                 f"{message} That was an earlier try. The next is in {math.ceil(left / 60)} min, "
                 f"or as soon as you delete {note}."
@@ -36,12 +36,12 @@ def remembering_failure(note: Path, revision: str | None) -> Iterator[None]:
         if (lost := time.monotonic() - started) > _QUICK_SECONDS:
             until = time.time() + min(lost * _PAUSE_PER_SECOND, _LONGEST_PAUSE)
             with suppress(OSError):
-                note.write_text(json.dumps([circumstances, until, str(error)]))
+                note.write_text(json.dumps([settings, until, str(error)]))
         raise
 
 
-def _circumstances(revision: str | None) -> str:
-    """Hashed, as these settings hold tokens and passwords."""
+def _settings_hash(revision: str | None) -> str:
+    """Return a hash of the settings that affect a download, which hold tokens and passwords."""
     settings = sorted(
         (name, value)
         for name, value in os.environ.items()

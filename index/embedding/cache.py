@@ -14,7 +14,7 @@ REVISION_FILE = "revision.txt"
 
 
 def first_folder(model: str) -> Path:
-    """The place of the first revision that is exported."""
+    """Return the folder for the first revision that is exported. Later ones go beside it."""
     identity = [model, str(EXPORT_VERSION)]
     if Path(model).is_dir():  # A folder can be trained again under the same name.
         files = sorted(path for path in Path(model).rglob("*") if path.is_file())
@@ -34,7 +34,7 @@ def new_folder(model: str, revision: str) -> Path:
 
 
 def find(model: str, wanted: str | None) -> Path | None:
-    """The export of that revision. If none is `wanted`: of the pinned one, else of any."""
+    """Return the export of the `wanted` revision. Without one, prefer the pinned revision's."""
     first = first_folder(model)
     revision = revisions.preferred(model, wanted)
     if revision and beside(first, revision).is_dir():

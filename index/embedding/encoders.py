@@ -31,7 +31,7 @@ class Encoders:
         return bool(self.loaded(store, model)) or is_exported(model, vectors.revision(store, model))
 
     def for_embedding(self, store: Store, model: str, count: int) -> Encoder:
-        """The model is recorded only once it has loaded, so that a misspelt name isn't kept."""
+        """Return the fastest encoder. Record the model only then, so a misspelt name isn't kept."""
         revision = vectors.revision(store, model)
         on_gpu = load_gpu_encoder(model, revision) if count >= _WORTH_A_GPU else None
         encoder = on_gpu or self.load(store, model)
@@ -43,7 +43,7 @@ class Encoders:
         return encoder
 
     def switch(self, store: Store, model: str) -> None:
-        """To the revision at hand. A model that won't load changes nothing."""
+        """Switch the index to a model, at the revision at hand, if that loads."""
         with self._loading:
             encoder = self._loaded.get(model) or load_encoder(model)
             self._loaded = {model: encoder}
@@ -53,5 +53,5 @@ class Encoders:
 
 
 def revision_of(encoder: Encoder | None) -> str | None:
-    """A program's own encoder needn't have one."""
+    """Return the encoder's revision. A program's own encoder needn't have one."""
     return getattr(encoder, "revision", None)

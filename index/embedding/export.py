@@ -13,7 +13,7 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from index.embedding import probes
+from index.embedding import calibration
 from index.embedding.onnx_encoder import OnnxEncoder
 from index.embedding.revisions import Source
 from index.embedding.torch_encoder import TorchEncoder
@@ -44,7 +44,7 @@ def export(original: TorchEncoder, folder: Path, opset: int) -> None:
     tokenizer = original.model.tokenizer
     graph = torch.onnx.export(
         _WholeModel(original.model).eval(),
-        (tokenizer(probes.DOCUMENTS[:1] * 2, return_tensors="pt")["input_ids"],),
+        (tokenizer(calibration.DOCUMENTS[:1] * 2, return_tensors="pt")["input_ids"],),
         input_names=["input_ids"],
         dynamic_shapes=({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),
         dynamo=True,
@@ -72,7 +72,7 @@ def export(original: TorchEncoder, folder: Path, opset: int) -> None:
 
 
 def check(original: TorchEncoder, folder: Path) -> None:
-    texts = [*probes.QUESTIONS * 2, *probes.DOCUMENTS, " ".join(probes.DOCUMENTS)]
+    texts = [*calibration.QUESTIONS * 2, *calibration.DOCUMENTS, " ".join(calibration.DOCUMENTS)]
     exported = OnnxEncoder(folder).encode(texts, "document")
     worst = (exported * original.encode(texts, "document")).sum(axis=1).min()
     if not worst >= MIN_COSINE:

@@ -24,7 +24,7 @@ class _Damaged(WhyerrError):
 
 
 def canonical_name(model: str) -> str:
-    """One spelling for each model, so that an index can tell whether it is given its own."""
+    """Return the model's one spelling, so that an index can tell whether it is given its own."""
     if Path(model).is_dir():
         return str(Path(model).resolve())
     return model if "/" in model else f"sentence-transformers/{model}"
@@ -36,7 +36,7 @@ def is_exported(model: str, revision: str | None = None) -> bool:
 
 
 def load_encoder(model: str, revision: str | None = None) -> Encoder:
-    """Exactly that `revision`, or a WhyerrError. The encoder's own `revision` says which it is.
+    """Load exactly that `revision` of the model, or raise a WhyerrError.
 
     Without one, it is the one at hand, else the pinned one, else the hub's newest. So whoever holds
     vectors must name their revision; that of the handbook's shipped ones is DEFAULT_REVISION.
@@ -54,7 +54,7 @@ def load_encoder(model: str, revision: str | None = None) -> Encoder:
 
 
 def load_gpu_encoder(model: str, revision: str | None = None) -> Encoder | None:
-    """The model on a GPU, if there is one. Looks for a driver first, as torch is slow to load."""
+    """Load the model on a GPU, if there is one. The driver is looked for before the slow torch."""
     if not shutil.which("nvidia-smi"):
         return None
     import torch
@@ -64,7 +64,7 @@ def load_gpu_encoder(model: str, revision: str | None = None) -> Encoder | None:
     if folder := cache.find(model, revision):  # The questions' vectors will come from that.
         revision = cache.revision_of(model, folder)
     try:
-        return _through_torch(model, revision, "cuda")
+        return _open_with_torch(model, revision, "cuda")
     except WhyerrError:  # A machine that was given only the export still embeds with it.
         return None
 
@@ -77,7 +77,7 @@ def _open(model: str, folder: Path) -> Encoder:
             model,
             reason.read_text(encoding="utf-8"),
         )
-        return _through_torch(model, revision, None)
+        return _open_with_torch(model, revision, None)
     from index.embedding.onnx_encoder import OnnxEncoder
 
     try:
@@ -86,7 +86,7 @@ def _open(model: str, folder: Path) -> Encoder:
         raise _Damaged(f"The export in {folder} won't load. Delete it, and try again.") from error
 
 
-def _through_torch(model: str, revision: str | None, device: str | None) -> Encoder:
+def _open_with_torch(model: str, revision: str | None, device: str | None) -> Encoder:
     source = revisions.downloaded(model, revision) or revisions.locate(model, revision)
     from index.embedding.torch_encoder import TorchEncoder
 

@@ -12,7 +12,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from index.cores import cores_for_a_query
-from index.embedding import MAX_TOKENS, Role, Vectors, probes
+from index.embedding import MAX_TOKENS, Role, Vectors, calibration
 
 # Larger batches fall out of the CPU's cache and run slower per token.
 _TOKENS_PER_BATCH = 384
@@ -21,7 +21,7 @@ _SAME_VECTOR = 0.998  # A cosine. Rounding to int8 at other scales moves a vecto
 
 
 class OnnxEncoder:
-    """Several calls may run at once."""
+    """An `Encoder` that several threads may call at once."""
 
     def __init__(self, folder: Path, revision: str | None = None) -> None:
         self.revision = revision
@@ -38,7 +38,7 @@ class OnnxEncoder:
         self._opening = threading.Lock()
 
     def _query_file(self) -> Path:
-        """A leaner graph, which is made once. It is empty for a model that has none."""
+        """Return the leaner graph for queries, made once. Its file is empty if there is none."""
         export = self._model_file.resolve()
         file = export.with_name(f"queries-{_QUERY_GRAPH_VERSION}-{export.stat().st_size}.onnx")
         if not file.exists() and os.access(export.parent, os.W_OK):
@@ -54,7 +54,7 @@ class OnnxEncoder:
         from index.embedding.query_graph import query_graph  # onnx is slow to import.
 
         original = _open(self._model_file, threads=1)
-        texts = [*probes.QUESTIONS, " ".join(probes.DOCUMENTS)]
+        texts = [*calibration.QUESTIONS, " ".join(calibration.DOCUMENTS)]
         inputs = [{"input_ids": np.array([self._tokens(t, "query")], np.int64)} for t in texts]
         try:
             graph = query_graph(self._model_file)
@@ -95,7 +95,7 @@ def _open(model: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
 
 
 def _batches(rows: list[list[int]]) -> Iterator[list[int]]:
-    """Row numbers. A batch's rows have one length, so the graph needs no padding and no mask."""
+    """Yield the numbers of rows that have one length, so the graph needs no padding or mask."""
     by_length: dict[int, list[int]] = {}
     for number, row in enumerate(rows):
         by_length.setdefault(len(row), []).append(number)

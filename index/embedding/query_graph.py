@@ -15,17 +15,11 @@ from onnx.helper import get_node_attr_value, make_attribute, make_node
 Node = Any
 
 
-class OtherModel(Exception):
-    """Its graph isn't laid out as expected."""
-
-
 def query_graph(export: Path) -> bytes:
-    """The caller must compare its vectors with the export's: not every model pools as assumed."""
+    """Return the graph. Compare its vectors with the export's: not every model pools as assumed."""
     model = onnx.load(export)
     wiring = _Wiring(model.graph)
     attentions = [node for node in model.graph.node if node.op_type == "Attention"]
-    if not attentions:
-        raise OtherModel
     for attention in attentions:
         _leave_heads_in_place(wiring, attention)
     _finish_first_token_only(wiring, attentions[-1])
@@ -39,30 +33,30 @@ class _Wiring:
 
     def __init__(self, graph: Any) -> None:
         self.graph = graph
-        self._makers = {name: node for node in graph.node for name in node.output}
-        self._readers: dict[str, list[Node]] = defaultdict(list)
+        self._producers = {name: node for node in graph.node for name in node.output}
+        self._consumers: dict[str, list[Node]] = defaultdict(list)
         for node in graph.node:
             for name in node.input:
-                self._readers[name].append(node)
+                self._consumers[name].append(node)
 
     def before(self, value: str, *kinds: str) -> Node:
         """Go back from a value through nodes of these kinds, and return the last."""
         for kind in kinds:
-            node = _expect(self._makers.get(value), kind)
+            node = _expect(self._producers.get(value), kind)
             value = node.input[0]
         return node
 
     def after(self, value: str, *kinds: str) -> Node:
-        """The same forwards."""
+        """Go forward from a value through nodes of these kinds, and return the last."""
         for kind in kinds:
-            node = _expect(next(iter(self._readers[value]), None), kind)
+            node = _expect(next(iter(self._consumers[value]), None), kind)
             value = node.output[0]
         return node
 
 
 def _expect(node: Node, kind: str) -> Node:
     if node is None or node.op_type != kind:
-        raise OtherModel
+        raise ValueError("the graph isn't a ModernBERT's")
     return node
 
 
@@ -95,14 +89,14 @@ def _finish_first_token_only(wiring: _Wiring, last_attention: Node) -> None:
 
 
 def _drop_unused(graph: Any) -> None:
-    """This also puts each node after those that it reads, as the format asks."""
+    """Drop the nodes that no output needs, and sort the rest as ONNX requires."""
     nodes = list(graph.node)
-    makers = {name: number for number, node in enumerate(nodes) for name in node.output}
+    producers = {name: number for number, node in enumerate(nodes) for name in node.output}
     needs: dict[int, list[int]] = {}
-    waiting = [makers[output.name] for output in graph.output]
+    waiting = [producers[output.name] for output in graph.output]
     while waiting:
         if (number := waiting.pop()) not in needs:
-            needs[number] = [makers[name] for name in nodes[number].input if name in makers]
+            needs[number] = [producers[name] for name in nodes[number].input if name in producers]
             waiting += needs[number]
     del graph.node[:], graph.value_info[:]
     graph.node.extend(nodes[number] for number in TopologicalSorter(needs).static_order())

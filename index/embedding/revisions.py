@@ -40,7 +40,7 @@ def preferred(model: str, wanted: str | None) -> str | None:
 
 
 def locate(model: str, wanted: str | None) -> Source:
-    """That very revision. If none is `wanted`: the pinned one, else the newest."""
+    """Find the `wanted` revision. Without one, find the pinned one, else the newest."""
     if Path(model).is_dir():
         found = Source(model, _hash_of_weights(Path(model)))
     else:
@@ -60,7 +60,7 @@ def locate(model: str, wanted: str | None) -> Source:
 
 
 def downloaded(model: str, revision: str | None) -> Source | None:
-    """From the hub's cache on this machine, if the weights are there."""
+    """Return the model from the hub's cache on this machine, if its weights are there."""
     from huggingface_hub import try_to_load_from_cache
 
     for weights in ("model.safetensors", "pytorch_model.bin"):
@@ -88,7 +88,7 @@ def unavailable(model: str, error: Exception | str) -> WhyerrError:
 
 
 def _on_the_hub(model: str, revision: str | None) -> Source:
-    """The hub comes before the disk, as only a load with its help completes a broken download."""
+    """Ask the hub before the disk, as only a load with its help completes a broken download."""
     from huggingface_hub import get_token
 
     try:
@@ -131,7 +131,7 @@ def _main_is_like_the_pinned(token: bool) -> bool:
 
 
 def _describe(model: str, name: str, ref: str, token: bool) -> "HfFileMetadata | None":
-    """Asks once, where a download would try again for a minute."""
+    """Return a file's metadata, or None. This asks once, where a download retries for a minute."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 

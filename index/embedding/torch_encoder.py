@@ -9,7 +9,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from index.cores import usable_cores
-from index.embedding import MAX_TOKENS, Role, Vectors, probes
+from index.embedding import MAX_TOKENS, Role, Vectors, calibration
 from index.embedding.revisions import Source, unavailable
 
 
@@ -33,9 +33,7 @@ class TorchEncoder:
             self.model.max_seq_length = self.max_tokens
         self.prompts = self._prompts(source.model)
         self._lock = threading.Lock()  # The tokenizer's settings change with each call.
-        self.scale = probes.measure_scale(
-            self.encode(probes.QUESTIONS, "query"), self.encode(probes.DOCUMENTS, "document")
-        )
+        self.scale = calibration.measure_scale(self)
 
     def _prompts(self, name: str) -> dict[str, str]:
         given = self.model.prompts

@@ -3,7 +3,7 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -16,24 +16,26 @@ from index.text.searched import keyword_text
 from index.text.stems import ANALYZER
 from index.text.template import short_class
 
+# Documented records are indexed apart, so that a few aren't lost among many undocumented ones.
+# Stored segments have these names, for a text field and for the files of vectors.
+PARTS = {True: "documented", False: "bare"}
+
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_unsigned_field("entry", indexed=True, fast=True)
-    # Apart, so that a few documented records aren't lost among many bare ones.
-    for field in _TEXT_FIELDS.values():
+    for field in PARTS.values():
         builder.add_text_field(field, tokenizer_name="stems", index_option="freq")
     builder.add_text_field("message", index_option="basic")  # Unstemmed, for counting words.
     builder.add_text_field("facet", tokenizer_name="raw", index_option="basic")
     return builder.build()
 
 
-_TEXT_FIELDS = {True: "documented", False: "bare"}
 _SCHEMA = _schema()
 
 
 def _facets(only: Filter) -> list[list[str]]:
-    """For each condition, the facets of which a record must have one."""
+    """Return, for each condition, the facets of which a record must have one."""
     groups = [
         [f"repo:{repo}" for repo in only.repos],
         [f"class:{short_class(only.error_class)}"] if only.error_class else [],
@@ -47,7 +49,7 @@ def _document(entry: int, record: Record) -> tantivy.Document:
     document = tantivy.Document()
     document.add_unsigned("entry", entry)
     tags = tuple(record.tags or ())
-    document.add_text(_TEXT_FIELDS[record.documented], keyword_text(record))
+    document.add_text(PARTS[record.documented], keyword_text(record))
     document.add_text("message", " ".join([record.error_message, *record.other_messages]))
     for (facet,) in _facets(
         Filter((record.repo,), record.error_class or "", record.severity or "", tags)
@@ -101,7 +103,7 @@ class KeywordIndex:
         return self._searcher.doc_freq("message", word) if self.size else 0
 
     def texts_with(self, stem: str, *, documented: bool) -> int:
-        return self._searcher.doc_freq(_TEXT_FIELDS[documented], stem) if self.size else 0
+        return self._searcher.doc_freq(PARTS[documented], stem) if self.size else 0
 
     def search(
         self,
@@ -112,12 +114,12 @@ class KeywordIndex:
         *,
         documented: bool,
     ) -> Hits:
-        """BM25 with the caller's weights in the place of idf, so that all parts score alike."""
+        """Rank by BM25 with the caller's weights as idf, so that segment and delta score alike."""
         clauses = []
         for stem, weight in weights.items():
             if count := self.texts_with(stem, documented=documented):
                 own_idf = math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
-                term = Query.term_query(_SCHEMA, _TEXT_FIELDS[documented], stem, "freq")
+                term = Query.term_query(_SCHEMA, PARTS[documented], stem, "freq")
                 clauses.append((Occur.Should, Query.boost_query(term, weight / own_idf)))
         if not clauses:
             return {}
@@ -131,7 +133,6 @@ class KeywordIndex:
         return {entry: score for entry, score in hits.items() if entry not in removed}
 
     def _top(self, query: Query, limit: int) -> Hits:
-        hits: Sequence[tuple[float, tantivy.DocAddress]]
         hits = self._searcher.search(query, limit, count=False).hits
         entries = self._searcher.fast_field_values("entry", [address for _, address in hits])
         return {int(entry or 0): score for entry, (score, _) in zip(entries, hits, strict=True)}

@@ -5,6 +5,7 @@ current folder of each, with its files' hashes, so a segment is either whole and
 it is built again. What changed since a segment was built is the delta (snapshot.py).
 """
 
+import hashlib
 import logging
 import shutil
 import uuid
@@ -19,22 +20,21 @@ from filelock import FileLock, Timeout
 from index.errors import Busy, disk_error
 from index.permissions import make_private
 from index.record import Record
-from index.search.keywords import KeywordIndex
+from index.search.keywords import PARTS, KeywordIndex
 from index.search.templates import TemplatePostings
 from index.search.vectors import VectorIndex
-from index.store import Store
+from index.store import Store, settings
 from index.store.lookup import Lookup
-from index.store.settings import makers
 from index.store.vectors import count_embedded_since, load_vectors
 
 # Raise this when a structure's files change: old segments are then rebuilt.
 LAYOUT_VERSION = 2
 # Every process builds the delta when it opens the index, so it is kept short.
 MAX_DELTA = 500
-_BRIEFLY = 0.5  # Seconds.
+_SHORT_TIMEOUT = 0.5  # Seconds.
 Kind = Literal["words", "vectors"]
 Progress = Callable[[int, int], None]  # Called with (done, total).
-VECTOR_PARTS = {True: "documented", False: "bare"}
+SETTINGS: dict[Kind, str] = {"words": settings.WORDS_SEGMENT, "vectors": settings.VECTORS_SEGMENT}
 log = logging.getLogger("whyerr")
 
 
@@ -58,8 +58,8 @@ class Segments:
         return self._root / segment.name
 
     def current(self, kind: Kind) -> Segment | None:
-        """The segment that the store names, if its files are intact."""
-        setting = self._store.setting(f"base:{kind}")
+        """Return the segment that the store names, if its files are intact."""
+        setting = self._store.setting(SETTINGS[kind])
         if not setting or setting.get("layout") != LAYOUT_VERSION:
             return None
         try:
@@ -79,14 +79,14 @@ class Segments:
     def rebuild_if_due(
         self, kind: Kind, *, thorough: bool, wait: bool = True, on_progress: Progress | None = None
     ) -> None:
-        """Unless it may `wait` for another builder or writer, it raises `Busy`."""
+        """Rebuild it if its delta is too long. Unless it may `wait` for others, raise `Busy`."""
         if not self._is_due(kind, thorough):
             return
         db = self._store.db
         try:
             with FileLock(self._root.with_name("build.lock"), timeout=-1 if wait else 0):
                 if not wait:
-                    with db.lock_timeout(_BRIEFLY), db.own_transaction():
+                    with db.lock_timeout(_SHORT_TIMEOUT), db.local_transaction():
                         pass  # A long write is under way if this fails.
                 if self._is_due(kind, thorough):
                     self._rebuild(kind, on_progress)
@@ -98,9 +98,9 @@ class Segments:
     def _is_due(self, kind: Kind, thorough: bool) -> bool:
         segment = self.current(kind)
         if segment is None and (
-            self._store.setting(f"base:{kind}") or any(self._root.glob(f"{kind}-*"))
+            self._store.setting(SETTINGS[kind]) or any(self._root.glob(f"{kind}-*"))
         ):
-            return True  # Those of an outdated one may hold what has been masked since.
+            return True  # The files of an outdated one may hold what has been masked since.
         limit = MAX_DELTA
         if kind == "words":
             added = self._lookup.count_entries(after=segment.last_entry if segment else 0)
@@ -111,36 +111,35 @@ class Segments:
         return added + len(self.removed_since(segment)) > limit
 
     def _rebuild(self, kind: Kind, on_progress: Progress | None) -> None:
-        store, old = self._store, self.current(kind)
-        if old is None and store.setting(f"base:{kind}"):
+        store, old, key = self._store, self.current(kind), SETTINGS[kind]
+        if old is None and store.setting(key):
             log.warning("The index's %s files are missing, damaged or old. Rebuilding them.", kind)
         folder = self._root / f"{kind}-{uuid.uuid4().hex[:12]}"
         folder.mkdir(parents=True)
         make_private(store.db.home)
         try:
             with store.reading():
-                generation, maker = store.generation, makers(store.db)[kind]
+                generation, inputs = store.generation, settings.segment_inputs(store.db)
                 last_entry = self._lookup.last_entry()
-                size = (
-                    self._words(folder, old, on_progress)
-                    if kind == "words"
-                    else self._vectors(folder)
-                )
+                if kind == "words":
+                    size = self._build_words(folder, old, on_progress)
+                else:
+                    size = self._build_vectors(folder)
             files = [file for file in folder.iterdir() if file.suffix != ".lock"]
             segment = Segment(folder.name, generation, last_entry, size, _hashes(files))
-            with store.db.own_transaction():
-                if makers(store.db)[kind] == maker:
-                    store.set_setting(f"base:{kind}", asdict(segment))
+            with store.db.local_transaction():
+                if settings.segment_inputs(store.db)[key] == inputs[key]:
+                    store.set_setting(key, asdict(segment))
         finally:
             # Other processes keep what they have mapped. This also clears what a crash left.
-            named = (store.setting(f"base:{kind}") or {}).get("name")
+            named = (store.setting(key) or {}).get("name")
             for other in self._root.glob(f"{kind}-*"):
                 if other.name != named:
                     shutil.rmtree(other, ignore_errors=True)
             make_private(store.db.home)
 
-    def _words(self, folder: Path, old: Segment | None, on_progress: Progress | None) -> int:
-        """Start from a copy of the old segment, so that the cost is mostly the delta's."""
+    def _build_words(self, folder: Path, old: Segment | None, on_progress: Progress | None) -> int:
+        """Build it on a copy of the old one, so the cost is mostly the delta's. Return its size."""
         after, removed = old.last_entry if old else 0, self.removed_since(old)
         postings = TemplatePostings.build(self._lookup.entries_after(after))
         if old:
@@ -160,9 +159,9 @@ class Segments:
 
         return KeywordIndex.build(reported(), folder, removed).size
 
-    def _vectors(self, folder: Path) -> int:
+    def _build_vectors(self, folder: Path) -> int:
         size = 0
-        for documented, name in VECTOR_PARTS.items():
+        for documented, name in PARTS.items():
             entries, vectors = load_vectors(self._store, documented=documented, since=0)
             if len(entries):
                 VectorIndex.build(entries, vectors, flat=False).save(folder, name)
@@ -172,11 +171,7 @@ class Segments:
 
 def _hashes(files: list[Path]) -> dict[str, str]:
     hashes = {}
-    buffer = memoryview(bytearray(2**18))
     for file in files:
-        digest = xxhash.xxh3_64()
-        with file.open("rb", buffering=0) as stream:
-            while size := stream.readinto(buffer):
-                digest.update(buffer[:size])
-        hashes[file.name] = digest.hexdigest()
+        with file.open("rb") as stream:
+            hashes[file.name] = hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
     return hashes

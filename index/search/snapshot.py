@@ -9,8 +9,8 @@ import numpy as np
 
 from index.embedding import Vectors
 from index.entry import Filter, Hits
-from index.search.keywords import KeywordIndex
-from index.search.segments import VECTOR_PARTS, Segment, Segments
+from index.search.keywords import PARTS, KeywordIndex
+from index.search.segments import Segment, Segments
 from index.search.templates import Mask, TemplatePostings, search_templates
 from index.search.vectors import VectorIndex
 from index.store import Store
@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 
 class Snapshot:
-    """Never changes, so any number of threads may search it while the next one is built."""
+    """It never changes, so any number of threads may search it while the next one is built."""
 
     def __init__(
         self, store: Store, segments: Segments, previous: "Snapshot | None", *, whole: bool = True
@@ -43,12 +43,8 @@ class Snapshot:
             self._last_entry = self._lookup.last_entry()
             self._removed = frozenset(segments.removed_since(words))
             self._removed_vectors = segments.removed_since(vectors)
-            self._words_state: object = (
-                words,
-                self._last_entry,
-                self._lookup.last_removal(),
-                whole,
-            )
+            last_removal = self._lookup.last_removal()
+            self._words_state: object = words, self._last_entry, last_removal, whole
             if previous and previous._words_state == self._words_state:
                 self._templates: list[TemplatePostings] = previous._templates
                 self._keywords: list[KeywordIndex] = previous._keywords
@@ -57,7 +53,7 @@ class Snapshot:
                 self.left_out: int = previous.left_out  # Entries that their words don't find yet.
             else:
                 self._open_words(store, segments, words, whole)
-            self._vectors = {d: _open_vectors(store, segments, vectors, d) for d in VECTOR_PARTS}
+            self._vectors = {d: _open_vectors(store, segments, vectors, d) for d in PARTS}
         self._masks: dict[Filter, Mask] = {}
 
     def _open_words(
@@ -95,13 +91,9 @@ class Snapshot:
     def by_keywords(
         self, weights: dict[str, float], limit: int, only: Filter, *, documented: bool
     ) -> Hits:
-        return _best(
-            (
-                p.search(weights, limit, only, self._removed, documented=documented)
-                for p in self._keywords
-            ),
-            limit,
-        )
+        parts, removed = self._keywords, self._removed
+        hits = (p.search(weights, limit, only, removed, documented=documented) for p in parts)
+        return _best(hits, limit)
 
     def by_meaning(
         self,
@@ -120,7 +112,7 @@ class Snapshot:
         return dict.fromkeys(self._lookup.with_codes(codes, only), 1.0) if codes else {}
 
     def by_file(self, path: str, only: Filter) -> Hits:
-        """The entries raised in this file, which is known by its name and, if it can be, folder."""
+        """Return the entries raised in a file of this name, in this folder if there are any."""
         parts = path.split("/")
         found = self._lookup.in_file(parts[-1], "/".join(parts[-2:]))
         found = found or self._lookup.in_file(parts[-1], parts[-1])
@@ -130,15 +122,16 @@ class Snapshot:
         return dict.fromkeys(found, 1.0)
 
     def cosines(self, query: Vectors, entries: Collection[int]) -> Hits:
-        """For those of these entries that are embedded."""
+        """Return the cosine to the query for each of these entries that is embedded."""
         parts = (part for parts in self._vectors.values() for part in parts)
         return {n: cosine for part in parts for n, cosine in part.cosines(query, entries).items()}
 
     def messages_with(self, word: str) -> int:
+        """Return how many entries have this word in a message."""
         return sum(part.messages_with(word) for part in self._keywords)
 
     def idf(self, word: str) -> float:
-        """How much finding this word in a message tells."""
+        """Return the word's inverse document frequency among the messages."""
         value = self._idfs.get(word)
         if value is None:
             count = self.messages_with(word)
@@ -148,11 +141,11 @@ class Snapshot:
         return value
 
     def keywords(self, words: Iterable[str]) -> dict[str, tuple[str, int]]:
-        """For each word worth searching for: its stem, and how many entries' texts have that."""
+        """Return each searchable word's stem, and how many entries' texts have that stem."""
         return {
             word: (
                 stem,
-                sum(p.texts_with(stem, documented=d) for p in self._keywords for d in VECTOR_PARTS),
+                sum(p.texts_with(stem, documented=d) for p in self._keywords for d in PARTS),
             )
             for word in words
             for stem in stems(word)[:1]
@@ -171,7 +164,7 @@ class Snapshot:
 def _open_vectors(
     store: Store, segments: Segments, segment: Segment | None, documented: bool
 ) -> list[VectorIndex]:
-    parts, name = [], VECTOR_PARTS[documented]
+    parts, name = [], PARTS[documented]
     if segment and f"{name}.faiss" in segment.hashes:
         parts.append(VectorIndex.open(segments.folder(segment), name))
     since = segment.generation if segment else 0

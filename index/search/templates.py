@@ -26,7 +26,7 @@ Mask = NDArray[np.bool_]  # By entry number: whether a search may return it.
 
 
 def _template_grams(message: str, has_examples: bool) -> list[int]:
-    """Each pair of adjacent literal words, and each word that stands alone.
+    """Return the hash of each pair of adjacent literal words, and of each word that is alone.
 
     In a short template, three words make one gram: each pair of "failed to fetch" is too common
     to be looked up.
@@ -41,8 +41,8 @@ def _template_grams(message: str, has_examples: bool) -> list[int]:
     return [crc32(gram.encode()) for gram in dict.fromkeys(grams)][:_GRAMS_PER_TEMPLATE]
 
 
-def _opening(message: str) -> list[str]:
-    """A long message's first sentence, which is often all that is pasted."""
+def _first_sentence(message: str) -> list[str]:
+    """Return a long message's first sentence, which is often all that is pasted."""
     found = _FIRST_SENTENCE.match(message) if len(message) > _LONG else None
     return [found[0]] if found else []
 
@@ -61,7 +61,7 @@ class TemplatePostings:
         for entry in indexed:
             # A gram that an entry's wordings share counts once, as its shortest wording's.
             shortest: dict[int, int] = {}
-            for message in (entry.message, *entry.other_messages, *_opening(entry.message)):
+            for message in (entry.message, *entry.other_messages, *_first_sentence(entry.message)):
                 found = _template_grams(message, entry.has_examples)
                 shortest |= {gram: min(len(found), shortest.get(gram, 255)) for gram in found}
             grams.extend(shortest)
@@ -94,6 +94,7 @@ class TemplatePostings:
 def search_templates(
     parts: Sequence[TemplatePostings], words: Sequence[str], limit: int, allowed: Mask | None
 ) -> Hits:
+    """Return the entries whose templates share the most, and the rarest, grams with the words."""
     triples = zip(words, words[1:], words[2:], strict=False)
     texts = {*words, *map(" ".join, [*pairwise(words), *triples])}
     wanted = np.array(sorted(crc32(text.encode()) for text in texts), dtype=np.uint32)

@@ -34,7 +34,7 @@ def _faiss() -> Any:
 
 @cache
 def _float16_codec(width: int) -> Any:
-    """It widens to float32 three times as fast as NumPy does."""
+    """Return a codec that widens to float32 three times as fast as NumPy does."""
     faiss = _faiss()
     return faiss.ScalarQuantizer(width, faiss.ScalarQuantizer.QT_fp16)
 
@@ -80,7 +80,7 @@ class VectorIndex:
     def search(
         self, query: Vectors, limit: int, allowed: Mask | None, *, only_close: bool = False
     ) -> Hits:
-        """With `only_close`, a vector that is far from the query may be missed."""
+        """Return the nearest entries. With `only_close`, one that is far away may be missed."""
         faiss = _faiss()
         parameters = faiss.SearchParameters()
         if isinstance(self.codes, faiss.IndexIVF):
@@ -103,7 +103,7 @@ class VectorIndex:
         return self._best(query, rows[rows >= 0], limit)
 
     def cosines(self, query: Vectors, entries: Collection[int]) -> Hits:
-        """The cosine for each of these entries that has a row here."""
+        """Return the cosine for each of these entries that has a row here."""
         wanted = np.fromiter(entries, dtype=np.int64)
         first, end = self.entries.searchsorted(wanted), self.entries.searchsorted(wanted, "right")
         rows = np.concatenate([first[end > first], end[end > first + 1] - 1])

@@ -1,4 +1,4 @@
-"""All SQL. The store is the only truth; every search structure is derived from it."""
+"""All SQL. The store is the source of truth, and every search structure is derived from it."""
 
 from index.store.changes import Changes, Outcome, Store
 from index.store.lookup import Lookup

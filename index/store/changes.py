@@ -40,7 +40,7 @@ class Store:
         return settings.read(self.db, key)
 
     def set_setting(self, key: str, value: Any) -> None:
-        with self.db.own_transaction() if settings.is_own(key) else self.changing():
+        with self.db.local_transaction() if settings.is_local(key) else self.changing():
             settings.write(self.db, key, value)
 
     @property
@@ -108,10 +108,10 @@ class Store:
         unedited = {fix.id for fix in brought if (fix.id, fix.at) in stored}
         new += votes.restore(self.db, record.id, cast, unedited)
         outcome = self._put(record, model)
-        self.lay_fixes(record.id)
+        self.reindex_fixes(record.id)
         return "replaced" if new and outcome != "added" else outcome
 
-    def lay_fixes(self, id_: str) -> None:
+    def reindex_fixes(self, id_: str) -> None:
         """Update a record's entry for its fixes. A team record goes with the last of them."""
         sql = f"SELECT entry, path, {RECORD_COLUMNS} FROM records WHERE id = ?"
         old, path, text, origin, source, _ = self.db.execute(sql, [id_]).fetchone()
@@ -205,7 +205,7 @@ class Store:
         if successor and self._stored(successor):
             votes.move(self.db, gone.id, successor)
             fixes.move(self.db, gone.id, successor)
-            self.lay_fixes(successor)
+            self.reindex_fixes(successor)
         elif fixes.fixes_of(self.db, gone.id):
             self._put(gone.as_teams().set_provenance(TEAM), self.setting("model"))
 

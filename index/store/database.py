@@ -1,4 +1,4 @@
-"""The SQLite file: its connections and transactions, and bringing it to today's format.
+"""The SQLite file: opening it, its connections and its transactions.
 
 This class is the seam between the two stores. `postgres.Cache` is a `Database` whose writes also go
 to PostgreSQL, so all other SQL is written once.
@@ -21,12 +21,11 @@ from filelock import FileLock
 
 from index.errors import Damaged, NoIndex, WhyerrError, disk_error
 from index.permissions import make_folder, make_private
-from index.store import faults, schema
-from index.store.cursor import Rows
-from index.store.schema import FORMAT_VERSION
+from index.store import migrations, sqlite_errors
+from index.store.migrations import latest_format
 
 FILE_NAME = "records.sqlite"
-CACHE_MARK = "cache.json"  # What a folder has in its place, if it is a shared store's cache.
+CACHE_MANIFEST = "cache.json"  # The folder of a shared store's cache has this instead.
 WRITER_TIMEOUT_SECONDS = 60
 _MIGRATE_AGAIN_AFTER = 60
 log = logging.getLogger("whyerr")
@@ -43,10 +42,11 @@ def _close(connections: Iterable[_Connection]) -> None:
 
 
 class Database:
-    """One connection a thread."""
+    """An index's file, with one connection a thread."""
 
-    own_settings = "meta"  # The table for what holds of this folder alone, such as its segments.
-    store_name: str | None = None  # A cache's store, as it may be shown.
+    local_settings = "meta"  # The table for settings of this folder alone, such as its segments.
+    store_name: str | None = None  # A cache's store, without its password.
+    is_ahead = False  # Whether it is a cache that has writes which its store has lost.
 
     def __init__(
         self,
@@ -57,8 +57,8 @@ class Database:
         timeout: float | None = None,
     ) -> None:
         """`timeout` is how many seconds to wait for another writer."""
-        self.home = folder.absolute()  # What --index names.
-        self.path = self.home / FILE_NAME
+        self.home = self.folder = folder.absolute()  # `home` is what --index names.
+        self.path = self.folder / FILE_NAME
         self.damage: Damaged | None = None  # Once some is seen, nothing more is written.
         self._wants_to_write, self._timeout = not read_only, timeout
         self._local = threading.local()
@@ -68,13 +68,13 @@ class Database:
         self._claimed: set[str] = set()
         self._claiming = threading.Lock()
         self._retry_at = 0.0
-        faults.check_is_allowed(self.path)
-        if (self.home / CACHE_MARK).exists() and not self.path.exists():
+        sqlite_errors.check_is_readable(self.path)
+        if (self.home / CACHE_MANIFEST).exists() and not self.path.exists():
             raise WhyerrError(
                 f"{folder} is the cache of a PostgreSQL store. Give its --store, or choose another "
                 "--index."
             )
-        faults.check_before_opening(self.path)
+        sqlite_errors.check_before_opening(self.path)
         if not self.path.exists():
             if read_only or not create:
                 raise NoIndex(
@@ -83,21 +83,15 @@ class Database:
                 )
             self._create()
         try:
-            version = self._open(read_only or not os.access(folder, os.W_OK))
+            self._open(read_only or not os.access(folder, os.W_OK))
         except Damaged:
-            self._disconnect()
+            _close(self._connections)
             raise
         except WhyerrError:
             # Even reading makes files beside the store, and a full disk is when answers are needed.
-            version = self._open(read_only=True)
-        if version > FORMAT_VERSION:
-            raise WhyerrError(
-                f"The index in {folder} has format {version}, but this whyerr reads format "
-                f"{FORMAT_VERSION} at most. Upgrade whyerr, or choose another --index."
-            )
-        if version < 1:
-            raise Damaged(self.path, "it holds no index")
-        if version < FORMAT_VERSION and not self.read_only:
+            self._open(read_only=True)
+        self._check_format()
+        if self.has_old_format and not self.read_only:
             try:
                 self._migrate()
             except WhyerrError as error:
@@ -105,12 +99,23 @@ class Database:
                 self._retry_at = time.monotonic() + _MIGRATE_AGAIN_AFTER
                 self._open(read_only=True)
 
-    def _open(self, read_only: bool) -> int:
-        """Returns the format's version."""
+    def _open(self, read_only: bool) -> None:
         self.read_only = read_only
-        self._file_state = self._look_at_file()
-        with self.explained():
-            return self.format
+        self._file_state = self._stat()
+        self.has_old_format = self.format < latest_format()
+
+    def _check_format(self) -> None:
+        if (found := self.format) < 1:
+            raise Damaged(self.path, "it holds no index")
+        if found > latest_format():
+            raise WhyerrError(
+                f"The index in {self.folder} has format {found}, but this whyerr reads format "
+                f"{latest_format()} at most. Upgrade whyerr, or choose another --index."
+            )
+
+    @property
+    def format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
 
     @property
     def takes_writes(self) -> bool:
@@ -122,67 +127,67 @@ class Database:
         return None
 
     @property
-    def is_ahead(self) -> bool:
-        """Whether it is a cache that has writes which its store has lost."""
+    def is_abandoned(self) -> bool:
+        """Whether it is a cache's copy that can never be brought up to date."""
         return False
 
     @property
     def connection(self) -> sqlite3.Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None or connection.file_state != self._file_state:
-            with self.explained():
+            with self.translating_errors():
                 connection = self._local.connection = self._connect()
             connection.file_state = self._file_state
             self._connections.add(connection)
         return connection
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
-        rows = Rows(self.connection)
-        rows.explained = self.explained
-        try:
-            return rows.execute(sql, parameters)
-        except (sqlite3.DatabaseError, UnicodeDecodeError):
-            with self.explained():
-                raise
+        cursor = sqlite_errors.Cursor(self.connection)
+        cursor.translating_errors = self.translating_errors
+        cursor.call(cursor.execute, sql, parameters)
+        return cursor
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """Return the first column of the first row, or None."""
         row = self.execute(sql, parameters).fetchone()
         return row[0] if row else None
 
     def transaction(self, kind: str = "IMMEDIATE") -> AbstractContextManager[None]:
-        """All or nothing. DEFERRED gives a reader one unchanging view; an inner one joins in."""
-        return self.own_transaction(kind)
+        """Begin a transaction, or join the open one. DEFERRED gives a reader an unchanging view."""
+        return self.local_transaction(kind)
 
     @contextmanager
-    def own_transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
-        """The same, for `own_settings`, which a cache shares with nobody."""
-        connection = self.connection
+    def local_transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
+        """Like `transaction`, but a cache sends nothing to its store."""
+        connection, writes = self.connection, kind != "DEFERRED"
         if connection.in_transaction:
             yield
             return
-        if kind != "DEFERRED" and (self.read_only or self.damage):
+        if writes and (self.read_only or self.damage):
             raise self.damage or disk_error(self.folder, "it is read-only")
-        with self.explained():
+        with self.translating_errors():
             connection.execute(f"BEGIN {kind}")
             try:
+                if writes:
+                    self._check_format()  # A newer whyerr may have migrated it meanwhile.
                 yield
                 connection.commit()
             finally:
                 connection.rollback()
 
-    def without_new_stamps(self) -> AbstractContextManager[None]:
-        """What this thread writes meanwhile is no news, so in a rescue it outdates nobody's."""
+    def without_timestamps(self) -> AbstractContextManager[None]:
+        """Leave this thread's writes undated, so that they override no others in a rescue."""
         return nullcontext()
 
     @property
     def timeout(self) -> float:
-        """How long this thread waits for another writer."""
+        """How many seconds this thread waits for another writer."""
         usual = WRITER_TIMEOUT_SECONDS if self._timeout is None else self._timeout
         return getattr(self._local, "timeout", usual)
 
     @contextmanager
     def lock_timeout(self, seconds: float) -> Iterator[None]:
-        """For other writers, in this thread."""
+        """Set this thread's `timeout` for the length of the block."""
         before, self._local.timeout = self.timeout, seconds
         self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
         try:
@@ -192,7 +197,7 @@ class Database:
             self.execute(f"PRAGMA busy_timeout = {int(before * 1000)}")
 
     def claim(self, jobs: Iterable[str], most: int) -> list[str]:
-        """Take the first of these that nobody has. They are ours until released, or we die."""
+        """Take the first jobs that nobody holds, until they are released, and return them."""
         with self._claiming:
             taken = list(islice((job for job in jobs if job not in self._claimed), most))
             self._claimed.update(taken)
@@ -205,8 +210,8 @@ class Database:
     def holds(self, job: str) -> bool:
         return job in self._claimed
 
-    def empty_log(self) -> bool:
-        """Fold the write-ahead log into the file. False if a reader or a writer is in the way."""
+    def checkpoint(self) -> bool:
+        """Empty the write-ahead log. Return False if a reader or a writer is in the way."""
         try:
             return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
         except sqlite3.OperationalError:  # This very thread is reading.
@@ -216,16 +221,8 @@ class Database:
         """Leave no trace of deleted text in the files, as free space can hold some."""
         self.execute("VACUUM")
 
-    @property
-    def folder(self) -> Path:
-        return self.path.parent
-
-    @property
-    def format(self) -> int:
-        return int(self.value("PRAGMA user_version"))
-
-    def check_is_whole(self, *, thorough: bool = False) -> None:
-        """It reads the whole file. If `thorough`, it compares each table with its indexes too."""
+    def check_integrity(self, *, thorough: bool = False) -> None:
+        """Read the whole file for damage. If `thorough`, compare each table with its indexes."""
         if self.value(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)") != "ok":
             raise Damaged(self.path, "it fails SQLite's check")
 
@@ -244,35 +241,27 @@ class Database:
                 draft.unlink()
             if isinstance(error, (OSError, sqlite3.OperationalError)):
                 raise disk_error(path.parent, error) from error
-            with self.explained():
+            with self.translating_errors():
                 raise
 
     def replace_all(self, index: "Database", is_expendable: Callable[[], bool]) -> bool:
-        """Give a shared store an index's rows for its own, if those are expendable."""
+        """Replace a shared store's rows with an index's. Return False if they aren't expendable."""
         raise WhyerrError("Say where to, with --store. To copy to a folder, use `whyerr backup`.")
 
     def close(self) -> None:
         """Close every thread's connection. None may be in use."""
-        self._disconnect()
-
-    def _disconnect(self) -> None:
         _close(self._connections)
 
-    def notice_other_writers(self) -> None:
-        """An immutable connection sees no changes, so a read-only index reconnects after one."""
-        self._file_state = self._look_at_file()
+    def poll(self) -> None:
+        """Take in others' writes. An immutable connection sees none, so it is then replaced."""
+        self._file_state = self._stat()
 
     def catch_up(self) -> None:
-        """The same, but it fails if it can't be sure of having everything."""
-        self.notice_other_writers()
-
-    @property
-    def is_abandoned(self) -> bool:
-        """Whether it is a cache's copy that can never be brought up to date."""
-        return False
+        """Like `poll`, but raise if some writes may be missing."""
+        self.poll()
 
     def is_outdated(self) -> bool:
-        """Whether to go on with `reopened`: here, once a full disk has room again."""
+        """Return whether to switch to `reopened()`: here, once a full disk has room again."""
         if not (self.read_only and self._wants_to_write) or time.monotonic() < self._retry_at:
             return False
         try:
@@ -288,21 +277,21 @@ class Database:
         again._retry_at = max(again._retry_at, self._retry_at)
         return again
 
-    def tidy(self) -> None:
-        """Delete what this one was `reopened` from. An index of its own has nothing of the kind."""
+    def delete_old_copies(self) -> None:
+        """Delete the copies that a cache has replaced."""
 
-    def _look_at_file(self) -> tuple[int, ...]:
+    def _stat(self) -> tuple[int, ...]:
         if not self.read_only or not self.path.exists():
             return ()
         status = self.path.stat()
-        return (status.st_ino, status.st_size, status.st_mtime_ns, faults.has_log(self.path))
+        return (status.st_ino, status.st_size, status.st_mtime_ns, sqlite_errors.has_wal(self.path))
 
     def _connect(self) -> _Connection:
         # Without a write-ahead log, `immutable` spares SQLite the files it would create to read.
         mode = "mode=rw"
         if self.read_only:
-            mode = "mode=ro" if faults.has_log(self.path) else "immutable=1"
-        faults.check_is_not_empty(self.path)
+            mode = "mode=ro" if sqlite_errors.has_wal(self.path) else "immutable=1"
+        sqlite_errors.check_is_not_empty(self.path)
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?{mode}",
             uri=True,
@@ -313,6 +302,8 @@ class Database:
             factory=_Connection,
         )
         try:
+            migrations.allow_writes(connection)
+            connection.execute("PRAGMA secure_delete = ON")  # Not every build's default.
             self._prepare(connection)
         except BaseException:
             connection.close()
@@ -320,57 +311,54 @@ class Database:
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        connection.create_function(schema.WRITER_CHECK, 0, lambda: None)
-        connection.execute("PRAGMA secure_delete = ON")  # Not every build's default.
         if self.read_only:
-            present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-            for table in schema.TABLES_2:
-                if table.split()[0] not in present:
-                    connection.execute("PRAGMA temp_store = MEMORY")
-                    connection.execute(f"CREATE TEMP TABLE {table}")
+            migrations.add_shims(connection)
 
     def _create(self) -> None:
-        """Whole or not at all, so that a file without the tables is always a damaged one."""
+        """Make the file whole or not at all, so that one without the tables is a damaged one."""
         draft = self.path.with_suffix(".draft")
-        with self.explained():
+        with self.translating_errors():
             make_folder(self.folder)
-            with FileLock(self.path.with_name("build.lock")):
+            with FileLock(self.folder / "build.lock"):
                 if self.path.exists():
                     return
                 draft.unlink(missing_ok=True)
-                with closing(schema.create(draft)) as connection:
+                with closing(migrations.create(draft, latest_format())) as connection:
                     connection.execute("PRAGMA journal_mode = WAL")
                 make_private(self.folder)
                 draft.replace(self.path)
 
     def _migrate(self) -> None:
-        """One transaction, which also keeps writers out while the way back is copied."""
-        way_back = self.path.with_name("format-1")
-        with self.own_transaction():
-            if self.format != 1:  # Another process was quicker.
-                return
-            self.copy_to(way_back / FILE_NAME)
-            for statement in schema.FORMAT_2:
-                self.execute(statement)
-        log.info(
-            "The index now has format %d. An older whyerr that is running keeps answering, but "
-            "can't write. To go back to one, give it --index %s, which is the index as it was; "
-            "otherwise you can delete that folder.",
-            FORMAT_VERSION,
-            way_back,
-        )
+        """Use one transaction, which also keeps writers out while the old format is copied."""
+        with self.local_transaction():
+            rollback_copy = self.folder / f"format-{self.format}"
+            if is_due := self.format < latest_format():  # Else another process was quicker.
+                self.copy_to(rollback_copy / FILE_NAME)
+                migrations.migrate(self.connection, latest_format())
+        self.has_old_format = False
+        if is_due:
+            log.info(
+                "The index now has format %d. An older whyerr that is running keeps answering, but "
+                "can't write. To go back to one, give it --index %s, which is the index as it was; "
+                "otherwise you can delete that folder.",
+                latest_format(),
+                rollback_copy,
+            )
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
-        """Turn what SQLite or the disk says into what happened."""
+    def translating_errors(self) -> Iterator[None]:
+        """Raise the errors of SQLite and the disk as `WhyerrError`s, and remember any damage."""
         try:
             yield
         except Damaged as damage:
             self.damage = damage
             raise
-        except faults.FAULTS as error:
-            if not (fault := faults.explain(error, self.path, self.timeout)):
+        except sqlite_errors.ERRORS as error:
+            if not (translated := sqlite_errors.translate(error, self.path, self.timeout)):
                 raise
-            if isinstance(fault, Damaged):
-                self.damage = fault
-            raise fault from error
+            if isinstance(translated, Damaged):
+                self.damage = translated
+            raise translated from error
+
+
+Queryable = Database | sqlite3.Connection

@@ -12,9 +12,9 @@ from index.text.template import short_class, wording
 def entry_for(
     db: Database, record: Record, path: str, model: str | None, generation: int, text_hash: int = 0
 ) -> int:
-    """The number of the record's entry, which is made if it is new.
+    """Return the number of the record's entry, making that if it is new.
 
-    Given a `text_hash`, it has that text's vectors in the place of its own.
+    Given a `text_hash`, the entry gets that text's vectors instead of its own.
     """
     record = with_fixes(db, record)
     details = details_of(record)
@@ -56,6 +56,7 @@ def entry_for(
 
 
 def drop_if_unused(db: Database, entry: int, generation: int, *, with_vectors: bool) -> None:
+    """Delete an entry that no record has any more, and leave a tombstone for the segments."""
     if db.value("SELECT 1 FROM records WHERE entry = ? LIMIT 1", [entry]):
         return
     if with_vectors:

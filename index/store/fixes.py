@@ -4,7 +4,7 @@ from typing import Literal
 
 from index.record import Record, TeamFix
 from index.store import settings
-from index.store.database import Database
+from index.store.database import Database, Queryable
 from index.store.rows import parsing
 
 _COLUMNS = "id, text, author, at, agent"
@@ -14,7 +14,8 @@ _AS_TYPED = "as-typed:"  # With a fix's id, the setting that keeps it from being
 FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM fixes))"
 
 
-def fixes_of(db: Database, record_id: str) -> list[TeamFix]:
+def fixes_of(db: Queryable, record_id: str) -> list[TeamFix]:
+    """Return a record's fixes, the newest first."""
     rows = db.execute(
         f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM meta WHERE key = '{_AS_TYPED}' || id) "
         "FROM fixes WHERE record_id = ? ORDER BY at DESC, id",
@@ -32,8 +33,8 @@ def with_fixes(db: Database, record: Record) -> Record:
     return record.with_fixes(fixes) if fixes else record
 
 
-def fixed_ids(db: Database) -> set[str]:
-    """Of the records that have a fix."""
+def fixed_ids(db: Queryable) -> set[str]:
+    """Return the ids of the records that have a fix."""
     return {id_ for (id_,) in db.execute("SELECT DISTINCT record_id FROM fixes")}
 
 
@@ -43,14 +44,14 @@ def record_id_of(db: Database, fix_id: str) -> str | None:
 
 
 def find(db: Database, fix_id: str) -> tuple[str, TeamFix] | None:
-    """A fix, after its record's id."""
+    """Return the record's id and the fix, or None."""
     if not (record_id := record_id_of(db, fix_id)):
         return None
     return record_id, next(fix for fix in fixes_of(db, record_id) if fix.id == fix_id)
 
 
 def insert(db: Database, record_id: str, fix: TeamFix) -> bool:
-    """False if there is one with its id already."""
+    """Store a fix. Return False if there is one with its id already."""
     cursor = db.execute(
         f"INSERT INTO fixes (record_id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (id) DO NOTHING",
@@ -66,7 +67,7 @@ def move(db: Database, old_id: str, new_id: str) -> None:
 
 
 def erase(db: Database, fix_ids: list[str]) -> None:
-    """With their votes. Their text stays in the write-ahead log until `Database.empty_log`."""
+    """Delete fixes and their votes. The write-ahead log keeps the text until `finish_erasing`."""
     for id_ in fix_ids:
         db.execute("DELETE FROM votes WHERE fix_id = ?", [id_])
         db.execute("DELETE FROM fixes WHERE id = ?", [id_])
@@ -75,23 +76,22 @@ def erase(db: Database, fix_ids: list[str]) -> None:
 
 
 def scrub(db: Database, table: Literal["fixes", "gaps"]) -> None:
-    """A row that once moved between pages can leave a copy behind, so all are written anew."""
+    """Rewrite all rows, as one that once moved between SQLite's pages can leave a copy behind."""
     found = db.execute(f"SELECT rowid AS rowid, * FROM {table}")
     names, rows = [column[0] for column in found.description], found.fetchall()
     db.execute(f"DELETE FROM {table}")
     sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
-    for row in rows:
-        db.execute(sql, row)
+    db.connection.executemany(sql, rows)
     settings.write(db, "erasing", True)
 
 
 def finish_erasing(db: Database, timeout: float) -> None:
-    """A reader of an older state holds this up, so it is tried again until it has worked."""
+    """Empty the write-ahead log of erased text. If a reader is in the way, a later call does it."""
     if db.read_only or not settings.read(db, "erasing"):
         return
     before = settings.generation(db)
     with db.lock_timeout(timeout):
-        if db.empty_log():
-            with db.own_transaction():
+        if db.checkpoint():
+            with db.local_transaction():
                 if settings.generation(db) == before:  # Else another fix may just have been erased.
                     settings.write(db, "erasing", None)

@@ -7,12 +7,13 @@ from index.errors import Damaged
 from index.store.database import Database
 from index.text import RULES_VERSION
 
-# These tell of one folder's files, so a cache keeps them to itself, and they start no generation.
-OWN_KEYS = ("base:words", "base:vectors", "erasing", "position")
+# The settings that name the current segments. Stored indexes have these keys.
+WORDS_SEGMENT, VECTORS_SEGMENT = "base:words", "base:vectors"
 
 
-def is_own(key: str) -> bool:
-    return key in OWN_KEYS
+def is_local(key: str) -> bool:
+    """Return whether it is about one folder's files, so isn't shared and starts no generation."""
+    return key in (WORDS_SEGMENT, VECTORS_SEGMENT, "erasing", "position")
 
 
 def read(db: Database, key: str) -> Any:
@@ -34,22 +35,29 @@ def generation(db: Database) -> int:
     return value
 
 
+def rules(db: Database) -> int:
+    """Return the `RULES_VERSION` by which the entries were derived."""
+    return int(read(db, "rules") or 1)
+
+
 def has_old_rules(db: Database) -> bool:
-    return bool((read(db, "rules") or 1) < RULES_VERSION)
+    return rules(db) < RULES_VERSION
 
 
-def note_todays_rules(db: Database) -> None:
+def has_newer_rules(db: Database) -> bool:
+    return rules(db) > RULES_VERSION
+
+
+def save_todays_rules(db: Database) -> None:
     write(db, "rules", RULES_VERSION)
 
 
-def makers(db: Database) -> dict[str, Any]:
-    """For each kind of segment, the settings with which it goes out of date."""
+def segment_inputs(db: Database) -> dict[str, Any]:
+    """Return, by each segment's key, the settings whose change outdates that segment."""
     model = read(db, "model")
-    return {
-        "words": read(db, "rules"),
-        "vectors": (model, (read(db, "revisions") or {}).get(model)),
-    }
+    revision = (read(db, "revisions") or {}).get(model)
+    return {WORDS_SEGMENT: read(db, "rules"), VECTORS_SEGMENT: (model, revision)}
 
 
 def _table(db: Database, key: str) -> str:
-    return db.own_settings if is_own(key) else "meta"
+    return db.local_settings if is_local(key) else "meta"

@@ -12,9 +12,11 @@ from index.store import settings
 from index.store.database import Database
 from index.text.characters import plain_spelling
 
+_NOTE = "twin:"  # With the plain id and the other, a setting's key. Stored indexes have this name.
+
 
 class Spellings:
-    """For one transaction, as it reads the notes once."""
+    """Finds a record by any spelling. Make one for each transaction, as it caches the notes."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -32,16 +34,16 @@ class Spellings:
         return DerivedId(next((one for one in known if self._db.value(sql, [one])), id_))
 
     def note(self, record: Record) -> None:
-        """Let its other spellings find it, even if an export or ErrLookup derived its id."""
+        """Let other spellings find this record, even if an export or ErrLookup derived its id."""
         if (plain := _plain_id_if_other(record)) and record.id == derive_id(*record.id_parts):
-            settings.write(self._db, f"twin:{plain}:{record.id}", True)
+            settings.write(self._db, f"{_NOTE}{plain}:{record.id}", True)
             if "_noted" in vars(self):  # Records that bring their ids never need them read.
                 self._noted[plain].append(record.id)
 
     @cached_property
     def _noted(self) -> defaultdict[str, list[str]]:
         noted = defaultdict(list)
-        for (key,) in self._db.execute("SELECT key FROM meta WHERE key GLOB 'twin:*'"):
+        for (key,) in self._db.execute(f"SELECT key FROM meta WHERE key GLOB '{_NOTE}*'"):
             _, plain, id_ = key.split(":")
             noted[plain].append(id_)
         return noted

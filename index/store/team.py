@@ -16,7 +16,7 @@ from index.text.masking import mask_message
 
 MAX_GAPS, GAP_DAYS = 1000, 90
 MAX_FIXES_PER_RECORD = 200
-_BRIEFLY = 2.0  # Seconds to wait for another writer, where trying again later costs nothing.
+_SHORT_TIMEOUT = 2.0  # Seconds to wait for a writer, where trying again later costs nothing.
 
 
 class Gap(NamedTuple):
@@ -38,13 +38,13 @@ def now(days_ago: int = 0) -> str:
 
 
 class Team:
-    """Votes and gaps change no answer, so they start no generation."""
+    """Reads and writes the feedback. Votes and gaps change no answer, so start no generation."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
 
     def add_fix(self, record: Record, fix: TeamFix) -> str:
-        """Returns its id, or that of the same fix, as after a second click or a retry.
+        """Store a fix and return its id. If the same fix is there already, return that one's.
 
         A `record` that the index doesn't have becomes one of the team's own.
         """
@@ -57,7 +57,7 @@ class Team:
                 raise Conflict(f"This record has {MAX_FIXES_PER_RECORD} fixes. Edit or delete one.")
             if self._db.value("SELECT 1 FROM records WHERE id = ?", [record.id]):
                 fixes.insert(self._db, record.id, fix)
-                self._store.lay_fixes(record.id)
+                self._store.reindex_fixes(record.id)
             else:
                 self._store.add([record.as_teams().with_fixes([fix])], TEAM)
         return fix.id
@@ -65,7 +65,7 @@ class Team:
     def edit_fix(
         self, id_: str, text: str, as_typed: bool, at: str | None
     ) -> tuple[str, TeamFix] | None:
-        """Returns its record's id and the fix as it was, if there is one. Its votes go."""
+        """Reword a fix and drop its votes. Return its record's id and the old fix, or None."""
         with self._store.changing():
             if not (found := fixes.find(self._db, id_)):
                 return None
@@ -75,8 +75,8 @@ class Team:
                 fixes.erase(self._db, [id_])
                 changes = {"text": text, "at": _later_than(old.at), "as_typed": as_typed}
                 fixes.insert(self._db, record_id, old.model_copy(update=changes))
-                self._store.lay_fixes(record_id)
-        self.finish_erasing(_BRIEFLY)
+                self._store.reindex_fixes(record_id)
+        self.finish_erasing(_SHORT_TIMEOUT)
         return found
 
     def delete_fix(self, id_: str, at: str | None) -> bool:
@@ -84,8 +84,8 @@ class Team:
             if found := fixes.find(self._db, id_):
                 _check_is_unchanged(found[1], at, "delete it again")
                 fixes.erase(self._db, [id_])
-                self._store.lay_fixes(found[0])
-        self.finish_erasing(_BRIEFLY)
+                self._store.reindex_fixes(found[0])
+        self.finish_erasing(_SHORT_TIMEOUT)
         return bool(found)
 
     def finish_erasing(self, timeout: float = 0) -> None:
@@ -93,8 +93,8 @@ class Team:
             fixes.finish_erasing(self._db, timeout)
 
     def vote(self, record_id: str, fix_id: str, at: str | None, voter: str, helpful: bool) -> bool:
-        """False if the record has no such fix."""
-        with self._db.lock_timeout(_BRIEFLY), self._db.transaction():
+        """Store a vote. Return False if the record has no such fix."""
+        with self._db.lock_timeout(_SHORT_TIMEOUT), self._db.transaction():
             if fix_id:
                 if not (found := fixes.find(self._db, fix_id)) or found[0] != record_id:
                     return False
@@ -117,7 +117,7 @@ class Team:
         return list(map(Tally._make, rows))
 
     def count_gaps(self, times: Mapping[str, int]) -> None:
-        """Past the limit, the rarest of the earlier ones make room."""
+        """Add to these messages' counts. Past the limit, the rarest earlier gaps are dropped."""
         seen = now()
         with self._db.transaction():
             self._db.execute("DELETE FROM gaps WHERE last_seen < ?", [now(GAP_DAYS)])
@@ -136,7 +136,7 @@ class Team:
             )
 
     def gaps(self) -> list[Gap]:
-        """The most frequent first."""
+        """Return the gaps, the most frequent first."""
         rows = self._db.execute(
             "SELECT message, times, last_seen FROM gaps WHERE times AND last_seen >= ? "
             "ORDER BY times DESC, last_seen DESC, message",
@@ -148,18 +148,18 @@ class Team:
         return gaps
 
     def dismiss_gap(self, message: str) -> bool:
-        """Erase it. A row with its hash and no count keeps it away, until that expires."""
+        """Erase a gap, and return whether it was there. A row with its hash keeps it away."""
         with self._db.transaction():
             sql = "SELECT 1 FROM gaps WHERE times AND message = ?"
             if is_there := bool(self._db.value(sql, [message])):
                 self._db.execute("REPLACE INTO gaps VALUES (?, 0, ?)", [dismissal(message), now()])
                 self._db.execute("DELETE FROM gaps WHERE message = ?", [message])
                 fixes.scrub(self._db, "gaps")
-        self.finish_erasing(_BRIEFLY)
+        self.finish_erasing(_SHORT_TIMEOUT)
         return is_there
 
     def drop_gaps(self, messages: list[str]) -> None:
-        """And those that have expired. Left for next time if the store can't be written now."""
+        """Delete these gaps and the expired ones, unless the store can't be written just now."""
         db, oldest = self._db, now(GAP_DAYS)
         if messages or db.value("SELECT 1 FROM gaps WHERE last_seen < ?", [oldest]):
             with suppress(WhyerrError), db.lock_timeout(0), db.transaction():
@@ -169,7 +169,7 @@ class Team:
 
 
 def _check_is_unchanged(fix: TeamFix, at: str | None, then: str) -> None:
-    """`at` is the fix's time as the caller read it, if it did."""
+    """Raise `Conflict` if the fix has changed since the caller read it with the time `at`."""
     if at is not None and at != fix.at:
         raise Conflict(
             f"Someone has changed this fix meanwhile. Read what it says now, then {then}."
@@ -177,12 +177,12 @@ def _check_is_unchanged(fix: TeamFix, at: str | None, then: str) -> None:
 
 
 def _later_than(at: str) -> str:
-    """Two edits in one millisecond must still differ."""
+    """Return the time now, or the next millisecond if that is `at`, so that two edits differ."""
     while (time := now()) == at:
         pass
     return time
 
 
 def dismissal(message: str) -> str:
-    """The message of the row that keeps a dismissed gap away."""
+    """Return the message of the row that keeps a dismissed gap away."""
     return hashlib.sha256(message.encode()).hexdigest()

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from index.embedding import Vectors
+from index.store import settings
 from index.store.changes import Store
 from index.store.fixes import FIXED_ENTRIES
 from index.store.rows import parsing
 
+Vectors = NDArray[np.float32]
 _STORED = np.dtype("<f2")
 
 
@@ -22,7 +23,7 @@ def use_model(store: Store, model: str) -> None:
     with store.changing() as generation:
         if store.setting("model") != model:
             store.set_setting("model", model)
-            store.set_setting("base:vectors", None)
+            store.set_setting(settings.VECTORS_SEGMENT, None)
             store.db.execute(
                 "UPDATE entries SET embedded = (SELECT ? FROM vectors "
                 "WHERE vectors.text_hash = entries.text_hash AND model = ?) "
@@ -32,13 +33,13 @@ def use_model(store: Store, model: str) -> None:
 
 
 def revision(store: Store, model: str) -> str | None:
-    """Of the model, as its vectors here were made. An index of format 1 didn't record it."""
+    """Return the model's revision that made the stored vectors. Format 1 didn't record it."""
     found: str | None = (store.setting("revisions") or {}).get(model)
     return found
 
 
 def use_revision(store: Store, model: str, new: str | None) -> None:
-    """Vectors of another revision are dropped: they would not mix with the new ones."""
+    """Record the model's revision, and drop another's vectors, which would not mix with it."""
     with store.changing():
         if new in (None, old := revision(store, model)):
             return
@@ -47,7 +48,7 @@ def use_revision(store: Store, model: str, new: str | None) -> None:
             store.db.execute("DELETE FROM vectors WHERE model = ?", [model])
         if old and store.setting("model") == model:
             store.db.execute("UPDATE entries SET embedded = NULL")
-            store.set_setting("base:vectors", None)
+            store.set_setting(settings.VECTORS_SEGMENT, None)
 
 
 def count_embedded_since(store: Store, generation: int) -> int:
@@ -57,7 +58,7 @@ def count_embedded_since(store: Store, generation: int) -> int:
 def waiting_entries(
     store: Store, documented: bool, before: int, limit: int
 ) -> list[tuple[int, int]]:
-    """Entries without a vector, the newest first, each with its text's hash."""
+    """Return the number and text hash of entries without a vector, the newest first."""
     return store.db.execute(
         "SELECT number, text_hash FROM entries WHERE embedded IS NULL AND documented = ? "
         "AND number < ? ORDER BY number DESC LIMIT ?",
@@ -78,40 +79,36 @@ def fill_vectors(store: Store, model: str, find: Callable[[int, int], Vectors | 
         sql = "SELECT number, text_hash FROM entries WHERE embedded IS NULL"
         for entry, text_hash in store.db.execute(sql).fetchall():
             if (vectors := find(entry, text_hash)) is not None:
-                _insert(store, model, text_hash, vectors)
-                _attach(store, entry, generation)
+                _save(store, model, text_hash, vectors, [entry], generation)
 
 
 def save_vectors(
     store: Store, model: str, text_hash: int, vectors: Vectors, entries: Iterable[int]
 ) -> None:
-    """Keep a text's vectors, and give them to these entries if the model is still the index's."""
+    """Store a text's vectors, which the index's model made, and give them to these entries."""
     with store.changing() as generation:
         sql = "SELECT 1 FROM entries WHERE number = ?"
-        entries = [entry for entry in entries if store.db.value(sql, [entry])]
-        if not entries:  # The text may be that of a fix which was erased meanwhile.
-            return
-        _insert(store, model, text_hash, vectors)
-        for entry in entries if store.setting("model") == model else []:
-            _attach(store, entry, generation)
+        # Without an entry, the text may be that of a fix which was erased meanwhile.
+        if entries := [entry for entry in entries if store.db.value(sql, [entry])]:
+            _save(store, model, text_hash, vectors, entries, generation)
 
 
-def _insert(store: Store, model: str, text_hash: int, vectors: Vectors) -> None:
+def _save(
+    store: Store, model: str, text_hash: int, vectors: Vectors, entries: list[int], generation: int
+) -> None:
     row = [model, text_hash, len(vectors), vectors.astype(_STORED).tobytes()]
     store.db.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row)
-
-
-def _attach(store: Store, entry: int, generation: int) -> None:
-    sql = "UPDATE entries SET embedded = ? WHERE number = ? AND embedded IS NULL"
-    store.db.execute(sql, [generation, entry])
+    for entry in entries:
+        sql = "UPDATE entries SET embedded = ? WHERE number = ? AND embedded IS NULL"
+        store.db.execute(sql, [generation, entry])
 
 
 def load_vectors(
     store: Store, *, documented: bool, since: int, with_fixes: bool = False
 ) -> tuple[NDArray[np.int64], NDArray[np.float16]]:
-    """The vectors attached after generation `since`, with their entries, in entry order.
+    """Return the entries that were embedded after generation `since`, sorted, and their vectors.
 
-    Of the entries that have fixes it gives all, or none.
+    Entries that have fixes are all included if `with_fixes`, and else all left out.
     """
     select = (
         "SELECT number, count, data FROM entries CROSS JOIN vectors USING (text_hash) "

@@ -23,7 +23,7 @@ class _Exported(BaseModel):
 
 
 def cast(db: Database, record_id: str, fix_id: str, voter: str, helpful: bool) -> None:
-    """In the place of this voter's earlier one."""
+    """Store a vote, replacing this voter's earlier one."""
     subject = "record_id = ? AND fix_id = ?"
     salts = db.execute(
         f"SELECT DISTINCT substr(voter, 1, length(voter) - {_HASH}) FROM votes "
@@ -41,6 +41,7 @@ def cast(db: Database, record_id: str, fix_id: str, voter: str, helpful: bool) -
 
 
 def move(db: Database, old_id: str, new_id: str) -> None:
+    """Move a record's votes, and those on its fixes, to another record."""
     db.execute(
         "UPDATE OR IGNORE votes SET record_id = ?2, voter = CASE WHEN fix_id = '' AND "
         f"length(voter) = {_HASH} THEN ?1 || voter ELSE voter END WHERE record_id = ?1",
@@ -50,7 +51,7 @@ def move(db: Database, old_id: str, new_id: str) -> None:
 
 
 def move_on_fix(db: Database, old_id: str, record_id: str, new_id: str) -> None:
-    """Those on one fix, to another fix or another record."""
+    """Move one fix's votes to another fix or another record."""
     db.execute(
         "UPDATE OR IGNORE votes SET record_id = ?2, fix_id = ?3, voter = CASE WHEN ?1 != ?3 AND "
         f"length(voter) = {_HASH} THEN ?1 || voter ELSE voter END WHERE fix_id = ?1",
@@ -71,7 +72,7 @@ def exported(db: Database, record_id: str) -> list[dict[str, Any]]:
 
 
 def restore(db: Database, record_id: str, votes: Any, fix_ids: set[str]) -> int:
-    """Add an export's votes on the record and on these fixes, and count the new ones."""
+    """Add an export's votes on the record and on these fixes. Return how many are new."""
     count = 0
     for item in votes if isinstance(votes, list) else []:
         with suppress(ValidationError):

@@ -8,130 +8,135 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from index.errors import Busy, Damaged, Unavailable, WhyerrError
-from index.store import settings
-from index.store.database import FILE_NAME, Database
-from index.store.postgres import copying, forks, history, stamps
+from index.store import migrations, settings, sqlite_errors
+from index.store.database import Database
+from index.store.postgres import forks, history, replication, timestamps
+from index.store.postgres.folder import CacheFolder
 from index.store.postgres.history import Head
-from index.store.postgres.link import Connection
-from index.text import RULES_VERSION
+from index.store.postgres.jobs import Jobs
+from index.store.postgres.pool import Connection, Pool
 
-if TYPE_CHECKING:
-    from index.store.postgres.node import Node
-
-_BRIEFLY = 0.2  # Seconds to wait for another process that is bringing the copy up to date.
+_SHORT_TIMEOUT = 0.2  # Seconds to wait for another process that is bringing the copy up to date.
 _REFILL_AGAIN_AFTER = 10
+_REFILLING = "This node is filling its cache anew. Try again in a moment."
 log = logging.getLogger("whyerr")
 
 
 class _Copy(Database):
-    own_settings = copying.OWN_SETTINGS
+    local_settings = replication.LOCAL_SETTINGS
 
-    def _create(self) -> None:
-        raise WhyerrError(f"The cache in {self.home.parent} has lost its {FILE_NAME}.")
+    def _migrate(self) -> None:
+        """A copy keeps the format that the store had when it was filled."""
 
 
 class Cache(_Copy):
-    def __init__(self, copy: Path, node: "Node") -> None:
-        super().__init__(copy, timeout=node.timeout)
-        self.home, self.store_name, self._node = node.folder.path, node.link.name, node
-        self._cache_folder, self._link, self._jobs = node.folder, node.link, node.jobs
-        self._unwatched = _Copy(copy, timeout=node.timeout)  # What it writes isn't sent back.
-        copying.position(self)  # Damage to it shows here.
+    def __init__(
+        self,
+        copy: Path,
+        pool: Pool,
+        jobs: Jobs,
+        reopen: Callable[["Cache | None"], "Cache"],
+        *,
+        may_write: bool,
+        timeout: float | None,
+    ) -> None:
+        """`reopen` returns the next cache, and is given this one if it must be refilled."""
+        super().__init__(copy, create=False, timeout=timeout)
+        self._cache_folder, self._pool, self._jobs = CacheFolder(copy.parent), pool, jobs
+        self.home, self.store_name = copy.parent, pool.name
+        self._reopen, self._may_write = reopen, may_write
+        self._unwatched = _Copy(copy, create=False, timeout=timeout)  # Its writes aren't sent back.
+        replication.position(self)  # Damage to it shows here.
         self._confirmed_at = self._cache_folder.confirmed_at()
         self._inode = self.path.stat().st_ino
-        self._is_ahead = self._cache_folder.is_ahead(copy)
-        self._judged_by: object = None  # The store's state when the copy was found to be ahead.
+        self.is_ahead = self._cache_folder.is_ahead(copy)
+        self._ahead_of: object = None  # The store's state when the copy was found to be ahead.
         self._is_left_behind = self._predates_purge = False
-        self._complaint: str | None = None  # The last one that was logged.
-        self._following, self._writing = threading.Lock(), threading.Lock()
+        self._last_warning: str | None = None
+        self._polling, self._writing = threading.Lock(), threading.Lock()
 
     @property
     def takes_writes(self) -> bool:
-        return super().takes_writes and not self._node.read_only
+        return super().takes_writes and self._may_write
 
     @property
     def lag(self) -> float:
         return max(0.0, time.time() - self._confirmed_at)
 
-    @property
-    def is_ahead(self) -> bool:
-        return self._is_ahead
-
-    def notice_other_writers(self) -> None:
-        super().notice_other_writers()
-        if self.is_abandoned or not self._following.acquire(blocking=False):
+    def poll(self) -> None:
+        super().poll()
+        if self.is_abandoned or not self._polling.acquire(blocking=False):
             return
         try:
-            with self._unwatched.lock_timeout(_BRIEFLY):
+            with self._unwatched.lock_timeout(_SHORT_TIMEOUT):
                 self.catch_up()
         except Busy:
             pass
         except WhyerrError as error:
             if not self._is_left_behind:
-                self.complain(error)
+                self._warn_once(error)
         else:
-            if self._complaint:
+            if self._last_warning and not self.needs_refill:
                 log.info("The cache is up to date again.")
-            self._complaint = None
+                self._last_warning = None
         finally:
-            self._following.release()
+            self._polling.release()
 
-    def complain(self, error: WhyerrError) -> None:
-        if str(error) != self._complaint:
+    def _warn_once(self, error: WhyerrError) -> None:
+        if str(error) != self._last_warning:
             log.warning("%s Meanwhile, answers come from the cache.", error)
-        self._complaint = str(error)
+        self._last_warning = str(error)
 
     def catch_up(self) -> None:
         started, copy = time.time(), self._unwatched
-        with self._link.connection() as connection:
-            if copying.position(copy) != history.head(connection):
+        with self._pool.connection() as connection:
+            if replication.position(copy) != history.head(connection):
                 # The copy is locked first, so that the store's state is never the older one.
-                with copy.own_transaction(), history.reading(connection):
-                    self._pull(connection, history.head(connection))
-        self._note_ahead(False)
-        self._confirmed_at, self._predates_purge = started, copying.predates_purge(copy)
+                with copy.local_transaction(), history.reading(connection) as head:
+                    self._pull(connection, head)
+        self._set_ahead(False)
+        self._confirmed_at, self._predates_purge = started, replication.predates_purge(copy)
         self._cache_folder.confirm()
 
     def _pull(self, connection: Connection, head: Head | None) -> None:
-        if not (head and copying.pull(self._unwatched, connection, history.readable(head))):
+        if not (head and replication.pull(self._unwatched, connection, history.supported(head))):
             self.check_is_not_ahead(connection, head)
             self._is_left_behind = True
-            raise _refilling()
+            raise Unavailable(_REFILLING)
 
     def is_ahead_of(self, connection: Connection, head: Head | None) -> bool:
         if head is None:
             return True
-        # It can take a look at every stamp, and only a rescue or a restore changes the answer.
-        state = head.store_id, forks.settled_in_store(connection)
+        # This can read every timestamp, and only a rescue or a restore changes the answer.
+        state = head.store_id, forks.rescued_in_store(connection)
         try:
-            position = copying.position(self._unwatched)
-            if state == self._judged_by and not history.has(connection, position):
+            position = replication.position(self._unwatched)
+            if state == self._ahead_of and not history.has(connection, position):
                 return True
             is_ahead = forks.is_ahead(self._unwatched, position, connection, head)
         except Damaged:
-            return self._is_ahead
-        self._judged_by = state if is_ahead else None
+            return self.is_ahead
+        self._ahead_of = state if is_ahead else None
         return is_ahead
 
     def check_is_not_ahead(self, connection: Connection, head: Head | None) -> None:
-        self._note_ahead(self.is_ahead_of(connection, head))
-        if self._is_ahead:
+        self._set_ahead(self.is_ahead_of(connection, head))
+        if self.is_ahead:
             self._is_left_behind = self._predates_purge = False
             self._jobs.release_all()
-            raise self._cache_folder.ahead(of_nothing=head is None)
+            raise self._cache_folder.ahead_error(store_is_empty=head is None)
 
-    def _note_ahead(self, is_ahead: bool) -> None:
-        if is_ahead != self._is_ahead:
-            self._is_ahead = is_ahead
-            self._cache_folder.note_ahead(self.folder, is_ahead)
+    def _set_ahead(self, is_ahead: bool) -> None:
+        if is_ahead != self.is_ahead:
+            self.is_ahead = is_ahead
+            self._cache_folder.set_ahead(self.folder, is_ahead)
 
     @contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
         if kind == "DEFERRED" or getattr(self._local, "is_writing", False):
-            with self.own_transaction(kind):
+            with self.local_transaction(kind):
                 yield
             return
         if self.connection.in_transaction:
@@ -139,64 +144,66 @@ class Cache(_Copy):
         self._local.is_writing = True
         try:
             # The copy commits last. If it fails to, it gets the rows as any other node does.
-            with self._turn() as (connection, head, outer):
-                outer.enter_context(self.own_transaction())
+            with self._write_lock() as (connection, head, outer):
+                outer.enter_context(self.local_transaction())
                 yield
-                if not getattr(self._local, "keeps_stamps", False):
-                    stamps.renew(self)
-                stamps.clear_notes(self)
-                copying.push(self, connection, head)
+                if not getattr(self._local, "is_undated", False):
+                    timestamps.update(self)
+                timestamps.forget_changes(self)
+                replication.push(self, connection, head)
         finally:
             self._local.is_writing = False
 
     @contextmanager
-    def without_new_stamps(self) -> Iterator[None]:
-        self._local.keeps_stamps = True
+    def without_timestamps(self) -> Iterator[None]:
+        self._local.is_undated = True
         try:
             yield
         finally:
-            self._local.keeps_stamps = False
+            self._local.is_undated = False
 
     def purge(self) -> None:
-        """Each node then fills a new copy, and goes on with its old one until that is ready."""
+        """Make each node fill a new copy. It goes on with its old one until that is ready."""
         with self.transaction():
             settings.write(self, "purged", secrets.token_hex(8))
         self._predates_purge = True
 
     def replace_all(self, index: Database, is_expendable: Callable[[], bool]) -> bool:
-        with self._turn() as (connection, head, _):
+        with self._write_lock() as (connection, head, _):
             if not is_expendable():
                 return False
-            copying.push_all(index, self, connection, head)
+            replication.push_all(index, self, connection, head)
         self._is_left_behind = True
         return True
 
     @contextmanager
-    def _turn(self) -> Iterator[tuple[Connection, Head, ExitStack]]:
-        """The store's lock, with the copy up to date. The stack is left after the commit."""
-        if self._node.read_only:
+    def _write_lock(self) -> Iterator[tuple[Connection, Head, ExitStack]]:
+        """Hold the store's lock, with the copy up to date. The stack exits after the commit."""
+        if not self._may_write:
             raise WhyerrError("This node is read-only. Run it without --read-only to write.")
         if self.is_abandoned:
-            raise _refilling()
+            raise Unavailable(_REFILLING)
         with ExitStack() as outer:
             # So that a process needs one connection, however many of its threads wait.
             if not self._writing.acquire(timeout=self.timeout):
-                raise history.busy(self.timeout)
+                raise sqlite_errors.busy("the store", self.timeout)
             outer.callback(self._writing.release)
             outer.enter_context(self._unwatched.lock_timeout(self.timeout))
             self.catch_up()  # Most of it before the lock, which keeps every node waiting.
+            if self.has_old_format:
+                raise Unavailable("The store isn't migrated yet. This node's log says why.")
             with (
-                self._link.connection() as connection,
+                self._pool.connection() as connection,
                 history.locked(connection, self.timeout) as head,
             ):
-                with self._unwatched.own_transaction():
+                with self._unwatched.local_transaction():
                     self._pull(connection, head)
-                if (settings.read(self, "rules") or 1) > RULES_VERSION:
+                if settings.has_newer_rules(self):
                     raise Unavailable(history.NEWER)
                 yield connection, head, outer
 
     def claim(self, jobs: Iterable[str], most: int) -> list[str]:
-        if self._is_ahead:  # It couldn't save its work.
+        if self.is_ahead:  # It couldn't save its work.
             self.catch_up()
         return self._jobs.claim(jobs, most)
 
@@ -207,7 +214,7 @@ class Cache(_Copy):
         return self._jobs.holds(job)
 
     @property
-    def is_gone(self) -> bool:
+    def is_deleted(self) -> bool:
         try:
             return self.path.stat().st_ino != self._inode
         except OSError:
@@ -215,47 +222,48 @@ class Cache(_Copy):
 
     @property
     def is_abandoned(self) -> bool:
-        return self.is_gone or bool(self.damage or self._unwatched.damage) or self._is_left_behind
+        return bool(
+            self.is_deleted or self.damage or self._unwatched.damage or self._is_left_behind
+        )
 
     @property
     def needs_refill(self) -> bool:
-        return self.is_abandoned or self._predates_purge
+        should_migrate = self.has_old_format and self._may_write and not self.is_ahead
+        return self.is_abandoned or self._predates_purge or should_migrate
 
     def is_outdated(self) -> bool:
         return (self.needs_refill and time.monotonic() >= self._retry_at) or super().is_outdated()
 
     def reopened(self) -> "Cache":
         try:
-            return self._node.open_anew(self if self.needs_refill else None)
+            return self._reopen(self if self.needs_refill else None)
         except WhyerrError as error:
             if not isinstance(error, Unavailable):  # Such as a disk that the new copy fills up.
                 self._retry_at = time.monotonic() + _REFILL_AGAIN_AFTER
-            self.complain(error)
+            self._warn_once(error)
             raise
 
-    def tidy(self) -> None:
-        self._cache_folder.delete_other_copies()
+    def delete_old_copies(self) -> None:
+        self._cache_folder.delete_old_copies()
 
-    def clone_to(self, path: Path) -> None:
-        """Unlike `copy_to`, it makes a cache's copy, not an index."""
+    def copy_to(self, path: Path, *, as_cache: bool = False) -> None:
+        """Make a plain index of it, unless `as_cache`."""
         super().copy_to(path)
-
-    def copy_to(self, path: Path) -> None:
-        super().copy_to(path)
-        with self.explained(), closing(sqlite3.connect(path, isolation_level=None)) as copy:
-            copy.execute(f"DROP TABLE {self.own_settings}")
-            copy.execute("DELETE FROM meta WHERE rowid <= 0")
+        if not as_cache:
+            with self.translating_errors(), closing(sqlite3.connect(path)) as copy, copy:
+                copy.execute(f"DROP TABLE {self.local_settings}")
+                copy.execute("DELETE FROM meta WHERE rowid <= 0")
 
     def close(self) -> None:
         super().close()
         self._unwatched.close()
-        self._node.close()
+        self._jobs.release_all()
+        self._pool.close()
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        super()._prepare(connection)
-        copying.watch(connection)
-        stamps.watch(connection)
-
-
-def _refilling() -> Unavailable:
-    return Unavailable("This node is filling its cache anew. Try again in a moment.")
+        timestamps.add_digest(connection)
+        if migrations.format_of(connection) == migrations.latest_format():
+            replication.watch(connection)
+            timestamps.watch(connection)
+        else:
+            migrations.add_shims(connection)

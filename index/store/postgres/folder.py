@@ -1,4 +1,4 @@
-"""A cache's folder: a mark that names its store, and the copy that is in use.
+"""A cache's folder: a manifest that names its store, and the copy that is in use.
 
 A copy that can't be brought up to date is never changed in place. It goes on answering while the
 next one is filled beside it. One that is ahead of the store is never replaced.
@@ -9,6 +9,7 @@ import os
 import secrets
 import shlex
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,13 +19,13 @@ from filelock import FileLock, Timeout
 
 from index.errors import NoIndex, Unavailable, WhyerrError, disk_error
 from index.permissions import make_folder, make_private
-from index.store.database import CACHE_MARK, FILE_NAME
+from index.store.database import CACHE_MANIFEST, FILE_NAME
 
 _COPIES = "copy-" + "[0-9a-f]" * 12
 _AHEAD = "ahead"  # An empty file in a copy's folder, for when the store or the copy can't be read.
 
 
-class Mark(NamedTuple):
+class Manifest(NamedTuple):
     store_id: str
     fingerprint: str  # Of the store's address, to know it by while it is down.
     copy: str
@@ -32,7 +33,7 @@ class Mark(NamedTuple):
 
 class CacheFolder:
     def __init__(self, path: Path) -> None:
-        self.path, self._mark = path.absolute(), path.absolute() / CACHE_MARK
+        self.path, self._manifest = path.absolute(), path.absolute() / CACHE_MANIFEST
 
     def check_holds_no_index(self) -> None:
         if (self.path / FILE_NAME).exists():
@@ -41,86 +42,91 @@ class CacheFolder:
                 "is. Give another --index. To move it into the store, use `whyerr upload`."
             )
 
-    def foreign(self) -> WhyerrError:
+    def foreign_error(self) -> WhyerrError:
         return WhyerrError(
             f"{self.path} is the cache of another store, and was left as it is. Check --store, or "
             "give another --index. If that store is lost and this one replaces it, put the cache's "
-            f"writes back with `{self._rescue}`."
+            f"writes back with `{self._rescue_command}`."
         )
 
-    def missing(self) -> NoIndex:
+    def missing_error(self) -> NoIndex:
         return NoIndex(
             f"There is no cache in {self.path}. Give the --index of a node that is ahead of the "
             "store: its log names it."
         )
 
-    def ahead(self, *, of_nothing: bool) -> Unavailable:
+    def ahead_error(self, *, store_is_empty: bool) -> Unavailable:
         cause = (
             "The store's database is empty"
-            if of_nothing
+            if store_is_empty
             else "The store lacks writes that this node has, as after a restore or a failover"
         )
         return Unavailable(
             f"{cause}. This node is ahead of it, keeps its copy, and takes no writes until you put "
-            f"that back: run `{self._rescue}` on it, with the same --store."
+            f"that back: run `{self._rescue_command}` on it, with the same --store."
         )
 
     @property
-    def _rescue(self) -> str:
+    def _rescue_command(self) -> str:
         return f"whyerr rescue --index {shlex.quote(str(self.path))}"
 
     def is_ahead(self, copy: Path) -> bool:
         return (copy / _AHEAD).exists()
 
-    def note_ahead(self, copy: Path, is_ahead: bool) -> None:
+    def set_ahead(self, copy: Path, is_ahead: bool) -> None:
         with suppress(OSError):
             if is_ahead:
                 (copy / _AHEAD).touch(0o600)
             else:
                 (copy / _AHEAD).unlink()
 
-    def has_copy(self, mark: Mark) -> bool:
-        return (self.path / mark.copy / FILE_NAME).exists()
+    def has_copy(self, manifest: Manifest) -> bool:
+        return (self.path / manifest.copy / FILE_NAME).exists()
 
-    def mark(self) -> Mark | None:
+    def manifest(self) -> Manifest | None:
         try:
-            mark = Mark(**json.loads(self._mark.read_bytes()))
-            return mark if Path(mark.copy).name == mark.copy else None
+            manifest = Manifest(**json.loads(self._manifest.read_bytes()))
+            return manifest if Path(manifest.copy).name == manifest.copy else None
         except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
             return None
-        except OSError as error:  # Taken for no mark, it would have the copy replaced.
+        except OSError as error:  # Taken for no manifest, it would have the copy replaced.
             raise disk_error(self.path, error) from error
 
     def neighbours(self, store_id: str) -> list[Path]:
-        """This store's copies in the folders beside this one, the most recently used first."""
+        """Return this store's copies in the folders beside this one, the last used first."""
         found = []
         for path in self.path.parent.iterdir():
             with suppress(WhyerrError):
-                if (mark := (other := CacheFolder(path)).mark()) and mark.store_id == store_id:
-                    found.append((other.confirmed_at(), path / mark.copy))
+                manifest = (other := CacheFolder(path)).manifest()
+                if manifest and manifest.store_id == store_id:
+                    found.append((other.confirmed_at(), path / manifest.copy))
         return [copy for _, copy in sorted(found, reverse=True)]
 
-    def set_mark(self, mark: Mark) -> None:
-        draft = self._mark.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(mark._asdict()))
-        draft.replace(self._mark)
+    def set_manifest(self, manifest: Manifest) -> None:
+        draft = self._manifest.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(manifest._asdict()))
+        draft.replace(self._manifest)
 
     def confirm(self) -> None:
-        """The mark's time says when the copy was last up to date, to one who starts without."""
+        """Record that the copy is up to date now, for a process that starts during an outage."""
         with suppress(OSError):
-            os.utime(self._mark)
+            os.utime(self._manifest)
 
     def confirmed_at(self) -> float:
         try:
-            return self._mark.stat().st_mtime
+            return self._manifest.stat().st_mtime
         except OSError:
             return 0.0
 
     @contextmanager
-    def filling(self) -> Iterator[None]:
-        make_folder(self.path)
-        with FileLock(self.path / "fill.lock"):
-            yield
+    def lock(self) -> Iterator[None]:
+        """Keep other processes from filling or deleting a copy."""
+        try:
+            make_folder(self.path)
+            with FileLock(self.path / "fill.lock"):
+                yield
+        except (OSError, sqlite3.OperationalError) as error:
+            raise disk_error(self.path, error) from error
         make_private(self.path)
 
     @contextmanager
@@ -133,12 +139,12 @@ class CacheFolder:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
-    def delete_other_copies(self) -> None:
-        """Also what a crash left. Processes that still read one keep what they have open."""
+    def delete_old_copies(self) -> None:
+        """Delete all but the current copy. A process that still reads one keeps it open."""
         if len(copies := list(self.path.glob(_COPIES))) < 2:
             return
         with suppress(Timeout, OSError, WhyerrError), FileLock(self.path / "fill.lock", timeout=0):
-            if mark := self.mark():
+            if manifest := self.manifest():
                 for copy in copies:
-                    if copy.name != mark.copy:
+                    if copy.name != manifest.copy:
                         shutil.rmtree(copy, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Which node is doing what. A node keeps its jobs for as long as it keeps renewing them."""
+"""Leases on jobs, so that one node does each. A node keeps a job while it renews the lease."""
 
 import secrets
 import threading
@@ -10,15 +10,15 @@ from typing import Any
 from psycopg import ClientCursor
 
 from index.errors import Unavailable
-from index.store.postgres import history, placement
-from index.store.postgres.link import Link
+from index.store.postgres import checks, history
+from index.store.postgres.pool import Pool
 
 _UNTIL = "clock_timestamp() + make_interval(secs => %(seconds)s)"
 
 
 class Jobs:
-    def __init__(self, link: Link) -> None:
-        self._link, self._node = link, secrets.token_hex(8)
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._node = pool, secrets.token_hex(8)
         self._held: set[str] = set()
         self._renewed_at = 0.0
         self._lock = threading.Lock()
@@ -26,11 +26,11 @@ class Jobs:
 
     def claim(self, jobs: Iterable[str], most: int) -> list[str]:
         with self._lock:
-            if not self._held or self._have_lapsed():
+            if not self._held or self._have_expired():
                 self._held, self._renewed_at = set(), time.monotonic()
             wanted = [job for job in jobs if job not in self._held]
-            with self._link.connection() as connection:
-                placement.prepare_to_write(connection)
+            with self._pool.connection() as connection:
+                checks.prepare_to_write(connection)
             taken = self._run(
                 "DELETE FROM whyerr_jobs WHERE until < clock_timestamp() "
                 "OR node = %(node)s AND job = ANY(%(jobs)s);"
@@ -61,15 +61,15 @@ class Jobs:
         self.release(self._held)
 
     def holds(self, job: str) -> bool:
-        return job in self._held and not self._have_lapsed()
+        return job in self._held and not self._have_expired()
 
-    def _have_lapsed(self) -> bool:
-        """As in an outage, after which another node may be the first to ask."""
-        return time.monotonic() > self._renewed_at + history.DEAD_AFTER_SECONDS
+    def _have_expired(self) -> bool:
+        """Return whether the leases ran out, as in an outage, so another node may have them."""
+        return time.monotonic() > self._renewed_at + history.LEASE_SECONDS
 
     def _renew(self) -> None:
         while True:
-            time.sleep(history.DEAD_AFTER_SECONDS / 5)
+            time.sleep(history.LEASE_SECONDS / 5)
             with self._lock, suppress(Unavailable):
                 if not self._held:
                     self._is_renewing = False
@@ -83,8 +83,8 @@ class Jobs:
                 self._renewed_at = started
 
     def _run(self, sql: str, **values: Any) -> set[str]:
-        values |= {"node": self._node, "seconds": history.DEAD_AFTER_SECONDS}
-        with self._link.connection() as connection, ClientCursor(connection) as cursor:
+        values |= {"node": self._node, "seconds": history.LEASE_SECONDS}
+        with self._pool.connection() as connection, ClientCursor(connection) as cursor:
             # Sent as one message, so a node that freezes never holds the lock.
-            cursor.execute(history.IN_TURN + sql, values)
+            cursor.execute(history.ADVISORY_LOCK + sql, values)
             return {job for (job,) in cursor.set_result(-1)}

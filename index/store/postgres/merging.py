@@ -1,4 +1,4 @@
-"""Giving the store what a copy that is ahead of it has. Of two changes to a thing, the later wins.
+"""Merging a copy that is ahead into the store. Of two changes to one thing, the later wins.
 
 The two have numbered their rows and entries apart, so all goes in by the usual statements.
 """
@@ -8,14 +8,13 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-from index.embedding import Vectors
 from index.provenance import TEAM, Origin
 from index.record import TeamFix
 from index.store import fixes, settings, vectors, votes
 from index.store.changes import Store
 from index.store.database import Database
 from index.store.lookup import Lookup
-from index.store.postgres import stamps
+from index.store.postgres import timestamps
 from index.store.rows import stored_record
 from index.store.team import dismissal
 
@@ -27,7 +26,7 @@ _VERSIONS = (
 
 
 def merge(ahead: Database, store: Store) -> Counter[str]:
-    """Counts what it has put back, and what it has removed again."""
+    """Return how many records, fixes and votes were put back, and how many removals."""
     counts = Counter[str]()
     _settings(ahead, store)
     _records(ahead, store, counts)
@@ -35,14 +34,13 @@ def merge(ahead: Database, store: Store) -> Counter[str]:
     _votes(ahead, store.db, counts)
     _gaps(ahead, store.db)
     _vectors(Store(ahead), store)
-    rules = settings.read(ahead, "rules") or 1
-    if rules < (store.setting("rules") or 1):  # What came must be derived again.
-        store.set_setting("rules", rules)
+    if settings.rules(ahead) < settings.rules(store.db):  # What came must be derived again.
+        store.set_setting("rules", settings.rules(ahead))
     return counts
 
 
 def _settings(ahead: Database, store: Store) -> None:
-    keys = {key for (key,) in stamps.news(ahead, store.db, stamps.SETTINGS)[0]}
+    keys = {key for (key,) in timestamps.later_changes(ahead, store.db, timestamps.SETTINGS)[0]}
     # A node that made a fresh store chose its model by default, however late.
     is_fresh = Lookup(store.db).holds_only_seeds()
     if (model := settings.read(ahead, "model")) and (is_fresh or "model" in keys):
@@ -56,7 +54,7 @@ def _settings(ahead: Database, store: Store) -> None:
 
 
 def _records(ahead: Database, store: Store, counts: Counter[str]) -> None:
-    written, erased = stamps.news(ahead, store.db, stamps.RECORDS)
+    written, erased = timestamps.later_changes(ahead, store.db, timestamps.RECORDS)
     changed = {*written, *erased}
     ids = list(dict.fromkeys(id_ for id_, _ in written + erased))
     for start in range(0, len(ids), _IDS_AT_ONCE):
@@ -72,7 +70,7 @@ def _records(ahead: Database, store: Store, counts: Counter[str]) -> None:
             store.add([record], record.provenance)
     counts += Counter(records=len(written), removals=len(erased))
     # Only now, as `remove` forgets the state of a record's repository.
-    for repo, *_ in chain(*stamps.news(ahead, store.db, stamps.SYNCED)):
+    for repo, *_ in chain(*timestamps.later_changes(ahead, store.db, timestamps.SYNCED)):
         store.db.execute("DELETE FROM synced_repos WHERE repo = ?", [repo])
         for row in ahead.execute("SELECT * FROM synced_repos WHERE repo = ?", [repo]):
             store.db.execute("INSERT INTO synced_repos VALUES (?, ?)", row)
@@ -80,7 +78,7 @@ def _records(ahead: Database, store: Store, counts: Counter[str]) -> None:
 
 def _fixes(ahead: Database, store: Store, counts: Counter[str]) -> None:
     db = store.db
-    written, erased = stamps.news(ahead, db, stamps.FIXES)
+    written, erased = timestamps.later_changes(ahead, db, timestamps.FIXES)
     touched = {fixes.record_id_of(db, id_) for id_, _ in written + erased}
     if erased:
         fixes.erase(db, [id_ for id_, _ in erased])
@@ -91,12 +89,13 @@ def _fixes(ahead: Database, store: Store, counts: Counter[str]) -> None:
     counts += Counter(removals=len({id_ for id_, _ in erased} - {id_ for id_, _ in written}))
     for record_id in filter(None, touched):
         if Lookup(db).entry_of(record_id) is not None:
-            store.lay_fixes(record_id)
+            store.reindex_fixes(record_id)
         elif record := Lookup(ahead).record(record_id):
             store.add([record.as_teams()], TEAM)
 
 
 def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> bool:
+    """Merge one fix into `db`, and return whether that changed it."""
     if found := fixes.find(db, fix.id):
         held_by, held = found
         if held.at == fix.at:  # It has followed its error to another record.
@@ -104,7 +103,7 @@ def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> boo
             votes.move_on_fix(db, fix.id, record_id, fix.id)
             return True
         side, later = (ahead, fix) if fix.at > held.at else (db, held)
-        if stamps.has_one(side, stamps.FIXES, (later.id, later.at)):
+        if timestamps.exists(side, timestamps.FIXES, (later.id, later.at)):
             # Its writer never saw the other wording, so both stay.
             new_id = hashlib.sha256(f"{held.id} {held.at}".encode()).hexdigest()[:16]
             fixes.insert(db, held_by, held.model_copy(update={"id": new_id}))
@@ -120,7 +119,7 @@ def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> boo
 
 
 def _votes(ahead: Database, db: Database, counts: Counter[str]) -> None:
-    written, erased = stamps.news(ahead, db, stamps.VOTES)
+    written, erased = timestamps.later_changes(ahead, db, timestamps.VOTES)
     one = "votes WHERE record_id = ? AND fix_id = ? AND voter = ?"
 
     def row(side: Database, record_id: str, fix_id: str, voter: str) -> list[Any]:
@@ -139,7 +138,7 @@ def _votes(ahead: Database, db: Database, counts: Counter[str]) -> None:
 
 
 def _gaps(ahead: Database, db: Database) -> None:
-    """Each gets the higher count, as a sum would count twice what both have seen."""
+    """Give each gap the higher count, as a sum would count twice what both have seen."""
     db.connection.executemany(
         "INSERT INTO gaps VALUES (?1, ?2, ?3) ON CONFLICT (message) DO UPDATE "
         "SET times = max(times, ?2), last_seen = max(last_seen, ?3)",
@@ -152,9 +151,6 @@ def _gaps(ahead: Database, db: Database) -> None:
 
 
 def _vectors(ahead: Store, store: Store) -> None:
-    def find(_entry: int, text_hash: int) -> Vectors | None:
-        return vectors.vectors_of(ahead, model, text_hash)
-
     model = store.setting("model")
     if model and vectors.revision(ahead, model) in (None, vectors.revision(store, model)):
-        vectors.fill_vectors(store, model, find)
+        vectors.fill_vectors(store, model, lambda _, text: vectors.vectors_of(ahead, model, text))

@@ -1,186 +1,185 @@
 """Opening a cache: the copy that is there if it will do, and else a new one."""
 
 import logging
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from index.errors import Damaged, NoIndex, Unavailable, WhyerrError, disk_error
+from index.errors import Damaged, NoIndex, Unavailable, WhyerrError
 from index.store import settings
 from index.store.changes import Store
-from index.store.database import FILE_NAME
-from index.store.postgres import copying, forks, history, merging, placement
+from index.store.database import FILE_NAME, WRITER_TIMEOUT_SECONDS
+from index.store.postgres import checks, forks, history, merging, replication
 from index.store.postgres.cache import Cache
-from index.store.postgres.folder import CacheFolder, Mark
+from index.store.postgres.folder import CacheFolder, Manifest
 from index.store.postgres.history import Head
 from index.store.postgres.jobs import Jobs
-from index.store.postgres.link import Connection, Link
-from index.text import RULES_VERSION
+from index.store.postgres.pool import Connection, Pool
 
 log = logging.getLogger("whyerr")
 
 
 class Node:
-    """What stays the same from one copy to the next."""
+    """The folder, connections and jobs, which stay the same from one copy to the next."""
 
     def __init__(self, folder: Path, url: str, read_only: bool, timeout: float | None) -> None:
-        self.folder, self.link = CacheFolder(folder), Link(url)
-        self.read_only, self.timeout = read_only, timeout
-        self.jobs = Jobs(self.link)
+        self.folder, self.pool = CacheFolder(folder), Pool(url)
+        self._may_write, self._timeout, self._jobs = not read_only, timeout, Jobs(self.pool)
 
     def close(self) -> None:
-        self.jobs.release_all()
-        self.link.close()
+        self.pool.close()
 
     def open(self, *, create: bool) -> Cache:
         self.folder.check_holds_no_index()
         try:
-            mark = self.folder.mark() or self._inherit()
-            if mark and mark.fingerprint != self.link.fingerprint:
-                self._move(mark)
-            if cache := self._copy(mark):
-                cache.notice_other_writers()
-                with suppress(Unavailable), self.link.connection() as connection:
-                    placement.tell_of_another(connection)
+            manifest = self.folder.manifest() or self._inherit()
+            if manifest:
+                self._follow_address(manifest)
+            if cache := self._open_current(manifest):
+                with suppress(Unavailable), self.pool.connection() as connection:
+                    checks.warn_of_another_store(connection)
                 return cache
-            if not (mark and self.folder.has_copy(mark)):
-                self._find_store(create=create and not self.read_only)
-            return self.open_anew(None)
+            if not (manifest and self.folder.has_copy(manifest)):
+                self._find_store(create=create and self._may_write)
+            return self._refill(None)
         except BaseException:
             self.close()
             raise
 
-    def open_anew(self, old: Cache | None) -> Cache:
-        """Fill a copy in the place of the `old` one, unless another process just has."""
-        self.folder.check_holds_no_index()
-        with self._filling():
-            mark = self.folder.mark()
-            if not (mark and old and old.folder.name == mark.copy and not old.is_gone):
-                old = self._copy(mark)
-                if old:
-                    old.notice_other_writers()
-                    if not old.needs_refill:
-                        return old
-            with self.folder.new_copy() as copy:
-                with self.link.connection() as connection, history.reading(connection):
-                    # Judged by the very state that is to replace it.
-                    head = history.head(connection)
-                    if old:
-                        old.check_is_not_ahead(connection, head)
-                    elif mark and self.folder.has_copy(mark):
-                        self._check_may_replace_damaged(mark, connection, head)
-                    store_id = self._fill(copy, connection, head)
-                self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
-            return Cache(copy, self)
-
     def rescue(self, *, discard: bool) -> Counter[str] | None:
         """Merge a copy that is ahead into the store, in one commit. None if it isn't ahead."""
         self.folder.check_holds_no_index()
-        if not (mark := self.folder.mark() or self._inherit()):
-            raise self.folder.missing()
-        if discard and mark.fingerprint != self.link.fingerprint:
-            self._move(mark)  # A mistyped --store must not cost the only copy.
-        with self._filling():
-            mark = self.folder.mark()
-            if not (mark and self.folder.has_copy(mark)):
-                raise self.folder.missing()
-            ahead = Cache(self.folder.path / mark.copy, self)
+        if not (manifest := self.folder.manifest() or self._inherit()):
+            raise self.folder.missing_error()
+        if discard:
+            self._follow_address(manifest)  # A mistyped --store must not cost the only copy.
+        with self.folder.lock():
+            manifest = self.folder.manifest()
+            if not (manifest and self.folder.has_copy(manifest)):
+                raise self.folder.missing_error()
+            ahead = self._cache(self.folder.path / manifest.copy)
             with closing(ahead), ahead.transaction("DEFERRED"):
-                if (settings.read(ahead, "rules") or 1) > RULES_VERSION:
+                if settings.has_newer_rules(ahead):
                     raise Unavailable(history.NEWER)
-                ahead.check_is_whole()
+                ahead.check_integrity()
                 self._find_store(create=True)
-                with self.link.connection() as connection, history.reading(connection):
-                    if not ahead.is_ahead_of(connection, history.head(connection)):
+                with self._reading() as state:
+                    if not ahead.is_ahead_of(*state):
                         return None
                 return self._merge(ahead, discard)
 
     def _merge(self, ahead: Cache, discard: bool) -> Counter[str]:
         with self.folder.new_copy() as copy:
-            with self.link.connection() as connection, history.reading(connection):
-                store_id = self._fill(copy, connection, history.head(connection))
-            with closing(Cache(copy, self)) as cache:
+            with self._reading(migrate=True) as state:
+                store_id = self._fill(copy, *state)
+            with closing(self._cache(copy)) as cache:
                 store = Store(cache)
-                with cache.without_new_stamps(), store.changing():
+                with cache.without_timestamps(), store.changing():
                     counts = Counter[str]() if discard else merging.merge(ahead, store)
-                    forks.settle(ahead, copying.position(ahead), cache)
-            self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
+                    forks.mark_rescued(ahead, replication.position(ahead), cache)
+            self.folder.set_manifest(Manifest(store_id, self.pool.fingerprint, copy.name))
         return counts
 
-    @contextmanager
-    def _filling(self) -> Iterator[None]:
+    def _refill(self, old: Cache | None) -> Cache:
+        """Fill a copy in the place of the `old` one, unless another process just has."""
+        self.folder.check_holds_no_index()
+        with self.folder.lock():
+            manifest = self.folder.manifest()
+            if not (manifest and old and old.folder.name == manifest.copy and not old.is_deleted):
+                old = self._open_current(manifest)
+                if old and not old.needs_refill:
+                    return old
+            with self.folder.new_copy() as copy:
+                # The old copy is judged by the very state that is to replace it.
+                with self._reading(migrate=self._may_write) as state:
+                    if old:
+                        old.check_is_not_ahead(*state)
+                    elif manifest and self.folder.has_copy(manifest):
+                        self._check_may_replace_damaged(manifest, *state)
+                    store_id = self._fill(copy, *state)
+                self.folder.set_manifest(Manifest(store_id, self.pool.fingerprint, copy.name))
+            return self._cache(copy)
+
+    def _cache(self, copy: Path) -> Cache:
+        pool, jobs, timeout = self.pool, self._jobs, self._timeout
+        return Cache(copy, pool, jobs, self._refill, may_write=self._may_write, timeout=timeout)
+
+    def _open_current(self, manifest: Manifest | None) -> Cache | None:
+        """Return None if it is gone or damaged. Other errors may pass, so they cause no refill."""
+        if not (manifest and self.folder.has_copy(manifest)):
+            return None
         try:
-            with self.folder.filling():
-                yield
-        except (OSError, sqlite3.OperationalError) as error:
-            raise disk_error(self.folder.path, error) from error
+            cache = self._cache(self.folder.path / manifest.copy)
+        except (WhyerrError, OSError) as error:
+            if isinstance(error, Damaged) or not self.folder.has_copy(manifest):
+                return None
+            raise
+        cache.poll()
+        return cache
+
+    @contextmanager
+    def _reading(self, *, migrate: bool = False) -> Iterator[tuple[Connection, Head | None]]:
+        with self.pool.connection() as connection:
+            if migrate:
+                history.migrate(connection, self._timeout or WRITER_TIMEOUT_SECONDS)
+            with history.reading(connection) as head:
+                yield connection, head
 
     def _find_store(self, *, create: bool) -> None:
-        with self.link.connection() as connection:
+        with self.pool.connection() as connection:
             head = history.head(connection)
             if head is None and not create:
-                raise self._no_store()
-            history.readable(head or history.create(connection))
+                raise self._no_store_error()
+            history.supported(head or history.create(connection))
 
-    def _no_store(self) -> NoIndex:
+    def _no_store_error(self) -> NoIndex:
         return NoIndex(
-            f"There is no index in {self.link.name} yet. Check --store. If it has lost one, run "
+            f"There is no index in {self.pool.name} yet. Check --store. If it has lost one, run "
             "`whyerr rescue` on a node that has its cache."
         )
 
-    def _inherit(self) -> Mark | None:
-        """A folder that is named after the store's address changes with it, as in a failover.
+    def _inherit(self) -> Manifest | None:
+        """Start from the cache of the store's earlier address, if that cache is ahead.
 
-        If the cache of an earlier address is ahead, this one starts as a copy of that.
+        The default folder is named after the address, so it changes in a failover.
         """
-        if self.folder.path.name != self.link.fingerprint or not self.folder.path.parent.exists():
+        if self.folder.path.name != self.pool.fingerprint or not self.folder.path.parent.exists():
             return None
-        with self.link.connection() as connection, history.reading(connection):
-            head = history.head(connection)
+        with self._reading() as (connection, head):
             for path in self.folder.neighbours(head.store_id) if head else []:
                 try:
-                    earlier = Cache(path, self)
+                    earlier = self._cache(path)
                 except (WhyerrError, OSError):
                     continue
                 if earlier.is_ahead_of(connection, head):
                     break
             else:
                 return None
-        with self._filling():
-            if not self.folder.mark():
+        with self.folder.lock():
+            if not self.folder.manifest():
                 log.warning("This store was at another address, whose cache is %s.", path.parent)
                 with self.folder.new_copy() as copy:
-                    earlier.clone_to(copy / FILE_NAME)
-                    store_id = copying.position(earlier).store_id
-                    self.folder.set_mark(Mark(store_id, self.link.fingerprint, copy.name))
-        return self.folder.mark()
+                    earlier.copy_to(copy / FILE_NAME, as_cache=True)
+                    store_id = replication.position(earlier).store_id
+                    self.folder.set_manifest(Manifest(store_id, self.pool.fingerprint, copy.name))
+        return self.folder.manifest()
 
-    def _move(self, mark: Mark) -> None:
-        """At an address that is new to the cache, another store is most likely a mistake."""
-        with self.link.connection() as connection:
-            if not _succeeds(mark, connection, history.head(connection)):
-                raise self.folder.foreign()
+    def _follow_address(self, manifest: Manifest) -> None:
+        """Accept a new address for the same store. Another store there is most likely a mistake."""
+        if manifest.fingerprint == self.pool.fingerprint:
+            return
+        with self._reading() as state:
+            if not _is_store_of(manifest, *state):
+                raise self.folder.foreign_error()
         with suppress(OSError):
-            self.folder.set_mark(mark._replace(fingerprint=self.link.fingerprint))
-
-    def _copy(self, mark: Mark | None) -> Cache | None:
-        """None if it is gone or damaged. Any other fault may pass, so it is no cause to refill."""
-        try:
-            return Cache(self.folder.path / mark.copy, self) if mark else None
-        except Damaged:
-            return None
-        except (WhyerrError, OSError):
-            if mark and self.folder.has_copy(mark):
-                raise
-            return None
+            self.folder.set_manifest(manifest._replace(fingerprint=self.pool.fingerprint))
 
     def _check_may_replace_damaged(
-        self, mark: Mark, connection: Connection, head: Head | None
+        self, manifest: Manifest, connection: Connection, head: Head | None
     ) -> None:
-        copy = self.folder.path / mark.copy
-        if self.folder.is_ahead(copy) or not _succeeds(mark, connection, head):
+        copy = self.folder.path / manifest.copy
+        if self.folder.is_ahead(copy) or not _is_store_of(manifest, connection, head):
             raise WhyerrError(
                 f"{copy / FILE_NAME} is damaged, and may hold writes that the store lacks, so it "
                 "was left as it is. Run `whyerr rescue` on another node, and give this one a new "
@@ -188,16 +187,15 @@ class Node:
             )
 
     def _fill(self, copy: Path, connection: Connection, head: Head | None) -> str:
+        """Fill a new copy, and return the store's id."""
         if head is None:
-            raise self._no_store()
-        history.readable(head)
-        log.info("Filling the cache in %s from %s.", self.folder.path, self.link.name)
-        copying.fill(copy / FILE_NAME, connection, head)
+            raise self._no_store_error()
+        log.info("Filling the cache in %s from %s.", self.folder.path, self.pool.name)
+        replication.fill(copy / FILE_NAME, connection, history.supported(head))
         return head.store_id
 
 
-def _succeeds(mark: Mark, connection: Connection, head: Head | None) -> bool:
-    """Whether this is the mark's store, or one into which that was rescued."""
-    return head is not None and (
-        head.store_id == mark.store_id or mark.store_id in forks.settled_in_store(connection)[0]
-    )
+def _is_store_of(manifest: Manifest, connection: Connection, head: Head | None) -> bool:
+    """Return whether this is the manifest's store, or one into which that was rescued."""
+    store_ids = [head.store_id, *forks.rescued_in_store(connection)[0]] if head else []
+    return manifest.store_id in store_ids

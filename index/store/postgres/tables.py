@@ -1,4 +1,4 @@
-"""The index's tables as PostgreSQL has them, and their rows' way there and back.
+"""The index's tables as PostgreSQL has them, and copying their rows in and out.
 
 Each has the SQLite table's columns, and two more: `row_id`, which is the row's in every copy, and
 `version`, the commit that last wrote it. So no key is too long for an index, and the note that a
@@ -12,8 +12,9 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
-from index.store import schema
-from index.store.postgres.link import Connection
+from index.store import migrations
+from index.store.migrations.formats import MIGRATIONS, Migration
+from index.store.postgres.pool import Connection
 
 Row = tuple[Any, ...]  # Its id, then its columns.
 _TYPES = {"INTEGER": "bigint", "TEXT": "text", "BLOB": "bytea"}
@@ -24,36 +25,22 @@ _ESCAPE = "\uffff"  # PostgreSQL's text can't hold NUL. This is no character, so
 @dataclass(frozen=True)
 class Table:
     name: str
-    columns: tuple[str, ...]
+    columns: str  # Quoted and joined, for SQL.
     types: tuple[str, ...]
 
-    @property
-    def listed(self) -> str:
-        return ", ".join(f'"{column}"' for column in self.columns)
-
-    def create(self, connection: Connection) -> None:
-        name, pairs = f"whyerr_{self.name}", zip(self.columns, self.types, strict=True)
-        columns = ", ".join(f'"{column}" {kind}' for column, kind in pairs)
-        connection.execute(
-            f"CREATE TABLE {name} (row_id bigint PRIMARY KEY, {columns}, version bigint NOT NULL)"
-        )
-        connection.execute(f"CREATE INDEX ON {name} (version)")
-        # Compressing a record that is barely over the usual 2 KB costs more than it saves.
-        connection.execute(f"ALTER TABLE {name} SET (toast_tuple_target = 8000)")
-
     def delete(self, connection: Connection, row_ids: list[int]) -> None:
+        sql = f"DELETE FROM whyerr_{self.name} WHERE row_id = ANY(%s::bigint[])"
         for start in range(0, len(row_ids), _ROWS_PER_STATEMENT):
-            some = row_ids[start : start + _ROWS_PER_STATEMENT]
-            connection.execute(
-                f"DELETE FROM whyerr_{self.name} WHERE row_id = ANY(%s::bigint[])", [some]
-            )
+            connection.execute(sql, [row_ids[start : start + _ROWS_PER_STATEMENT]])
 
     def clear(self, connection: Connection) -> None:
-        """But for the store's own notes, which `stamps` and `forks` keep below row 1 of `meta`."""
+        """Delete all rows but those that `timestamps` and `forks` keep below row 1 of `meta`."""
         connection.execute(f"DELETE FROM whyerr_{self.name} WHERE row_id > 0")
 
     def insert(self, connection: Connection, rows: Iterable[Row], version: int) -> None:
-        sql = f"COPY whyerr_{self.name} (row_id, {self.listed}, version) FROM STDIN (FORMAT BINARY)"
+        sql = (
+            f"COPY whyerr_{self.name} (row_id, {self.columns}, version) FROM STDIN (FORMAT BINARY)"
+        )
         rows = iter(rows)
         for first in rows:
             with connection.cursor().copy(sql) as copy:
@@ -63,25 +50,29 @@ class Table:
 
     def rows(self, connection: Connection, condition: str) -> Generator[list[Any], None, None]:
         sql = (
-            f"COPY (SELECT row_id, {self.listed} FROM whyerr_{self.name} WHERE {condition}) "
+            f"COPY (SELECT row_id, {self.columns} FROM whyerr_{self.name} WHERE {condition}) "
             "TO STDOUT (FORMAT BINARY)"
         )
         with connection.cursor().copy(sql) as copy:
             copy.set_types(["bigint", *self.types])
             for row in copy.rows():
-                yield [_plain(v) if type(v) is str and _ESCAPE in v else v for v in row]
+                yield [_unescaped(v) if type(v) is str and _ESCAPE in v else v for v in row]
+
+
+def tables(format_: int | None = None) -> dict[str, Table]:
+    """Return the tables of this format, or of the latest."""
+    return _tables(tuple(MIGRATIONS[:format_]))
 
 
 @cache
-def tables() -> dict[str, Table]:
-    with closing(schema.create(":memory:")) as empty:
+def _tables(applied: tuple[Migration, ...]) -> dict[str, Table]:
+    with closing(migrations.create(":memory:", len(applied))) as empty:
         names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
         found = {}
         for (name,) in empty.execute(names).fetchall():
-            columns = empty.execute(f"PRAGMA table_info({name})").fetchall()
-            found[name] = Table(
-                name, tuple(c[1] for c in columns), tuple(_TYPES[c[2]] for c in columns)
-            )
+            rows = empty.execute(f"PRAGMA table_info({name})").fetchall()
+            columns = ", ".join(f'"{row[1]}"' for row in rows)
+            found[name] = Table(name, columns, tuple(_TYPES[row[2]] for row in rows))
         return found
 
 
@@ -91,5 +82,5 @@ def _escaped(text: str) -> str:
     return text
 
 
-def _plain(text: str) -> str:
+def _unescaped(text: str) -> str:
     return text.replace(f"{_ESCAPE}0", "\0").replace(f"{_ESCAPE}1", _ESCAPE)

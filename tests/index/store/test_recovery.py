@@ -25,7 +25,7 @@ from whyerr import Library
 
 
 def add(library, rows):
-    library.writer.add(map(Record.model_validate, rows), ADDED)
+    library.writer.add([Record.model_validate(row) for row in rows], ADDED)
     return rows
 
 
@@ -154,7 +154,7 @@ def test_an_interrupted_backup_can_be_run_again(library, tmp_path, monkeypatch, 
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-        patch.setattr(segments.Segments, "_words", stop)
+        patch.setattr(segments.Segments, "_build_words", stop)
         if how == "killed":
             patch.setattr("shutil.rmtree", lambda *_, **__: None)
         library.writer.back_up(copy)
@@ -180,18 +180,20 @@ def test_vectors_of_two_revisions_never_mix(index, monkeypatch):
     )
     running = Library.open(index, encoder=Revised("one"))
     add(running, many(3))
-    sum(running.embed())
-    assert Library.open(index).reader.encoder(running.model).revision == "one" and asked == ["one"]
+    running.embed()
+    assert Library.open(index).reader.encoder(running.reader.model).revision == "one" and asked == [
+        "one"
+    ]
     switching = Library.open(index)
-    switching.switch_model(running.model)
-    assert (switching.revision, switching.reader.lookup.counts()) == ("two", (3, 0))
-    assert running.loaded_encoder(running.model) is None
-    assert sum(running.embed()) == 3 and running.encoder(running.model).revision == "two"
+    switching.writer.switch_model(running.reader.model)
+    assert (switching.reader.revision, switching.reader.lookup.counts()) == ("two", (3, 0))
+    assert running.reader.loaded_encoder(running.reader.model) is None
+    assert running.embed() == 3 and running.reader.encoder(running.reader.model).revision == "two"
 
 
 def test_the_store_uses_no_sql_that_is_newer_than_sqlite_3_34():
     newer = re.compile(
         r"ON CONFLICT[\s\"]+DO UPDATE|RETURNING|->>|DROP COLUMN|\bSTRICT\b|MATERIALIZED"
     )
-    for file in Path(segments.__file__).parents[1].glob("store/*.py"):
-        assert not newer.search(file.read_text()), file
+    for file in Path(segments.__file__).parents[1].glob("store/**/*.py"):
+        assert file.parent.name == "postgres" or not newer.search(file.read_text()), file

@@ -25,19 +25,19 @@ def made(fields, **more):
 
 
 @pytest.mark.parametrize("first", SPELLINGS)
-def test_a_twin_updates_the_record_under_the_id_that_it_has(library, first):
-    library, id_ = library, derive_id(*first.values())
+def test_a_duplicate_updates_the_record_under_the_id_that_it_has(library, first):
+    id_ = derive_id(*first.values())
     assert library.add_records([first]) == [id_]
     fix = library.fix("Come back tomorrow.", about=id_)
-    for number, twin in enumerate(SPELLINGS):
-        given = twin | {"documentation": f"Reason {number}."}
+    for number, duplicate in enumerate(SPELLINGS):
+        given = duplicate | {"documentation": f"Reason {number}."}
         assert library.add_records([given]) == [id_]
         stored = library.reader.record(id_)
         assert given.items() <= stored.as_given().items() and stored.team_fixes[0].id == fix.id
     assert library.reader.lookup.counts()[0] == 1
 
 
-def test_twins_in_one_batch_and_twins_by_their_code(library):
+def test_duplicates_in_one_batch_and_duplicates_by_their_code(library):
     assert len(set(library.add_records(SPELLINGS[::-1]))) == 1
     library.writer.add(
         [record("one wording", errorCode="E1\xa0"), record("another", errorCode="E1")], ADDED
@@ -69,7 +69,7 @@ def test_fixes_follow_a_respelt_message_whose_id_is_given(library):
     assert library.reader.record("new").team_fixes and library.reader.lookup.counts()[0] == 1
 
 
-def test_a_record_of_the_last_release_is_found_by_its_twin(index):
+def test_a_record_of_the_last_release_is_found_by_its_duplicate(index):
     shutil.unpack_archive(ROOT / "tests/fixtures/format-1.zip", index)
     id_ = derive_id(*NFD.values())
     with closing(sqlite3.connect(index / "records.sqlite")) as db, db:

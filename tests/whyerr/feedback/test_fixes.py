@@ -168,7 +168,7 @@ def test_an_edited_or_deleted_text_leaves_every_file(library, index, monkeypatch
 
 
 def test_erasing_is_finished_once_a_reader_lets_go(library, index, monkeypatch):
-    monkeypatch.setattr("index.store.team._BRIEFLY", 0)
+    monkeypatch.setattr("index.store.team._SHORT_TIMEOUT", 0)
     saved = library.fix("Use the quokkawrench.", error=PASTE)
     with closing(sqlite3.connect(sqlite_file(index), isolation_level=None)) as reader:
         reader.execute("BEGIN")

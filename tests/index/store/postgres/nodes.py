@@ -2,19 +2,20 @@
 
 import os
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 
 from index.provenance import ADDED
 from index.record import Record
+from index.store import settings
+from index.store.postgres import history
 from index.store.postgres.tables import tables
 from index.text import RULES_VERSION
 from tests.support import sqlite_file
 
 
 def add(library, rows):
-    library.writer.add(map(Record.model_validate, rows), ADDED)
+    library.writer.add([Record.model_validate(row) for row in rows], ADDED)
 
 
 def first(library, text):
@@ -30,9 +31,8 @@ def rows_of(library):
 
 def upgrade(monkeypatch):
     """To a whyerr that has newer rules."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith("index.store.") and hasattr(module, "RULES_VERSION"):
-            monkeypatch.setattr(module, "RULES_VERSION", RULES_VERSION + 1)
+    for module in (settings, history):
+        monkeypatch.setattr(module, "RULES_VERSION", RULES_VERSION + 1)
 
 
 def files(folder):

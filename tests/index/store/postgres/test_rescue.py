@@ -116,7 +116,7 @@ class Team:
         before = rows_of(library)
         with library.index.store.changing():  # Each has the entry that it would be given.
             for one in found:
-                library.index.store.lay_fixes(one.id)
+                library.index.store.reindex_fixes(one.id)
         assert rows_of(library) == before
 
 
@@ -293,9 +293,9 @@ def test_one_rescue_does_not_pass_for_another(node, postgres, url, rescue):
 
 
 def test_writes_of_an_older_whyerr_are_put_back_too(node, postgres, url, rescue):
-    """It kept no stamps."""
+    """It kept no timestamps."""
     one = node("one")
-    with one.index.store.db.without_new_stamps():
+    with one.index.store.db.without_timestamps():
         add(one, [KILN])
         saved = one.fix("Wait.", about="kiln")
         monday = postgres.dump(url)

@@ -12,7 +12,7 @@ import pytest
 
 from index.errors import Busy, Unavailable, WhyerrError
 from index.provenance import ADDED, Kind, Provenance
-from index.store.postgres import history, link
+from index.store.postgres import history, pool
 from tests.index.store.postgres.nodes import add, files, first, open_files, rows_of, upgrade
 from tests.support import WordEncoder, many, record, sqlite_file, until
 from whyerr import Library, Question
@@ -77,8 +77,8 @@ def test_writers_at_once_skip_nothing(node):
         add(nodes[n % 3], many(3, seed=n))
         watcher.index.refresh()
 
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(write, range(30)))
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(write, range(30)))
     assert [len(rows_of(one)["records"]) for one in (*nodes, watcher)] == [90] * 4
 
 
@@ -169,8 +169,8 @@ def test_no_node_takes_a_restore_that_is_half_done(node, postgres, url, tmp_path
 
 
 def test_nodes_that_start_at_once_make_one_store(node):
-    with ThreadPoolExecutor(6) as pool:
-        nodes = list(pool.map(node, "abcdef"))
+    with ThreadPoolExecutor(6) as threads:
+        nodes = list(threads.map(node, "abcdef"))
     add(nodes[0], many(1))
     assert [len(rows_of(one)["records"]) for one in nodes] == [1] * 6
 
@@ -184,8 +184,10 @@ def test_a_cache_that_is_lost_is_filled_again_without_embedding(node, mishap):
     assert first(other, rows[0]["errorMessage"]) == rows[0]["id"]
     if mishap == "deleted":
         shutil.rmtree(other.index.folder)
-        with ThreadPoolExecutor(1) as pool:  # A thread that has no connection to the lost file.
-            answer = pool.submit(other.answer, Question(question=rows[0]["errorMessage"])).result()
+        with ThreadPoolExecutor(1) as threads:  # A thread that has no connection to the lost file.
+            answer = threads.submit(
+                other.answer, Question(question=rows[0]["errorMessage"])
+            ).result()
         assert answer.matches[0].id == rows[0]["id"]
     else:
         other.close()
@@ -216,10 +218,11 @@ def test_nodes_share_the_embedding_and_do_each_text_once(node, monkeypatch):
     rows = many(700)
     add(
         nodes[0],
-        rows + [row | {"id": f"twin{n}", "severity": "info"} for n, row in enumerate(rows[::9])],
+        rows
+        + [row | {"id": f"duplicate{n}", "severity": "info"} for n, row in enumerate(rows[::9])],
     )
-    with ThreadPoolExecutor(3) as pool:
-        done = [pool.submit(one.embed) for one in nodes]
+    with ThreadPoolExecutor(3) as threads:
+        done = [threads.submit(one.embed) for one in nodes]
         until(lambda: all(encoder.documents for encoder in encoders))
         gate.set()
         assert all(future.result() for future in done)
@@ -229,7 +232,7 @@ def test_nodes_share_the_embedding_and_do_each_text_once(node, monkeypatch):
 
 
 def test_a_job_stays_with_a_node_that_lives_and_passes_from_one_that_dies(node, monkeypatch):
-    monkeypatch.setattr(history, "DEAD_AFTER_SECONDS", 1)
+    monkeypatch.setattr(history, "LEASE_SECONDS", 1)
     one, other = node("a"), node("b")
     assert one.index.takes_job("sync")
     time.sleep(1.5)
@@ -239,7 +242,7 @@ def test_a_job_stays_with_a_node_that_lives_and_passes_from_one_that_dies(node, 
     assert not one.index.takes_job("sync")
 
 
-def test_one_node_migrates_and_an_older_one_only_reads(node, monkeypatch):
+def test_one_node_applies_new_rules_and_an_older_one_only_reads(node, monkeypatch):
     older, rows = node("older"), many(3)
     add(older, rows)
     assert older.index.takes_job("migration")
@@ -282,8 +285,8 @@ def test_closing_leaves_nothing_open_after_a_switch_of_copies(node, postgres, ur
     add(one, many(2))
     assert one.index.takes_job("sync")
     old = one.index.store
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(one.ask, PASTE).result()
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(one.ask, PASTE).result()
         old.db.purge()
         one.ask(PASTE)
         assert one.index.store is not old
@@ -295,7 +298,7 @@ def test_closing_leaves_nothing_open_after_a_switch_of_copies(node, postgres, ur
 
 
 def test_a_slow_writer_keeps_its_turn_and_the_next_is_told(node, monkeypatch):
-    monkeypatch.setattr(history, "DEAD_AFTER_SECONDS", 1)
+    monkeypatch.setattr(history, "LEASE_SECONDS", 1)
     slow, other = node("slow"), node("other", timeout=1.5)
     with slow.index.store.changing():
         with pytest.raises(Busy, match="Another process"):
@@ -306,7 +309,7 @@ def test_a_slow_writer_keeps_its_turn_and_the_next_is_told(node, monkeypatch):
 
 @pytest.mark.parametrize("how", ["down", "frozen"])
 def test_without_postgresql_a_node_answers_and_restarts(node, postgres, how, monkeypatch, caplog):
-    monkeypatch.setattr(link.Connection, "timeout", 1)
+    monkeypatch.setattr(pool.Connection, "timeout", 1)
     url = postgres.new_database() + "?connect_timeout=2"
     one, other, rows = node("a", url), node("b", url), many(2)
     add(one, rows[:1])

@@ -1,9 +1,9 @@
 """When each record, fix, vote and setting was last written or erased.
 
-A stamp outlives what it is about, and holds none of its text. So of two copies that have gone
-different ways, each can tell what the other has yet to learn from what it has since undone.
+A timestamp outlives what it is about, and holds none of its text. So of two copies that have
+diverged, each can tell what the other has yet to learn from what it has since undone.
 
-Stamps are the rows of `meta` whose id is below 0, and so travel as any other row does.
+Timestamps are the rows of `meta` whose id is below 0, and so are replicated as any other row is.
 """
 
 import sqlite3
@@ -20,7 +20,7 @@ Key = tuple[Any, ...]
 
 
 class Kind(NamedTuple):
-    """In the SQL, `$` stands for a row."""
+    """A kind of thing that is dated. In the SQL, `$` stands for a row."""
 
     tables: tuple[str, ...]
     key: tuple[str, ...]
@@ -29,7 +29,7 @@ class Kind(NamedTuple):
 
     @property
     def hashes(self) -> str:
-        """Of what a row is about, which is its stamp's id, and of what it says."""
+        """SQL for the hash of a row's key, which is its timestamp's id, and that of its value."""
         parts = ((f"'{self.tables[0]}'", *self.key), self.value)
         return ", ".join(f"digest({', '.join(f'CAST({p} AS BLOB)' for p in ps)})" for ps in parts)
 
@@ -67,9 +67,12 @@ def _digest(*parts: bytes | None) -> int:
     return ~(xxhash.xxh3_64_intdigest(b"\xff".join(part or b"" for part in parts)) >> 1)
 
 
+def add_digest(copy: sqlite3.Connection) -> None:
+    copy.create_function("digest", -1, _digest, deterministic=True)
+
+
 def watch(copy: sqlite3.Connection) -> None:
     """Have this connection note what each row said before and after a change."""
-    copy.create_function("digest", -1, _digest, deterministic=True)
     copy.execute("CREATE TEMP TABLE touched (item INTEGER, state INTEGER, sign INTEGER)")
     for kind in (RECORDS, FIXES, VOTES, SYNCED, SETTINGS):
         note = f"INSERT INTO touched SELECT {kind.hashes}, {{}} WHERE {kind.condition};"
@@ -82,8 +85,8 @@ def watch(copy: sqlite3.Connection) -> None:
                 )
 
 
-def renew(copy: Database) -> None:
-    """Of what was noted and now differs. Each rises, even if this machine's clock is behind."""
+def update(copy: Database) -> None:
+    """Date each noted row that now differs. Its time rises, even if this clock is behind."""
     copy.execute(
         "REPLACE INTO meta (rowid, key, value) SELECT DISTINCT item, 'stamp' || item, "
         "max(?, 1 + coalesce((SELECT value FROM meta WHERE rowid = item), 0)) "
@@ -92,31 +95,32 @@ def renew(copy: Database) -> None:
     )
 
 
-def clear_notes(copy: Database) -> None:
+def forget_changes(copy: Database) -> None:
     copy.execute("DELETE FROM touched")
 
 
-def has_one(copy: Database, kind: Kind, key: Key) -> bool:
-    return bool(_stamp(copy, _digest(*(str(part).encode() for part in (kind.tables[0], *key)))))
+def exists(copy: Database, kind: Kind, key: Key) -> bool:
+    return bool(_time_of(copy, _digest(*(str(part).encode() for part in (kind.tables[0], *key)))))
 
 
-def news(ahead: Database, store: Database, kind: Kind) -> tuple[list[Key], list[Key]]:
-    """What `ahead` has written later than the store, and what it has erased later.
+def later_changes(ahead: Database, store: Database, kind: Kind) -> tuple[list[Key], list[Key]]:
+    """Return the keys that `ahead` has written later than the store, and those it erased later.
 
-    What neither has stamped came by `upload` or from an older whyerr, and `ahead` saw it last.
+    What neither has dated came by `upload` or from an older whyerr, and `ahead` saw it last.
     """
     held = {item: state for item, state, *_ in _rows(store, kind)}
     written = [
         tuple(key)
         for item, state, *key in _rows(ahead, kind)
-        if held.pop(item, None) != state and (_stamp(ahead, item) or 1) > _stamp(store, item)
+        if held.pop(item, None) != state and (_time_of(ahead, item) or 1) > _time_of(store, item)
     ]
-    gone = {item for item in held if _stamp(ahead, item) > _stamp(store, item)}
+    gone = {item for item in held if _time_of(ahead, item) > _time_of(store, item)}
     rows = _rows(store, kind) if gone else ()
     return written, [tuple(key) for item, _, *key in rows if item in gone]
 
 
-def adopt(ahead: Database, store: Database) -> None:
+def copy_later(ahead: Database, store: Database) -> None:
+    """Give the store each timestamp of `ahead` that is later than its own."""
     store.connection.executemany(
         "REPLACE INTO meta (rowid, key, value) SELECT ?1, 'stamp' || ?1, ?2 "
         "WHERE ?2 > 0 + coalesce((SELECT value FROM meta WHERE rowid = ?1), 0)",
@@ -124,13 +128,13 @@ def adopt(ahead: Database, store: Database) -> None:
     )
 
 
-def are_all_among(copy: Database, others: Iterable[tuple[int, int]]) -> bool:
-    """Whether each of the copy's stamps has one among the `others` that is no earlier."""
-    matched = sum(0 < _stamp(copy, item) <= stamp for item, stamp in others)
+def none_is_later(copy: Database, others: Iterable[tuple[int, int]]) -> bool:
+    """Return whether each of the copy's timestamps has one in `others` that is no earlier."""
+    matched = sum(0 < _time_of(copy, item) <= at for item, at in others)
     return bool(matched == copy.value("SELECT count(*) FROM meta WHERE rowid < 0"))
 
 
-def _stamp(copy: Database, item: int) -> int:
+def _time_of(copy: Database, item: int) -> int:
     return int(copy.value("SELECT value FROM meta WHERE rowid = ?", [item]) or 0)
 
 

@@ -1,17 +1,17 @@
-"""Keeping the searches up to date with the store."""
+"""Keeping a snapshot, and the segments under it, up to date with the store."""
 
 import logging
 import threading
 
 from index.errors import Busy, WhyerrError
-from index.search.segments import Progress, Segments
+from index.search.segments import SETTINGS, Progress, Segments
 from index.search.snapshot import Snapshot
 from index.store import Store
 
 log = logging.getLogger("whyerr")
 
 
-class Searches:
+class SnapshotManager:
     def __init__(self, store: Store) -> None:
         self._store, self._segments = store, Segments(store)
         self.snapshot: Snapshot | None = None
@@ -19,7 +19,7 @@ class Searches:
         self._cannot_build = False  # Then nothing may be left for the next segment.
 
     def refresh(self, *, build: bool) -> Snapshot:
-        """Never waits for a writer. Unless it may `build`, someone calls `update_segments`."""
+        """Return a current snapshot, without waiting for a writer. It may `build` segments."""
         if snapshot := self._current(build):
             return snapshot
         if build and not self._store.db.read_only:
@@ -50,7 +50,7 @@ class Searches:
         self, *, thorough: bool, wait: bool = True, on_progress: Progress | None = None
     ) -> None:
         try:
-            for kind in ("words", "vectors"):
+            for kind in SETTINGS:
                 self._segments.rebuild_if_due(
                     kind, thorough=thorough, wait=wait, on_progress=on_progress
                 )

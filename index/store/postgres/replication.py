@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from index.store import fixes, schema, settings
+from index.store import fixes, migrations, settings
 from index.store.database import Database
 from index.store.postgres import forks, history
 from index.store.postgres.history import Deleted, Head
-from index.store.postgres.link import Connection
+from index.store.postgres.pool import Connection
 from index.store.postgres.tables import Row, tables
 
-OWN_SETTINGS = "own"
+LOCAL_SETTINGS = "own"
 # What people can have left in a store that has only seeds, with how many columns make its key.
 _KEPT_BY_UPLOAD = {"votes": 3, "gaps": 1}
 _BULK_FROM = 1000  # Rows.
@@ -34,41 +34,41 @@ def watch(copy: sqlite3.Connection) -> None:
 
 
 def push(copy: Database, connection: Connection, head: Head) -> None:
-    """Send what was noted, as the next commit."""
+    """Send the rows that `watch` noted, as the next commit."""
     changed: dict[str, list[int]] = {}
     for name, row_id in copy.execute("SELECT DISTINCT name, row_id FROM changed"):
         changed.setdefault(name, []).append(row_id)
     if not changed:
         return
     if sum(map(len, changed.values())) >= _BULK_FROM:
-        connection.timeout = history.BULK_SECONDS
-    # So that no copy which is ahead in days to come is taken for one that was settled.
-    head = head._replace(version=max(head.version, forks.settled(copy).get(head.store_id, 0)))
+        connection.timeout = history.BULK_TIMEOUT
+    # Skip the rescued versions, or a copy that is ahead later on could pass for a rescued one.
+    head = head._replace(version=max(head.version, forks.rescued(copy).get(head.store_id, 0)))
     deleted = {}
     for name, row_ids in changed.items():
         table = tables()[name]
         noted = f"SELECT row_id FROM changed WHERE name = '{name}'"
         table.delete(connection, row_ids)
-        rows = copy.execute(f"SELECT rowid, {table.listed} FROM {name} WHERE rowid IN ({noted})")
+        rows = copy.execute(f"SELECT rowid, {table.columns} FROM {name} WHERE rowid IN ({noted})")
         table.insert(connection, rows, head.version + 1)
         gone = f"{noted} AND NOT EXISTS (SELECT 1 FROM {name} WHERE rowid = row_id) GROUP BY row_id"
         deleted[name] = [row_id for (row_id,) in copy.execute(gone)]
     copy.execute("DELETE FROM changed")
-    settings.write(copy, "position", history.advance(connection, head, deleted))
+    settings.write(copy, "position", history.record_commit(connection, head, deleted))
 
 
 def push_all(index: Database, copy: Database, connection: Connection, head: Head) -> None:
-    """Put an index's rows in the place of the store's."""
-    connection.timeout = history.BULK_SECONDS
+    """Replace the store's rows with an index's."""
+    connection.timeout = history.BULK_TIMEOUT
     with index.transaction("DEFERRED"):
         for name, table in tables().items():
             table.clear(connection)
-            rows = index.execute(f"SELECT rowid, {table.listed} FROM {name} WHERE rowid > 0")
+            rows = index.execute(f"SELECT rowid, {table.columns} FROM {name} WHERE rowid > 0")
             table.insert(connection, rows, head.version + 1)
             if name in _KEPT_BY_UPLOAD:
                 table.insert(connection, _only_in(copy, index, name), head.version + 1)
-    history.forget(connection)
-    history.advance(connection, head, {})
+    connection.execute("DELETE FROM whyerr_commits")  # So every copy is filled anew.
+    history.record_commit(connection, head, {})
 
 
 def _only_in(copy: Database, index: Database, name: str) -> Iterator[Row]:
@@ -80,58 +80,60 @@ def _only_in(copy: Database, index: Database, name: str) -> Iterator[Row]:
 
 
 def predates_purge(copy: Database) -> bool:
-    """Whether it was filled before the store's last `purge`."""
+    """Return whether the copy was filled before the store's last `purge`."""
     sql = "(SELECT value FROM {} WHERE key = 'purged')"
-    return bool(copy.value(f"SELECT {sql.format('meta')} IS NOT {sql.format(OWN_SETTINGS)}"))
+    return bool(copy.value(f"SELECT {sql.format('meta')} IS NOT {sql.format(LOCAL_SETTINGS)}"))
 
 
 def position(copy: Database) -> Head:
+    """Return the store's head as of the last commit that the copy has."""
     return Head(*settings.read(copy, "position"))
 
 
 def pull(copy: Database, connection: Connection, head: Head) -> bool:
-    """Bring a copy that isn't watched to `head`. False if it is of another history."""
+    """Bring an unwatched copy up to `head`. Return False if its history or format differs."""
     start = position(copy)
     if start == head:
         return True
-    if start.store_id != head.store_id or (deleted := history.since(connection, start)) is None:
+    if start.format != head.format or not history.has(connection, start):
         return False
-    before = settings.makers(copy)
+    before, deleted = settings.segment_inputs(copy), history.since(connection, start)
     copy.execute(_LARGE_CACHE)
-    _take(copy.connection, connection, start.version, deleted)
+    _apply(copy.connection, connection, start, deleted)
     if "fixes" in deleted:
         fixes.scrub(copy, "fixes")
     if deleted.get("gaps"):
         fixes.scrub(copy, "gaps")
-    for kind, maker in settings.makers(copy).items():
-        if maker != before[kind]:
-            settings.write(copy, f"base:{kind}", None)
+    for key, inputs in settings.segment_inputs(copy).items():
+        if inputs != before[key]:
+            settings.write(copy, key, None)
     settings.write(copy, "position", head)
     return True
 
 
 def fill(path: Path, connection: Connection, head: Head) -> None:
-    """Make a new copy."""
-    with closing(schema.create(path)) as copy:
+    """Make a new copy, in the store's format."""
+    with closing(migrations.create(path, head.format)) as copy:
         copy.execute(_LARGE_CACHE)
         copy.execute("BEGIN")
         copy.execute("DELETE FROM meta")
-        _take(copy, connection, 0, {name: [] for name in tables()})
-        copy.execute(f"CREATE TABLE {OWN_SETTINGS} (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
-        copy.execute(f"INSERT INTO {OWN_SETTINGS} VALUES ('position', ?)", [json.dumps(head)])
-        copy.execute(f"INSERT INTO {OWN_SETTINGS} SELECT * FROM meta WHERE key = 'purged'")
+        _apply(copy, connection, head._replace(version=0), dict.fromkeys(tables(head.format), ()))
+        copy.execute(f"CREATE TABLE {LOCAL_SETTINGS} (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        copy.execute(f"INSERT INTO {LOCAL_SETTINGS} VALUES ('position', ?)", [json.dumps(head)])
+        copy.execute(f"INSERT INTO {LOCAL_SETTINGS} SELECT * FROM meta WHERE key = 'purged'")
         copy.commit()
         copy.execute("PRAGMA journal_mode = WAL")
 
 
-def _take(copy: sqlite3.Connection, connection: Connection, after: int, deleted: Deleted) -> None:
-    """All deletions come first, as a row's id may have been used again."""
-    for name, row_ids in deleted.items():
-        copy.executemany(f"DELETE FROM {tables()[name].name} WHERE rowid = ?", zip(row_ids))
-    for name in deleted:
-        table = tables()[name]
-        sql = f"REPLACE INTO {name} (rowid, {table.listed}) VALUES (?{', ?' * len(table.columns)})"
-        with closing(table.rows(connection, f"version > {after:d}")) as rows:
+def _apply(copy: sqlite3.Connection, connection: Connection, start: Head, deleted: Deleted) -> None:
+    """Apply the commits after `start`. Deletions come first, as a row's id may be used again."""
+    changed = [tables(start.format)[name] for name in deleted]
+    for table in changed:
+        copy.executemany(f"DELETE FROM {table.name} WHERE rowid = ?", zip(deleted[table.name]))
+    for table in changed:
+        values = ", ?" * len(table.types)
+        sql = f"REPLACE INTO {table.name} (rowid, {table.columns}) VALUES (?{values})"
+        with closing(table.rows(connection, f"version > {start.version:d}")) as rows:
             copy.executemany(sql, rows)
     # An entry's number is never used again, even if this copy never had that entry.
     last = "SELECT seq FROM sqlite_sequence UNION ALL SELECT max(entry) FROM tombstones"

@@ -1,4 +1,4 @@
-"""A fixed yardstick for any model.
+"""Fixed pairs of texts that calibrate any model's cosines.
 
 Models differ in what a cosine means: unrelated texts score about 0.1 under one and 0.7 under
 another. Measuring both ends on these pairs lets one fitted ranking serve every model, and needs no
@@ -7,7 +7,7 @@ statistics from an index that may hold three records.
 
 import numpy as np
 
-from index.embedding import Vectors
+from index.embedding import Encoder
 
 PAIRS = [
     (
@@ -54,8 +54,8 @@ QUESTIONS = [question for question, _ in PAIRS]
 DOCUMENTS = [document for _, document in PAIRS]
 
 
-def measure_scale(questions: Vectors, documents: Vectors) -> tuple[float, float]:
-    """The mean cosine of unrelated pairs, and of related ones."""
-    cosines = questions @ documents.T
+def measure_scale(encoder: Encoder) -> tuple[float, float]:
+    """Return the mean cosine of unrelated pairs, and of related ones."""
+    cosines = encoder.encode(QUESTIONS, "query") @ encoder.encode(DOCUMENTS, "document").T
     related = np.eye(len(cosines), dtype=bool)
     return float(cosines[~related].mean()), float(cosines[related].mean())

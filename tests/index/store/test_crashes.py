@@ -94,7 +94,7 @@ def test_kill_9_loses_nothing_and_running_again_completes(index, tmp_path, site,
         )
     if command != "remove" or library.reader.lookup.ids_in("acme/bulk"):
         whyerr(index, command, *arguments)
-    records, embedded = assert_sound(index, encoder).lookup.counts()
+    records, embedded = assert_sound(index, encoder).reader.lookup.counts()
     assert records == 20 + len(rows) * (command != "remove")
     assert embedded == records * (command == "embed")
 
@@ -105,7 +105,7 @@ def test_ctrl_c_keeps_what_was_embedded(index, encoder):
         wait_for_a_save(index, process)
         process.send_signal(signal.SIGINT)
         assert "`whyerr embed` does the rest" in process.communicate()[1]
-    assert 0 < assert_sound(index, encoder).lookup.counts()[1] < 140
+    assert 0 < assert_sound(index, encoder).reader.lookup.counts()[1] < 140
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(index, tmp_path):
@@ -114,9 +114,9 @@ def test_a_full_disk_is_explained_and_loses_nothing(index, tmp_path):
     no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (600_000, 600_000))
     done = whyerr(index, "add", file, "--no-embed", status=1, preexec_fn=no_room)
     assert "disk is full" in done.stderr and "added" not in done.stdout
-    assert assert_sound(index).lookup.counts()[0] == 20
+    assert assert_sound(index).reader.lookup.counts()[0] == 20
     whyerr(index, "add", file, "--no-embed")
-    assert assert_sound(index).lookup.counts()[0] == 5020
+    assert assert_sound(index).reader.lookup.counts()[0] == 5020
 
 
 def test_a_disk_without_a_free_byte_still_answers(index):

@@ -1,4 +1,4 @@
-"""Where in its database a store's tables are, and whether they can be written there."""
+"""Checks of how the database is set up: its schemas, roles and replication."""
 
 import logging
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from psycopg import errors
 
 from index.errors import Unavailable
-from index.store.postgres.link import Connection
+from index.store.postgres.pool import Connection
 
 _HEAD = "to_regclass('whyerr_head')"
 _HIDDEN = (
@@ -32,8 +32,8 @@ def check_none_is_hidden(connection: Connection) -> None:
         )
 
 
-def tell_of_another(connection: Connection) -> None:
-    """An older whyerr made a role that has a schema of its own a store there, unasked."""
+def warn_of_another_store(connection: Connection) -> None:
+    """An older whyerr made a second store, unasked, for a role that has its own schema."""
     sql = f"{_HIDDEN} AND current_schema = user AND {_PATH_SET_BY} = 'default'"
     if hidden := connection.execute(sql).fetchone():
         log.warning(
@@ -44,8 +44,8 @@ def tell_of_another(connection: Connection) -> None:
         )
 
 
-def refusal(connection: Connection) -> Unavailable:
-    """For a role that sees the tables, and may not read them."""
+def permission_error(connection: Connection) -> Unavailable:
+    """Return the error for a role that sees the tables, and may not read them."""
     sql = f"SELECT relowner::regrole::text, quote_ident(user) FROM pg_class WHERE oid = {_HEAD}"
     ((owner, role),) = connection.execute(sql).fetchall()
     return Unavailable(
@@ -55,7 +55,7 @@ def refusal(connection: Connection) -> Unavailable:
 
 
 def prepare_to_write(connection: Connection) -> None:
-    """A published table without a key takes updates only once it has a replica identity."""
+    """Refuse a logical replica, and give the head the replica identity that a publication needs."""
     found = connection.execute(
         "SELECT relreplident = 'd' AND pg_has_role(relowner, 'USAGE'), EXISTS (SELECT FROM "
         "pg_subscription_rel JOIN pg_subscription ON pg_subscription.oid = srsubid "

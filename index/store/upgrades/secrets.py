@@ -1,17 +1,24 @@
-"""Mask the secrets that an earlier whyerr stored, wherever it put them."""
+"""Masking the secrets that an earlier whyerr stored, wherever it put them."""
 
+import os
 import shutil
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 
-from index.store import fixes, scrubbing
-from index.store.database import Database
+from index.errors import disk_error
+from index.store import fixes, migrations
+from index.store.database import FILE_NAME, Database, Queryable
 from index.store.rows import stored_record
 from index.text.masking import mask_message
 from index.text.masking.records import masked, masked_fix
 
+_TIMEOUT_SECONDS = 2  # Nobody should wait long for what can be done next time.
 
-def in_table(db: Database | sqlite3.Connection, table: str) -> set[str]:
-    """`records` or `shadowed`. Returns the secrets."""
+
+def mask_table(db: Queryable, table: str) -> set[str]:
+    """Mask the rows of `records` or `shadowed`, and return the secrets."""
     secrets: set[str] = set()
     changed = []
     for row, text, origin, source in db.execute(f"SELECT rowid, json, origin, source FROM {table}"):
@@ -24,8 +31,8 @@ def in_table(db: Database | sqlite3.Connection, table: str) -> set[str]:
     return secrets
 
 
-def in_fixes(db: Database) -> list[str]:
-    """Returns the ids of their records."""
+def mask_fixes(db: Queryable) -> list[str]:
+    """Mask the fixes, and return the record's id for each that changed."""
     changed = []
     for record_id in fixes.fixed_ids(db):
         for fix in fixes.fixes_of(db, record_id):
@@ -35,7 +42,8 @@ def in_fixes(db: Database) -> list[str]:
     return changed
 
 
-def in_gaps(db: Database) -> int:
+def mask_gaps(db: Queryable) -> int:
+    """Mask the gaps, and return how many changed."""
     count = 0
     for message, times, seen in db.execute("SELECT * FROM gaps WHERE times").fetchall():
         if (clean := mask_message(message)) != message:
@@ -48,19 +56,41 @@ def in_gaps(db: Database) -> int:
     return count
 
 
-def in_the_way_back(db: Database) -> None:
-    """The copy of format 1 that a migration left. Safe to stop anywhere, and to repeat."""
-    for path in scrubbing.files_of(db)[1:]:
-        with scrubbing.connected(path) as old:
+def mask_rollback_copies(db: Database) -> None:
+    """Mask the copies that migrations left. Safe to stop anywhere, and to repeat."""
+    for path in rollback_copies(db):
+        with connect(path) as old:
             old.execute("BEGIN IMMEDIATE")
-            if in_table(old, "records") | in_table(old, "shadowed"):
+            if mask_table(old, "records") | mask_table(old, "shadowed"):
                 old.execute(
                     "UPDATE entries SET message = coalesce((SELECT json_extract(json, "
                     "'$.errorMessage') FROM records WHERE entry = number), message)"
                 )
+            if migrations.format_of(old) > 1:
+                mask_fixes(old)
+                mask_gaps(old)
+            if old.total_changes:
                 old.execute("REPLACE INTO meta VALUES ('unpurged', 'true')")
             old.execute("COMMIT")
             if old.execute("SELECT 1 FROM meta WHERE key = 'unpurged'").fetchall():
                 shutil.rmtree(path.with_name("search"), ignore_errors=True)
                 old.execute("VACUUM")
                 old.execute("DELETE FROM meta WHERE key = 'unpurged'")
+
+
+def rollback_copies(db: Database) -> list[Path]:
+    return [path for path in db.folder.glob(f"format-*/{FILE_NAME}") if os.access(path, os.W_OK)]
+
+
+@contextmanager
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a file as it is. Opening a rollback copy as a `Database` would migrate it."""
+    address = f"{path.as_uri()}?mode=rw"
+    try:
+        with closing(
+            sqlite3.connect(address, timeout=_TIMEOUT_SECONDS, isolation_level=None, uri=True)
+        ) as connection:
+            migrations.allow_writes(connection)
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise disk_error(path.parent, error) from error
