@@ -14,7 +14,7 @@ from index.store.database import CACHE_MANIFEST, FILE_NAME, Database
 from index.store.lookup import Lookup
 from index.store.opening import check_is_no_url
 from index.store.sqlite_errors import wal_of
-from index.store.upgrades import derive_again, logins
+from index.store.upgrades import derive_again
 
 
 def back_up(original: Database, folder: Path) -> None:
@@ -42,8 +42,7 @@ def back_up(original: Database, folder: Path) -> None:
 
 def upload(index: Store, shared: Store) -> None:
     """Replace the rows of a shared store that has only seeds with those of an index."""
-    if index.db.has_old_format or index.has_old_rules() or logins.stored(index.db)[1]:
-        # Its backup is upgraded, and has none of its secrets.
+    if index.db.has_old_format or index.has_old_rules():  # Its backup is upgraded, and masked.
         with tempfile.TemporaryDirectory(dir=shared.db.home) as copy:
             back_up(index.db, Path(copy))
             upload(Store(Database(Path(copy), read_only=True)), shared)
@@ -70,7 +69,6 @@ def _copy(original: Database, folder: Path) -> None:
     original.copy_to(folder / FILE_NAME)
     copy = Store(Database(folder))
     try:
-        logins.scrub(copy.db)
         derive_again(copy)
         copy.set_setting(settings.WORDS_SEGMENT, None)
         copy.set_setting(settings.VECTORS_SEGMENT, None)

@@ -24,7 +24,7 @@ from index.store.inventory import Inventory
 from index.store.lookup import Lookup
 from index.store.opening import rescue, usual_cache
 from index.store.team import Team
-from index.store.upgrades import derive_again, logins, purge_if_due
+from index.store.upgrades import derive_again, purge_if_due
 
 __all__ = ["Index", "rescue", "usual_cache"]
 
@@ -76,7 +76,6 @@ class Index:
                 f"{model}. Leave out --model, or switch with: "
                 + shlex.join(["whyerr", "embed", *where, "--model", str(model), "--reembed"])
             )
-        logins.move_to_file(self.store.db)
         try:
             self._upgrade()
         except WhyerrError as error:

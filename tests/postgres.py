@@ -38,6 +38,17 @@ def free_port():
             return port
 
 
+def _new_folder():
+    """In memory if there is room, as a cluster's thousands of files take seconds on a disk."""
+    in_memory = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2**31
+    folder = Path(
+        tempfile.mkdtemp(prefix="whyerr-postgres-", dir="/dev/shm" if in_memory else None)
+    )
+    if _AS_NOBODY:
+        shutil.chown(folder, "nobody")
+    return folder
+
+
 def accepts(url):
     with suppress(psycopg.OperationalError), psycopg.connect(url, connect_timeout=5):
         return True
@@ -46,11 +57,9 @@ def accepts(url):
 class Postgres:
     def __enter__(self):
         initdb = program("initdb")
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="whyerr-postgres-")), free_port()
+        self.folder, self.port = _new_folder(), free_port()
         self._numbers, self._used, self._spare = itertools.count(), [], []
         (self.folder / "password").write_text(PASSWORD)
-        if _AS_NOBODY:
-            shutil.chown(self.folder, "nobody")
         options = ["--username=admin", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
         subprocess.run(
             [
@@ -190,9 +199,7 @@ class Standby(Postgres):
         self._primary = primary
 
     def __enter__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="whyerr-standby-")), free_port()
-        if _AS_NOBODY:
-            shutil.chown(self.folder, "nobody")
+        self.folder, self.port = _new_folder(), free_port()
         line = [program("pg_basebackup"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
         line += ["--dbname", self._primary.url("postgres", "admin"), "-D", self.folder / "data"]
         subprocess.run([*line, "--no-manifest"], check=True, capture_output=True, **_AS_NOBODY)

@@ -23,9 +23,8 @@ _CHARACTERS_PER_BATCH = 24_000
 _READ_AT_ONCE, _CLAIMED_AT_ONCE = 1000, 100
 _LOOK_AGAIN_SECONDS = 0.2
 
-# The entries that wait for a text's vectors, and a record that has this text, by the text's hash.
-Batch = dict[int, tuple[list[int], Record]]
 Done = list[tuple[int, list[int], Vectors]]  # A text's hash, its entries and its vectors.
+Batch = list[tuple[int, list[int], Record]]  # The same, with a record that has this text.
 
 
 def embed_waiting(
@@ -60,15 +59,15 @@ class _Pass:
         return not (same_revision and self._store.setting("model") == self._model)
 
     def batches(self) -> Iterator[Batch]:
-        batch: Batch = {}
+        batch: Batch = []
         size = 0
         for text_hash, entries in self._texts():
             if record := next(filter(None, map(self._lookup.record_of, entries)), None):
-                batch[text_hash] = entries, record
+                batch.append((text_hash, entries, record))
                 size += len(full_text(record))
             if size >= _CHARACTERS_PER_BATCH:
                 yield batch
-                batch, size = {}, 0
+                batch, size = [], 0
         if batch:
             yield batch
 
@@ -133,10 +132,10 @@ def _lower_priority() -> None:
 
 
 def _encode(encoder: Encoder, batch: Batch) -> Done:
-    passages = [_passages(encoder, record) for _, record in batch.values()]
+    passages = [_passages(encoder, record) for _, _, record in batch]
     vectors = encoder.encode([text for texts in passages for text in texts], "document")
     each = np.split(vectors, np.cumsum([len(texts) for texts in passages])[:-1])
-    return [(text, batch[text][0], rows) for text, rows in zip(batch, each, strict=True)]
+    return [(text, entries, rows) for (text, entries, _), rows in zip(batch, each, strict=True)]
 
 
 def _passages(encoder: Encoder, record: Record) -> list[str]:

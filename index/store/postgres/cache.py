@@ -147,9 +147,7 @@ class Cache(_Copy):
             with self._write_lock() as (connection, head, outer):
                 outer.enter_context(self.local_transaction())
                 yield
-                if not getattr(self._local, "is_undated", False):
-                    timestamps.update(self)
-                timestamps.forget_changes(self)
+                timestamps.update(self, skip=getattr(self._local, "is_undated", False))
                 replication.push(self, connection, head)
         finally:
             self._local.is_writing = False
@@ -261,7 +259,7 @@ class Cache(_Copy):
         self._pool.close()
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        timestamps.add_digest(connection)
+        connection.create_function("digest", -1, timestamps.digest, deterministic=True)
         if migrations.format_of(connection) == migrations.latest_format():
             replication.watch(connection)
             timestamps.watch(connection)

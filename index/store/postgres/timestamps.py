@@ -63,12 +63,8 @@ SETTINGS = Kind(
 )
 
 
-def _digest(*parts: bytes | None) -> int:
+def digest(*parts: bytes | None) -> int:
     return ~(xxhash.xxh3_64_intdigest(b"\xff".join(part or b"" for part in parts)) >> 1)
-
-
-def add_digest(copy: sqlite3.Connection) -> None:
-    copy.create_function("digest", -1, _digest, deterministic=True)
 
 
 def watch(copy: sqlite3.Connection) -> None:
@@ -85,22 +81,20 @@ def watch(copy: sqlite3.Connection) -> None:
                 )
 
 
-def update(copy: Database) -> None:
+def update(copy: Database, *, skip: bool) -> None:
     """Date each noted row that now differs. Its time rises, even if this clock is behind."""
-    copy.execute(
-        "REPLACE INTO meta (rowid, key, value) SELECT DISTINCT item, 'stamp' || item, "
-        "max(?, 1 + coalesce((SELECT value FROM meta WHERE rowid = item), 0)) "
-        "FROM touched GROUP BY item, state HAVING sum(sign)",
-        [time.time_ns() // 1000],
-    )
-
-
-def forget_changes(copy: Database) -> None:
+    if not skip:
+        copy.execute(
+            "REPLACE INTO meta (rowid, key, value) SELECT DISTINCT item, 'stamp' || item, "
+            "max(?, 1 + coalesce((SELECT value FROM meta WHERE rowid = item), 0)) "
+            "FROM touched GROUP BY item, state HAVING sum(sign)",
+            [time.time_ns() // 1000],
+        )
     copy.execute("DELETE FROM touched")
 
 
 def exists(copy: Database, kind: Kind, key: Key) -> bool:
-    return bool(_time_of(copy, _digest(*(str(part).encode() for part in (kind.tables[0], *key)))))
+    return bool(_time_of(copy, digest(*(str(part).encode() for part in (kind.tables[0], *key)))))
 
 
 def later_changes(ahead: Database, store: Database, kind: Kind) -> tuple[list[Key], list[Key]]:

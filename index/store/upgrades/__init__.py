@@ -54,11 +54,14 @@ def _upgrade_record(store: Store, text: str, origin: int, source: str, rules: in
 
 
 def _upgrade_the_rest(store: Store, found: set[str], rules: int) -> None:
+    """Upgrade all but the records, in the transaction that records the new rules."""
     db = store.db
+    if secrets.remove_login(db, move_to=db.home):
+        store.set_setting(_UNPURGED, True)
     if rules < 3 and (last := store.setting("sync")):  # Synced records didn't name their mirror.
         store.set_mirror(store.keys(Origin.SYNCED), last["location"])
     found |= secrets.mask_table(db, "shadowed")
-    secrets.mask_rollback_copies(db)
+    secrets.mask_rollback_copies(db.folder)
     for id_ in (fixed := secrets.mask_fixes(db)):
         store.reindex_fixes(id_)
     if count := len(found) + len(fixed) + secrets.mask_gaps(db):

@@ -1,20 +1,19 @@
 """Masking the secrets that an earlier whyerr stored, wherever it put them."""
 
+import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
+from index import mirror_login
 from index.errors import disk_error
 from index.store import fixes, migrations
-from index.store.database import FILE_NAME, Database, Queryable
+from index.store.database import FILE_NAME, Queryable
 from index.store.rows import stored_record
 from index.text.masking import mask_message
 from index.text.masking.records import masked, masked_fix
-
-_TIMEOUT_SECONDS = 2  # Nobody should wait long for what can be done next time.
 
 
 def mask_table(db: Queryable, table: str) -> set[str]:
@@ -56,41 +55,48 @@ def mask_gaps(db: Queryable) -> int:
     return count
 
 
-def mask_rollback_copies(db: Database) -> None:
+def remove_login(db: Queryable, move_to: Path | None = None) -> bool:
+    """Take the mirror's login out of the `sync` setting. Return whether traces may be left."""
+    (text,) = db.execute("SELECT value FROM meta WHERE key = 'sync'").fetchone() or ["null"]
+    state = json.loads(text) or {}
+    address, login = mirror_login.split(state.get("location", ""))
+    # whyerr 0.2 left this mark until it had vacuumed.
+    if not (state.pop("unscrubbed", False) or login):
+        return False
+    if login and move_to:
+        mirror_login.remember(move_to, address, login)
+    sql = "UPDATE meta SET value = ? WHERE key = 'sync'"
+    db.execute(sql, [json.dumps(state | {"location": address})])
+    return True
+
+
+def mask_rollback_copies(folder: Path) -> None:
     """Mask the copies that migrations left. Safe to stop anywhere, and to repeat."""
-    for path in rollback_copies(db):
-        with connect(path) as old:
-            old.execute("BEGIN IMMEDIATE")
-            if mask_table(old, "records") | mask_table(old, "shadowed"):
-                old.execute(
-                    "UPDATE entries SET message = coalesce((SELECT json_extract(json, "
-                    "'$.errorMessage') FROM records WHERE entry = number), message)"
-                )
-            if migrations.format_of(old) > 1:
-                mask_fixes(old)
-                mask_gaps(old)
-            if old.total_changes:
-                old.execute("REPLACE INTO meta VALUES ('unpurged', 'true')")
-            old.execute("COMMIT")
-            if old.execute("SELECT 1 FROM meta WHERE key = 'unpurged'").fetchall():
-                shutil.rmtree(path.with_name("search"), ignore_errors=True)
-                old.execute("VACUUM")
-                old.execute("DELETE FROM meta WHERE key = 'unpurged'")
+    for path in folder.glob(f"format-*/{FILE_NAME}"):
+        if os.access(path, os.W_OK):
+            try:  # Opening it as a `Database` would migrate it.
+                with closing(sqlite3.connect(path, timeout=2, isolation_level=None)) as old:
+                    _mask_copy(old, path.parent)
+            except sqlite3.DatabaseError as error:
+                raise disk_error(path.parent, error) from error
 
 
-def rollback_copies(db: Database) -> list[Path]:
-    return [path for path in db.folder.glob(f"format-*/{FILE_NAME}") if os.access(path, os.W_OK)]
-
-
-@contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """Open a file as it is. Opening a rollback copy as a `Database` would migrate it."""
-    address = f"{path.as_uri()}?mode=rw"
-    try:
-        with closing(
-            sqlite3.connect(address, timeout=_TIMEOUT_SECONDS, isolation_level=None, uri=True)
-        ) as connection:
-            migrations.allow_writes(connection)
-            yield connection
-    except sqlite3.DatabaseError as error:
-        raise disk_error(path.parent, error) from error
+def _mask_copy(old: sqlite3.Connection, folder: Path) -> None:
+    migrations.allow_writes(old)
+    old.execute("BEGIN IMMEDIATE")
+    remove_login(old)
+    if mask_table(old, "records") | mask_table(old, "shadowed"):
+        old.execute(
+            "UPDATE entries SET message = coalesce((SELECT json_extract(json, '$.errorMessage') "
+            "FROM records WHERE entry = number), message)"
+        )
+    if migrations.format_of(old) > 1:
+        mask_fixes(old)
+        mask_gaps(old)
+    if old.total_changes:
+        old.execute("REPLACE INTO meta VALUES ('unpurged', 'true')")
+    old.execute("COMMIT")
+    if old.execute("SELECT 1 FROM meta WHERE key = 'unpurged'").fetchall():
+        shutil.rmtree(folder / "search", ignore_errors=True)
+        old.execute("VACUUM")
+        old.execute("DELETE FROM meta WHERE key = 'unpurged'")

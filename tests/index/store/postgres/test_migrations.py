@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from index.errors import Unavailable, WhyerrError
+from index.store.migrations.formats import Migration
 from index.store.postgres import cache
 from index.store.postgres.tables import tables
 from tests.index.store.formats import FIXTURES, FORMAT_3, FORMAT_4, adding
@@ -100,7 +101,7 @@ def test_a_migration_waits_for_a_write_and_includes_it(older, node, sql):
     with ExitStack() as upgrade, ThreadPoolExecutor(1) as threads:
         with older.index.store.changing():
             older.fix("Fan it.", about="kiln")
-            upgrade.enter_context(adding(FORMAT_3))
+            upgrade.enter_context(adding(Migration((), FORMAT_3.postgres[-1:])))  # Only its rows.
             newer = threads.submit(node, "newer")
             until(lambda: sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
         newer.result()
