@@ -114,6 +114,9 @@ def migrate(connection: Connection, timeout: float) -> None:
                 connection.execute(
                     f"SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '{timeout:f}s'"
                 )
+                # Restoring an older dump with --clean leaves the later formats' tables behind.
+                for name in tables().keys() - tables(found.format).keys():
+                    connection.execute(f"DROP TABLE IF EXISTS whyerr_{name}")
                 record_commit(connection, _run_migrations(connection, found), {})
     except psycopg.Error as error:
         if connection.closed:

@@ -158,6 +158,17 @@ def test_a_copy_of_the_old_format_that_is_ahead_is_kept_and_rescued(
         assert texts(upgraded) == texts(node("new")) == ["Fan it.", "Wait. 3"]
 
 
+def test_a_dump_from_before_the_migration_is_migrated_again_in_a_rescue(older, node, postgres, url):
+    monday = postgres.dump(url)
+    with adding(FORMAT_3):
+        newer = node("newer")
+        newer.fix("Fan it.", about="kiln")
+        postgres.restore(url, monday)
+        assert texts(newer) and newer.index.is_ahead_of_store
+        Library.rescue(newer.index.folder, url)
+        assert texts(node("new")) == ["Fan it.", "Wait. 3"]
+
+
 def test_an_index_of_the_old_format_is_migrated_on_its_way_up(node, sql, tmp_path):
     with Library.open(tmp_path / "own", encoder=WordEncoder()) as own:
         add(own, [KILN])
