@@ -54,11 +54,13 @@ def assert_sound(index, encoder=None):
     snapshot = library.reader.snapshot
     entries = list(library.reader.lookup.entries_with_records(0))
     assert snapshot.size == len(entries) == library.reader.lookup.counts()[0]
+    sql = "SELECT number FROM entries WHERE embedded"
+    embedded = {number for (number,) in library.index.store.db.execute(sql)}
     for number, record in entries[:: len(entries) // 10 + 1]:
         assert next(iter(snapshot.by_template(record.error_message.split(), 1, Filter()))) == number
-        if encoder:
+        if encoder and number in embedded:
             cosines = snapshot.cosines(vector_of(encoder, full_text(record)), [number])
-            assert cosines.get(number, 1) > 0.985
+            assert cosines[number] > 0.985
     return library
 
 

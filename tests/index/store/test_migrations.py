@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import re
 import shutil
 import sqlite3
@@ -221,6 +222,19 @@ def test_a_rollback_copy_is_private_and_loses_the_secrets_of_its_fixes(current):
     with adding(FORMAT_3):
         Library.open(current).close()
     assert not copy.stat().st_mode & 0o007
+
+
+def test_a_login_that_the_last_release_had_begun_to_erase_is_erased(index):
+    shutil.unpack_archive(FIXTURES / "format-2.zip", index)
+    with closing(sqlite3.connect(index / "records.sqlite", isolation_level=None)) as db:
+        migrations.allow_writes(db)
+        db.execute("PRAGMA secure_delete = OFF")
+        for state in (["ops:swordfish@"] * 9000, {"location": "http://mirror", "unscrubbed": 1}):
+            db.execute("REPLACE INTO meta VALUES ('sync', ?)", [json.dumps(state)])
+    assert b"swordfish" in (index / "records.sqlite").read_bytes()
+    with Library.open(index) as library:
+        assert library.reader.setting("sync") == {"location": "http://mirror"}
+    assert not any(b"swordfish" in file.read_bytes() for file in index.glob("records.*"))
 
 
 def test_an_older_server_goes_on_reading_but_cannot_write(old):

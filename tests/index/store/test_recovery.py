@@ -166,6 +166,18 @@ def test_an_interrupted_backup_can_be_run_again(library, tmp_path, monkeypatch, 
         library.writer.back_up(copy)
 
 
+def test_a_damaged_index_is_not_backed_up(library, index, tmp_path):
+    library.writer.team.count_gaps({"flange came loose": 1})
+    page = library.index.store.db.value("SELECT rootpage FROM sqlite_master WHERE name = 'gaps'")
+    library.close()
+    with (index / "records.sqlite").open("r+b") as file:
+        file.seek((page - 1) * 16384)
+        file.write(bytes(100))
+    with pytest.raises(Damaged):
+        Library.open(index).writer.back_up(tmp_path / "copy")
+    assert not Library.if_there(tmp_path / "copy")
+
+
 class Revised(WordEncoder):
     def __init__(self, revision):
         super().__init__()

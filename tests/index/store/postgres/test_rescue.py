@@ -3,13 +3,14 @@
 import itertools
 import random
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from index.errors import Unavailable, WhyerrError
 from index.provenance import ADDED, Kind, Provenance
 from index.store import vectors
-from index.store.postgres import history
+from index.store.postgres import history, timestamps
 from index.text import RULES_VERSION
 from tests.index.store.postgres.nodes import add, files, first, rows_of, upgrade
 from tests.support import RPC, WordEncoder, many, record, sqlite_file
@@ -335,6 +336,31 @@ def test_a_migration_of_the_restored_store_outdates_no_write(
     rescue("one")
     assert node("one").record("kiln").documentation == "Log in with ***."
     assert not any(b"swordfish" in data for data in files(one.index.folder).values())
+
+
+def test_a_change_outdates_what_it_replaced_even_if_its_clock_is_behind(
+    node, postgres, url, rescue, monkeypatch
+):
+    add(one := node("one"), [KILN])
+    monday = postgres.dump(url)
+    monkeypatch.setattr(timestamps, "time", SimpleNamespace(time_ns=lambda: 10**9))
+    add(one, [KILN | {"documentation": "Edited in 1970."}])
+    postgres.restore(url, monday)
+    rescue("one")
+    assert node("new").record("kiln").documentation == "Edited in 1970."
+
+
+def test_an_older_whyerr_does_not_rescue_the_copy_of_a_newer(
+    node, postgres, url, rescue, monkeypatch
+):
+    node("one").close()
+    monday = postgres.dump(url)
+    with monkeypatch.context() as newer:
+        upgrade(newer)
+        add(node("one"), [KILN])
+    postgres.restore(url, monday)
+    with pytest.raises(Unavailable, match="Upgrade this node"):
+        rescue("one")
 
 
 def test_a_rescue_that_fails_changes_nothing(node, postgres, url, rescue):

@@ -12,6 +12,7 @@ import pytest
 
 from index.errors import Busy, Unavailable, WhyerrError
 from index.provenance import ADDED, Kind, Provenance
+from index.store import vectors
 from index.store.postgres import history, pool
 from tests.index.store.postgres.nodes import add, files, first, open_files, rows_of, upgrade
 from tests.support import WordEncoder, many, record, sqlite_file, until
@@ -102,6 +103,48 @@ def test_a_fix_may_be_about_what_another_node_has_just_added(node, postgres, url
     other.delete_fix(saved.id)
     assert "quokkawrench" not in one.ask(PASTE).answer and b"quokka" not in postgres.dump(url)
     assert not any(b"quokka" in data for data in files(one.index.folder).values())
+
+
+def test_a_commit_waits_for_the_disk_even_where_the_default_does_not(node, postgres, url):
+    one = node("a", f"{url}?options=-csynchronous_commit%3Doff")
+    only_durable = "CHECK (current_setting('synchronous_commit') = 'on')"
+    postgres.sql(url.rpartition("/")[2], f"ALTER TABLE whyerr_records ADD {only_durable}")
+    add(one, many(1))
+    assert len(rows_of(node("b"))["records"]) == 1
+
+
+def test_a_read_only_node_writes_nothing(node):
+    one = node("a")
+    with pytest.raises(WhyerrError, match="read-only"):
+        add(node("b", read_only=True), many(1))
+    assert not rows_of(one)["records"]
+
+
+def test_a_node_drops_its_vectors_when_another_switches_the_model(node):
+    one, other = node("a"), node("b")
+    add(one, many(501))
+    one.embed()
+    other.index.catch_up()
+    other.index.update_segments()
+    assert other.index.refresh().segments[1]
+    vectors.use_model(one.index.store, "another/model")
+    assert not other.index.refresh().has_vectors
+
+
+def test_a_new_node_gives_out_no_number_that_a_removed_entry_had(node):
+    one, rows = node("a"), many(3)
+    add(one, rows[:2])
+    one.remove(rows[1]["id"])
+    add(node("new"), rows[2:])
+    assert [row[0] for row in rows_of(one)["entries"]] == [1, 3]
+
+
+def test_a_backup_of_a_cache_is_a_plain_index(node, tmp_path):
+    add(one := node("a"), many(1))
+    one.writer.back_up(tmp_path / "backup")
+    db = Library.open(tmp_path / "backup").index.store.db
+    assert db.value("SELECT min(rowid) FROM meta") > 0
+    assert not db.value("SELECT 1 FROM sqlite_master WHERE name = 'own'")
 
 
 def test_a_node_that_was_away_for_too_many_commits_fills_anew(node, monkeypatch):
