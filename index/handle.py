@@ -192,7 +192,7 @@ class Index:
 
     @property
     def damage(self) -> Damaged | None:
-        """What was found wrong with an index of its own. A cache mends itself."""
+        """The damage found in an index of its own, if any. A damaged cache is refilled instead."""
         return None if self.store_name else self.store.db.damage
 
     def follow(self) -> None:

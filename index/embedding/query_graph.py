@@ -61,7 +61,7 @@ def _expect(node: Node, kind: str) -> Node:
 
 
 def _leave_heads_in_place(wiring: _Wiring, attention: Node) -> None:
-    """Attention can take its heads side by side, which spares twelve steps of each layer."""
+    """Give attention its heads side by side, which spares twelve steps of each layer."""
     queries, keys = (wiring.before(name, "RotaryEmbedding") for name in attention.input[:2])
     packed = wiring.before(attention.input[2], "Transpose", "Squeeze", "Slice", "Reshape").input[0]
     parts = [f"{packed}_{part}" for part in ("queries", "keys", "values")]
@@ -75,7 +75,7 @@ def _leave_heads_in_place(wiring: _Wiring, attention: Node) -> None:
 
 
 def _finish_first_token_only(wiring: _Wiring, last_attention: Node) -> None:
-    """The vector is the first token's, and after the last attention no other token affects that."""
+    """Drop the other tokens after the last attention, as the vector is the first token's."""
     attended = last_attention.output[0]
     projection = wiring.after(attended, "DynamicQuantizeLinear")
     residual = wiring.after(projection.output[0], "MatMulInteger", "Cast", "Mul", "Add")

@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 
 class Snapshot:
-    """It never changes, so any number of threads may search it while the next one is built."""
+    """An immutable view, which any number of threads may search while the next one is built."""
 
     def __init__(
         self, store: Store, segments: Segments, previous: "Snapshot | None", *, whole: bool = True

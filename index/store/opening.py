@@ -42,7 +42,7 @@ def usual_cache(url: str) -> Path:
 
 
 def check_is_no_url(folder: Path) -> None:
-    """A URL would become a folder that is named after the password."""
+    """Refuse a URL, which would become a folder that is named after the password."""
     if re.match(r"postgres(?:ql)?:/", folder.as_posix()):
         raise WhyerrError("A PostgreSQL URL was given for a folder. Give it with --store.")
 

@@ -89,7 +89,7 @@ def check_is_readable(file: Path) -> None:
 
 
 def check_is_not_empty(file: Path) -> None:
-    """SQLite would take an empty file for a new database, and delete its write-ahead log."""
+    """Refuse an empty file, which SQLite would take for a new one, deleting its log."""
     if not file.stat().st_size:
         raise Damaged(file, "it has 0 bytes")
 

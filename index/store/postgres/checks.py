@@ -19,7 +19,7 @@ log = logging.getLogger("whyerr")
 
 
 def check_none_is_hidden(connection: Connection) -> None:
-    """Each role has its own search path, so it may not see the store that another has made."""
+    """Raise if the database has a store that this role's search path doesn't reach."""
     if hidden := connection.execute(f"{_HIDDEN} AND {_PATH_SET_BY} != 'client'").fetchone():
         schema, owner, role, database = hidden
         raise Unavailable(
@@ -33,7 +33,7 @@ def check_none_is_hidden(connection: Connection) -> None:
 
 
 def warn_of_another_store(connection: Connection) -> None:
-    """An older whyerr made a second store, unasked, for a role that has its own schema."""
+    """Warn of a second store, which an older whyerr made for a role that has its own schema."""
     sql = f"{_HIDDEN} AND current_schema = user AND {_PATH_SET_BY} = 'default'"
     if hidden := connection.execute(sql).fetchone():
         log.warning(

@@ -173,7 +173,7 @@ def locked(connection: Connection, timeout: float) -> Iterator[Head]:
 
 @contextmanager
 def _heartbeat(connection: Connection) -> Iterator[None]:
-    """While a node works on its copy, PostgreSQL can't tell it from one that is frozen."""
+    """Ping PostgreSQL, which would take a node that works on its copy for a frozen one."""
     done = threading.Event()
 
     def ping() -> None:

@@ -48,7 +48,7 @@ class Node:
             raise
 
     def rescue(self, *, discard: bool) -> Counter[str] | None:
-        """Merge a copy that is ahead into the store, in one commit. None if it isn't ahead."""
+        """Merge a copy that is ahead into the store, in one commit. Else return None."""
         self.folder.check_holds_no_index()
         if not (manifest := self.folder.manifest() or self._inherit()):
             raise self.folder.missing_error()

@@ -60,7 +60,7 @@ def remove_login(db: Queryable, move_to: Path | None = None) -> bool:
     (text,) = db.execute("SELECT value FROM meta WHERE key = 'sync'").fetchone() or ["null"]
     state = json.loads(text) or {}
     address, login = mirror_login.split(state.get("location", ""))
-    # whyerr 0.2 left this mark until it had vacuumed.
+    # An earlier whyerr left this mark until it had vacuumed.
     if not (state.pop("unscrubbed", False) or login):
         return False
     if login and move_to:

@@ -35,7 +35,7 @@ def wordy(count):
 
 
 def wait_for_a_save(index, process):
-    """Patiently: embedding gives way to whatever else wants the cores."""
+    """The timeout is long, as embedding gives way to whatever else wants the cores."""
     library = Library.open(index)
     before = library.reader.lookup.counts()
     until(lambda: library.reader.lookup.counts() != before or process.poll() is not None, 200)

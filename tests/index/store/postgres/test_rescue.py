@@ -192,15 +192,15 @@ def test_what_both_sides_did_to_one_fix_is_kept_with_its_votes(node, postgres, u
 
 def test_a_rescue_brings_sources_vectors_gaps_and_settings(node, postgres, url, rescue, site):
     one, rows = node("one"), many(3, "acme/web")
-    page = [record("the hopper is empty", id=id_) for id_ in ("old-title", "new-title")]
-    one.writer.replace(page[:1], Provenance(Kind.ADDED, "page"))
+    document = [record("the hopper is empty", id=id_) for id_ in ("old-title", "new-title")]
+    one.writer.replace(document[:1], Provenance(Kind.ADDED, "document"))
     moved = one.fix("Fill it.", about="old-title").id
     one.writer.team.count_gaps({"login swordfish failed": 1, "flange came loose": 1})
     monday = postgres.dump(url)
     site.publish({"acme/web": rows})
     one.sync(site.url)
     add(one, [rows[0] | {"documentation": "Ours."}])
-    one.writer.replace(page[1:], Provenance(Kind.ADDED, "page"))
+    one.writer.replace(document[1:], Provenance(Kind.ADDED, "document"))
     one.dismiss_gap("login swordfish failed")
     one.writer.team.count_gaps({"flange came loose": 2})
     one.embed()
