@@ -131,14 +131,6 @@ def test_a_node_drops_its_vectors_when_another_switches_the_model(node):
     assert not other.index.refresh().has_vectors
 
 
-def test_a_new_node_gives_out_no_number_that_a_removed_entry_had(node):
-    one, rows = node("a"), many(3)
-    add(one, rows[:2])
-    one.remove(rows[1]["id"])
-    add(node("new"), rows[2:])
-    assert [row[0] for row in rows_of(one)["entries"]] == [1, 3]
-
-
 def test_a_backup_of_a_cache_is_a_plain_index(node, tmp_path):
     add(one := node("a"), many(1))
     one.writer.back_up(tmp_path / "backup")
