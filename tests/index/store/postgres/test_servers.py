@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.index.store.postgres.nodes import open_files
-from tests.support import many, record, serving, until, whyerr
+from tests.support import many, serving, until, whyerr
 from whyerr.library import Library
 
 KEY = {"Authorization": "Bearer write"}
@@ -21,8 +21,8 @@ KEY = {"Authorization": "Bearer write"}
 
 @pytest.fixture
 def start(tmp_path, url, encoder):
-    Library.open(tmp_path / "setup", store=url).add(
-        [record("the kiln is too hot to open", id="kiln")]
+    Library.open(tmp_path / "setup", store=url).add_records(
+        [{"id": "kiln", "repo": "acme/shop", "errorMessage": "the kiln is too hot to open"}]
     )
     with ExitStack() as stack:
 
