@@ -17,7 +17,6 @@ from index.record import Record
 from index.writer import Changes
 from rag.engine import Engine
 from rag.model import Answer, Question
-from whyerr.errors import describe
 from whyerr.feedback.team import TeamLibrary
 from whyerr.ingest import handbook as shipped
 from whyerr.ingest.errlookup.seeds import Seeds
@@ -26,6 +25,7 @@ from whyerr.ingest.formats.documents.records import AddOptions
 from whyerr.ingest.pipeline import ingest
 from whyerr.ingest.source import OnProgress, Run, Source
 from whyerr.ingest.validation import OnProblem, Problem
+from whyerr.model import describe
 
 if TYPE_CHECKING:
     from whyerr.ingest.project.report import LearnReport

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from api.cli.asker import Asker
 from api.cli.options import index_option, json_option, model_option, no_handbook_option, setting
 from api.cli.terminal import print_blocks, print_json, warn
-from whyerr.errors import WhyerrError, describe
+from whyerr.errors import WhyerrError
 from whyerr.ingest.formats.decoding import open_text
 from whyerr.library import Library
-from whyerr.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question
+from whyerr.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question, describe
 from whyerr.pastes import Condenser, Extract, Salience, parse
 from whyerr.rendering import write_record
 from whyerr.text import printable

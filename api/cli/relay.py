@@ -13,6 +13,7 @@ import tty
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from api import USER_ENVIRONMENT
 from api.cli import late_output
 from api.cli.signals import STOPPING, Witness, handle_signals
 from api.cli.terminal import warn
@@ -76,6 +77,7 @@ class Relay:
                 stdin=out if at_keyboard else None,
                 stdout=out,
                 stderr=err,
+                env=USER_ENVIRONMENT,
                 close_fds=False,  # Such as make's job server, or the shell's <(…).
                 start_new_session=at_keyboard,
                 preexec_fn=(lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) if at_keyboard else None,

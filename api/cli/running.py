@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from api import USER_ENVIRONMENT
 from api.cli.options import model_option, no_handbook_option, unchecked_index_option
 from api.cli.terminal import warn
 from whyerr.errors import WhyerrError
@@ -56,7 +57,7 @@ def run(
     except OSError as error:
         with suppress(OSError):
             if error.filename is None:  # We are out of pipes or terminals, so it runs without us.
-                os.execvp(command[0], command)
+                os.execvpe(command[0], command, USER_ENVIRONMENT)
             warn(f"whyerr: {command[0]}: {_why_not_started(command[0], error)}")
         exit_as(127 if isinstance(error, FileNotFoundError) else 126)
     status = relay.wait()

@@ -25,7 +25,8 @@ from api.mcp.server import create_mcp_server
 from api.runtime.service import Overloaded, Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
-from whyerr.errors import Conflict, Invalid, NotFound, ReadOnly, WhyerrError, describe
+from whyerr.errors import Conflict, Invalid, NotFound, ReadOnly, WhyerrError
+from whyerr.model import describe
 from whyerr.text import well_formed_json
 
 _STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403, Conflict: 409}

@@ -13,8 +13,8 @@ from pydantic import Field, ValidationError
 from api import errlookup
 from api.http.access import Access
 from api.runtime.service import Service
-from whyerr.errors import WhyerrError, describe
-from whyerr.model import Question
+from whyerr.errors import WhyerrError
+from whyerr.model import Question, describe
 from whyerr.rendering import to_markdown, write_record
 
 _NUMBER_LENGTH = 20

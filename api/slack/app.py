@@ -21,8 +21,7 @@ from api.slack.incoming import attached_files, message_text, plain_text, split_r
 from api.slack.sending import Sender
 from api.slack.sending import is_allowed_url as is_allowed_url
 from api.slack.team import Team
-from whyerr.errors import describe
-from whyerr.model import Answer, Intent, Question
+from whyerr.model import Answer, Intent, Question, describe
 from whyerr.text import printable
 
 # Slack allows 3 seconds, its network included.
