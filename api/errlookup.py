@@ -37,7 +37,7 @@ async def search(
 
 
 def tags(service: Service, least: int, limit: int) -> dict[str, Any]:
-    """whyerr has none of ErrLookup's background articles, so no family is covered."""
+    """List the `backgroundTag` families. None is covered: whyerr has no background articles."""
     families = service.library.reader.families()
     rows = [
         {"tag": tag, "errorCount": records, "repoCount": repos, "infoSlug": None, "infoUrl": None}
@@ -54,13 +54,14 @@ def repos(service: Service) -> dict[str, Any]:
 
 @lru_cache(maxsize=1)
 def _repos(service: Service, serial: int) -> dict[str, Any]:
-    library = service.library
-    synced = library.reader.synced_repos()
+    """The snapshot's `serial` is only the cache's key."""
+    reader = service.library.reader
+    synced = reader.synced_repos()
     rows = []
-    for repo, size in library.reader.lookup.repo_sizes().items():
+    for repo, size in reader.lookup.repo_sizes().items():
         row = synced.get(repo)
         if row is None:
-            record = next(iter(library.reader.lookup.sample(1, repo)), None)
+            record = next(iter(reader.lookup.sample(1, repo)), None)
             row = {
                 **dict.fromkeys(["description", "language", "sourceFiles", "defaultBranch"]),
                 "stars": 0,
@@ -68,4 +69,4 @@ def _repos(service: Service, serial: int) -> dict[str, Any]:
                 "analyzedAt": record and record.analyzed_at,
             }
         rows.append({"repo": repo, **row, "errorCount": size})
-    return {"repos": rows, "datasetVersion": library.reader.snapshot.dataset_version}
+    return {"repos": rows, "datasetVersion": reader.snapshot.dataset_version}

@@ -24,7 +24,7 @@ __all__ = ["Answer", "Library", "Question", "Record", "WhyerrError", "open"]
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 # Imported when first used, so that `import whyerr` costs a program nothing.
-_HOMES = {
+_MODULES = {
     "Answer": "rag.model",
     "Library": "whyerr.library",
     "Question": "rag.model",
@@ -53,10 +53,10 @@ def open(
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'whyerr' has no attribute {name!r}")
     _check_not_hidden()
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_MODULES[name]), name)
 
 
 def _check_not_hidden() -> None:

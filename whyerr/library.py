@@ -2,37 +2,34 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import platformdirs
-from pydantic import ValidationError
 
 from index.errors import NoIndex, WhyerrError
 from index.handle import Index, rescue, usual_cache
-from index.record import Record
 from index.writer import Changes
 from rag.engine import Engine
-from rag.model import Answer, Question
+from rag.model import Answer, Intent, Question, Verdict
+from whyerr.access import OWNER, Access
 from whyerr.feedback.team import TeamLibrary
 from whyerr.ingest import handbook as shipped
-from whyerr.ingest.errlookup.seeds import Seeds
-from whyerr.ingest.files import Files
-from whyerr.ingest.formats.documents.records import AddOptions
 from whyerr.ingest.pipeline import ingest
-from whyerr.ingest.source import OnProgress, Run, Source
+from whyerr.ingest.source import Batch, OnProgress, Run, Source, Steps
 from whyerr.ingest.validation import OnProblem, Problem
-from whyerr.model import describe
+from whyerr.model import make_question
 
 if TYPE_CHECKING:
     from whyerr.ingest.project.report import LearnReport
 
 # Given what is being done, gives a function to call with (done, total).
 ProgressBar = Callable[[str], AbstractContextManager[OnProgress]]
-_PROBLEMS_TOLD = 10
+_MAX_PROBLEMS_RAISED = 10
 log = logging.getLogger("whyerr")
 
 
@@ -45,8 +42,8 @@ class ScanReport(NamedTuple):
 class SyncReport(NamedTuple):
     changes: Changes
     problems: list[Problem]
-    repos: int  # How many were chosen,
-    fetched: int  # and how many of those had to be asked for.
+    repos: int  # How many were chosen.
+    fetched: int  # How many of those had to be requested.
 
 
 def own_index(store: str | None = None) -> Path:
@@ -57,11 +54,42 @@ def _no_bar(_title: str) -> AbstractContextManager[OnProgress]:
     return nullcontext(lambda _done, _total: None)
 
 
+@contextmanager
+def timed(step: str) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    _log_time(step, time.perf_counter() - started)
+
+
+def _log_time(step: str, seconds: float) -> None:
+    log.debug("%s took %.0f ms", step, 1000 * seconds)
+
+
+def log_answer(answer: Answer) -> None:
+    """Log an answer's verdict and candidates. Its texts may quote the paste, and are left out."""
+    log.debug("Verdict %s, failures: %d", answer.verdict, len(answer.failures))
+    for one in answer.matches:
+        log.debug("Candidate %s: %.3f, %s, %s", one.id, one.score, one.match_type, one.role)
+
+
+class _Logged(NamedTuple):
+    """A source that logs each document, package or repository that it yields."""
+
+    source: Source
+
+    def read(self, run: Run) -> Steps:
+        with closing(self.source.read(run)) as steps:
+            for step in steps:
+                if isinstance(step, Batch):
+                    name = step.provenance.key or f"{step.provenance.kind.source} records"
+                    log.debug("Read %s: %d records", name, len(step.records))
+                yield step
+
+
 class Library(TeamLibrary):
-    """Made by `whyerr.open`. Any number of threads may ask at once."""
+    """An open index, as `whyerr.open` returns it. Any number of threads may ask at once."""
 
     rescue = staticmethod(rescue)
-    handbook_repos = staticmethod(shipped.repos)
 
     def __init__(
         self,
@@ -73,7 +101,13 @@ class Library(TeamLibrary):
     ) -> None:
         """Several libraries may share an index. `wait_for_model` and `on_stage` are `Engine`'s."""
         super().__init__(index)
-        self.engine = Engine(self.reader, wait_for_model=wait_for_model, on_stage=on_stage)
+
+        def note_stage(stage: str, seconds: float) -> None:
+            _log_time(f"Stage {stage}", seconds)
+            if on_stage:
+                on_stage(stage, seconds)
+
+        self.engine = Engine(self.reader, wait_for_model=wait_for_model, on_stage=note_stage)
         self._progress = progress
 
     @classmethod
@@ -86,7 +120,11 @@ class Library(TeamLibrary):
         **options: Any,
     ) -> Self:
         """Open the index in `folder`. The `options` are those of `Index`."""
-        return cls(Index(folder, model, **options), progress=progress)
+        with timed("Opening the index"):
+            index = Index(folder, model, **options)
+        log.debug("Index %s: format %d, store %s", folder, index.format, index.store_name or "none")
+        log.debug("Model %s", index.model)
+        return cls(index, progress=progress)
 
     @classmethod
     def if_there(cls, folder: Path, store: str | None = None) -> Self | None:
@@ -96,6 +134,10 @@ class Library(TeamLibrary):
         except NoIndex:
             return None
 
+    @property
+    def read_only(self) -> bool:
+        return self.index.read_only
+
     def __enter__(self) -> Self:
         return self
 
@@ -103,30 +145,31 @@ class Library(TeamLibrary):
         self.close()
 
     def close(self) -> None:
-        """Closes the connections of every thread, once the questions in hand are answered."""
+        """Close every thread's connections, once the running questions are answered."""
         self._gaps.close()
         self.index.close()
 
     def ask(self, question: str, repo: str | None = None, limit: int = 5, **more: Any) -> Answer:
-        """Plain words, or a paste. `more` are the other fields of `Question`."""
+        """Answer plain words or a paste. `more` are the other fields of `Question`."""
         if unknown := more.keys() - Question.model_fields.keys():
             raise TypeError(f"ask() takes no {', '.join(sorted(unknown))}")
-        try:
-            asked = Question(question=question, repo=repo, limit=limit, **more)
-        except ValidationError as error:
-            raise WhyerrError(describe(error.errors())) from None
+        asked = make_question(question=question, repo=repo, limit=limit, **more)
         self.index.refresh()
         return self.answer(asked)
 
     def answer(
         self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
     ) -> Answer:
-        """From the index as it was last refreshed, which a server does in the background."""
-        return self.index.read(lambda: self.engine.ask(question, allowed_repos, **options))
+        """Answer from the index as it was last refreshed, which a server does in the background."""
+        answer = self.index.read(lambda: self.engine.ask(question, allowed_repos, **options))
+        log_answer(answer)
+        return answer
 
-    def record(self, id: str) -> Record | None:
-        self.index.follow()
-        return self.reader.record(id)
+    def explain(
+        self, ids: Sequence[str], intent: Intent, verdict: Verdict, *, access: Access = OWNER
+    ) -> Answer | None:
+        """Answer about the first record, with the others as its wrappers, if it exists."""
+        return self.engine.explain(ids, intent, verdict, access.allowed_repos())
 
     def add(
         self,
@@ -144,6 +187,9 @@ class Library(TeamLibrary):
         What is good is added even if something else isn't. That is then raised, unless
         `on_problem` is given to hear of it.
         """
+        from whyerr.ingest.files import Files  # A question shouldn't wait for the readers.
+        from whyerr.ingest.formats.documents.records import AddOptions
+
         options = AddOptions(repo, dict(columns or {}), link_base, manual)
         files = [Path(path).expanduser() for path in paths]
         sources: list[Source] = [shipped.Handbook()] if handbook else []
@@ -160,14 +206,14 @@ class Library(TeamLibrary):
         """Store the records of any sources, make them searchable, and count them by outcome."""
         self.index.catch_up()
         changes, problems = Changes(), list[Problem]()
-        with self.index.detect_corruption(), self._progress(title) as show:
+        with self.index.detect_corruption(), timed(title), self._progress(title) as show:
             for source in sources:
                 changes += self._store(source, on_problem or problems.append, show)
         self.index_words()
         if embed:
             self.embed()
         if failures := [str(problem) for problem in problems if not problem.harmless]:
-            raise WhyerrError("\n".join(failures[:_PROBLEMS_TOLD]))
+            raise WhyerrError("\n".join(failures[:_MAX_PROBLEMS_RAISED]))
         return changes
 
     def _store(
@@ -176,7 +222,7 @@ class Library(TeamLibrary):
         on_problem: OnProblem = lambda _problem: None,
         on_progress: OnProgress = lambda _done, _total: None,
     ) -> Changes:
-        return ingest(source, Run(self.reader, self.writer, on_problem, on_progress))
+        return ingest(_Logged(source), Run(self.reader, self.writer, on_problem, on_progress))
 
     def prepare(self, *, handbook: bool = True) -> None:
         """Seed an empty index, and update its handbook, as the commands that answer do first."""
@@ -192,6 +238,8 @@ class Library(TeamLibrary):
                 log.warning("%s", error)
 
     def _seed(self, handbook: bool) -> None:
+        from whyerr.ingest.errlookup.seeds import Seeds
+
         with self.writer.transaction():  # Both or neither, as only an empty index gets them.
             if not self.reader.lookup.is_empty():  # Another process was quicker.
                 return
@@ -218,6 +266,8 @@ class Library(TeamLibrary):
 
         code = Code(os.fspath(target), repo, python)
         changes = self.ingest(code, title="Scanning", embed=embed, on_problem=on_problem)
+        for file in code.codebase.files:
+            log.debug("Scanned %s", file)
         return ScanReport(changes, code.codebase.repo, len(code.codebase.files))
 
     def learn(
@@ -252,29 +302,29 @@ class Library(TeamLibrary):
 
         self.index.catch_up()
         source, problems = Sync(self.index.folder, location, patterns, full), list[Problem]()
-        with self._progress("Syncing") as show:
+        with timed("Syncing"), self._progress("Syncing") as show:
             changes = self._store(source, problems.append, on_progress or show)
         return SyncReport(changes, problems, source.repos, source.fetched)
 
     def remove(self, *ids: str, with_fixes: bool = False) -> list[str]:
-        """Returns the ids that were there. The team's fixes go only `with_fixes`."""
+        """Remove records, and return the ids that existed. Fixes go only `with_fixes`."""
         self.index.catch_up()
         removed = self.writer.remove(ids, with_fixes=with_fixes)
         self.index.update_segments()
         return removed
 
     def holds_only_seeds(self) -> bool:
-        """Return whether it can be written, and has nothing but what whyerr ships with."""
+        """Return whether the index is writable, and has nothing but what whyerr ships with."""
         return self.reader.lookup.holds_only_seeds() and not self.index.read_only
 
     def embed(self, *, wait: bool = True) -> int:
         """Embed what isn't searchable by meaning yet, and count it. Safe to interrupt.
 
-        Without `wait`, it leaves alone what other nodes and processes are at.
+        Without `wait`, it skips what other nodes and processes are embedding.
         """
         self.index.catch_up()
         total, done = self.reader.count_unembedded(), 0
-        with self._progress("Embedding") as show:
+        with timed("Embedding"), self._progress("Embedding") as show:
             for count in self.writer.embed(wait=wait):
                 done += count
                 show(done, total)
@@ -283,5 +333,5 @@ class Library(TeamLibrary):
 
     def index_words(self) -> None:
         """Make what was just stored quick to search by its words."""
-        with self._progress("Indexing words") as show:
+        with timed("Indexing words"), self._progress("Indexing words") as show:
             self.index.update_segments(on_progress=show)

@@ -1,11 +1,11 @@
 """From a chat's messages to the questions that they ask."""
 
-from api.chat.housekeeping import housekeeping_reply
-from api.chat.messages import ChatMessage, Said, read
+from api.chat.client_tasks import task_reply
+from api.chat.messages import ChatMessage, Content, read
 from whyerr.model import MAX_QUESTION_CHARACTERS, MAX_TURNS, Question, Turn
 from whyerr.pastes import Salience, may_follow_up, new_words, parse
 
-_EDGE = 20_000  # Of a long text, this much of each end tells what kind it is.
+_END_LENGTH = 20_000  # This much of each end of a long text tells whether it is a log.
 _NO_TEXT = "I read text only. Describe the error, or paste it with its log."
 _UNREAD = (
     "I couldn't read the attached file: it isn't text, or only its name was sent. "
@@ -14,17 +14,17 @@ _UNREAD = (
 
 
 def questions_in(messages: list[ChatMessage]) -> list[Question] | str:
-    """The ways to read the last turn, the likeliest first; or a reply that needs no search."""
+    """Return the last turn's readings, the likeliest first, or a reply that needs no search."""
     said = [read(message) for message in messages if message.role == "user"]
     system = [read(message) for message in messages if message.role in ("system", "developer")]
     last = system[-1:] if messages[-1].role == "system" else said[-1:]
-    if last and (chore := housekeeping_reply(last[0].words)):
-        return chore
+    if last and (reply := task_reply(last[0].words)):
+        return reply
     context = "\n".join(filter(None, (one.context for one in [*system, *said[-1:]])))
     background = context or "\n".join(filter(None, map(_log_in, system)))
     if not said and not background:
         return []
-    turn = said[-1] if said else Said("", "", "", unread=False)
+    turn = said[-1] if said else Content("", "", "", unread=False)
     words = turn.words if turn.words.strip() else ""
     earlier = [_joined(one.files or one.context, one.words) for one in said[:-1]]
 
@@ -38,17 +38,21 @@ def questions_in(messages: list[ChatMessage]) -> list[Question] | str:
     # The log may be an old one, or an example: the words come first, and may go on about it.
     history = _latest([*earlier, background] if earlier else [])
     questions = [Question(question=words, history=history)]
-    if background and _is_prose(words) and (new_words(words) or (not earlier and _asks(words))):
+    if (
+        background
+        and _is_prose(words)
+        and (new_words(words) or (not earlier and _is_question(words)))
+    ):
         questions.append(Question(question=_joined(background, words)))
     return questions
 
 
-def _asks(words: str) -> bool:
+def _is_question(words: str) -> bool:
     return "?" in words or may_follow_up(words)
 
 
-def _log_in(system: Said) -> str:
-    """Most system messages are only instructions."""
+def _log_in(system: Content) -> str:
+    """Return a system message's text if it holds an error. Most are only instructions."""
     text = _joined(system.files, system.words)
     has_error = any(message.salience >= Salience.ERROR for message in parse(_ends(text)).messages)
     return text if has_error else ""
@@ -59,16 +63,16 @@ def _is_prose(text: str) -> bool:
 
 
 def _ends(text: str) -> str:
-    return text if len(text) < 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
+    return text if len(text) < 2 * _END_LENGTH else f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
 
 
 def _joined(log: str, words: str) -> str:
-    """The log comes first, so that its lines keep their numbers."""
+    """Put the log before the words, so that its lines keep their numbers."""
     return f"{log}\n\n{words}" if log and words else log or words
 
 
 def _latest(said: list[str]) -> list[Turn]:
-    """Clients send the whole chat each time, and a long one must not start failing."""
+    """Return the latest turns that fit a question's limits. Clients send the whole chat."""
     turns: list[Turn] = []
     room = MAX_QUESTION_CHARACTERS
     for text in filter(None, reversed(said[-MAX_TURNS:])):

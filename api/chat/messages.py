@@ -1,4 +1,4 @@
-"""A chat's messages, and what in them is the user's words and what an attached log."""
+"""Chat messages, and splitting them into the user's words and attached logs."""
 
 import base64
 import codecs
@@ -44,7 +44,7 @@ class ChatMessage(BaseModel):
 
     @property
     def size(self) -> int:
-        """How much there is to read, as if in characters."""
+        """The work of reading it, measured in characters."""
         parts = self.content if isinstance(self.content, list) else []
         files = sum(len((part.file or part).file_data or "") for part in parts)
         return len(self.raw_text) + files + 20 * len(parts)
@@ -55,19 +55,19 @@ class ChatMessage(BaseModel):
 
 
 @dataclass(frozen=True)
-class Said:
+class Content:
     words: str
-    files: str  # The text of the files that came with this very message.
-    context: str  # That of the whole chat's files, which the client adds to each new message.
-    unread: bool  # It names a file whose text is not to be had.
+    files: str  # The text of the files that came with this message.
+    context: str  # The text of all the chat's files, which the client adds to each new message.
+    unread: bool  # Whether it names a file whose text is missing.
 
 
-def read(message: ChatMessage) -> Said:
+def read(message: ChatMessage) -> Content:
     parts = message.content if isinstance(message.content, list) else []
     files = [_file_text(part.file or part) for part in parts if part.type in ("file", "input_file")]
     text, named = _FILE_NAMES.subn("", message.text)
     words, context = _without_context(text)
-    return Said(words, "\n".join(filter(None, files)), context, bool(named) or None in files)
+    return Content(words, "\n".join(filter(None, files)), context, bool(named) or None in files)
 
 
 def _without_context(text: str) -> tuple[str, str]:
@@ -86,7 +86,7 @@ def _without_context(text: str) -> tuple[str, str]:
 
 
 def _file_text(file: File) -> str | None:
-    """From a data: URL, or bare base64."""
+    """Decode a data: URL or plain base64. Return None if it isn't text."""
     head, encoded = ";base64", file.file_data or ""
     if encoded.startswith("data:"):
         head, _, encoded = encoded.partition(",")

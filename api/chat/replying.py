@@ -7,9 +7,9 @@ from typing import Any
 from fastapi import HTTPException
 
 from api.chat.asking import questions_in
-from api.chat.llm import reword
 from api.chat.messages import ChatMessage
 from api.runtime.service import Service
+from whyerr.llm.reword import can_reword, excerpt, reword
 from whyerr.model import Answer, Question
 from whyerr.rendering import safe_url, to_markdown
 
@@ -34,17 +34,18 @@ async def reply_to(service: Service, messages: list[ChatMessage]) -> Reply:
         tried.append((question, answer := await service.ask(question)))
         if answer.verdict == "answered":
             break
-    else:  # What is said of the log helps more than what is said of "why does this fail?".
+    else:  # The answer about the log helps more than the one to "why does this fail?".
         question, answer = max(tried, key=lambda pair: bool(pair[1].failures))
-    blocks = answer.blocks
-    if not service.settings.no_llm_reword:
-        blocks = await reword(service, question.question, answer) or blocks
+    blocks, settings = answer.blocks, service.settings
+    if settings.llm_url and not settings.no_llm_reword and can_reword(answer):
+        prompt = await service.compute(len(question.question), excerpt, question.question)
+        blocks = await reword(service.llm, prompt, answer) or blocks
     text = to_markdown(blocks, {citation.n: citation.url for citation in answer.citations})
     return Reply(text, _annotations(text, answer))
 
 
 def tokens(messages: list[ChatMessage], reply: Reply) -> tuple[int, int]:
-    """Estimates, of the prompt's and the reply's."""
+    """Estimate how many tokens the prompt and the reply have."""
     said = sum(len(message.raw_text) for message in messages if message.role == "user")
     return said // 4 + 1, len(reply.text) // 4 + 1
 

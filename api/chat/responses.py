@@ -72,7 +72,7 @@ def response(messages: list[ChatMessage], reply: Reply) -> Json:
 
 
 def events(whole: Json) -> list[str]:
-    """The events that build this response up."""
+    """Return the server-sent events that stream a finished response."""
     (message,) = whole["output"]
     (part,) = message["content"]
     begun: Json = whole | {"status": "in_progress", "output": [], "usage": None}

@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 
 from api.chat import responses
 from api.chat.messages import ChatMessage
-from api.chat.messages import Part as Part
 from api.chat.replying import MODEL, Json, reply_to, tokens
 from api.runtime.service import Service
 from whyerr.model import MAX_TURNS
@@ -74,7 +73,7 @@ def chat_routes(service: Service) -> APIRouter:
 
     @router.post("/responses", responses=_MAY_STREAM)
     async def respond(request: responses.ResponseRequest) -> Response:
-        """The same, in the shape of OpenAI's Responses API."""
+        """Answer the last user message, in the shape of OpenAI's Responses API."""
         messages = request.messages()
         whole = responses.response(messages, await reply_to(service, messages))
         return _stream(responses.events(whole)) if request.stream else JSONResponse(whole)
@@ -96,6 +95,6 @@ def _chunks(head: Json, content: str, annotations: list[Json], usage: Json | Non
 
 
 def _stream(events: list[str]) -> Response:
-    """The answer is whole before its first byte is sent, so no error can come mid-stream."""
+    """Send all the events at once, so that no error can come mid-stream."""
     body = "".join(f"{event}\n\n" for event in events)
     return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-store"})

@@ -7,6 +7,7 @@ import click
 
 from api.cli.options import HANDBOOK_HINT, index_option, json_option
 from api.cli.terminal import print_json, warn
+from whyerr import admin
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
 from whyerr.text import printable, well_formed
@@ -17,20 +18,7 @@ from whyerr.text import printable, well_formed
 @index_option
 def status(as_json: bool, folder: Path, store: str | None) -> None:
     """Count the records, and how many are embedded."""
-    library = Library.open(folder, store=store, create=False)
-    records, embedded = library.reader.lookup.counts()
-    facts = {
-        "records": records,
-        "embedded": embedded,
-        "model": library.reader.model,
-        "revision": library.reader.revision,
-        "datasetVersion": library.reader.setting("dataset_version"),
-        "format": library.index.format,
-        "index": str(folder),
-    }
-    if (lag := library.index.store_lag) is not None:
-        facts |= {"store": library.index.store_name, "storeLagSeconds": round(lag, 1)}
-        facts["aheadOfStore"] = library.index.is_ahead_of_store
+    facts = admin.status(Library.open(folder, store=store, create=False))
     if as_json:
         print_json(json.dumps(facts))
         return
@@ -79,7 +67,7 @@ def backup(destination: Path, folder: Path, store: str | None) -> None:
 
     The copy is a plain index, also of a --store: use it with --index, or serve it with --read-only.
     """
-    Library.open(folder, store=store, create=False).writer.back_up(destination)
+    admin.back_up(Library.open(folder, store=store, create=False), destination)
     click.echo(f"Copied the index to {destination}.")
 
 
@@ -97,7 +85,7 @@ def upload(source: Path, folder: Path, store: str | None) -> None:
     if not store:
         raise click.UsageError("Say where to: --store postgresql://…, or WHYERR_STORE.")
     library = Library.open(folder, store=store)
-    library.writer.upload(source.expanduser())
+    admin.upload(library, source.expanduser())
     records, embedded = library.reader.lookup.counts()
     click.echo(f"The store has {records:,} records, of which {embedded:,} are embedded.")
     if not library.reader.has_handbook:
@@ -117,7 +105,7 @@ def rescue(discard: bool, folder: Path, store: str | None) -> None:
     """
     if not store:
         raise click.UsageError("Say which store: --store postgresql://…, or WHYERR_STORE.")
-    counts = Library.rescue(folder, store, discard=discard)
+    counts = admin.rescue(folder, store, discard=discard)
     if counts is None:
         click.echo("This node isn't ahead of the store, so there is nothing to put back.")
     elif discard:
@@ -125,4 +113,3 @@ def rescue(discard: bool, folder: Path, store: str | None) -> None:
     else:
         kinds = ("records", "fixes", "votes", "removals")
         click.echo(f"Put back: {', '.join(f'{kind} {counts[kind]:,}' for kind in kinds)}.")
-    Library.open(folder, store=store, create=False).index.refresh()  # Which deletes the old copy.

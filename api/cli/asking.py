@@ -1,24 +1,25 @@
 """`ask` and `show`."""
 
-import gzip
-import io
-import sys
-import zlib
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import click
-from pydantic import ValidationError
 
-from api.cli.asker import Asker
-from api.cli.options import index_option, json_option, model_option, no_handbook_option, setting
-from api.cli.terminal import print_blocks, print_json, warn
+from api.cli.options import (
+    HANDBOOK_HINT,
+    index_option,
+    json_option,
+    model_option,
+    no_handbook_option,
+    setting,
+)
+from api.cli.terminal import print_blocks, print_json, progress, standard_input, warn
 from whyerr.errors import WhyerrError
-from whyerr.ingest.formats.decoding import open_text
 from whyerr.library import Library
-from whyerr.model import MAX_MATCHES, MAX_QUESTION_CHARACTERS, Question, describe
-from whyerr.pastes import Condenser, Extract, Salience, parse
+from whyerr.model import MAX_MATCHES, make_question
+from whyerr.pastes import Extract, read_log
 from whyerr.rendering import write_record
+from whyerr.session import Session
 from whyerr.text import printable
 
 
@@ -53,10 +54,7 @@ def ask(
     failure: int | None,
     about: str | None,
     likely_message: str | None,
-    no_handbook: bool,
-    folder: Path,
-    store: str | None,
-    model: str | None,
+    **index: Any,
 ) -> None:
     """Find the cause and the fix of an error.
 
@@ -65,24 +63,24 @@ def ask(
     """
     if about and not words:
         words = ("what causes it?",)
-    log = _read_input() if words in ((), ("-",)) else Extract(printable(" ".join(words)))
+    log = (
+        read_log(standard_input()) if words in ((), ("-",)) else Extract(printable(" ".join(words)))
+    )
     if not log.text.strip():
         raise click.UsageError(
             "The question is empty. Give it as an argument, or pipe a log in (with 2>&1)."
         )
-    try:
-        question = Question(
-            question=log.text,
-            repo=repo,
-            limit=limit,
-            failure=failure,
-            about=about,
-            likely_message=likely_message and printable(likely_message),
-        )
-    except ValidationError as error:
-        raise WhyerrError(describe(error.errors())) from None
-    asker = Asker(folder, store, model, no_handbook)
-    answer = asker.ask(question, log)
+    guess = likely_message and printable(likely_message)
+    question = make_question(
+        question=log.text,
+        repo=repo,
+        limit=limit,
+        failure=failure,
+        about=about,
+        likely_message=guess,
+    )
+    session = Session(**index, progress=progress)
+    answer = session.ask(question, log)
     found = len(answer.failures)
     if failure and failure > max(found, 1):
         raise click.BadParameter(
@@ -94,52 +92,10 @@ def ask(
         print_blocks(answer.blocks, answer.verdict)
         if found > 1:
             warn(f"\nTo open another failure, ask again with --failure N, from 1 to {found}.")
-    asker.advise()
-    if asker.fault:
-        raise asker.fault
-
-
-def _read_input() -> Extract:
-    if sys.stdin.isatty():
-        warn("Paste the error, then press Ctrl-D on an empty line.")
-    file: io.BufferedReader = io.BufferedReader(_Input(sys.stdin.buffer), 2**16)
-    if file.peek(2).startswith(b"\x1f\x8b"):
-        # Not left to `open_text`, which takes a log that packs as well as logs do for a bomb.
-        file = io.BufferedReader(_Input(cast(IO[bytes], gzip.GzipFile(fileobj=file))), 2**16)
-    text, condenser = cast(io.TextIOWrapper, open_text(file)), Condenser()
-    text.reconfigure(newline="")  # A match's span counts the characters as they were sent.
-    while part := text.read(2**18):
-        condenser.feed(part.encode())
-    log = condenser.extract(MAX_QUESTION_CHARACTERS)
-    is_one_long_line = log.line_numbers and max(log.line_numbers) == 1
-    if is_one_long_line and all(m.salience < Salience.SUSPICIOUS for m in parse(log.text).messages):
-        raise WhyerrError(
-            "The input is one line of over 1 MB with no error in it: too long for a question, and "
-            "no log. Check what you piped in."
-        )
-    return log
-
-
-class _Input(io.RawIOBase):
-    """Fills each read, so that an encoding can be told however a pipe cuts it. It ends for good
-    at the first Ctrl-D, or where a gzipped log was cut off."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._ended = cast(io.BufferedIOBase, file), False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size = 0
-        while size < len(buffer) and not self._ended:
-            try:
-                more = self._file.readinto1(memoryview(buffer)[size:])
-            except (EOFError, zlib.error, gzip.BadGzipFile):
-                warn("The gzipped log is cut off or damaged. This is about the part before that.")
-                more = 0
-            size, self._ended = size + more, not more
-        return size
+    if session.needs_handbook:
+        warn(HANDBOOK_HINT)
+    if session.fault:
+        raise session.fault
 
 
 @click.command()

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-from api.cli.asker import Asker
-from api.cli.terminal import print_blocks, warn
+from api.cli.options import HANDBOOK_HINT
+from api.cli.terminal import print_blocks, progress, warn
 from whyerr.library import own_index
-from whyerr.model import MAX_QUESTION_CHARACTERS, Block, Verdict
-from whyerr.pastes import Condenser, Extract
+from whyerr.model import MAX_QUESTION_CHARACTERS, Answer, Block, Verdict
+from whyerr.pastes import Condenser
 from whyerr.rendering import code, one_line, spans, to_markdown
 from whyerr.secrets import mask
+from whyerr.session import Session
 from whyerr.text import printable
 
 _MAX_SUMMARY = 2**20  # In bytes. GitHub drops the whole of a larger one.
@@ -18,13 +20,7 @@ _CUT = b"\n\n_The rest is in the step's log._\n"
 
 
 def explain(
-    command: str,
-    outcome: str,
-    output: Condenser,
-    folder: str | None,
-    store: str | None,
-    model: str | None,
-    no_handbook: bool,
+    command: str, outcome: str, output: Condenser, folder: str | None, **index: Any
 ) -> None:
     log = output.extract(MAX_QUESTION_CHARACTERS)
     parts = [f"### whyerr: {code(mask(printable(command)))} {outcome}"]
@@ -32,16 +28,17 @@ def explain(
     if not printable(log.text).strip():
         warn("It printed nothing to explain.")
     else:
-        index = Path(folder).expanduser() if folder else own_index(store)
-        asker = Asker(index, store, model, no_handbook)
+        path = Path(folder).expanduser() if folder else own_index(index["store"])
+        session = Session(path, **index, progress=progress)
         masked = _masker(log.text) if summary else None
-        for number, (blocks, verdict) in enumerate(_sections(asker, log)):
+        for number, (blocks, verdict) in enumerate(_sections(session.ask_each(log))):
             print_blocks(blocks, verdict, spaced=number > 0)
             if masked:
                 parts.append(to_markdown(list(map(masked, blocks))))
-        asker.advise()
-        if asker.fault:
-            warn(f"whyerr: {asker.fault}")
+        if session.needs_handbook:
+            warn(HANDBOOK_HINT)
+        if session.fault:
+            warn(f"whyerr: {session.fault}")
     if summary:
         try:
             _append(Path(summary), parts)
@@ -49,9 +46,8 @@ def explain(
             warn(f"whyerr: GITHUB_STEP_SUMMARY can't be written: {error}.")
 
 
-def _sections(asker: Asker, log: Extract) -> Iterator[tuple[list[Block], Verdict | None]]:
-    """The list of the failures, if there are several, and then each of them in full."""
-    answers = asker.ask_each(log)
+def _sections(answers: list[Answer]) -> Iterator[tuple[list[Block], Verdict | None]]:
+    """Yield the list of the failures, if there are several, and then each of them in full."""
     if len(answers) == 1:
         yield answers[0].blocks, answers[0].verdict
         return
@@ -65,7 +61,7 @@ def _sections(asker: Asker, log: Extract) -> Iterator[tuple[list[Block], Verdict
 
 
 def _masker(log: str) -> Callable[[Block], Block]:
-    """An answer quotes values without the words that gave them away, so the log has a say."""
+    """Return a function that masks a block, including values that only the log shows are secret."""
     log = printable(log)
     plain, safe = one_line(log), one_line(mask(log))
 

@@ -9,12 +9,12 @@ import click
 
 from api.cli.options import index_option, model_option, no_embed_option, setting
 from api.cli.terminal import progress, warn
+from api.logs import log
+from whyerr import admin
+from whyerr.dry_run import handbook_repos, preview_add
 from whyerr.errors import WhyerrError
-from whyerr.ingest.files import Files
-from whyerr.ingest.formats.documents.records import AddOptions
-from whyerr.ingest.validation import Problem
 from whyerr.library import Library
-from whyerr.model import Changes, Record
+from whyerr.model import Changes, Problem, Record
 from whyerr.rendering import one_line
 from whyerr.text import printable
 
@@ -34,8 +34,10 @@ class Problems:
         self._count += 1
         if self._count <= _PROBLEMS_SHOWN:
             warn(str(problem))
-        elif self._count == _PROBLEMS_SHOWN + 1:
+            return
+        if self._count == _PROBLEMS_SHOWN + 1:
             warn("There are more problems, which are not shown. Mend these and run it again.")
+        log.debug("Skipped %s", problem.where)
 
 
 def open_library(folder: Path, store: str | None, model: str | None) -> Library:
@@ -52,7 +54,7 @@ def summary(changes: Changes) -> str:
 def finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:
     click.echo(summary(changes))
     if no_embed:
-        library.writer.save_requested_model()
+        admin.postpone_embedding(library)
     else:
         _embed(library)
     if problems.failed:
@@ -138,8 +140,8 @@ def add(
     problems = Problems()
     if dry_run:
         if handbook:
-            click.echo(f"The handbook: {', '.join(Library.handbook_repos())}")
-        _show(Files(paths, AddOptions(**options)).preview(problems.report) if paths else [])
+            click.echo(f"The handbook: {', '.join(handbook_repos())}")
+        _show(preview_add(paths, problems.report, **options) if paths else [])
         sys.exit(problems.failed)
     library = open_library(folder, store, model)
     changes = library.add(
@@ -180,20 +182,14 @@ def _show(records: Iterable[Record]) -> None:
 @index_option
 @model_option
 def sync(
-    url: str | None,
-    patterns: tuple[str, ...],
-    full: bool,
-    no_embed: bool,
-    folder: Path,
-    store: str | None,
-    model: str | None,
+    url: str | None, patterns: tuple[str, ...], full: bool, no_embed: bool, **index: Any
 ) -> None:
     """Mirror ErrLookup's catalogue.
 
     URL is a site or a folder, above /data/. It defaults to the last one used, and at first to
     ErrLookup's own site. Only what changed is fetched.
     """
-    library, problems = open_library(folder, store, model), Problems()
+    library, problems = open_library(**index), Problems()
     report = library.sync(url, patterns, full=full)
     for problem in report.problems:
         problems.report(problem)
@@ -218,13 +214,7 @@ def sync(
 @index_option
 @model_option
 def scan(
-    targets: tuple[str, ...],
-    repo: str | None,
-    python: str | None,
-    no_embed: bool,
-    folder: Path,
-    store: str | None,
-    model: str | None,
+    targets: tuple[str, ...], repo: str | None, python: str | None, no_embed: bool, **index: Any
 ) -> None:
     """Make records from the errors in source code, which is parsed and never run.
 
@@ -235,7 +225,7 @@ def scan(
     Scanning again replaces the earlier scan's records. For a whole project with its dependencies,
     use `whyerr learn`.
     """
-    library, problems, changes = open_library(folder, store, model), Problems(), Changes()
+    library, problems, changes = open_library(**index), Problems(), Changes()
     for target in dict.fromkeys(targets):
         try:
             report = library.scan(
@@ -265,7 +255,7 @@ def embed(reembed: bool, folder: Path, store: str | None, model: str | None) -> 
         folder, None if reembed else model, store=store, create=False, progress=progress
     )
     if reembed and model:
-        library.writer.switch_model(model)
+        admin.switch_model(library, model)
     _embed(library)
     records, embedded = library.reader.lookup.counts()
     click.echo(f"{embedded:,} of {records:,} records are embedded.")

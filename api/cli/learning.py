@@ -3,16 +3,15 @@
 import shlex
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from api.cli.ingest import Problems, finish, open_library
 from api.cli.options import index_option, model_option, no_embed_option, setting
+from whyerr.dry_run import LearnReport, preview_learn, some_of
 from whyerr.errors import WhyerrError
-from whyerr.ingest.project.inventory import some_of
-from whyerr.ingest.project.report import LearnReport
-from whyerr.ingest.project.source import WholeProject
 from whyerr.library import Library
 from whyerr.text import printable
 
@@ -39,9 +38,7 @@ def learn(
     dry_run: bool,
     no_embed: bool,
     no_handbook: bool,
-    folder: Path,
-    store: str | None,
-    model: str | None,
+    **index: Any,
 ) -> None:
     """Learn a whole project: its source, runbooks, dependencies and their manuals.
 
@@ -50,12 +47,11 @@ def learn(
     programs is run. Run it again at any time: it reads only what has changed.
     """
     if dry_run:
-        library = Library.if_there(folder, store)
+        library = Library.if_there(index["folder"], index["store"])
         has_it = bool(library and library.reader.has_handbook)
-        plan = WholeProject(project, python, library.reader if library else None).report
-        _show_plan(plan, not (no_handbook or has_it))
+        _show_plan(preview_learn(project, python, library), not (no_handbook or has_it))
         return
-    library, problems = open_library(folder, store, model), Problems()
+    library, problems = open_library(**index), Problems()
     try:
         report = library.learn(
             project,
@@ -71,7 +67,7 @@ def learn(
     }
     _show_table(report, ["Found", "Read", "Dropped", "Records"], rows)
     if report.question:  # Before embedding, which may take long, as it can be asked already.
-        _say(f"Try: {_command_to_ask(report.question, folder)}\n")
+        _say(f"Try: {_command_to_ask(report.question, index['folder'])}\n")
     finish(library, report.changes, problems, no_embed)
 
 
@@ -90,7 +86,7 @@ def _show_table(report: LearnReport, heads: list[str], rows: dict[str, list[int]
     if rows:
         _say(" " * 16 + "".join(f"{head:>9}" for head in heads))
     else:
-        _say("No source, page or dependency was found. Is this the project's folder?")
+        _say("No source, document or dependency was found. Is this the project's folder?")
     for name, numbers in rows.items():
         _say(f"{name:<16}" + "".join(f"{number:>9,}" for number in numbers))
     notes = [f"Python's environment: {report.python}"] * bool(report.python) + report.notes

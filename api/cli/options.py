@@ -10,7 +10,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class Names(click.types.StringParamType):
-    """A repeatable option. In the environment, commas or spaces separate its values."""
+    """The values of a repeatable option. In the environment, commas or spaces separate them."""
 
     def split_envvar_value(self, rv: str) -> list[str]:
         return rv.replace(",", " ").split()
@@ -18,13 +18,13 @@ class Names(click.types.StringParamType):
 
 class _Setting(click.Option):
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
-        """Kubernetes and Docker set WHYERR_PORT=tcp://… for a service that is named whyerr."""
+        """Ignore WHYERR_PORT=tcp://…, which Kubernetes sets for a service named whyerr."""
         value = super().resolve_envvar_value(ctx)
         return None if value and value.startswith(("tcp://", "udp://")) else value
 
 
 def setting(flag: str, *names: str, also: str = "", **more: Any) -> Callable[[Command], Command]:
-    """An option that also reads WHYERR_<NAME>.
+    """Make an option that also reads WHYERR_<NAME>.
 
     Not for one that says what a command stores, removes or asks: a variable outlives its purpose.
     """

@@ -15,7 +15,7 @@ from contextlib import suppress
 
 from api import USER_ENVIRONMENT
 from api.cli import late_output
-from api.cli.signals import STOPPING, Witness, handle_signals
+from api.cli.signals import STOPPING, SignalProbe, handle_signals
 from api.cli.terminal import warn
 
 # After the command's end, a child that it left behind may hold its output open for ever.
@@ -38,10 +38,10 @@ class Relay:
         self._typed = b""
         self._process: subprocess.Popen[bytes] | None = None
         self._early: list[int] = []  # Signals that came as it was starting.
-        self._witness = Witness()
+        self._probe = SignalProbe()
 
     def start(self, command: Sequence[str]) -> None:
-        """Raises OSError if it can't: with a `filename` if that is the command's own fault."""
+        """Start the command, or raise OSError: with a `filename` if the command is at fault."""
         self._wakeup, waker = os.pipe()
         os.set_blocking(waker, False)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
@@ -53,7 +53,7 @@ class Relay:
             self._process.send_signal(number)
 
     def wait(self) -> int:
-        """Its status, or minus the signal that killed it."""
+        """Relay until the command ends. Return its status, or minus the signal that killed it."""
         process = self._process
         assert process
         try:
@@ -65,7 +65,7 @@ class Relay:
         finally:
             signal.signal(signal.SIGWINCH, signal.SIG_DFL)
             self._give_keyboard_back()
-            self._witness.close()
+            self._probe.close()
 
     def _spawn(self, command: Sequence[str]) -> subprocess.Popen[bytes]:
         at_keyboard = os.isatty(0) and _same(0, 1) and _in_foreground()
@@ -166,7 +166,7 @@ class Relay:
         self.was_stopped |= number in STOPPING
         if not self._process:
             self._early.append(number)
-        elif self._keyboard is not None or not self._witness.saw(number):
+        elif self._keyboard is not None or not self._probe.saw(number):
             self._process.send_signal(number)
 
     def _resize(self) -> None:
@@ -189,7 +189,7 @@ class Relay:
             self._suspend(keyboard)
 
     def _suspend(self, keyboard: int) -> None:
-        """Ctrl-Z, which the system ignores in a session that has no shell."""
+        """Act on Ctrl-Z, which the system ignores in a session that has no shell."""
         group, self._typed = os.tcgetpgrp(keyboard), b""
         if group > 0:
             with suppress(OSError):
@@ -213,7 +213,7 @@ class Relay:
 
 
 def _hand_over(fd: int, target: int) -> None:
-    """Left without a reader, a child that the command left behind would die of its next line."""
+    """Start a reader for the output of a background child, which would die without one."""
     os.set_blocking(fd, True)
     mode, null = os.fstat(target).st_mode, subprocess.DEVNULL
     if stat.S_ISFIFO(mode) and sys.platform == "linux":
@@ -237,7 +237,7 @@ def _in_foreground() -> bool:
 
 
 def _copy_size(terminal: int, to: int) -> bool:
-    """Whether that changed it."""
+    """Copy a terminal's size, and return whether that changed anything."""
     with suppress(termios.error):
         if (size := termios.tcgetwinsize(terminal)) != termios.tcgetwinsize(to):
             termios.tcsetwinsize(to, size)

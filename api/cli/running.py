@@ -8,19 +8,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from api import USER_ENVIRONMENT
 from api.cli.options import model_option, no_handbook_option, unchecked_index_option
 from api.cli.terminal import warn
+from api.logs import log
 from whyerr.errors import WhyerrError
 
 if TYPE_CHECKING:
     from whyerr.pastes import Condenser
 
-_HELD = 2**22  # Bytes of output that are simply kept, before any of it is looked at.
+_MAX_BUFFERED = 2**22  # Bytes of output. Up to here, it is not parsed while the command runs.
 _MAX_UNFINISHED = 2**16
 
 
@@ -29,13 +30,7 @@ _MAX_UNFINISHED = 2**16
 @no_handbook_option
 @unchecked_index_option
 @model_option
-def run(
-    command: tuple[str, ...],
-    no_handbook: bool,
-    folder: str | None,
-    store: str | None,
-    model: str | None,
-) -> None:
+def run(command: tuple[str, ...], **index: Any) -> None:
     """Run a command, and explain each failure if it fails.
 
     Its input, output, signals and exit status pass through. Explanations go to standard error, and
@@ -65,7 +60,7 @@ def run(
         exit_as(1)
     quiet = (0, -signal.SIGINT, 128 + signal.SIGINT, -signal.SIGPIPE)
     if status not in quiet and not relay.was_stopped:
-        _apart(partial(_explain, command, status, output, folder, store, model, no_handbook))
+        _in_child_process(partial(_explain, command, status, output, index))
     exit_as(status)
 
 
@@ -84,7 +79,7 @@ class _Output:
 
     def __init__(self) -> None:
         self._unfinished = {1: b"", 2: b""}
-        self._held = bytearray()
+        self._buffer = bytearray()
         self._condenser: Condenser | None = None
         self._fault: Exception | None = None
 
@@ -92,18 +87,18 @@ class _Output:
         data = self._unfinished[stream] + data
         end = len(data) if len(data) > _MAX_UNFINISHED else 0
         end = data.rfind(b"\n") + 1 or end
-        self._held += data[:end]
+        self._buffer += data[:end]
         self._unfinished[stream] = data[end:]
-        if self._condenser or len(self._held) > _HELD:
+        if self._condenser or len(self._buffer) > _MAX_BUFFERED:
             try:
                 self._condense()
             except Exception as fault:  # The command must go on.
                 self._fault = fault
-            self._held.clear()
+            self._buffer.clear()
 
     def finish(self, last_line: str) -> "Condenser":
         ends = filter(None, [*self._unfinished.values(), last_line.encode()])
-        self._held += b"".join(end + b"\n" for end in ends)
+        self._buffer += b"".join(end + b"\n" for end in ends)
         return self._condense()
 
     def _condense(self) -> "Condenser":
@@ -112,12 +107,12 @@ class _Output:
         from whyerr.pastes import Condenser
 
         self._condenser = self._condenser or Condenser()
-        self._condenser.feed(bytes(self._held))
+        self._condenser.feed(bytes(self._buffer))
         return self._condenser
 
 
-def _apart(work: Callable[[], None]) -> None:
-    """In a process of its own, so that not even a crash there changes the exit status."""
+def _in_child_process(work: Callable[[], None]) -> None:
+    """Do the work in a fork, so that not even a crash changes the exit status."""
     from api.cli.signals import handle_signals
 
     with suppress(OSError):
@@ -131,6 +126,7 @@ def _apart(work: Callable[[], None]) -> None:
             os.dup2(2, 1)  # Standard output is the command's alone.
             work()
         except Exception as fault:
+            log.debug("Explaining failed.", exc_info=fault)
             # The text of an unforeseen error may quote the output, secrets and all.
             known = isinstance(fault, (WhyerrError, OSError))
             warn(f"whyerr couldn't explain it: {fault if known else type(fault).__name__}")
@@ -138,19 +134,11 @@ def _apart(work: Callable[[], None]) -> None:
             os._exit(0)
 
 
-def _explain(
-    command: tuple[str, ...],
-    status: int,
-    output: _Output,
-    folder: str | None,
-    store: str | None,
-    model: str | None,
-    no_handbook: bool,
-) -> None:
+def _explain(command: tuple[str, ...], status: int, output: _Output, index: dict[str, Any]) -> None:
     death = (signal.strsignal(-status) or "Killed") if status < 0 else ""
     outcome = f"died of signal {-status} ({death})" if death else f"exited with status {status}"
     warn(f"\nwhyerr: {Path(command[0]).name} {outcome}.")
     from api.cli.explaining import explain
 
     # A shell would have printed how it died, and that may be all there is to go by.
-    explain(shlex.join(command), outcome, output.finish(death), folder, store, model, no_handbook)
+    explain(shlex.join(command), outcome, output.finish(death), **index)

@@ -296,6 +296,7 @@ def mcp(
     from api.cli.worker import prepare
     from api.mcp.server import create_mcp_server
     from api.runtime.service import Service
+    from whyerr.access import agent_access
     from whyerr.library import Library
 
     library = Library.open(folder, model, store=store, progress=progress)
@@ -304,6 +305,6 @@ def mcp(
     service.open()
     service.start()
     try:
-        create_mcp_server(service, may_write=allow_fixes).run()
+        create_mcp_server(service, agent_access(allow_fixes=allow_fixes)).run()
     finally:
         service.stop()

@@ -18,7 +18,7 @@ def handle_signals(handler: Callable[[int], None]) -> None:
             signal.signal(number, lambda received, _frame: handler(received))
 
 
-class Witness:
+class SignalProbe:
     """An idle process in our group, which dies of a signal that the whole group was sent.
 
     The command then has the signal already, and would take a second Ctrl-C for "quit at once".
@@ -52,7 +52,7 @@ class Witness:
 
 
 def exit_as(status: int) -> NoReturn:
-    """A negative status is a death by that signal, which a shell tells from an exit."""
+    """Exit with this status, or die of that signal if it is negative."""
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Ours would replace the command's core.
         with suppress(OSError):  # SIGKILL has no handler.

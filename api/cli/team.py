@@ -1,19 +1,17 @@
 """`fix` and `gaps`."""
 
 import json
-import sys
 import textwrap
-from dataclasses import asdict
 from pathlib import Path
 
 import click
-from pydantic.alias_generators import to_camel
 
 from api.cli.options import index_option, json_option, setting
-from api.cli.terminal import print_json, warn
-from whyerr.ingest.formats.decoding import decode
+from api.cli.terminal import print_json, standard_input, warn
+from whyerr.feedback import model
 from whyerr.library import Library
 from whyerr.model import MAX_QUESTION_CHARACTERS
+from whyerr.pastes import decode
 from whyerr.rendering import one_line
 from whyerr.text import printable
 
@@ -63,7 +61,7 @@ def fix(
             text, about=about, error=error, repo=repo, author=author, as_typed=as_typed
         )
     if as_json:
-        print_json(json.dumps(saved.as_json()))
+        print_json(json.dumps(model.as_json(saved)))
     elif record := library.record(saved.record_id):
         _echo(f"Saved fix {saved.id} on record {record.id} ({record.repo}):")
         _echo(record.error_message, indent=2)
@@ -78,9 +76,7 @@ def fix(
 
 
 def _read_error() -> str:
-    if sys.stdin.isatty():
-        warn("Paste the error, then press Ctrl-D on an empty line.")
-    error = decode(sys.stdin.buffer.read(4 * MAX_QUESTION_CHARACTERS + 8))
+    error = decode(standard_input().read(4 * MAX_QUESTION_CHARACTERS + 8))
     if not error.strip():
         raise click.UsageError("Say which error: pipe it in, or give its record with --about.")
     return error
@@ -106,8 +102,7 @@ def gaps(dismiss: str | None, as_json: bool, folder: Path, store: str | None) ->
         return
     found, failing = library.gaps(), library.failing_fixes()
     if as_json:
-        lists = {"gaps": map(asdict, found), "failingFixes": map(asdict, failing)}
-        print_json(json.dumps({name: list(map(_camel, rows)) for name, rows in lists.items()}))
+        print_json(json.dumps(model.as_json(model.Gaps(found, failing))))
         return
     click.echo("Times  Last seen   Error" if found else "No gaps. `serve --keep-gaps` keeps them.")
     for gap in found:
@@ -120,7 +115,3 @@ def gaps(dismiss: str | None, as_json: bool, folder: Path, store: str | None) ->
     for one in failing:
         _echo(f"Fix {one.id} helped {one.helpful}, and failed {one.unhelpful}: {one.message}")
         _echo(one.text, indent=2)
-
-
-def _camel(row: dict[str, object]) -> dict[str, object]:
-    return {to_camel(key): value for key, value in row.items()}

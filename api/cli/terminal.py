@@ -1,10 +1,8 @@
 """Output: colour on a terminal, plain text in a pipe, and never a record's control sequences.
 
-Every command imports this, and `run` must start at once, so `rag` is imported only for printing.
+Every command imports this, and `run` must start at once, so what is slow to import waits.
 """
 
-import json
-import logging
 import os
 import re
 import shutil
@@ -12,9 +10,11 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import click
+
+from api.logs import show_notices as show_notices
 
 if TYPE_CHECKING:
     from whyerr.model import Block
@@ -30,23 +30,20 @@ def warn(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-class NoticeHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
+def standard_input() -> IO[bytes]:
+    if sys.stdin.isatty():
+        warn("Paste the error, then press Ctrl-D on an empty line.")
+    return sys.stdin.buffer
 
 
 def print_json(text: str) -> None:
-    print(
-        _OTHER_CONTROLS.sub(
-            lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), text
-        )
-    )
+    print(_OTHER_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def print_blocks(
     blocks: Sequence["Block"], verdict: str | None = None, *, spaced: bool = False
 ) -> None:
-    """If `spaced`, an empty line comes first."""
+    """Print blocks under their verdict, after an empty line if `spaced`."""
     from whyerr.rendering import step_number
 
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -96,7 +93,7 @@ def _block(block: "Block", step: int, mark: str, width: int | None) -> str:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with (done, total). Quick work shows nothing."""
+    """Show a progress bar for slow work, and yield a function to call with (done, total)."""
     from tqdm import tqdm
 
     form = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
@@ -111,11 +108,3 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
 
         yield show
         bar.update((bar.total or 0) - bar.n)
-
-
-def show_notices() -> None:
-    """Have this process print what whyerr logs."""
-    log = logging.getLogger("whyerr")
-    log.addHandler(NoticeHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = False

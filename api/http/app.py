@@ -15,21 +15,21 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope, Send
 
 from api.chat.routes import chat_routes
-from api.http.access import Access
+from api.http.access import request_access
 from api.http.bodies import MAX_BODY_BYTES
-from api.http.guards import Guards, error_response
+from api.http.guards import Guards, error_response, response_to
 from api.http.page import add_page
 from api.http.routes import ask_routes, errlookup_routes, operations_routes
 from api.http.team_routes import team_routes
 from api.mcp.server import create_mcp_server
-from api.runtime.service import Overloaded, Service
+from api.runtime.service import Service
 from api.slack.app import SlackApp
 from api.slack.routes import slack_routes
-from whyerr.errors import Conflict, Invalid, NotFound, ReadOnly, WhyerrError
+from whyerr.access import agent_access
+from whyerr.errors import WhyerrError
 from whyerr.model import describe
 from whyerr.text import well_formed_json
 
-_STATUSES: dict[type, int] = {NotFound: 404, ReadOnly: 403, Conflict: 409}
 _ADVICE = {
     "Not Found": "There is no such route. /docs lists them.",
     "Method Not Allowed": "This route doesn't take that method. /docs lists what it takes.",
@@ -37,12 +37,12 @@ _ADVICE = {
 
 
 class _Mcp:
-    """Two servers, as only the write key is even shown the tool that writes."""
+    """Two MCP servers, so that only callers who may write are shown the tool that writes."""
 
     def __init__(self, service: Service) -> None:
-        self._access = Access(service.settings, service.shared)
-        self.reading = create_mcp_server(service)
-        self.writing = create_mcp_server(service, may_write=True)
+        self._settings = service.settings
+        self.reading = create_mcp_server(service, agent_access(allow_fixes=False))
+        self.writing = create_mcp_server(service, agent_access(allow_fixes=True))
         self._apps = [
             server.streamable_http_app(
                 stateless_http=True,
@@ -55,14 +55,15 @@ class _Mcp:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def mended() -> Message:
-            """The SDK takes a body with half a character for no JSON at all."""
+        async def receive_well_formed() -> Message:
+            """Replace lone surrogates, for which the SDK would reject the whole body."""
             message = await receive()
             if b"\\ud" in (body := message.get("body", b"")).lower():
                 return {**message, "body": await asyncio.to_thread(well_formed_json, body)}
             return message
 
-        await self._apps[self._access.may_write(Headers(scope=scope))](scope, mended, send)
+        may_write = request_access(Headers(scope=scope), self._settings).allows("write")
+        await self._apps[may_write](scope, receive_well_formed, send)
 
 
 def create_app(service: Service) -> FastAPI:
@@ -96,7 +97,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
 
     for kind in (HTTPException, RequestValidationError, ValidationError, WhyerrError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, _handle_error)
     app.add_middleware(Guards, service=service)
     if origins := service.settings.cors_origin:
         app.add_middleware(
@@ -112,7 +113,7 @@ def create_app(service: Service) -> FastAPI:
     return app
 
 
-async def _explain(request: Request, error: Exception) -> Response:
+async def _handle_error(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if isinstance(error, HTTPException):
         text = _ADVICE.get(error.detail, error.detail)
@@ -121,8 +122,5 @@ async def _explain(request: Request, error: Exception) -> Response:
         status = 400 if path.startswith("/v1/") else 422
         too_long = any(e["type"] in ("string_too_long", "too_long") for e in error.errors())
         return error_response(path, 422 if too_long else status, describe(error.errors()))
-    if isinstance(error, (Invalid, Conflict)):
-        return error_response(path, _STATUSES.get(type(error), 422), str(error))
-    return error_response(
-        path, 503, str(error), {"Retry-After": "1" if isinstance(error, Overloaded) else "30"}
-    )
+    assert isinstance(error, WhyerrError)
+    return response_to(error, path)

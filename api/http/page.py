@@ -16,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from api.http.routes import record_or_404
 from api.runtime.service import Service
+from whyerr.access import why_no_key_writes
 from whyerr.model import MAX_MATCHES, Answer, Intent, Record, SourceName, Verdict, is_stub
 from whyerr.rendering import one_line, parse_template, raising_line
 
@@ -47,7 +48,7 @@ EVERYDAY = (
 
 
 class _FreshFiles(StaticFiles):
-    """After an upgrade, a browser must not mix the modules that it has cached with new ones."""
+    """Has browsers revalidate files, so that an upgrade never mixes cached modules with new."""
 
     def file_response(self, *arguments: Any, **options: Any) -> Response:
         response = super().file_response(*arguments, **options)
@@ -69,16 +70,15 @@ def add_page(app: FastAPI, service: Service) -> None:
 
     @router.get("/api/page/setup")
     def setup() -> dict[str, Any]:
-        return {"keepsGaps": service.settings.keep_gaps, "whyNoWrites": _why_no_writes(service)}
+        why_not = why_no_key_writes(service.settings.write_key, read_only=library.read_only)
+        return {"keepsGaps": service.settings.keep_gaps, "whyNoWrites": why_not}
 
     @router.get("/api/page/examples")
     def examples() -> list[str]:
         everyday = list(EVERYDAY) if library.reader.has_handbook else []
         if everyday and library.holds_only_seeds():
             return everyday
-        records = [
-            record for record in library.reader.lookup.sample(4) if record.source != "handbook"
-        ]
+        records = [one for one in library.reader.lookup.sample(4) if one.source != "handbook"]
         return [*everyday[:2], *filter(None, map(_example, records)), *everyday[2:]][:4]
 
     @router.get("/api/page/records/{id:path}")
@@ -91,7 +91,7 @@ def add_page(app: FastAPI, service: Service) -> None:
         intent: Intent = "cause",
         verdict: Verdict = "answered",
     ) -> Answer:
-        if answer := service.library.engine.explain(id, intent, verdict):
+        if answer := library.explain(id, intent, verdict):
             return answer
         raise HTTPException(404, "This link's record is no longer in the index. Ask again.")
 
@@ -121,18 +121,10 @@ def _html(name: str, policy: str) -> FileResponse:
     return FileResponse(WEB / name, headers=headers)
 
 
-def _why_no_writes(service: Service) -> str | None:
-    if service.library.index.read_only:
-        return "This server is read-only, so it takes no fixes. Use one that can write its index."
-    if not service.settings.write_key:
-        return "This server has no write key, so it takes no fixes. Start it with --write-key KEY."
-    return None
-
-
 def _record_view(record: Record) -> dict[str, Any]:
     prose = ("documentation", "triggerScenarios", "commonSituations")
     fields = {k: v for k, v in record.as_given().items() if not (k in prose and is_stub(v))}
-    # Keys that may hold anything, as far as what they hold fits. The page gives each a place.
+    # The optional keys that the page shows in a place of their own, if their values are valid.
     placed = {
         "title": record.title,
         "owner": record.owner,
@@ -180,7 +172,7 @@ def _example(record: Record) -> str:
 
 
 def _tokens(code: str, path: str | None) -> list[tuple[str, str]]:
-    """The code in pieces, each with its colour. Joined, they are the code again."""
+    """Split code into (colour, text) pairs, whose texts join to the same code."""
     try:
         lexer = get_lexer_for_filename(path or "") if len(code) <= _COLOURED_UP_TO else TextLexer()
     except ClassNotFound:

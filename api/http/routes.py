@@ -47,7 +47,7 @@ def ask_routes(service: Service) -> APIRouter:
         severity: str | None = None,
         tags: Annotated[list[str] | None, Query()] = None,
     ) -> Response:
-        """The same. Proxies log addresses, so send pastes by POST."""
+        """Ask by URL. Proxies log addresses, so send pastes by POST."""
         every_tag = [tag for value in tags or [] for tag in value.split(",") if tag]
         filters = {"repo": repo, "errorClass": error_class, "severity": severity, "tags": every_tag}
         return await answer(Question.model_validate({"question": q, "limit": limit, **filters}))
@@ -56,7 +56,7 @@ def ask_routes(service: Service) -> APIRouter:
 
 
 def _number(text: str) -> int:
-    """ErrLookup passes over what is no number."""
+    """Parse a number, or return 0: ErrLookup ignores a value that isn't one."""
     return int(text[:9]) if text.isdecimal() else 0
 
 

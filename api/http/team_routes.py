@@ -1,4 +1,4 @@
-"""The routes for fixes, votes and gaps. `Guards` has checked the key of those that need one."""
+"""The routes for fixes, votes and gaps. `Guards` has checked the caller's access."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from api.http.routes import failures
 from api.runtime.service import Service
-from whyerr.feedback.team import MAX_FIX_CHARACTERS
+from whyerr.feedback.model import MAX_FIX_CHARACTERS, Gaps, SavedFix, Votes
 from whyerr.text import MENDED
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
@@ -16,7 +16,7 @@ _AT = "The fix's `at` as you read it. If someone has changed the fix since, the 
 
 
 class _Json(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, from_attributes=True)
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
 class FixText(_Json):
@@ -42,15 +42,6 @@ class NewFix(_Written):
     author: str | None = None
 
 
-class _FixIds(_Json):
-    id: str
-    record_id: str
-
-
-class SavedFix(_FixIds):
-    masked_text: str | None = Field(default=None, description="What was saved, if it was masked.")
-
-
 class Paste(_Json):
     error: str
 
@@ -69,30 +60,9 @@ class Vote(_Json):
     )
 
 
-class Count(_Json):
-    helpful: int
-    unhelpful: int
-
-
-class Votes(Count):
-    fixes: dict[str, Count]
-
-
-class Gap(_Json):
-    message: str
-    count: int
-    last_seen: str
-
-
-class FailingFix(Count, _FixIds):
-    message: str
-    text: str
-    author: str | None
-
-
-class Gaps(_Json):
-    gaps: list[Gap]
-    failing_fixes: list[FailingFix]
+class AddedRecords(_Json):
+    ids: list[str]
+    masked: int = Field(description="How many secrets were masked in them.")
 
 
 def _not_cached(response: Response) -> None:
@@ -110,7 +80,7 @@ def team_routes(service: Service) -> APIRouter:
     @router.post("/api/fixes", status_code=201, response_model_exclude_none=True)
     def add_fix(fix: NewFix) -> SavedFix:
         """Keep the team's fix for an error. Needs the write key."""
-        return SavedFix.model_validate(library.fix(**fix.model_dump()))
+        return library.fix(**fix.model_dump())
 
     @router.post("/api/fixes/draft")
     def draft_error(paste: Paste) -> Message:
@@ -125,7 +95,7 @@ def team_routes(service: Service) -> APIRouter:
     @router.put("/api/fixes/{id}", response_model_exclude_none=True)
     def edit_fix(id: str, fix: EditedFix) -> SavedFix:
         """Give a fix another text. Needs the write key."""
-        return SavedFix.model_validate(library.edit_fix(id, **fix.model_dump()))
+        return library.edit_fix(id, **fix.model_dump())
 
     @router.delete("/api/fixes/{id}", status_code=204)
     def delete_fix(id: str, at: Annotated[str | None, Query(description=_AT)] = None) -> None:
@@ -137,9 +107,10 @@ def team_routes(service: Service) -> APIRouter:
         records: Annotated[
             Any, Body(examples=[{"repo": "acme/shop", "errorMessage": "ledger {n} is sealed"}])
         ],
-    ) -> dict[str, list[str]]:
+    ) -> AddedRecords:
         """Add one record, or an array of them: all or none. Needs the write key."""
-        return {"ids": library.add_records(records if isinstance(records, list) else [records])}
+        ids = library.add_records(records if isinstance(records, list) else [records])
+        return AddedRecords(ids=ids, masked=ids.masked)
 
     @router.post("/api/votes", status_code=204)
     def vote(vote: Vote) -> None:
@@ -149,14 +120,12 @@ def team_routes(service: Service) -> APIRouter:
     @router.get("/api/votes/{recordId:path}")
     def votes(recordId: str) -> Votes:
         """The votes on a record, and on each of its fixes."""
-        return Votes.model_validate(library.votes(recordId))
+        return library.votes(recordId)
 
     @router.get("/api/gaps")
     def gaps() -> Gaps:
         """The errors that got no fix, and the fixes that keep failing. Needs the write key."""
-        return Gaps.model_validate(
-            {"gaps": library.gaps(), "failing_fixes": library.failing_fixes()}
-        )
+        return Gaps(library.gaps(), library.failing_fixes())
 
     @router.post("/api/gaps/dismiss", status_code=204)
     def dismiss_gap(gap: Message) -> None:

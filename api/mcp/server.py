@@ -11,9 +11,11 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
 
 from api import errlookup
-from api.http.access import Access
+from api.rates import check_rate
 from api.runtime.service import Service
+from whyerr.access import Access
 from whyerr.errors import WhyerrError
+from whyerr.feedback.model import as_json
 from whyerr.model import Question, describe
 from whyerr.rendering import to_markdown, write_record
 
@@ -24,7 +26,7 @@ Guess = Annotated[
 
 
 @contextmanager
-def _told_to_the_caller() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -37,14 +39,15 @@ class _Server(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], *more: Any, **named: Any
     ) -> Any:
-        """The SDK parses a string as JSON where it expects a number, however long it is."""
+        """Refuse a long string in a number's place, which the SDK would parse as JSON."""
         for number in ("limit", "failure"):
             if isinstance(given := arguments.get(number), str) and len(given) > _NUMBER_LENGTH:
                 raise ToolError(f"{number}: give a whole number.")
         return await super().call_tool(name, arguments, *more, **named)
 
 
-def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer:
+def create_mcp_server(service: Service, access: Access) -> MCPServer:
+    access.require("read")
     server = _Server(
         "whyerr",
         version=version("whyerr"),
@@ -71,23 +74,20 @@ def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer
         a record's id, to ask about that one. `failure` picks one of a log's `failures`, from 1.
         """
         more = {"likelyMessage": likelyMessage, "about": about, "failure": failure}
-        with _told_to_the_caller():
+        with _as_tool_errors():
             asked = {"question": question, "repo": repo, "limit": limit, **more}
             answer = await service.ask(Question.model_validate(asked))
         return answer.model_dump(exclude={"blocks"})
 
     @tool
     async def search_error(
-        message: str,
-        repo: str | None = None,
-        limit: int = 5,
-        likelyMessage: Guess = None,
+        message: str, repo: str | None = None, limit: int = 5, likelyMessage: Guess = None
     ) -> dict[str, Any]:
         """List the records that match an error message or code.
 
         If `message` only describes the error, give `likelyMessage` too: your guess at its text.
         """
-        with _told_to_the_caller():
+        with _as_tool_errors():
             found = await errlookup.search(service, message, repo, limit, likelyMessage)
             return found | {"stale": False}
 
@@ -113,14 +113,12 @@ def create_mcp_server(service: Service, *, may_write: bool = False) -> MCPServer
         """List the repositories that have records."""
         return errlookup.repos(service)
 
-    if may_write:
-        _add_writing_tool(server, service)
+    if access.allows("write"):
+        _add_writing_tool(server, service, access)
     return server
 
 
-def _add_writing_tool(server: MCPServer, service: Service) -> None:
-    access = Access(service.settings, service.shared)
-
+def _add_writing_tool(server: MCPServer, service: Service, access: Access) -> None:
     @server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False))
     def add_fix(
         text: str,
@@ -136,9 +134,8 @@ def _add_writing_tool(server: MCPServer, service: Service) -> None:
         of the error's record, or `error`, its text, of which only the root message is kept.
         If the reply has `maskedText`, and what was masked is no secret, send it again `asTyped`.
         """
-        if refusal := access.count("writes", "mcp"):
-            raise ToolError(refusal[1])
-        with _told_to_the_caller():
+        with _as_tool_errors():
+            check_rate(service, "write", "mcp")
             saved = service.library.fix(
                 text,
                 about=about,
@@ -147,6 +144,7 @@ def _add_writing_tool(server: MCPServer, service: Service) -> None:
                 author=author,
                 agent=True,
                 as_typed=asTyped,
+                access=access,
             )
         service.shared.note_write()
-        return saved.as_json()
+        return as_json(saved)

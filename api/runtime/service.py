@@ -9,7 +9,6 @@ from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from api.chat.guessing import MAX_QUESTION, Guesser
 from api.runtime.background import BackgroundJobs, rest_after
 from api.runtime.large import LargeLane, answer_with, call
 from api.runtime.metrics import Metrics
@@ -18,6 +17,8 @@ from api.settings import Settings
 from whyerr.cores import usable_cores
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
+from whyerr.llm.client import LanguageModel
+from whyerr.llm.guess import MAX_QUESTION, guess_message
 from whyerr.model import Answer, Question
 
 T = TypeVar("T")
@@ -53,7 +54,9 @@ class Service:
         self._large_room = threading.Semaphore(max(1, settings.max_waiting // 4))
         self._writes_seen = 0
         # Waiting for a language model takes neither a worker nor another question's room.
-        self._guesser = Guesser(settings, self.shared)
+        self.llm = LanguageModel(
+            settings.llm_url or "", settings.llm_model or "", settings.llm_key, settings.llm_timeout
+        )
         self._guessers = ThreadPoolExecutor(settings.max_waiting, "guess")
         self._guess_room = threading.Semaphore(settings.max_waiting)
         self._jobs = BackgroundJobs(library, settings)
@@ -143,7 +146,7 @@ class Service:
             with suppress(Overloaded):  # The unaided answer then stands.
                 # A turn is a follow-up if the turns before it change its answer.
                 goes_on = bool(question.history) and again(history=None).answer != answer.answer
-                if guess := self._guesser.guess(question, goes_on=goes_on):
+                if guess := guess_message(self.llm, question, self.shared, is_follow_up=goes_on):
                     answer = again(likely_message=guess)
         return answer
 

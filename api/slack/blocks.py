@@ -14,7 +14,7 @@ _BLOCK_LIMIT = 50
 _VALUE_LIMIT = 2000
 _BUTTON_LIMIT, _CONTEXT_LIMIT = 25, 10
 _LINE_LIMIT = _SECTION_LIMIT - 800  # The rest is for a citation's link.
-# The verdict rides in the action's id, so that an unsure answer is shared as one.
+# The verdict is part of the action's id, so that an unsure answer is shared as one.
 SHARE_ACTIONS = {"answered": "share", "unsure": "share_unsure"}
 USAGE = (
     "*Ask about an error, or paste it with its log.* Only you see the answer, until you share it.\n"
@@ -34,13 +34,13 @@ def escape(text: str, limit: int = _SECTION_LIMIT) -> str:
 
 
 def _start(escaped: str, limit: int) -> str:
-    """It never ends inside an entity."""
+    """Cut escaped text to `limit`, never inside an entity."""
     text = escaped[:limit]
     return text.rpartition("&")[0] if "&" in text[-4:] else text
 
 
 def _escaped_pieces(line: str) -> Iterator[str]:
-    """Half a fix is of no use, so what is too long for a section goes on in another."""
+    """Escape a line, and split it into pieces that each fit a section. Nothing is dropped."""
     rest = html.escape(line, quote=False)
     while len(rest) > _LINE_LIMIT:
         piece = _start(rest, rest.rfind(" ", _LINE_LIMIT // 2, _LINE_LIMIT) + 1 or _LINE_LIMIT)
@@ -56,7 +56,7 @@ def notice(mrkdwn: str) -> Json:
 def private_message(
     answer: Answer, votes: Votes | None = None, more: Sequence[Json] = (), note: str = ""
 ) -> Json:
-    """`more` are further buttons. The `note` comes first."""
+    """Render an answer for its user alone, after the `note`, and with `more` buttons."""
     share = []
     if answer.matches and answer.verdict in SHARE_ACTIONS:
         first, *others = answer.matches
@@ -75,7 +75,7 @@ def shared_message(answer: Answer, votes: Votes | None = None) -> Json:
 
 
 def button(text: str, action_id: str, value: Json) -> list[Json]:
-    """None at all if the value is too long for Slack."""
+    """Return a list of one button, or an empty one if the value is too long for Slack."""
     element = {"type": "button", "text": label(text), "action_id": action_id}
     return [element | {"value": _packed(value)}] if fits_a_button(value) else []
 
@@ -109,7 +109,7 @@ def context(notes: Sequence[str]) -> Json:
 
 
 def _message(answer: Answer, response_type: str, blocks: list[Json]) -> Json:
-    # The fallback has no `verbatim`, so a bare @here in it must not look like one.
+    # The fallback has no `verbatim`, so Slack would take an @here in it for a mention.
     fallback = escape(answer.blocks[0].text.replace("@", "@\u200b"), 300)
     return {
         "response_type": response_type,
@@ -147,7 +147,7 @@ def _may_be_a_source(block: Block) -> bool:
 
 
 def _failure_buttons(answer: Answer) -> list[Json]:
-    """They carry a record's id, and nothing of the paste."""
+    """Return a button for each known failure. It holds a record's id, and none of the paste."""
     return [
         element
         for n, failure in enumerate(answer.failures, 1)

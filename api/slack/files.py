@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import httpx
 
-from api import outgoing
 from api.runtime.background import log_failure
 from api.settings import Settings
 from api.slack.blocks import Json
 from api.slack.sending import is_allowed_url
+from whyerr import outgoing
 from whyerr.errors import WhyerrError
-from whyerr.ingest.formats.decoding import open_text
 from whyerr.model import MAX_QUESTION_CHARACTERS
+from whyerr.pastes import open_text
 from whyerr.rendering import one_line
 from whyerr.text import printable
 
@@ -45,8 +45,8 @@ class _Unread(Exception):
     pass
 
 
-class Reader:
-    """It reads in the background, so that no listener waits for a download."""
+class Downloader:
+    """Downloads files in background threads, so that no listener waits."""
 
     def __init__(self, settings: Settings) -> None:
         self._token, self._hosts = settings.slack_bot_token, settings.slack_file_host
@@ -91,6 +91,7 @@ class Reader:
         for _ in range(_MAX_REDIRECTS + 1):
             options = {"timeout": _time_left(deadline), **outgoing.client_options(url)}
             with httpx.stream("GET", url, headers=headers, **options) as response:
+                outgoing.log_request(response)
                 if not response.next_request:
                     return _content(response, file, room, deadline)
                 url = str(response.next_request.url)
@@ -100,7 +101,7 @@ class Reader:
 
 
 def as_question(words: str, files: Sequence[File]) -> tuple[str, str]:
-    """What to ask, given the message's own `words`, and a note on what that lacks."""
+    """Return a message's `words` and files as a question, and a note on what was not read."""
     notes = [
         f"Only the start of {file.name} was read: {file.problem}"
         if file.text
@@ -119,7 +120,7 @@ def as_question(words: str, files: Sequence[File]) -> tuple[str, str]:
 
 
 def as_fix(words: str, files: Sequence[File]) -> tuple[str, str]:
-    """The same for a fix, which gets a file whole or not at all."""
+    """Return a message's `words` and its whole files as a fix, and a note on those left out."""
     whole = [_fenced(file.text) for file in files if not file.problem and file.text.strip()]
     notes = [f"{file.name} is left out: {file.problem}" for file in files if file.problem]
     advice = ["Paste what is needed of it into the fix."] if notes else []

@@ -16,7 +16,7 @@ MAX_INPUT = 3000  # Slack's limit, in characters.
 _PUBLIC = "*All readers of whyerr will see this*, in Slack and elsewhere, with your name."
 
 
-class Subject(BaseModel):
+class Target(BaseModel):
     """What a fix is for: the record `about`, or else the drafted `error`.
 
     With both, the record is only the nearest. With neither, the error is still to be pasted.
@@ -27,8 +27,8 @@ class Subject(BaseModel):
     repo: str | None = None
 
 
-class Draft(Subject):
-    """All that a form holds. Each field has the name of its input."""
+class Draft(Target):
+    """The contents of a form. Each field has the name of its input."""
 
     paste: str = ""
     fix: str = ""
@@ -38,7 +38,7 @@ class Draft(Subject):
 
 
 class Preview(NamedTuple):
-    """The texts that would be saved otherwise than they were typed."""
+    """The texts as they would be saved, where that differs from what was typed."""
 
     fix: str | None
     error: str | None
@@ -68,7 +68,7 @@ def form(
         blocks.append(_input("paste", "The error", draft.paste, hint))
     hint = "If it seems to hold a secret, you are asked first. Put code between lines of ```."
     blocks += [_input("fix", "The fix", draft.fix, hint), context([_PUBLIC])]
-    # Nothing that was typed: that is in the inputs, and together may be far over this one's limit.
+    # Typed text stays in the inputs, as it may be far over the limit of `private_metadata`.
     state = {"about": draft.about, "previewed": preview.digest(draft) if preview else None}
     return _modal(blocks) | {
         "callback_id": CALLBACK,

@@ -21,7 +21,7 @@ def plain_text(text: str) -> str:
 
 
 def split_repo(text: str) -> tuple[str, str | None]:
-    """The question, and the project that a `repo:owner/name` in its first or last line names."""
+    """Return the question, and the project that `repo:` names in its first or last line."""
     for found in _REPO.finditer(text):
         before, after = text[: found.start()], text[found.end() :]
         if ("\n" not in before or "\n" not in after) and ("/" in found[1] or not before):
@@ -30,24 +30,24 @@ def split_repo(text: str) -> tuple[str, str | None]:
 
 
 def message_text(message: Any) -> str:
-    """All that a message says, its files aside. Alerting bots use attachments and blocks."""
+    """Return a message's text, with the attachments and blocks that alerting bots use."""
     return plain_text(_mrkdwn(message))
 
 
 def message_markdown(message: Any) -> str:
-    """The same, for a fix: with its code fenced, and its links' addresses."""
+    """Return a message's text for a fix, with its code fenced and its links' addresses."""
     text = _unescaped(_MENTION.sub("", _LINK.sub(_with_address, _mrkdwn(message))))
     return "\n```\n".join(part.strip("\n") for part in text.split("```")).strip()
 
 
 def attached_files(message: Any) -> list[dict[str, Any]]:
-    """Its own, and those of the messages that it forwards."""
+    """Return a message's files, and those of the messages that it forwards."""
     holders = [message, *(message.get("attachments") or [])]
     return [file for holder in holders for file in holder.get("files") or []]
 
 
 def _with_address(link: re.Match[str]) -> str:
-    """Slack makes a link of any host name, even in a command. That one stays as it was typed."""
+    """Return `label (url)`, or the label alone if Slack made the link from a typed host name."""
     url, label = link[1], link[2] or link[1]
     return label if label in (url, url.partition(":")[2].lstrip("/")) else f"{label} ({url})"
 
@@ -57,7 +57,7 @@ def _unescaped(text: str) -> str:
 
 
 def _mrkdwn(message: Any) -> str:
-    """A person's message has its text twice: as `text`, and as rich text."""
+    """Join a message's texts, dropping `text` where the rich text repeats it."""
     texts = list(dict.fromkeys(_texts(message)))
     if isinstance(message, dict) and message.get("text") in texts[:1]:
         own, rest = _letters(texts[0]), _letters("".join(texts[1:]))
@@ -86,7 +86,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _rich_text(element: Any) -> str:
-    """As Slack would write it in `text`. Mentions are left out."""
+    """Return a rich text element as mrkdwn, without its mentions."""
     kind, inner = element.get("type"), [_rich_text(one) for one in element.get("elements") or []]
     text = html.escape(element.get("text") or "", quote=False)
     if kind == "rich_text":

@@ -7,15 +7,15 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from api import outgoing
 from api.settings import Settings
 from api.slack.blocks import Json, notice
+from whyerr import outgoing
 
 log = logging.getLogger("whyerr")
 
 
 class Sender:
-    """It sends in the background, so that no listener waits for Slack."""
+    """Sends in background threads, so that no listener waits for Slack."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -29,7 +29,7 @@ class Sender:
         self.threads.submit(self._post, body, first | thread | {"replace_original": False}, *others)
 
     def open_view(self, body: Json, view: Json, then: Future[Json] | None = None) -> None:
-        """Slack gives three seconds to open one. A view that takes longer comes `then`."""
+        """Open `view` within Slack's three seconds, and replace it once `then` is ready."""
 
         def call(method: str, arguments: Json) -> Json | None:
             if not (outcome := self._call(method, arguments)):
@@ -83,11 +83,13 @@ class Sender:
 
 def _send(url: str, json: Json, headers: dict[str, str] | None = None) -> httpx.Response:
     options = outgoing.client_options(url)
-    return httpx.post(url, json=json, headers=headers, timeout=10, **options).raise_for_status()
+    response = httpx.post(url, json=json, headers=headers, timeout=10, **options)
+    outgoing.log_request(response)
+    return response.raise_for_status()
 
 
 def is_allowed_url(url: str, hosts: tuple[str, ...]) -> bool:
-    """Slack's SDK posts wherever it is told. Plain http is for loopback alone."""
+    """Return whether a URL is on one of these hosts, and is https unless it is on loopback."""
     try:
         parts = urlsplit(url)
     except ValueError:

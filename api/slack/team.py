@@ -1,22 +1,22 @@
 """Fixes and votes from Slack."""
 
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from pydantic import BaseModel
 from slack_bolt import Ack
 
-from api.http.access import Access
+from api.rates import check_rate
 from api.runtime.background import log_failure
 from api.runtime.service import Service
 from api.slack import files, forms
 from api.slack.blocks import Json, button, escape, fits_a_button, notice
-from api.slack.forms import Draft, Preview, Subject
+from api.slack.forms import Draft, Preview, Target
 from api.slack.incoming import attached_files, message_markdown
 from api.slack.sending import Sender
+from whyerr.access import Access
 from whyerr.errors import Conflict, NotFound, WhyerrError
-from whyerr.feedback.team import Count
+from whyerr.feedback.model import Count
 from whyerr.model import Answer, Question, Record
 from whyerr.rendering import one_line
 from whyerr.text import printable, well_formed
@@ -27,26 +27,19 @@ _FIXES_VOTED_ON = 5  # Each takes a block of the message.
 class _Vote(BaseModel):
     record: str
     fix: str | None = None
-    fix_at: str = ""  # Of the text that the button stands under.
+    fix_at: str = ""  # The `at` of the text that the button stands under.
 
 
 class Team:
-    def __init__(
-        self, service: Service, sender: Sender, reader: files.Reader, repos: Sequence[str]
-    ) -> None:
-        self._service, self._sender, self._reader, self._repos = service, sender, reader, repos
-        self._library, self._settings = service.library, service.settings
-        self._rates = Access(service.settings, service.shared)
+    def __init__(self, service: Service, sender: Sender, downloader: files.Downloader) -> None:
+        self._service, self._library = service, service.library
+        self._sender, self._downloader = sender, downloader
         # A write may wait behind a sync, for longer than Slack does.
         self.writers = ThreadPoolExecutor(4, "slack-write")
 
-    def vote_buttons(self, answer: Answer) -> dict[str | None, list[Json]]:
-        """By the id of each fix that is shown; or, under None, for the record."""
-        if (
-            answer.verdict != "answered"
-            or not answer.matches
-            or self._service.library.index.read_only
-        ):
+    def vote_buttons(self, access: Access, answer: Answer) -> dict[str | None, list[Json]]:
+        """Return the buttons of each shown fix by its id, or else the record's under None."""
+        if answer.verdict != "answered" or not answer.matches or not access.allows("vote"):
             return {}
         records = {citation.n: citation.record_id for citation in answer.citations}
         fixes = {
@@ -65,17 +58,17 @@ class Team:
                 ]
         return buttons
 
-    def fix_button(self, body: Json, answer: Answer, question: Question | None) -> list[Json]:
-        subject = None if self._refusal(body) else self._subject(answer, question)
-        value = subject and subject.model_dump(exclude_none=True)
+    def fix_button(self, access: Access, answer: Answer, question: Question | None) -> list[Json]:
+        target = None if self._refusal(access) else self._target(access, answer, question)
+        value = target and target.model_dump(exclude_none=True)
         return button("Add our fix", "add_fix", value) if value else []
 
-    def vote(self, body: Json, action: Json) -> None:
-        self.writers.submit(lambda: self._sender.reply(body, notice(self._vote(body, action))))
+    def vote(self, body: Json, access: Access) -> None:
+        self.writers.submit(lambda: self._sender.reply(body, notice(self._vote(body, access))))
 
-    def open_form(self, body: Json, action: Json) -> None:
-        draft = Draft.model_validate_json(action["value"])
-        refusal, record = self._refusal(body), self._visible(draft.about)
+    def open_form(self, body: Json, access: Access) -> None:
+        draft = Draft.model_validate_json(body["actions"][0]["value"])
+        refusal, record = self._refusal(access), self._record(access, draft)
         if not refusal and not record and draft.error is None:
             refusal = "That record is gone. Ask again."
         if refusal:
@@ -83,22 +76,23 @@ class Team:
         else:
             self._sender.open_view(body, forms.form(draft, record))
 
-    def open_form_with_message(self, body: Json, message: Json) -> None:
+    def open_form_with_message(self, body: Json, access: Access, message: Json) -> None:
         words, attached = message_markdown(message), attached_files(message)
-        if refusal := self._refusal(body) or _too_long(words):
+        if refusal := self._refusal(access) or _too_long(words):
             self._sender.reply(body, notice(refusal))
         elif attached:
             view: Future[Json] = Future()
-            self._reader.read(attached).add_done_callback(
+            self._downloader.read(attached).add_done_callback(
                 lambda read: view.set_result(_form_with(*files.as_fix(words, read.result())))
             )
             self._sender.open_view(body, forms.status("Reading what is attached…"), view)
         else:
             self._sender.open_view(body, _form_with(words))
 
-    def submit_form(self, ack: Ack, body: Json, draft: Draft, seconds: float) -> None:
-        """The next view comes in the reply if it is ready within `seconds`."""
-        view = self.writers.submit(self._next_view, body, draft)
+    def submit_form(self, ack: Ack, body: Json, access: Access, seconds: float) -> None:
+        """Reply with the next view if it is ready within `seconds`, and else send it later."""
+        draft = forms.submitted(body["view"])
+        view = self.writers.submit(self._next_view, body, access, draft)
 
         def show(done: Future[Json]) -> None:
             self._sender.update_view(body["view"]["id"], done.result())
@@ -107,47 +101,44 @@ class Team:
             ack(response_action="update", view=view.result())
         else:
             # The form stays, as this server may stop before it can say more.
-            waiting = forms.form(draft, self._visible(draft.about), "One moment…")
+            waiting = forms.form(draft, self._record(access, draft), "One moment…")
             ack(response_action="update", view=waiting)
             view.add_done_callback(show)
 
-    def _subject(self, answer: Answer, question: Question | None) -> Subject:
-        """It fits a button, and so a form. A record whose id doesn't is found by its error."""
+    def _target(self, access: Access, answer: Answer, question: Question | None) -> Target:
+        """Return what a fix would be for. A record id too long for a button is left out."""
         first = answer.matches[0] if answer.matches else None
-        known = Subject(about=first.id if first else None)
+        known = Target(about=first.id if first else None)
         if answer.verdict == "answered" and first and first.role != "wrapper" and _fits(known):
             return known
         if question:
             with suppress(WhyerrError):
-                error = self._library.draft_error(question.question)
-                subject = Subject(about=known.about, error=error, repo=question.repo)
-                return subject if _fits(subject) else Subject(error=error, repo=question.repo)
-        return Subject()
+                error = self._library.draft_error(question.question, access=access)
+                target = Target(about=known.about, error=error, repo=question.repo)
+                return target if _fits(target) else Target(error=error, repo=question.repo)
+        return Target()
 
-    def _refusal(self, body: Json) -> str | None:
-        writers = self._settings.slack_writer
-        if self._service.library.index.read_only:
-            return "This whyerr is read-only, so it takes no fixes."
-        if "*" not in writers and _user(body) not in writers:
-            return "You may not add fixes. Ask whoever runs whyerr to name you with --slack-writer."
-        if not self._settings.slack_bot_token:
+    def _refusal(self, access: Access) -> str | None:
+        if denial := access.denial("write"):
+            return str(denial)
+        if not self._service.settings.slack_bot_token:
             return "whyerr can't open its form. Ask whoever runs it to set SLACK_BOT_TOKEN."
         return None
 
-    def _next_view(self, body: Json, draft: Draft) -> Json:
-        """Until it is saved, that is the form again, so that what was written isn't lost."""
+    def _next_view(self, body: Json, access: Access, draft: Draft) -> Json:
+        """Save the fix and confirm it, or return the form again with all that was typed."""
         problem, preview = "", None
         try:
-            if refusal := self._refusal(body):
+            if refusal := self._refusal(access):
                 raise WhyerrError(refusal)
-            self._count_towards_rate("writes", body)
+            check_rate(self._service, "write", user_id(body))
             if draft.about is None and draft.error is None:
-                draft = draft.model_copy(update=dict(self._pasted_subject(draft.paste)))
-                preview = self._preview(draft)
+                draft = draft.model_copy(update=dict(self._pasted_target(access, draft.paste)))
+                preview = self._preview(access, draft)
             else:
-                preview = self._preview(draft)
+                preview = self._preview(access, draft)
                 if not preview or preview.digest(draft) == draft.previewed:
-                    return self._save(body, draft, preview)
+                    return self._save(body, access, draft, preview)
         except NotFound:
             draft = draft.model_copy(update={"about": None, "nearest": False})
             problem = "That record is gone. Give the error that the fix is for."
@@ -157,23 +148,24 @@ class Team:
             log_failure("saving a fix from Slack", error)
             problem = "whyerr failed on that. Its log says where."
         note = problem and f"Not saved. {problem}"
-        return forms.form(draft, self._visible(draft.about), note, preview)
+        return forms.form(draft, self._record(access, draft), note, preview)
 
-    def _preview(self, draft: Draft) -> Preview | None:
-        """None if all of it would be saved as it was typed."""
+    def _preview(self, access: Access, draft: Draft) -> Preview | None:
+        """Return the texts that saving would change, or None if it would change none."""
         typed = "" if draft.nearest else one_line(draft.error or "")
-        kept = typed and self._library.draft_error(draft.error or "")
+        kept = typed and self._library.draft_error(draft.error or "", access=access)
         preview = Preview(self._library.masked(draft.fix), None if kept == typed else kept)
         return preview if any(preview) else None
 
-    def _pasted_subject(self, paste: str) -> Subject:
+    def _pasted_target(self, access: Access, paste: str) -> Target:
         if not printable(paste).strip():
             raise WhyerrError("Paste the error that the fix is for.")
         question = Question(question=printable(paste))
         # Not through the queue, which could send it to a language model, and count it as a gap.
-        return self._subject(self._library.answer(question, self._repos), question)
+        answer = self._library.answer(question, access.allowed_repos())
+        return self._target(access, answer, question)
 
-    def _save(self, body: Json, draft: Draft, preview: Preview | None) -> Json:
+    def _save(self, body: Json, access: Access, draft: Draft, preview: Preview | None) -> Json:
         is_known = draft.error is None or draft.nearest
         saved = self._library.fix(
             draft.fix,
@@ -181,8 +173,8 @@ class Team:
             error=None if is_known else draft.error,
             repo=None if is_known else draft.repo,
             as_typed=draft.as_typed and bool(preview and preview.fix),
-            author=body["user"].get("username") or body["user"].get("name") or _user(body),
-            allowed_repos=self._repos,
+            author=body["user"].get("username") or body["user"].get("name") or user_id(body),
+            access=access,
         )
         self._service.shared.note_write()
         where = escape(saved.record_id.replace("`", ""), 300)
@@ -190,16 +182,21 @@ class Team:
             f"Saved, on record `{where}`. It now leads the answer, for all readers."
         )
 
-    def _vote(self, body: Json, action: Json) -> str:
+    def _vote(self, body: Json, access: Access) -> str:
         try:
-            vote = _Vote.model_validate_json(action["value"])
-            if not self._visible(vote.record):
+            vote = _Vote.model_validate_json(body["actions"][0]["value"])
+            if not self._library.record(vote.record, access=access):
                 return "That record is gone. Ask again."
-            self._count_towards_rate("votes", body)
-            helpful = action["action_id"] == "vote_helpful"
-            voter = f"slack:{_user(body)}"
+            check_rate(self._service, "vote", user_id(body))
+            helpful = body["actions"][0]["action_id"] == "vote_helpful"
+            voter = f"slack:{user_id(body)}"
             self._library.vote(
-                vote.record, helpful, fix_id=vote.fix, fix_at=vote.fix_at, voter=voter
+                vote.record,
+                helpful,
+                fix_id=vote.fix,
+                fix_at=vote.fix_at,
+                voter=voter,
+                access=access,
             )
             count = self._count(vote)
         except (Conflict, NotFound):
@@ -217,19 +214,12 @@ class Team:
         votes = self._library.votes(vote.record)
         return votes.fixes.get(vote.fix, Count()) if vote.fix else votes
 
-    def _count_towards_rate(self, kind: str, body: Json) -> None:
-        if refusal := self._rates.count(kind, _user(body)):
-            raise WhyerrError(refusal[1])
-
-    def _visible(self, id_: str | None) -> Record | None:
-        record = self._library.record(id_) if id_ else None
-        if record and self._repos and record.repo.lower() not in map(str.lower, self._repos):
-            return None
-        return record
+    def _record(self, access: Access, draft: Draft) -> Record | None:
+        return self._library.record(draft.about, access=access) if draft.about else None
 
 
-def _fits(subject: Subject) -> bool:
-    return fits_a_button(subject.model_dump(exclude_none=True))
+def _fits(target: Target) -> bool:
+    return fits_a_button(target.model_dump(exclude_none=True))
 
 
 def _too_long(text: str) -> str | None:
@@ -247,5 +237,5 @@ def _form_with(text: str, note: str = "") -> Json:
     return forms.form(Draft(fix=well_formed(text)), None, note)
 
 
-def _user(body: Json) -> str:
+def user_id(body: Json) -> str:
     return str(body.get("user_id") or (body.get("user") or {}).get("id"))

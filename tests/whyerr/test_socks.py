@@ -8,11 +8,10 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from api.chat.completion import NoReply, complete
-from api.settings import Settings
 from index.errors import WhyerrError
 from tests.api.chat.chatting import completion
 from tests.support import loopback, many
+from whyerr.llm.client import LanguageModel, NoReply
 
 
 class Relay(BaseRequestHandler):
@@ -54,11 +53,11 @@ def test_sync(library, site, proxy):
 
 
 def test_a_language_model(proxy, monkeypatch):
-    monkeypatch.setattr("api.outgoing.LOOPBACK", ())
+    monkeypatch.setattr("whyerr.outgoing.LOOPBACK", ())
     with loopback(lambda _: completion("Hello.")) as model:
-        settings = Settings(llm_url=model.url, llm_model="any")
-        assert asyncio.run(complete(settings, [], 9)) == "Hello."
+        client = LanguageModel(model.url, "any")
+        assert asyncio.run(client.complete([], 9)) == "Hello."
         assert proxy.ports == [model.server_port]
         proxy.speaks_socks = False
         with pytest.raises(NoReply, match="proxy"):
-            asyncio.run(complete(settings, [], 9))
+            asyncio.run(client.complete([], 9))

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections import Counter
-from dataclasses import dataclass
 
 from index.entry import Filter
 from index.errors import Busy, Unavailable
@@ -15,30 +14,24 @@ from rag.engine import Engine
 from rag.model import Answer, Question
 from rag.parse import parse
 from whyerr.feedback.generalising import generalise
-from whyerr.feedback.subject import unfixed
+from whyerr.feedback.model import Gap
+from whyerr.feedback.pasted_error import unfixed
 
 _WAIT_SECONDS = 2
-_MOSTLY = 0.7  # Of a record's words, the share that a gap must have to be worth asking again.
+_MIN_OVERLAP = 0.7  # A gap is asked again only if it has this share of some record's words.
 log = logging.getLogger("whyerr")
 
 
-@dataclass(frozen=True)
-class Gap:
-    message: str
-    count: int
-    last_seen: str
-
-
-class Gaps:
-    """Counts in memory, and writes in the background, so that no answer waits for a writer."""
+class GapCounter:
+    """Counts gaps in memory, and stores them in the background, so that no answer waits."""
 
     def __init__(self, index: Index) -> None:
-        self._index, self._reader = index, Reader(index)
+        self._index, self._reader, self._writer = index, Reader(index), Writer(index)
         self._lock = threading.Lock()
         self._unwritten: Counter[str] = Counter()
-        self._writer: threading.Thread | None = None
+        self._thread: threading.Thread | None = None
         self._closing = threading.Event()
-        self._checked: tuple[int, set[str]] = (-1, set())  # Those still open, in a snapshot.
+        self._checked: tuple[int, set[str]] = (-1, set())  # A snapshot's serial, and its open gaps.
 
     def note(self, question: Question, answer: Answer) -> None:
         if self._index.read_only or question.failure or question.repeated:  # Counted already.
@@ -50,22 +43,22 @@ class Gaps:
             with self._lock:
                 full = len(self._unwritten) >= MAX_GAPS
                 self._unwritten.update(messages & self._unwritten.keys() if full else messages)
-                if not self._writer:
-                    writer = threading.Thread(target=self._write, daemon=True)
-                    writer.start()
-                    self._writer = writer
+                if not self._thread:
+                    thread = threading.Thread(target=self._write, daemon=True)
+                    thread.start()
+                    self._thread = thread
         except Exception as error:
             _warn(error)
 
     def wait(self) -> None:
-        if writer := self._writer:
-            writer.join(_WAIT_SECONDS)
+        if thread := self._thread:
+            thread.join(_WAIT_SECONDS)
 
     def close(self) -> None:
-        """Counts that another writer still holds up are given up."""
+        """Store the pending counts, or drop them if another writer has the index."""
         self._closing.set()
-        if writer := self._writer:
-            writer.join()
+        if thread := self._thread:
+            thread.join()
         self._closing.clear()
 
     def _write(self) -> None:
@@ -73,31 +66,30 @@ class Gaps:
             with self._lock:
                 counts, self._unwritten = self._unwritten, Counter()
                 if not counts:
-                    self._writer = None
+                    self._thread = None
                     return
             try:
                 with self._index.lock_timeout(_WAIT_SECONDS):
-                    Writer(self._index).team.count_gaps(counts)
+                    self._writer.team.count_gaps(counts)
             except (Busy, Unavailable):
                 if self._closing.is_set():
                     continue
                 with self._lock:
-                    self._unwritten = Counter(
-                        dict((counts + self._unwritten).most_common(MAX_GAPS))
-                    )
+                    counts += self._unwritten
+                    self._unwritten = Counter(dict(counts.most_common(MAX_GAPS)))
                 self._closing.wait(1)
             except Exception as error:
                 _warn(error)
 
     def still_open(self) -> list[Gap]:
-        """Whatever brought a fix, be it the team, a runbook or a sync, closes the gap."""
+        """Return the gaps that still have no fix, and drop those that any record now fixes."""
         self.wait()
         serial = self._index.refresh().serial
-        gaps = [Gap(*row) for row in Writer(self._index).team.gaps()]
+        gaps = [Gap(*row) for row in self._writer.team.gaps()]
         messages, (then, checked) = {gap.message for gap in gaps}, self._checked
         closed = set(filter(self._has_fix, messages - checked if then == serial else messages))
         self._checked = (serial, messages - closed)
-        Writer(self._index).team.drop_gaps(list(closed))
+        self._writer.team.drop_gaps(list(closed))
         return [gap for gap in gaps if gap.message not in closed]
 
     def _has_fix(self, message: str) -> bool:
@@ -109,12 +101,14 @@ class Gaps:
             if entry.documented
             for wording in (entry.message, *entry.other_messages)
         )
-        if not any(len(theirs.intersection(own)) > _MOSTLY * len(theirs) for theirs in wordings):
+        if not any(
+            len(theirs.intersection(own)) > _MIN_OVERLAP * len(theirs) for theirs in wordings
+        ):
             return False
         answer = Engine(reader, wait_for_model=False).ask(Question(question=message))
         return answer.verdict == "answered" and not unfixed(reader, answer)
 
 
 def _warn(error: Exception) -> None:
-    """Without the exception's message, which may quote a paste."""
+    """Log the failure without its message, which may quote a paste."""
     log.warning("A gap was not kept (%s). Is the index's disk full?", type(error).__name__)

@@ -63,7 +63,7 @@ _REPEATS = re.compile(r"(\{\w+\})(?:[ ,]{0,2}\1)+")
 
 
 def generalise(line: str, *, corrected: bool = False) -> str:
-    """A line that the user has `corrected` keeps its values, but for secrets and addresses."""
+    """Replace a line's values by placeholders. If `corrected`, only secrets and addresses go."""
     text = one_line(line)
     if len(text) > 4 * MAX_MESSAGE_CHARACTERS or text.endswith("…"):
         # Half a secret or an address no longer looks like one.

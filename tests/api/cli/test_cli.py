@@ -38,7 +38,7 @@ def test_an_empty_index_gets_the_seeds_with_a_notice(index, encoder):
     )
     assert not again.stderr and [m["id"] for m in json.loads(again.stdout)["matches"]] == [KEYFRAME]
     status = json.loads(whyerr(index, "status", "--json").stdout)
-    assert f"the handbook's {status['records'] - 3} entries" in first.stderr
+    assert f"the handbook's {status['records'] - 3} records" in first.stderr
     assert status["embedded"] == status["records"] > 450
 
 

@@ -14,9 +14,10 @@ from websockets.sync.server import serve
 
 from api.runtime.service import Service
 from api.settings import Settings
-from api.slack.app import SlackApp, is_allowed_url
+from api.slack.app import SlackApp
 from api.slack.incoming import plain_text
 from api.slack.routes import slack_routes
+from api.slack.sending import is_allowed_url
 from tests.api.chat.chatting import running
 from tests.support import (
     CHAIN,

@@ -96,7 +96,7 @@ class Workspace:
         self.send(type="message_action", callback_id=callback_id, message=message, **more)
         return self.next()
 
-    def submit(self, view, user="U1", team="T1", patient=True, **typed):
+    def submit(self, view, user="U1", team="T1", wait=True, **typed):
         """Returns the next view. Slack keeps what a field holds while its ids stay the same."""
         assert typed.keys() <= fields(view).keys()
         held, values = fields(view) | typed, {}
@@ -110,7 +110,7 @@ class Workspace:
                 values[block["block_id"]] = {name: {"type": element["type"], **state}}
         view = view | {"id": "V1", "state": {"values": values}}
         shown = self.send(user, team, type="view_submission", view=view).json()["view"]
-        shown = self.next() if patient and "One moment" in str(shown) else shown
+        shown = self.next() if wait and "One moment" in str(shown) else shown
         for block in shown["blocks"]:
             for name in values.get(block.get("block_id"), ()):
                 assert fields(shown)[name] == (held[name] or None)
@@ -241,6 +241,14 @@ def test_an_unknown_error_is_shown_for_correction_and_stays_within_slack_repo(wo
     assert not library.record(KEYFRAME).team_fixes
 
 
+def test_the_drafted_error_gives_away_no_fix_outside_slack_repo(workspace):
+    """A draft is of the first failure without a fix, and the hidden keyframe record has one."""
+    log = "\n".join(f"##[group]Run step\n{error}" for error in (CHAIN, UNKNOWN))
+    with workspace(slack_repo=(SHOP,)) as slack:
+        form = slack.click(slack.ask(log), "Add our fix")
+    assert "cached keyframe" in fields(form)["error"]
+
+
 def test_a_fix_can_go_on_the_nearest_record(workspace, library):
     button = {"action_id": "add_fix", "value": json.dumps({"about": "ledger", "error": "shut"})}
     with workspace() as slack:
@@ -291,7 +299,7 @@ def test_a_slow_write_is_reported_when_it_is_done(workspace, library, monkeypatc
         form = slack.click(slack.ask(LEDGER), "Add our fix")
         monkeypatch.setattr("api.slack.app.REPLY_WITHIN_SECONDS", 0)
         with library.index.store.changing():
-            waiting = slack.submit(form, patient=False, fix="Wait.")
+            waiting = slack.submit(form, wait=False, fix="Wait.")
         assert "One moment" in str(waiting) and fields(waiting) == {"fix": "Wait."}
         assert "Saved" in str(slack.next())
 
@@ -607,7 +615,7 @@ def test_rich_text_is_read_once(workspace):
 
 
 def test_a_socks_proxy_gets_a_clear_word(workspace, monkeypatch, caplog):
-    monkeypatch.setattr("api.outgoing.LOOPBACK", ())
+    monkeypatch.setattr("whyerr.outgoing.LOOPBACK", ())
     monkeypatch.setattr("api.slack.sending.is_allowed_url", lambda *_: True)
     with loopback(lambda _: (502, {}, b"")) as proxy:
         monkeypatch.setenv("HTTPS_PROXY", proxy.url.replace("http", "socks4"))

@@ -2,6 +2,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -19,6 +20,7 @@ from tests.support import (
     write_lines,
 )
 from whyerr import Library, Question, WhyerrError
+from whyerr.access import OWNER
 
 pytestmark = both_stores
 TRACE = (
@@ -203,7 +205,7 @@ def test_export_and_backup_keep_fixes_and_sync_brings_none(library, tmp_path, si
 
 def test_fixes_stay_within_the_allowed_projects(library):
     library.writer.add([record(SEALED, "acme/hidden", id="hidden")], ADDED)
-    only = {"allowed_repos": ["acme/shop"]}
+    only = {"access": replace(OWNER, only_repos=("acme/shop",))}
     for wrong in ({"about": "hidden"}, {"error": PASTE, "repo": "acme/hidden"}):
         with pytest.raises(WhyerrError):
             library.fix("No.", **wrong, **only)

@@ -20,6 +20,7 @@ from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED
 from tests.support import WHYERR, both_stores, environment, record
+from whyerr.access import agent_access
 from whyerr.library import Library
 
 pytestmark = both_stores
@@ -115,9 +116,17 @@ def test_bad_writes_say_why_and_add_nothing(writer, library):
         reply = writer.post(f"/api/{path}", json=body)
         assert (reply.status_code, says in reply.json()["error"]) == (status, True), reply.text
     assert library.reader.lookup.counts()[0] == 0
-    assert writer.post("/api/records", json=good).json() == {"ids": ["kiln"]}
+    assert writer.post("/api/records", json=good).json() == {"ids": ["kiln"], "masked": 0}
     answer = writer.post("/api/ask", json={"question": "ERROR kiln 3 overheated badly"}).json()
     assert answer["matches"][0]["id"] == "kiln"
+
+
+def test_a_posted_record_is_masked_and_counts_as_added_whatever_it_claims(writer, library):
+    posted = {"id": "kiln", "repo": "handbook/go", "errorMessage": "kiln overheated"}
+    posted |= {"whyerrSource": "handbook", "solutions": ["export DB_PASSWORD=hunter2x9"]}
+    assert writer.post("/api/records", json=posted).json() == {"ids": ["kiln"], "masked": 1}
+    stored = library.record("kiln")
+    assert (stored.source, stored.solutions) == ("added", ["export DB_PASSWORD=[masked]"])
 
 
 def test_no_other_sites_page_writes_and_rates_are_limited(writer, library, monkeypatch):
@@ -131,7 +140,7 @@ def test_no_other_sites_page_writes_and_rates_are_limited(writer, library, monke
     ):
         assert keyless.post("/api/votes", json=vote, headers=headers).status_code == 403
         assert writer.post("/api/fixes", json=FIX, headers=headers).status_code == 403
-    monkeypatch.setattr("api.http.access.VOTES_PER_MINUTE", 2)
+    monkeypatch.setattr("api.rates.VOTES_PER_MINUTE", 2)
     own = {"Origin": "http://127.0.0.1:8000"}
     replies = [keyless.post("/api/votes", json=vote, headers=own) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [204, 204, 429]
@@ -178,7 +187,9 @@ def test_mcp_takes_a_guess_and_offers_no_writing_unasked(library):
     )
 
     async def session():
-        async with mcp.Client(create_mcp_server(Service(library, Settings()))) as client:
+        async with mcp.Client(
+            create_mcp_server(Service(library, Settings()), agent_access(allow_fixes=False))
+        ) as client:
             assert "add_fix" not in await tools_of(client)
             guess = {"likelyMessage": "kiln 3 overheated badly"}
             found = await client.call_tool("search_error", {"message": "my kiln is hot", **guess})

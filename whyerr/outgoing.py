@@ -1,6 +1,7 @@
 """What the requests to a language model and to Slack have in common."""
 
 import functools
+import logging
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,15 +14,21 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # httpx lets the last two out over a proxy that it can't use.
 FAILURES = (httpx.HTTPError, httpx.InvalidURL, OSError, SOCKSError, ValueError)
 _certificates = functools.cache(httpx.create_ssl_context)  # Reading them takes tens of ms.
+log = logging.getLogger("whyerr")
 
 
 def client_options(url: str) -> dict[str, Any]:
-    """No proxy could reach this machine's loopback."""
+    """Return httpx's options for this URL. Loopback bypasses proxies, which couldn't reach it."""
     return {"verify": _certificates(), "trust_env": urlsplit(url).hostname not in LOOPBACK}
 
 
+def log_request(response: httpx.Response) -> None:
+    """Log a request's method, host and status. The rest of its URL may be a secret."""
+    log.debug("Sent %s to %s: %d", response.request.method, response.url.host, response.status_code)
+
+
 def reason(error: Exception) -> str:
-    """For the log. Not the error's own text, which may hold an address with its secret."""
+    """Return why a request failed, for the log. The error's own text may hold a secret URL."""
     if isinstance(error, httpx.HTTPStatusError):
         return f"HTTP {error.response.status_code}"
     if isinstance(error, SOCKSError) or (isinstance(error, ValueError) and "proxy" in str(error)):

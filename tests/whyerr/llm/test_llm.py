@@ -163,7 +163,7 @@ def test_a_socks4_proxy_gets_a_clear_word(with_model, monkeypatch, caplog):
         monkeypatch.setenv("ALL_PROXY", proxy.url.replace("http://", "socks4://me:hunter2@"))
         with with_model(lambda _: completion("The cache is old [1].")) as (server, _):
             assert "The cache is old" in chat(server, CHAIN)  # Loopback needs no proxy.
-            monkeypatch.setattr("api.outgoing.LOOPBACK", ())
+            monkeypatch.setattr("whyerr.outgoing.LOOPBACK", ())
             assert "**What it means**" in chat(server, CHAIN)
     assert "socks5://" in caplog.text
     assert "Traceback" not in caplog.text and "hunter2" not in caplog.text

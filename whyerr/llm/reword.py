@@ -2,13 +2,14 @@
 
 import logging
 import re
+from typing import NewType
 
-from api.chat.completion import NoReply, complete
-from api.runtime.service import Service
-from whyerr.model import Answer, Block
-from whyerr.rendering import one_line
-from whyerr.secrets import mask
+from index.text.masking import mask
+from rag.answer.markdown import one_line
+from rag.model import Answer, Block
+from whyerr.llm.client import LanguageModel, NoReply
 
+Excerpt = NewType("Excerpt", str)  # A question, masked and cut to fit a prompt.
 # Small local models have a context of about 4,000 tokens, and some cut a longer prompt silently.
 _QUESTION_CHARACTERS = 2400
 _SOURCES_CHARACTERS = 7000
@@ -22,27 +23,28 @@ _LIST_MARK = re.compile(r"(?:(\d{1,2})[.)]|[-*]) +")
 log = logging.getLogger("whyerr")
 
 
-async def reword(service: Service, question: str, answer: Answer) -> list[Block] | None:
-    """The model's wording, or None if the quoted answer should stand."""
-    settings = service.settings
-    if not settings.llm_url or answer.verdict == "no-match" or not answer.citations:
-        return None
+def can_reword(answer: Answer) -> bool:
+    return answer.verdict != "no-match" and bool(answer.citations)
+
+
+def excerpt(question: str) -> Excerpt:
+    """Mask a question, then keep its two ends. Cutting first could part a secret from its name."""
+    text, third = mask(question), _QUESTION_CHARACTERS // 3
+    return Excerpt(text if len(text) <= 3 * third else f"{text[:third]}\n…\n{text[-2 * third :]}")
+
+
+async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> list[Block] | None:
+    """Return the answer in the model's words, or None if the quoted answer should stand."""
     sources: dict[int, str] = {}
     for citation in answer.citations:
         if sum(map(len, sources.values())) + len(citation.quote) < _SOURCES_CHARACTERS:
             sources[citation.n] = (
                 f"[{citation.n}] {citation.field} of record {citation.record_id}: {citation.quote}"
             )
-    # Before cutting, which could part a secret from its name.
-    masked = await service.compute(len(question), mask, question)
-    if len(masked) > _QUESTION_CHARACTERS:
-        masked = (
-            f"{masked[: _QUESTION_CHARACTERS // 3]}\n…\n{masked[-2 * _QUESTION_CHARACTERS // 3 :]}"
-        )
-    prompt = mask("\n".join(["Sources:", *sources.values()])) + f"\n\nQuestion:\n{masked}"
+    prompt = mask("\n".join(["Sources:", *sources.values()])) + f"\n\nQuestion:\n{question}"
     messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
     try:
-        reply = await complete(settings, messages, tokens=600)
+        reply = await model.complete(messages, tokens=600)
     except NoReply as error:
         log.warning("The language model gave no reply (%s), so the answer is quoted.", error)
         return None
@@ -50,7 +52,7 @@ async def reword(service: Service, question: str, answer: Answer) -> list[Block]
     if not any(block.citation for block in blocks):
         log.warning("The language model cited no record, so the answer is quoted.")
         return None
-    # Not the model's to say: what was found, how sure that is, the team's fixes, and the sources.
+    # These stay as quoted: what was found, how sure that is, the team's fixes, and the sources.
     lead = next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
     fixes = [n for n, block in enumerate(answer.blocks) if block.fix_id]
     with_heading = answer.blocks[fixes[0] - 1 : fixes[-1] + 1] if fixes else []
@@ -66,7 +68,7 @@ async def reword(service: Service, question: str, answer: Answer) -> list[Block]
 
 
 def _blocks(reply: str, known: set[int]) -> list[Block]:
-    """As blocks, the reply is escaped like any record, so it can't bring links or images."""
+    """Parse a reply into blocks. They are escaped like a record's, so no link or image gets in."""
     blocks = []
     for number, part in enumerate(reply.split("```")):
         if number % 2:
@@ -78,7 +80,7 @@ def _blocks(reply: str, known: set[int]) -> list[Block]:
 
 
 def _line(line: str, known: set[int]) -> list[Block]:
-    """A block holds one citation: a paragraph is split after each, a list item keeps its first."""
+    """Split a paragraph after each citation. A list item stays whole, with its first one."""
     item = _LIST_MARK.match(line)
     pieces = _MARKS.split(line[item.end() if item else 0 :])
     statements = []

@@ -14,13 +14,13 @@ from rag.parse.languages import LANGUAGES
 from whyerr.errors import Invalid
 from whyerr.feedback.generalising import generalise, has_placeholders
 
-_OWN_WORDING_FROM = 18.0  # The summed idf of words that make a message one project's own.
+_MIN_DISTINCTIVE_IDF = 18.0  # Words with this summed idf make a message one project's own.
 _GENERIC = {name.lower() for x in LANGUAGES for name in x.generic_classes if name[0].isupper()}
-_SAY_NOTHING = COMMON_WORDS | STOP_WORDS | _GENERIC | {"panic"}
+_UNINFORMATIVE = COMMON_WORDS | STOP_WORDS | _GENERIC | {"panic"}
 
 
 def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
-    """The failures of a paste that the answer had no fix for."""
+    """Return the paste's failures for which the answer had no fix."""
     shown = answer.matches[0] if answer.matches else None
 
     def has_fix(record_id: str | None) -> bool:
@@ -28,17 +28,17 @@ def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
         if shown and shown.id == record_id:
             if shown.role == "wrapper":
                 return False
-            if len(answer.failures) == 1:  # A bare record may be explained by another.
+            if len(answer.failures) == 1:  # Another record may explain an undocumented one.
                 ids |= {citation.record_id for citation in answer.citations}
         return any(record.documented for record in map(reader.record, ids) if record)
 
     return [failure for failure in answer.failures if not has_fix(failure.record_id)]
 
 
-class Subject:
-    """Of a paste with several failures: the first that has no fix."""
+class PastedError:
+    """The error that a fix is for: the first of the paste's failures that has no fix yet."""
 
-    def __init__(self, reader: Reader, paste: str, allowed_repos: Sequence[str] = ()) -> None:
+    def __init__(self, reader: Reader, paste: str, allowed_repos: Sequence[str]) -> None:
         if len(paste) > MAX_QUESTION_CHARACTERS:
             raise Invalid("error: it is over the limit of 1 MB. Send the part around the failure.")
         self._reader, self._repos, self._paste = reader, allowed_repos, printable(paste).strip()
@@ -56,10 +56,10 @@ class Subject:
         self._class = root.error_class if self.message.startswith(root.error_class) else ""
 
     def record(self, repo: str | None) -> Record:
-        """The one that surely is this error, else a new one that has just its message."""
+        """Return the record that surely is this error, else a new one with only its message."""
         if known := self._known(repo):
             return known
-        if not _literal_words(self.message) - _SAY_NOTHING:
+        if not _literal_words(self.message) - _UNINFORMATIVE:
             raise Invalid(
                 f"error: `{self.message}` would match too many other errors. Give more of its "
                 "wording, or name the record that the fix is about."
@@ -85,16 +85,15 @@ class Subject:
             theirs = _literal_words(wording) - label
             if not theirs <= ours:
                 continue
-            # What is left is what tells this error from the others that the record stands for.
+            # Any word that is left sets this error apart from others that the record covers.
             if not ours.difference(theirs, *map(_literal_words, wrappers)):
-                if theirs - _SAY_NOTHING or not parse_template(wording).slots:
+                if theirs - _UNINFORMATIVE or not parse_template(wording).slots:
                     return record
-            elif not general and self._weight(theirs) >= _OWN_WORDING_FROM:
+            elif (
+                not general and sum(map(self._reader.snapshot.idf, theirs)) >= _MIN_DISTINCTIVE_IDF
+            ):
                 return record
         return None
-
-    def _weight(self, some: set[str]) -> float:
-        return sum(map(self._reader.snapshot.idf, some))
 
     def _ask(self, repo: str | None) -> Answer:
         question = Question(question=self._paste, repo=repo, failure=self._failure)

@@ -1,4 +1,4 @@
-"""Chat clients also ask their model for titles, tags and follow-ups. Those are no questions."""
+"""Replies to a chat client's own requests: for a title, tags or suggested follow-ups."""
 
 import json
 import re
@@ -10,7 +10,7 @@ _ASKS_FOR_A_TITLE = re.compile(
     r"\b(?:generate|write|provide|create|give|suggest)\b[^\n]{0,120}\btitle\b[^\n]{0,120}\b(?:conversation|chat)\b",
     re.IGNORECASE,
 )
-# Continue's request, which the text to name follows.
+# Continue's request for a title. The text to name follows it.
 _NAMES_WHAT_FOLLOWS = re.compile(
     r"[^\n]{0,120}\breply with a title for the chat\b[^\n]*\s*([^\n]*)"
 )
@@ -18,7 +18,8 @@ _FIRST_TURN = re.compile(r"^[|> ]{0,4}user:\s{0,4}\"?([^\n]+)", re.IGNORECASE | 
 _FOLLOW_UPS = ["How do I fix it?", "How do I prevent it?", "Where is it raised?"]
 
 
-def housekeeping_reply(prompt: str) -> str | None:
+def task_reply(prompt: str) -> str | None:
+    """Return the reply to such a request, or None if the prompt is a user's question."""
     prompt = prompt.lstrip()[:20_000]
     if prompt.startswith("### Task:"):  # Open WebUI, which wants JSON.
         task = prompt.removeprefix("### Task:").partition("###")[0][:600].lower()

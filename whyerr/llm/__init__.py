@@ -1,0 +1,1 @@
+"""An optional language model, which guesses error messages and rewords answers."""
