@@ -3,15 +3,15 @@
 import { viewAddress } from "./addresses.js";
 import { blockViews } from "./blocks.js";
 import { copyButton } from "./code.js";
-import { button, element } from "./dom.js";
+import { element, smallButton } from "./dom.js";
 import { addFixButton } from "./fixes.js";
 import { VERDICTS, candidatesView, chainView, likelihood } from "./matches.js";
 import { pasteView } from "./paste.js";
 import { call } from "./server.js";
 import { votesView } from "./votes.js";
 
-// `paste` is what the answer's spans count in, and `error` what a new fix would be for.
-// `given` says how the record was come by, if not by a search. Candidates come only with `choose`.
+// `paste` is the text that the answer's spans refer to, and `error` what a new fix would be for.
+// `given` says how the record was chosen, if not by a search. Candidates are shown only with `choose`.
 export function answerView(answer, { paste, error, given, choose, addMore }) {
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
@@ -35,13 +35,9 @@ export function answerView(answer, { paste, error, given, choose, addMore }) {
 }
 
 function nextSteps(nearest, choose, addMore) {
-  return element(
-    "div",
-    { class: "next" },
-
-    button(nearest.span ? "Paste more of the log" : "Paste the error", addMore, { class: "small" }),
-    button("Yes, this is my error", () => choose(nearest), { class: "small" }),
-  );
+  const more = smallButton(nearest.span ? "Paste more of the log" : "Paste the error", addMore);
+  const confirm = smallButton("Yes, this is my error", () => choose(nearest));
+  return element("div", { class: "next" }, more, confirm);
 }
 
 function actionsView({ verdict, intent, matches: [first] }, chain, error) {
@@ -53,12 +49,11 @@ function actionsView({ verdict, intent, matches: [first] }, chain, error) {
     { class: "actions" },
     verdict === "answered" && first && first.source !== "team" && votesView(first.id),
     addFixButton({ match: first, error, isKnown }),
-    link &&
-      copyButton("Copy link", link, { class: "small", title: "It names the records, and holds nothing of your paste" }),
+    link && copyButton("Copy link", link, "It names the records, and holds nothing of your paste"),
   );
 }
 
-// The view at a link that was passed on.
+// The view of a shared link.
 export async function sharedAnswer(parameters) {
   const answer = await call(`/api/page/answer?${parameters}`);
   const askAbout = element("a", { href: viewAddress("about", { id: answer.matches[0].id }) }, "Ask about this error");

@@ -2,34 +2,26 @@
 
 import { answerView } from "./answer.js";
 import { recordName } from "./credit.js";
-import { $, button, element, fill, onSubmit, refill, shorten } from "./dom.js";
+import { $, button, element, fill, list, onSubmit, refill, shorten, smallButton } from "./dom.js";
 import { forgetDrafts, keepDraft } from "./drafts.js";
 import { MAX_QUESTION, readLog } from "./logs.js";
 import { VERDICTS, failuresView, shownFailure } from "./matches.js";
 import { listProjects, unknownProjectView } from "./projects.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt, load, showProblem } from "./status.js";
-import {
-  branchThread,
-  fetchAnswer,
-  followUpRequest,
-  forgetThreads,
-  loadThread,
-  saveThread,
-  subjectOf,
-} from "./thread.js";
+import * as thread from "./thread.js";
 
 const setQuestion = keepDraft($("question"), "question");
 const setFollowUp = keepDraft($("follow-up"), "follow-up");
 const setRepo = keepDraft($("repo"), "repo");
 let turns = [];
-let awaited = null; // The request that is under way. An answer to any other is dropped.
-let renewal = null; // Likewise for `askAgain`.
+let pending = null; // The request that is under way. An answer to any other is dropped.
+let refresh = null; // Likewise for `askAgain`.
 
 // `restore` puts the thread's own question back in the box, for Back and Forward.
 export function showThread({ restore = false } = {}) {
   const before = turns[0]?.request.question;
-  turns = loadThread();
+  turns = thread.load();
   const [first] = turns;
   if (restore && first && !first.chosen && first.request.question !== before) {
     setQuestion(first.request.question);
@@ -40,7 +32,7 @@ export function showThread({ restore = false } = {}) {
 }
 
 export function leaveThread() {
-  awaited = renewal = null;
+  pending = refresh = null;
   fill($("answers"));
 }
 
@@ -52,34 +44,33 @@ function draw() {
 function drawForms() {
   const last = turns.at(-1);
   const pin = last?.request.about && last.answer.matches[0];
-  const unpin = button("Any error", () => fill($("pin")), { class: "small" });
+  const unpin = smallButton("Any error", () => fill($("pin")));
   fill($("pin"), pin && ["About ", recordName(pin), " ", unpin]);
-  $("pending").hidden = !awaited;
+  $("pending").hidden = !pending;
   $("follow-form").hidden = !turns.some((turn) => turn.answer.matches.length);
   $("suggestions").hidden = !last?.answer.matches.length;
-  $("examples").hidden = turns.length > 0 || Boolean(awaited);
+  $("examples").hidden = turns.length > 0 || Boolean(pending);
 }
 
 function turnView({ request, answer, chosen }, n) {
-  const subject = subjectOf(turns.slice(0, n + 1));
-  const failure = subject.answer.failures[shownFailure(subject.answer) - 1];
-  const isOwnSubject = subject === turns[n];
-  const goesOn = !isOwnSubject && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
-  const choose = (match) =>
-    send({ request: { ...subject.request, repo: null, about: match.id }, chosen: match }, turns);
-  const openFailure = (number) => send({ request: { ...request, failure: number } }, branchThread(turns.slice(0, n)));
+  const source = thread.errorTurn(turns.slice(0, n + 1));
+  const failure = source.answer.failures[shownFailure(source.answer) - 1];
+  const bringsError = source === turns[n];
+  const isSameRecord = !bringsError && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
+  const choose = (match) => send({ request: { ...source.request, repo: null, about: match.id }, chosen: match }, turns);
+  const openFailure = (number) => send({ request: { ...request, failure: number } }, thread.branch(turns.slice(0, n)));
   return element(
     "div",
     { class: "turn", tabindex: -1 },
     chosen && element("p", { class: "asked" }, "About ", recordName(chosen)),
     !chosen && n > 0 && element("p", { class: "asked", dir: "auto" }, shorten(request.question.trim(), 600)),
     request.repo && !answer.matches.length && unknownProjectView(request.repo, askIn),
-    isOwnSubject && failuresView(answer, openFailure),
+    bringsError && failuresView(answer, openFailure),
     answerView(answer, {
       paste: request.question,
-      error: subject.chosen ? null : (failure?.text ?? subject.request.question),
+      error: source.chosen ? null : (failure?.text ?? source.request.question),
       given: request.about ? "The record that you chose" : null,
-      choose: !goesOn && choose,
+      choose: !isSameRecord && choose,
       addMore: () => $("follow-up").focus(),
     }),
   );
@@ -88,17 +79,17 @@ function turnView({ request, answer, chosen }, n) {
 // Asks, and puts the answer after `earlier`. No other answer stands meanwhile, or if it fails.
 async function send(turn, earlier) {
   showProblem("");
-  turn.repeated ??= [...turns, awaited].some((other) => other?.request.question === turn.request.question);
-  awaited = turn;
+  turn.repeated ??= [...turns, pending].some((other) => other?.request.question === turn.request.question);
+  pending = turn;
   if (earlier !== turns) {
     turns = earlier;
     fill($("answers"), turns.map(turnView));
   }
   drawForms();
   $("pending").scrollIntoView({ block: "nearest" });
-  const outcome = await fetchAnswer(turn, earlier).catch((error) => error);
-  if (awaited !== turn) return;
-  awaited = null;
+  const outcome = await thread.fetchAnswer(turn, earlier).catch((error) => error);
+  if (pending !== turn) return;
+  pending = null;
   if (outcome instanceof Error) showProblem(outcome.message, () => send(turn, turns));
   else addTurn({ ...turn, answer: outcome });
   drawForms();
@@ -106,7 +97,7 @@ async function send(turn, earlier) {
 
 function addTurn(turn) {
   turns.push(turn);
-  saveThread(turns);
+  thread.save(turns);
   const view = turnView(turn, turns.length - 1);
   $("answers").append(view);
   if ($("follow-up").value === turn.request.question) setFollowUp("");
@@ -128,7 +119,7 @@ function askAnew(question = $("question").value) {
   if (!isAskable(question)) return;
   if (question !== $("question").value) setQuestion(question);
   // The box's own text, whose line breaks are those that the user sees.
-  send({ request: { question: $("question").value, repo: $("repo").value.trim() || null } }, branchThread([]));
+  send({ request: { question: $("question").value, repo: $("repo").value.trim() || null } }, thread.branch([]));
 }
 
 function askIn(repo) {
@@ -138,26 +129,26 @@ function askIn(repo) {
 
 function followUp(question) {
   const pinned = $("pin").hasChildNodes();
-  if (isAskable(question)) send({ request: followUpRequest(turns, question, { pinned }) }, turns);
+  if (isAskable(question)) send({ request: thread.followUpRequest(turns, question, { pinned }) }, turns);
 }
 
 // Starts a thread from a record's page, or from a link that was passed on.
 export async function askAbout(id) {
   const { record, title } = await fetchRecord(id);
   const chosen = { title, message: record.errorMessage };
-  send({ request: { question: "What is this error?", about: id }, chosen }, branchThread([], { inPlace: true }));
+  send({ request: { question: "What is this error?", about: id }, chosen }, thread.branch([], { inPlace: true }));
 }
 
 // Once a fix is written, changed or deleted, the same questions have other answers.
 export async function askAgain() {
   if (!history.state?.thread) return; // Another view is shown by now.
   const asked = turns;
-  const own = (renewal = {});
+  const own = (refresh = {});
   for (const [n, turn] of [...asked.entries()]) {
-    const outcome = await fetchAnswer({ ...turn, repeated: true }, asked.slice(0, n)).catch((error) => error);
-    if (renewal !== own || turns !== asked) return;
+    const outcome = await thread.fetchAnswer({ ...turn, repeated: true }, asked.slice(0, n)).catch((error) => error);
+    if (refresh !== own || turns !== asked) return;
     if (outcome instanceof Error) {
-      turns = loadThread(); // It has no fixes, which is better than old ones.
+      turns = thread.load(); // It has no fixes, which is better than old ones.
       draw();
       throw outcome;
     }
@@ -167,27 +158,21 @@ export async function askAgain() {
 
 function replaceAnswer(n, answer) {
   turns[n].answer = answer;
-  saveThread(turns);
+  thread.save(turns);
   refill($("answers").children[n], [...turnView(turns[n], n).childNodes]);
   fill($("announcement"));
   drawForms();
 }
 
 export async function showExamples() {
-  const examples = await call("/api/page/examples", { unasked: true });
-  const items = examples.map((text) =>
-    element(
-      "li",
-      {},
-      button(text, () => askAnew(text)),
-    ),
-  );
-  fill($("examples"), items.length > 0 && [element("h2", {}, "Try one from this index"), element("ul", {}, items)]);
+  const examples = await call("/api/page/examples", { background: true });
+  const buttons = examples.map((text) => button(text, () => askAnew(text)));
+  fill($("examples"), buttons.length > 0 && [element("h2", {}, "Try one from this index"), list("ul", {}, buttons)]);
 }
 
 function clear() {
   for (const set of [setQuestion, setFollowUp]) set("");
-  forgetThreads();
+  thread.forgetAll();
   forgetDrafts();
   leaveThread();
   showProblem("");

@@ -58,13 +58,13 @@ function blockView({ kind, text, url }, citation, mark) {
   return element("p", { class: kind === "note" ? "quiet note" : "lines" }, content, mark);
 }
 
-// A block is one line, but a step's lines may be commands, one after the other.
+// Restores a step's line breaks from its quote: a block is one line, but the lines may be commands.
 function asWritten(text, citation) {
   if (citation?.field !== "solutions") return text;
   return pieces(citation.quote).find((piece) => squeezed(piece.text) === squeezed(text))?.text ?? text;
 }
 
-// The record has the colours, and the end of code that the answer had no room for.
+// Shows code, then replaces it with the record's version, which is coloured and never cut off.
 function wholeCode(text, citation) {
   const box = codeBox(text);
   const [isCut, isField] = [text.endsWith(" …"), text === citation?.quote];

@@ -9,7 +9,7 @@ export const redraw = () => document.dispatchEvent(new Event(FIXES_CHANGED));
 
 const knownToChange = new Set();
 
-// For a fix whose change is no news to the user, as they make it or are told in another way.
+// Suppresses the notice for a change that the user makes, or is told of in another way.
 export const expectChange = ({ id, at }) => knownToChange.add(`${id} ${at}`);
 
 export function announceChange(notice) {
@@ -17,7 +17,7 @@ export function announceChange(notice) {
   showNotice(notice);
 }
 
-// For what another tab or a teammate has done.
+// Redraws the shown fixes if another tab or a teammate has changed one.
 export async function checkShownFixes() {
   const shown = [...document.querySelectorAll(".fix")].map((node) => node.dataset);
   for (const recordId of new Set(shown.map((fix) => fix.record))) {

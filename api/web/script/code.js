@@ -2,15 +2,12 @@
 
 import { button, element } from "./dom.js";
 
-export function copyButton(label, text, attributes) {
-  const node = button(
-    label,
-    async () => {
-      node.textContent = (await copy(text, node)) ? "Copied" : "Copying is blocked";
-      setTimeout(() => (node.textContent = label), 2000);
-    },
-    attributes,
-  );
+export function copyButton(label, text, title) {
+  async function click() {
+    node.textContent = (await copy(text, node)) ? "Copied" : "Copying is blocked";
+    setTimeout(() => (node.textContent = label), 2000);
+  }
+  const node = button(label, click, { class: "small", title });
   return node;
 }
 
@@ -33,7 +30,7 @@ async function copy(text, near) {
 
 export function codeBox(text, content = text) {
   const pre = element("pre", { tabindex: 0 }, element("code", {}, content));
-  return element("div", { class: "code" }, pre, copyButton("Copy", text, { class: "small" }));
+  return element("div", { class: "code" }, pre, copyButton("Copy", text));
 }
 
 // A record's code field in colour. `only` shows a part of it; `quote` marks one.

@@ -12,7 +12,7 @@ export const SOURCES = {
   handbook: "whyerr's handbook (model-written)",
 };
 
-// Of a match, or of a row of a list. A message's backticks are its own.
+// The name of a match or a listed record. Backticks in a message are text, not markup.
 export function recordName({ title, message }) {
   if (title) return element("bdi", {}, shorten(title.replaceAll("`", ""), 200));
   return element("bdi", { class: "message" }, shorten(message, 200));

@@ -25,11 +25,15 @@ export function fill(node, ...children) {
 }
 
 export const button = (label, click, attributes) => element("button", { type: "button", click, ...attributes }, label);
+export const smallButton = (label, click) => button(label, click, { class: "small" });
 export const row = (...children) => element("div", { class: "row" }, children);
 export const quiet = (...children) => element("p", { class: "quiet" }, children);
+export const form = (handle, ...children) => onSubmit(element("form", {}, children), handle);
 
-export function form(handle, ...children) {
-  return onSubmit(element("form", {}, children), handle);
+// An <ol> or <ul> with an <li> around each item, or false if there are none.
+export function list(tag, attributes, items) {
+  const rows = items.map((item) => element("li", {}, item));
+  return rows.length > 0 && element(tag, attributes, rows);
 }
 
 export function onSubmit(node, handle) {

@@ -1,6 +1,6 @@
 // What was typed and not yet sent. It is kept in the tab.
 
-import { button, quiet } from "./dom.js";
+import { quiet, smallButton } from "./dom.js";
 import { tab } from "./storage.js";
 
 export const readDraft = (name) => tab.get(`draft:${name}`);
@@ -36,9 +36,7 @@ export function keepDialogDraft(name, fields, { about, startOver }) {
   }
   for (const field of fields) field.addEventListener("input", save);
   kept?.values.forEach((value, n) => (fields[n][content(fields[n])] = value));
-  return (
-    kept && quiet("You typed this earlier, and it isn't saved. ", button("Discard it", discard, { class: "small" }))
-  );
+  return kept && quiet("You typed this earlier, and it isn't saved. ", smallButton("Discard it", discard));
 }
 
 // A short name for a long text: its FNV-1a hash. `crypto.subtle` is missing over plain http.

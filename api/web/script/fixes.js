@@ -3,10 +3,10 @@
 import { recordAddress } from "./addresses.js";
 import { announceChange, expectChange, redraw } from "./changes.js";
 import { recordName } from "./credit.js";
-import { $, button, element, fill, quiet, row } from "./dom.js";
+import { $, element, fill, quiet, row, smallButton } from "./dom.js";
 import { fingerprint, forgetDraft, keepDialogDraft, readDraft, readDrafts } from "./drafts.js";
 import { fetchFixes, fetchRecord, guardedCall, ifStatus, requireWrites } from "./server.js";
-import { attempt, isQuiet, showNotice } from "./status.js";
+import { attempt, isIdle, showNotice } from "./status.js";
 import { browser } from "./storage.js";
 import { votesView } from "./votes.js";
 import { textDialog, writeDialog } from "./writing.js";
@@ -25,8 +25,8 @@ export function fixView(recordId, fix, content) {
     "div",
     { class: "actions" },
     votesView(recordId, fix),
-    button("Edit", () => attempt(() => editFix(recordId, fix)), { class: "small" }),
-    button("Delete", () => deleteFix(recordId, fix), { class: "small" }),
+    smallButton("Edit", () => attempt(() => editFix(recordId, fix))),
+    smallButton("Delete", () => deleteFix(recordId, fix)),
   );
   const shown = { "data-record": recordId, "data-id": fix.id, "data-at": fix.at };
   return element("section", { class: "fix", ...shown }, content, actions);
@@ -34,12 +34,10 @@ export function fixView(recordId, fix, content) {
 
 // For the record `match`, or for a new one made from `error`; `isKnown` says which is offered first.
 // A gap's `message` is drafted already.
-export function addFixButton(subject) {
-  return button("Add our fix", () => addFix(subject), { class: "small" });
-}
+export const addFixButton = (target) => smallButton("Add our fix", () => addFix(target));
 
-function addFix(subject) {
-  const { match, error, message, isKnown } = subject;
+function addFix(target) {
+  const { match, error, message, isKnown } = target;
   const text = textField();
   const author = element("input", { value: browser.get("author"), autocomplete: "name", maxlength: 100 });
   const newError = newErrorFields(error, message);
@@ -48,7 +46,7 @@ function addFix(subject) {
   // Many errors have the same nearest record, and an error's nearest record can change.
   const draft = `add:${fingerprint(error ?? message ?? match?.id ?? "")}`;
   const fields = [text, author, isNew, ...newError.fields];
-  const restored = keepDialogDraft(draft, fields, { startOver: () => addFix(subject) });
+  const restored = keepDialogDraft(draft, fields, { startOver: () => addFix(target) });
 
   async function save(written) {
     const about = isNew.checked ? newError.values() : { about: match.id };
@@ -92,15 +90,9 @@ function newErrorFields(error, drafted) {
   const masked = element("p", { class: "attention", role: "status" });
   const draftOf = async (error) => (await guardedCall("/api/fixes/draft", { body: { error } })).message;
   const placeholders = (text) => text.match(/\{\w+\}/g)?.length ?? 0;
+  const parts = [labelled("The error's message", message), masked, quiet(hint), labelled("Project (optional)", repo)];
   return {
-    node: element(
-      "fieldset",
-      {},
-      labelled("The error's message", message),
-      masked,
-      quiet(hint),
-      labelled("Project (optional)", repo),
-    ),
+    node: element("fieldset", {}, parts),
     fields: [message, repo],
     values: () => ({ error: message.value, repo: repo.value.trim() || null }),
     async draft() {
@@ -143,7 +135,7 @@ async function editFix(recordId, shown) {
   const restored = keepDialogDraft(draft, [text], { about, startOver });
   const theirs = theirsPanel();
 
-  function tell() {
+  function showConflict() {
     dialog.setVerb(fix ? "Replace it with mine" : "Save as a new fix");
     showTheirs(theirs, fix, fix ? "Saving yours replaces it." : "Your text is still here. Saving it makes a new fix.");
   }
@@ -153,7 +145,7 @@ async function editFix(recordId, shown) {
     const body = { ...written, at: fix.at };
     if (await guardedCall(fixPath(id), { method: "PUT", body }).catch(ifStatus(404, 409))) return "The fix is changed.";
     fix = await fetchFix(recordId, id);
-    tell();
+    showConflict();
     redraw();
     return null;
   }
@@ -173,7 +165,7 @@ async function editFix(recordId, shown) {
 
   const sides = element("div", { class: "sides" }, labelled("What fixed it?", text), theirs);
   const dialog = textDialog("Edit our fix", text, [restored, sides, quiet(WHO_SEES)], save);
-  if (fix?.at !== about.at) tell();
+  if (fix?.at !== about.at) showConflict();
 }
 
 function deleteFix(recordId, shown) {
@@ -211,9 +203,9 @@ function showTheirs(panel, fix, advice) {
 }
 
 // No Edit button leads to the unsaved edit of a fix that is gone, so it would stay in the tab unseen.
-export async function offerStrandedEdit() {
+export async function offerOrphanedEdit() {
   for (const { about } of readDrafts(editDraft(""))) {
-    if (!isQuiet() || (await fetchFix(about.recordId, about.id)) || !isQuiet()) continue;
+    if (!isIdle() || (await fetchFix(about.recordId, about.id)) || !isIdle()) continue;
     const open = () => attempt(() => editFix(about.recordId, about));
     const discard = () => {
       forgetDraft(editDraft(about.id));
@@ -221,7 +213,7 @@ export async function offerStrandedEdit() {
     };
     showNotice(() => [
       "A fix that you were editing has been deleted.",
-      row(button("Open my text", open, { class: "small" }), button("Discard it", discard, { class: "small" })),
+      row(smallButton("Open my text", open), smallButton("Discard it", discard)),
     ]);
   }
 }

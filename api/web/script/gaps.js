@@ -1,6 +1,6 @@
 // What went unanswered, and the fixes that keep failing. Both need the write key.
 
-import { button, counted, element, facts, quiet, shorten } from "./dom.js";
+import { counted, element, facts, quiet, shorten, smallButton } from "./dom.js";
 import { addFixButton } from "./fixes.js";
 import { recordLink } from "./record.js";
 import { fetchSetup, guardedCall, ifStatus } from "./server.js";
@@ -27,17 +27,10 @@ function gapView({ message, count, lastSeen }) {
     counted(count, "time"),
     `last on ${new Date(lastSeen).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" })}`,
   );
-  return element(
-    "li",
-    { class: "gap" },
-    element("div", {}, element("bdi", { class: "message" }, message), quiet(seen)),
-    element(
-      "div",
-      { class: "actions" },
-      addFixButton({ message }),
-      button("Dismiss", () => dismissGap(message), { class: "small" }),
-    ),
-  );
+  const dismiss = smallButton("Dismiss", () => dismissGap(message));
+  const words = element("div", {}, element("bdi", { class: "message" }, message), quiet(seen));
+  const actions = element("div", { class: "actions" }, addFixButton({ message }), dismiss);
+  return element("li", { class: "gap" }, words, actions);
 }
 
 function dismissGap(message) {

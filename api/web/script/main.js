@@ -5,7 +5,7 @@ import { sharedAnswer } from "./answer.js";
 import { askAbout, askAgain, leaveThread, showExamples, showThread } from "./ask.js";
 import { FIXES_CHANGED, checkShownFixes } from "./changes.js";
 import { $, fill, refill, shorten } from "./dom.js";
-import { offerStrandedEdit } from "./fixes.js";
+import { offerOrphanedEdit } from "./fixes.js";
 import { gapsPage } from "./gaps.js";
 import { takeKeyFromAddress } from "./keys.js";
 import { recordsPage } from "./projects.js";
@@ -53,7 +53,7 @@ async function showSetup() {
 function checkFixes() {
   if (document.hidden) return;
   checkShownFixes()
-    .then(offerStrandedEdit)
+    .then(offerOrphanedEdit)
     .catch(() => {}); // The next check is in a few seconds.
 }
 

@@ -1,11 +1,11 @@
-// What is drawn from an answer's matches and failures, rather than told: `restatesMatches`.
+// The views of an answer's matches and failures. They replace the blocks marked `restatesMatches`.
 
 import { SOURCES, recordName } from "./credit.js";
-import { button, counted, element, externalLink, facts, shorten } from "./dom.js";
+import { button, counted, element, externalLink, facts, list, shorten, smallButton } from "./dom.js";
 import { recordLink } from "./record.js";
 
 export const VERDICTS = { answered: "Answered", unsure: "Not sure", "no-match": "No match" };
-const OFFERED_FROM = 0.1; // A less likely candidate is noise, and is folded away.
+const MIN_SCORE = 0.1; // A less likely candidate is noise, and is folded away.
 
 export const likelihood = (score) => `${score < 0.01 ? "under 1" : Math.min(99, Math.round(100 * score))}% likely`;
 const matchLink = (match) => recordLink(match.id, recordName(match));
@@ -26,35 +26,22 @@ export function failuresView(answer, open) {
       element("span", { class: "quiet" }, facts(`line ${line}`, count > 1 && `${count} times`)),
     ];
     const attributes = { class: `is-${verdict}`, "aria-current": n + 1 === shown && "true" };
-    return element(
-      "li",
-      {},
-      button(label, () => open(n + 1), attributes),
-    );
+    return button(label, () => open(n + 1), attributes);
   });
   const heading = element("h2", {}, `${items.length} failures in this log`);
-  return element("section", { class: "failures" }, heading, element("ol", {}, items));
+  return element("section", { class: "failures" }, heading, list("ol", {}, items));
 }
 
 export function chainView([root, ...wrappers]) {
   if (!wrappers.length) return null;
   const links = wrappers.toReversed().map((match) => ["Wrapper", match]);
   links.push([root.role === "wrapper" ? "Innermost known" : "Root cause", root]);
-  const items = links.map(([role, match]) =>
-    element(
-      "li",
-      {},
-      element("span", { class: "role" }, role),
-      matchLink(match),
-      element("bdi", { class: "quiet" }, match.repo),
-    ),
-  );
-  return element(
-    "section",
-    {},
-    element("h3", {}, "From wrapper to root cause"),
-    element("ol", { class: "chain" }, items),
-  );
+  const items = links.map(([role, match]) => [
+    element("span", { class: "role" }, role),
+    matchLink(match),
+    element("bdi", { class: "quiet" }, match.repo),
+  ]);
+  return element("section", {}, element("h3", {}, "From wrapper to root cause"), list("ol", { class: "chain" }, items));
 }
 
 // `choose(match)` asks about one. Those that the answer itself lists are not listed again.
@@ -62,23 +49,16 @@ export function candidatesView({ matches, blocks, citations }, choose) {
   const steps = blocks.filter((block) => block.kind === "step" && !block.restatesMatches);
   const listed = citations.filter(({ n }) => steps.some((step) => step.citation === n)).map(({ recordId }) => recordId);
   const others = matches.filter((match, n) => n && match.role !== "wrapper" && !listed.includes(match.id));
-  const list = (some) =>
-    element(
-      "ol",
-      {},
-      some.map((match) => candidate(match, matches.indexOf(match) + 1, choose)),
-    );
-  const likely = others.filter((match) => match.score >= OFFERED_FROM);
-  const unlikely = others.filter((match) => match.score < OFFERED_FROM);
+  if (!others.length) return null;
+  const item = (match) => candidate(match, matches.indexOf(match) + 1, choose);
+  const likely = others.filter((match) => match.score >= MIN_SCORE).map(item);
+  const unlikely = others.filter((match) => match.score < MIN_SCORE).map(item);
   const folded = element("summary", { class: "quiet" }, counted(unlikely.length, "unlikely candidate"));
-  return (
-    others.length > 0 &&
-    element(
-      "section",
-      { class: "candidates" },
-      likely.length > 0 && [element("h3", {}, "Other candidates"), list(likely)],
-      unlikely.length > 0 && element("details", {}, folded, list(unlikely)),
-    )
+  return element(
+    "section",
+    { class: "candidates" },
+    likely.length > 0 && [element("h3", {}, "Other candidates"), element("ol", {}, likely)],
+    unlikely.length > 0 && element("details", {}, folded, element("ol", {}, unlikely)),
   );
 }
 
@@ -91,12 +71,6 @@ function candidate(match, number, choose) {
     match.owner && `Owner: ${match.owner}`,
     match.url && externalLink(match.url, "Its page"),
   );
-  return element(
-    "li",
-    { value: number },
-    matchLink(match),
-    " ",
-    button("Ask about this one", () => choose(match), { class: "small" }),
-    element("div", { class: "quiet" }, about),
-  );
+  const ask = smallButton("Ask about this one", () => choose(match));
+  return element("li", { value: number }, matchLink(match), " ", ask, element("div", { class: "quiet" }, about));
 }

@@ -2,20 +2,18 @@
 
 import { viewAddress } from "./addresses.js";
 import { SOURCES, recordName } from "./credit.js";
-import { $, button, counted, element, facts, fill, quiet, row } from "./dom.js";
+import { $, counted, element, facts, fill, list, quiet, row, smallButton } from "./dom.js";
 import { recordLink } from "./record.js";
 import { call } from "./server.js";
 
 const MOST_LISTED = 300; // Projects of one source. The box narrows them.
-const fetchInventory = () => call("/api/page/inventory", { unasked: true });
+const fetchInventory = () => call("/api/page/inventory", { background: true });
 const total = (rows) => rows.reduce((sum, { count }) => sum + count, 0);
 
 export async function listProjects() {
   const names = [...new Set((await fetchInventory()).map(({ repo }) => repo))];
-  fill(
-    $("repos"),
-    names.map((name) => element("option", { value: name })),
-  );
+  const options = names.map((name) => element("option", { value: name }));
+  fill($("repos"), options);
   return names;
 }
 
@@ -30,8 +28,8 @@ export function unknownProjectView(repo, askIn) {
       view,
       element("p", {}, "No project here is named ", element("code", {}, repo), ", so nothing was searched."),
       row(
-        near.map((name) => button(`Ask in ${name}`, () => askIn(name), { class: "small" })),
-        button("Ask in all projects", () => askIn(""), { class: "small" }),
+        near.map((name) => smallButton(`Ask in ${name}`, () => askIn(name))),
+        smallButton("Ask in all projects", () => askIn("")),
         element("a", { href: viewAddress("records") }, "See the projects"),
       ),
     );
@@ -49,16 +47,9 @@ async function inventoryPage() {
   const sources = element("div");
   const draw = (typed) => {
     const rows = inventory.filter(({ repo }) => repo.toLowerCase().includes(typed.trim().toLowerCase()));
-    const views = Object.keys(SOURCES).map((source) =>
-      sourceView(
-        source,
-        rows.filter((one) => one.source === source),
-      ),
-    );
-    fill(
-      sources,
-      rows.length ? views : quiet("There is no such project. Add one with “whyerr learn” or “whyerr add”."),
-    );
+    const views = Object.keys(SOURCES).map((source) => sourceView(source, rows));
+    const none = quiet("There is no such project. Add one with “whyerr learn” or “whyerr add”.");
+    fill(sources, rows.length ? views : none);
   };
   draw("");
   const search = element("input", { type: "search", placeholder: "Find a project", "aria-label": "Find a project" });
@@ -66,13 +57,13 @@ async function inventoryPage() {
   return { title: "What whyerr knows", content: [element("h2", {}, "What whyerr knows"), row(search), sources] };
 }
 
-function sourceView(source, rows) {
+function sourceView(source, inventory) {
+  const rows = inventory.filter((one) => one.source === source);
   if (!rows.length) return null;
   const items = rows.slice(0, MOST_LISTED).map(({ repo, count }) => {
     const link = element("a", { href: viewAddress("records", { repo, source }) }, repo);
-    return element("li", {}, link, element("span", { class: "quiet" }, count.toLocaleString("en")));
+    return [link, element("span", { class: "quiet" }, count.toLocaleString("en"))];
   });
-
   return element(
     "section",
     { class: "panel" },
@@ -81,7 +72,7 @@ function sourceView(source, rows) {
       `${counted(total(rows), "record")} in ${counted(rows.length, "project")}`,
       rows.length > MOST_LISTED && `, of which ${MOST_LISTED} are shown`,
     ),
-    element("ul", { class: "projects" }, items),
+    list("ul", { class: "projects" }, items),
   );
 }
 

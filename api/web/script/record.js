@@ -4,7 +4,7 @@ import { recordAddress, viewAddress } from "./addresses.js";
 import { FIXES_CHANGED } from "./changes.js";
 import { colouredCode } from "./code.js";
 import { SOURCES } from "./credit.js";
-import { button, element, externalLink, facts, quiet, refill, showDialog } from "./dom.js";
+import { button, element, externalLink, facts, list, quiet, refill, showDialog } from "./dom.js";
 import { addFixButton, fixView } from "./fixes.js";
 import { marked, prose, richText } from "./prose.js";
 import { call, fetchRecord } from "./server.js";
@@ -94,19 +94,9 @@ function headView({ record, source, title, owner, url, sourceUrl, otherMessages,
   return [
     quiet(facts(project, record.severity, record.errorClass, record.errorCode, ...otherCodes, status)),
     element("h2", { class: !title && "message" }, title ? marked(title, quoteIn("title"), prose) : message),
-    messages.length > 0 &&
-      element(
-        "ul",
-        { class: "messages" },
-        messages.map((one) => element("li", { class: "message" }, one)),
-      ),
+    list("ul", { class: "messages" }, messages),
     links.length > 0 && element("p", {}, links),
-    tags.length > 0 &&
-      element(
-        "ul",
-        { class: "tags", "aria-label": "Tags" },
-        tags.map((tag) => element("li", {}, tag)),
-      ),
+    list("ul", { class: "tags", "aria-label": "Tags" }, tags),
   ];
 }
 
@@ -115,11 +105,8 @@ function fieldView(view, field, kind, quote) {
   if (kind === "code") return colouredCode(view, field, { quote });
   if (kind === "verbatim") return element("p", {}, element("code", {}, marked(value, quote)));
   if (kind === "text") return richText(value, quote);
-  return element(
-    kind,
-    {},
-    value.map((item) => element("li", {}, richText(item, quote))),
-  );
+  const items = value.map((item) => richText(item, quote));
+  return list(kind, {}, items);
 }
 
 function byline({ author, agent, at }) {
@@ -128,8 +115,8 @@ function byline({ author, agent, at }) {
 
 function ownKeysView(keys) {
   const shown = (value) => (typeof value === "string" ? externalLink(value, value) : JSON.stringify(value));
-  const entries = Object.entries(keys).map(([key, value]) => [element("dt", {}, key), element("dd", {}, shown(value))]);
-  return entries.length > 0 && [element("h3", {}, "More in this record"), element("dl", {}, entries)];
+  const pairs = Object.entries(keys).map(([key, value]) => [element("dt", {}, key), element("dd", {}, shown(value))]);
+  return pairs.length > 0 && [element("h3", {}, "More in this record"), element("dl", {}, pairs)];
 }
 
 function creditView({ record, source, aiAssisted, reproducedWith, errlookupUrl }) {

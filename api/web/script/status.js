@@ -1,4 +1,4 @@
-// How things stand: the index's size, whether the server is there, and what went wrong.
+// The status line and banners: the index's size, whether the server is there, and what went wrong.
 
 import { $, button, counted, element, fill } from "./dom.js";
 import { GONE, call } from "./server.js";
@@ -6,7 +6,7 @@ import { GONE, call } from "./server.js";
 const BACK = "The server is back, so you can try that again.";
 const waitingForServer = [];
 
-// A failure's words. `watchServer` takes back those that say that the server is gone.
+// A failure's text. `watchServer` replaces any that says the server is gone, once it is back.
 export const troubleView = (text) => element("span", { class: text === GONE && "gone" }, text);
 
 // `retry` is offered as a button.
@@ -20,16 +20,13 @@ export function showNotice(content) {
   showProblem("");
   for (const banner of document.querySelectorAll(".notice")) {
     const words = element("div", {}, typeof content === "string" ? content : content());
-    fill(
-      banner,
-      words,
-      button("OK", () => showProblem("")),
-    );
+    const dismiss = button("OK", () => showProblem(""));
+    fill(banner, words, dismiss);
   }
 }
 
-// Whether a notice would be in the way of nothing.
-export const isQuiet = () => !document.querySelector("dialog, .banner:not(:empty)");
+// Whether no dialog or banner is shown, which a notice would disturb.
+export const isIdle = () => !document.querySelector("dialog, .banner:not(:empty)");
 
 // Runs a job, and shows its failure.
 export async function attempt(job) {
@@ -50,7 +47,7 @@ export async function load(job) {
   }
 }
 
-// What the user asked for is theirs to try again.
+// Reruns the page's own requests. The user's are left for them to repeat.
 function serverIsBack() {
   if ($("problem").textContent === GONE) showProblem("");
   for (const words of document.querySelectorAll(".gone")) words.replaceWith(troubleView(BACK));
@@ -60,7 +57,7 @@ function serverIsBack() {
 export async function watchServer(whileItAnswers) {
   let wait = 2000;
   try {
-    const { records, embedded } = await call("/healthz", { unasked: true });
+    const { records, embedded } = await call("/healthz", { background: true });
     const progress = element("progress", { max: records, value: embedded, "aria-label": "Embedding" });
     const pending = [` · ${Math.floor((100 * embedded) / records)}% searchable by meaning `, progress];
     fill($("index-status"), counted(records, "record"), embedded < records && pending);

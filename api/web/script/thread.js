@@ -1,4 +1,4 @@
-// The conversation. It is kept in the tab, a thread to each entry of the browser's history.
+// The conversation. It is kept in the tab, with one thread for each step of the browser's history.
 //
 // A turn is {request, answer}, and `chosen` names the candidate if the user picked one.
 
@@ -10,14 +10,14 @@ const MAX_EARLIER_TEXT = 2 ** 21;
 const LOOKS_PASTED = /\n|\S: \S/;
 const AWAITED_FIX = { kind: "text", text: "Waiting for the server…" };
 
-export function loadThread() {
-  // An entry that a link has made goes on with the latest thread.
+export function load() {
+  // After a link is followed, the latest thread goes on.
   if (!history.state?.thread) history.replaceState({ thread: tab.get("latest-thread") ?? randomId() }, "");
   tab.set("latest-thread", history.state.thread);
   return tab.get(`thread:${history.state.thread}`) ?? [];
 }
 
-export function saveThread(turns) {
+export function save(turns) {
   const name = `thread:${history.state.thread}`;
   const kept = turns.map((turn) => ({ ...turn, answer: withoutFixes(turn.answer) }));
   if (tab.set(name, kept)) return;
@@ -35,15 +35,15 @@ function withoutFixes({ answer: _markdown, blocks, citations, ...rest }) {
   };
 }
 
-// Back leads to the thread as it was, if there is anything in it to lose.
-export function branchThread(turns, { inPlace = false } = {}) {
-  const method = !inPlace && loadThread().length ? "pushState" : "replaceState";
+// Starts a new thread with these turns. Back leads to the old one, unless that was empty.
+export function branch(turns, { inPlace = false } = {}) {
+  const method = !inPlace && load().length ? "pushState" : "replaceState";
   history[method]({ thread: randomId() }, "", "/");
-  saveThread(turns);
-  return loadThread();
+  save(turns);
+  return load();
 }
 
-export const forgetThreads = () => tab.removeAll("thread:");
+export const forgetAll = () => tab.removeAll("thread:");
 
 // A follow-up stays with the record or failure that the user picked, unless it is a new paste.
 export function followUpRequest(turns, question, { pinned }) {
@@ -65,7 +65,7 @@ export function fetchAnswer({ request, chosen, repeated }, earlier) {
 }
 
 // The turn that brought the error which the last of these is about.
-export function subjectOf(turns) {
+export function errorTurn(turns) {
   const bringsError = ({ request, answer }) => answer.matches[0]?.span || LOOKS_PASTED.test(request.question.trim());
   return turns.findLast((turn) => !turn.chosen && bringsError(turn)) ?? turns[0];
 }

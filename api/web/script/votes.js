@@ -1,7 +1,7 @@
 // "This helped" and "this didn't", of a record or of one of the team's fixes.
 
 import { announceChange, expectChange } from "./changes.js";
-import { button, element, fill } from "./dom.js";
+import { element, fill, smallButton } from "./dom.js";
 import { call } from "./server.js";
 import { troubleView } from "./status.js";
 import { browser, randomId } from "./storage.js";
@@ -12,7 +12,7 @@ function voter() {
   return browser.get("voter");
 }
 
-// A vote on a `fix` is on one text of it.
+// A vote on a `fix` counts only for the text that is shown.
 export function votesView(recordId, fix) {
   const { id: fixId, at: fixAt } = fix ?? {};
   const ownVote = fix ? `vote:${fixId}:${fixAt}` : `vote:${recordId}`;
@@ -20,10 +20,10 @@ export function votesView(recordId, fix) {
   const choices = [
     { helpful: true, label: "This helped", total: "helpful" },
     { helpful: false, label: "This didn't", total: "unhelpful" },
-  ].map((choice) => ({ ...choice, node: button(choice.label, () => vote(choice.helpful), { class: "small" }) }));
+  ].map((choice) => ({ ...choice, node: smallButton(choice.label, () => vote(choice.helpful)) }));
 
   async function count() {
-    const votes = await call(`/api/votes/${encodeURIComponent(recordId)}`, { unasked: true });
+    const votes = await call(`/api/votes/${encodeURIComponent(recordId)}`, { background: true });
     const totals = (fixId ? votes.fixes[fixId] : votes) ?? {};
     for (const { helpful, label, total, node } of choices) {
       fill(node, label, totals[total] > 0 && [" ", element("strong", {}, String(totals[total]))]);
@@ -47,10 +47,6 @@ export function votesView(recordId, fix) {
   }
 
   count().catch(() => {}); // The buttons work without their counts.
-  return element(
-    "span",
-    { class: "votes" },
-    choices.map(({ node }) => node),
-    trouble,
-  );
+  const buttons = choices.map(({ node }) => node);
+  return element("span", { class: "votes" }, buttons, trouble);
 }

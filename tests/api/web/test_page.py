@@ -11,10 +11,11 @@ from tests.api.web.browser import (
     needs_browser,
     page,
     press,
+    serving_here,
     stop_clock,
     stored,
 )
-from tests.support import CHAIN, KEYFRAME, many, serving
+from tests.support import CHAIN, KEYFRAME, many
 
 __all__ = ["browser", "page"]  # Fixtures.
 pytestmark = needs_browser
@@ -39,12 +40,6 @@ LEDGER = {
     ],
     "exampleFix": LONG_FIX,
 }
-TESTED = {
-    **many(1, "handbook/go")[0],
-    "id": "tested",
-    "whyerrSource": "handbook",
-    "reproducedWith": "Go 1",
-}
 LEDGER_ERROR = "BillingError: ledger `2026-10` is closed for posting"
 LOG = "\n".join(
     [
@@ -62,13 +57,11 @@ LOG = "\n".join(
 def team(tmp_path_factory, encoder):
     """A new index, with its handbook, to which a team has added."""
     folder = tmp_path_factory.mktemp("page")
-    with serving(folder / "index", "--write-key", "w") as server:
+    with serving_here(folder / "index", encoder, handbook=True, write_key="w") as server:
         server.examples = server.get("/api/page/examples").json()
         copies = [{**many(1)[0], "id": f"copy-{n}", "filePath": f"{n}.py"} for n in range(52)]
         headers = {"Authorization": "Bearer w"}
-        server.post(
-            "/api/records", json=[LEDGER, TESTED, *copies], headers=headers
-        ).raise_for_status()
+        server.post("/api/records", json=[LEDGER, *copies], headers=headers).raise_for_status()
         yield server.wait_until_embedded()
 
 
@@ -123,7 +116,7 @@ def test_examples_filter_and_verdicts(page, server):
     expect(page.locator(".unsure")).to_be_visible()
 
 
-def test_a_chosen_candidate_stays_the_subject_until_a_new_paste(page, server):
+def test_a_chosen_candidate_stays_chosen_until_a_new_paste(page, server):
     page.goto(server.url)
     ask(page, "image generation stopped after the process restarted")
     page.locator(".candidates summary, .candidates h3").last.click()
@@ -219,9 +212,14 @@ def test_a_new_index_offers_everyday_pastes_that_it_answers(page, team):
     expect(page.locator(".paste .value")).to_have_text(["127.0.0.1", "3000"])
     expect(page.locator(".answered")).to_contain_text("model-written")
     expect(page.locator(".answered > ul > li")).to_have_count(3)  # Its causes, side by side.
-    page.goto(f"{team.url}/errors/tested")
+    tested = next(
+        r
+        for r in team.library.reader.browse("handbook/git", "handbook", 0, 50)
+        if r.reproduced_with
+    )
+    page.goto(f"{team.url}/errors/{tested.id}")
     expect(page.locator(".record")).to_contain_text(
-        "(model-written) · reproduced and fixed with Go 1"
+        f"(model-written) · reproduced and fixed with {tested.reproduced_with}"
     )
 
 
@@ -308,7 +306,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(page, server):
 
 
 def test_it_asks_for_the_key_and_says_when_the_server_is_gone(page, index, encoder):
-    with serving(index, "--no-handbook", WHYERR_API_KEY=KEY) as server:
+    with serving_here(index, encoder, api_key=KEY) as server:
         page.goto(server.url)
         expect(page.get_by_label("needs its API key")).to_be_visible()
         expect(page.get_by_label("Describe the error")).to_be_focused()

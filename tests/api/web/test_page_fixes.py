@@ -12,10 +12,11 @@ from tests.api.web.browser import (
     needs_browser,
     page,
     press,
+    serving_here,
     stop_clock,
     stored,
 )
-from tests.support import CHAIN, KEYFRAME, RPC, SEED_FILES, many, serving, until
+from tests.support import CHAIN, KEYFRAME, RPC, SEED_FILES, many, until
 
 __all__ = ["browser", "page"]  # Fixtures.
 pytestmark = needs_browser
@@ -28,8 +29,7 @@ SEEDS = itertools.count()
 @pytest.fixture(scope="module")
 def team(tmp_path_factory, encoder):
     index = tmp_path_factory.mktemp("fixes") / "index"
-    options = ["--write-key", KEY, "--keep-gaps", "--no-handbook"]
-    with serving(index, *SEED_FILES, *options) as server:
+    with serving_here(index, encoder, *SEED_FILES, write_key=KEY, keep_gaps=True) as server:
         yield server.wait_until_embedded()
 
 
@@ -255,8 +255,7 @@ def test_back_shows_no_old_fix_while_the_server_is_away(writer, fix):
 
 
 def test_no_wrong_key_locks_the_tab(page, index, encoder):
-    keys = {"WHYERR_API_KEY": "reads", "WHYERR_WRITE_KEY": KEY}
-    with serving(index, "--no-handbook", **keys) as server:
+    with serving_here(index, encoder, api_key="reads", write_key=KEY) as server:
         page.goto(f"{server.url}/#key=reads")
         page.get_by_role("link", name="Gaps").click()
         prompt = page.get_by_role("dialog", name="Key")
