@@ -54,7 +54,7 @@ def repos(service: Service) -> dict[str, Any]:
 
 @lru_cache(maxsize=1)
 def _repos(service: Service, serial: int) -> dict[str, Any]:
-    """The snapshot's `serial` is only the cache's key."""
+    """List the repositories. The snapshot's `serial` serves only as the cache's key."""
     reader = service.library.reader
     synced = reader.synced_repos()
     rows = []

@@ -10,7 +10,6 @@ from index.record import Record, is_stub
 from index.text.characters import printable
 from index.writer import Changes
 from rag.model import (
-    MAX_GUESS,
     MAX_MATCHES,
     MAX_QUESTION_CHARACTERS,
     MAX_TURNS,

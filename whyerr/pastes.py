@@ -2,8 +2,8 @@
 
 import gzip
 import io
-import logging
 import zlib
+from collections.abc import Callable
 from typing import IO, Any, cast
 
 from rag.conversation import may_follow_up, new_words
@@ -14,12 +14,13 @@ from whyerr.errors import WhyerrError
 from whyerr.ingest.formats.decoding import decode, open_text
 
 
-def read_log(stream: IO[bytes]) -> Extract:
+def read_log(stream: IO[bytes], warn: Callable[[str], None]) -> Extract:
     """Read a log of any length, plain or gzipped, and condense it to fit a question."""
-    file: io.BufferedReader = io.BufferedReader(_FullReads(stream), 2**16)
+    file: io.BufferedReader = io.BufferedReader(_FullReads(stream, warn), 2**16)
     if file.peek(2).startswith(b"\x1f\x8b"):
         # Not left to `open_text`, which would take a log's high packing ratio for a zip bomb.
-        file = io.BufferedReader(_FullReads(cast(IO[bytes], gzip.GzipFile(fileobj=file))), 2**16)
+        unpacked = cast(IO[bytes], gzip.GzipFile(fileobj=file))
+        file = io.BufferedReader(_FullReads(unpacked, warn), 2**16)
     text, condenser = cast(io.TextIOWrapper, open_text(file)), Condenser()
     text.reconfigure(newline="")  # A match's span counts the characters as they were sent.
     while part := text.read(2**18):
@@ -40,8 +41,8 @@ class _FullReads(io.RawIOBase):
     It ends for good at the first Ctrl-D, or where a gzipped log was cut off.
     """
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._ended = cast(io.BufferedIOBase, file), False
+    def __init__(self, file: IO[bytes], warn: Callable[[str], None]) -> None:
+        self._file, self._warn, self._ended = cast(io.BufferedIOBase, file), warn, False
 
     def readable(self) -> bool:
         return True
@@ -52,7 +53,7 @@ class _FullReads(io.RawIOBase):
             try:
                 more = self._file.readinto1(memoryview(buffer)[size:])
             except (EOFError, zlib.error, gzip.BadGzipFile):
-                logging.getLogger("whyerr").warning(
+                self._warn(
                     "The gzipped log is cut off or damaged. This is about the part before that."
                 )
                 more = 0

@@ -15,7 +15,7 @@ log = logging.getLogger("whyerr")
 
 
 class Session:
-    """It hardly waits for other writers, and searches by words alone if the model fails."""
+    """An open index that hardly waits for writers, and does without the model if that fails."""
 
     def __init__(
         self,

@@ -49,40 +49,31 @@ from whyerr.text import printable
 def ask(
     words: tuple[str, ...],
     as_json: bool,
-    repo: str | None,
-    limit: int,
-    failure: int | None,
-    about: str | None,
-    likely_message: str | None,
-    **index: Any,
+    no_handbook: bool,
+    folder: Path,
+    store: str | None,
+    model: str | None,
+    **fields: Any,
 ) -> None:
     """Find the cause and the fix of an error.
 
     QUESTION is plain words or a paste, up to 1 MB. Without it, or with -, standard input is read:
     a log of any length, plain or gzipped. The exit status is 0 whatever the verdict.
     """
-    if about and not words:
+    if fields["about"] and not words:
         words = ("what causes it?",)
-    log = (
-        read_log(standard_input()) if words in ((), ("-",)) else Extract(printable(" ".join(words)))
-    )
+    is_piped = words in ((), ("-",))
+    log = read_log(standard_input(), warn) if is_piped else Extract(printable(" ".join(words)))
     if not log.text.strip():
         raise click.UsageError(
             "The question is empty. Give it as an argument, or pipe a log in (with 2>&1)."
         )
-    guess = likely_message and printable(likely_message)
-    question = make_question(
-        question=log.text,
-        repo=repo,
-        limit=limit,
-        failure=failure,
-        about=about,
-        likely_message=guess,
-    )
-    session = Session(**index, progress=progress)
+    fields["likely_message"] = printable(fields["likely_message"] or "") or None
+    question = make_question(question=log.text, **fields)
+    session = Session(folder, store, model, no_handbook, progress)
     answer = session.ask(question, log)
     found = len(answer.failures)
-    if failure and failure > max(found, 1):
+    if (question.failure or 0) > max(found, 1):
         raise click.BadParameter(
             f"the last failure is number {max(found, 1)}.", param_hint="--failure"
         )

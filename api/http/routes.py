@@ -111,19 +111,19 @@ def operations_routes(service: Service) -> APIRouter:
 
     @router.get("/healthz")
     def health() -> dict[str, Any]:
-        """Whether the server is up, how far embedding has come, and how it stands to its store."""
+        """Whether the server is up, how far embedding has come, and how far it lags its store."""
         return {"status": "ok", **service.status()}
 
     @router.get("/readyz", responses={503: {"model": Failure}})
     def readiness() -> dict[str, str]:
-        """Whether a balancer should send questions here. It stays so while the store is down."""
+        """Whether a balancer should send questions here. A store that is down doesn't change that."""
         if reason := service.why_not_ready():
             raise HTTPException(503, reason, {"Retry-After": "5"})
         return {"status": "ready"}
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
-        """For Prometheus."""
+        """The metrics, in Prometheus's text format."""
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router

@@ -79,7 +79,7 @@ def test_only_errlookups_records_are_credited_to_it(index, tmp_path, fields, sou
     assert ("ErrLookup" in answer.answer) == (source == "errlookup")
 
 
-def test_nothing_reaches_past_the_catalog_or_the_store():
+def test_nothing_reaches_past_the_library_or_the_index():
     """What import-linter can't see: an attribute, and SQL in a string."""
     sql = re.compile(r"\b(?:SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \w+ SET|PRAGMA) ")
     for package in ("api", "whyerr", "rag", "index"):
@@ -87,5 +87,11 @@ def test_nothing_reaches_past_the_catalog_or_the_store():
             for node in ast.walk(ast.parse(file.read_text())):
                 if isinstance(node, ast.Attribute) and package != "index":
                     assert node.attr not in ("store", "db"), file
+                if (
+                    isinstance(node, ast.Attribute)
+                    and package == "api"
+                    and "runtime" not in file.parts
+                ):
+                    assert node.attr not in ("writer", "engine"), file
                 if isinstance(node, ast.Constant) and isinstance(node.value, str):
                     assert not sql.search(node.value), file

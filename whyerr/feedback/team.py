@@ -36,7 +36,7 @@ class AddedIds(list[str]):
 
 
 class TeamLibrary:
-    """A call's `access` is that of the caller on whose behalf a front end makes it."""
+    """The calls on fixes, votes and gaps. A front end passes its caller's `access` to them."""
 
     def __init__(self, index: Index) -> None:
         self.index, self.reader, self.writer = index, Reader(index), Writer(index)

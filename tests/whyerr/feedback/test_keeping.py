@@ -84,13 +84,13 @@ def test_the_second_of_two_editors_is_told(library, client, index):
     assert "Open the door." in run(index, "fix", "--edit", saved.id, "--text", "Go home.").stderr
 
 
-@pytest.mark.parametrize("subject", [{"about": "kiln"}, {"error": PASTE}])
-def test_a_fix_that_is_sent_twice_at_once_is_stored_once(library, subject):
+@pytest.mark.parametrize("target", [{"about": "kiln"}, {"error": PASTE}])
+def test_a_fix_that_is_sent_twice_at_once_is_stored_once(library, target):
     together = threading.Barrier(4)
 
     def send(_):
         together.wait()
-        return library.fix("Tighten it.", **subject)
+        return library.fix("Tighten it.", **target)
 
     with ThreadPoolExecutor(4) as pool:
         (saved,) = set(pool.map(send, range(4)))

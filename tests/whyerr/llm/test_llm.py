@@ -170,6 +170,8 @@ def test_a_socks4_proxy_gets_a_clear_word(with_model, monkeypatch, caplog):
 
 
 def test_it_can_guess_without_rewording(with_model):
-    with with_model(lambda _: completion(GUESS), llm_guess=True) as (server, sent):
-        vars(server.service.settings)["no_llm_reword"] = True
+    with with_model(lambda _: completion(GUESS), llm_guess=True, no_llm_reword=True) as (
+        server,
+        sent,
+    ):
         assert "guessed" in chat(server, VAGUE) and len(sent) == 1
