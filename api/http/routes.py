@@ -116,7 +116,7 @@ def operations_routes(service: Service) -> APIRouter:
 
     @router.get("/readyz", responses={503: {"model": Failure}})
     def readiness() -> dict[str, str]:
-        """Whether a balancer should send questions here. A store that is down doesn't change that."""
+        """Whether a balancer should send questions here, even while the store is down."""
         if reason := service.why_not_ready():
             raise HTTPException(503, reason, {"Retry-After": "5"})
         return {"status": "ready"}
