@@ -1,6 +1,5 @@
 """The library as `ask` and `run` use it: opened for a few questions, and quick to answer."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,6 @@ from whyerr.errors import Busy, Unavailable, WhyerrError
 from whyerr.library import Library, ProgressBar, log_answer, timed
 
 _TIMEOUT, _TIMEOUT_IF_EMPTY = 0.5, 10  # Seconds to wait for another writer.
-log = logging.getLogger("whyerr")
 
 
 class Session:
@@ -24,17 +22,18 @@ class Session:
         model: str | None,
         no_handbook: bool,
         progress: ProgressBar,
+        warn: Callable[[str], None],
     ) -> None:
         self.fault: WhyerrError | None = None  # Why the answers go by words alone.
         self.needs_handbook = False  # It lacks one, and a question went unanswered.
-        self._handbook = not no_handbook
+        self._handbook, self._warn = not no_handbook, warn
         self._library = library = Library.open(
             folder, model, store=store, timeout=_TIMEOUT, progress=progress
         )
         try:
             library.prepare(handbook=self._handbook)
         except Busy:  # Only an empty index is worth waiting for: the writer may be seeding it.
-            log.warning("The index is empty. Waiting for another process that is writing to it.")
+            warn("The index is empty. Waiting for another process that is writing to it.")
             with suppress(Busy), library.index.lock_timeout(_TIMEOUT_IF_EMPTY):
                 library.prepare(handbook=self._handbook)
         try:
@@ -46,9 +45,7 @@ class Session:
         with timed("Loading the search files"):
             left_out = library.index.refresh().left_out
         if left_out:
-            log.warning(
-                f"Another process is still adding. {left_out:,} new errors aren't searched yet."
-            )
+            warn(f"Another process is still adding. {left_out:,} new errors aren't searched yet.")
 
     def ask(self, question: Question, extract: Extract) -> Answer:
         """Answer a question whose text is this `extract` of a log."""
@@ -77,4 +74,4 @@ class Session:
     def _drop_model(self, fault: WhyerrError) -> None:
         self.fault = fault
         self._library = Library(self._library.index, wait_for_model=False)
-        log.warning("This answer goes by words alone.")
+        self._warn("This answer goes by words alone.")

@@ -70,7 +70,7 @@ def ask(
         )
     fields["likely_message"] = printable(fields["likely_message"] or "") or None
     question = make_question(question=log.text, **fields)
-    session = Session(folder, store, model, no_handbook, progress)
+    session = Session(folder, store, model, no_handbook, progress, warn)
     answer = session.ask(question, log)
     found = len(answer.failures)
     if (question.failure or 0) > max(found, 1):

@@ -29,7 +29,7 @@ def explain(
         warn("It printed nothing to explain.")
     else:
         path = Path(folder).expanduser() if folder else own_index(index["store"])
-        session = Session(path, **index, progress=progress)
+        session = Session(path, **index, progress=progress, warn=warn)
         masked = _masker(log.text) if summary else None
         for number, (blocks, verdict) in enumerate(_sections(session.ask_each(log))):
             print_blocks(blocks, verdict, spaced=number > 0)
