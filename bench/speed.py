@@ -22,8 +22,8 @@ from bench.queries import read_queries, read_records
 from index.entry import Filter
 from index.provenance import ADDED
 from index.record import Record
+from index.searched_text import full_text
 from index.store.vectors import load_vectors
-from index.text.searched import full_text
 from rag.engine import Engine
 from rag.model import Question
 from whyerr.library import Library

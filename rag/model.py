@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from index.provenance import SourceName
 from index.record import Severity
-from index.text.characters import MENDED
+from index.text.characters import WELL_FORMED
 
 MAX_QUESTION_CHARACTERS = 2**20
 MAX_TURNS = 200
@@ -18,7 +18,7 @@ Verdict = Literal["answered", "unsure", "no-match"]
 Role = Literal["cause", "wrapper", "related"]
 Intent = Literal["cause", "fix", "prevention", "place"]
 MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
-Name = Annotated[str, Field(max_length=300), MENDED]
+Name = Annotated[str, Field(max_length=300), WELL_FORMED]
 
 
 def _not_blank(text: str) -> str:
@@ -41,7 +41,7 @@ class _Json(BaseModel):
 
 class Turn(_Json):
     role: Name = Field(description="Only the turns of `user` are read.")
-    content: Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS), MENDED]
+    content: Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS), WELL_FORMED]
 
 
 class Question(_Json):
@@ -57,7 +57,7 @@ class Question(_Json):
     question: Annotated[
         str,
         Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS),
-        MENDED,
+        WELL_FORMED,
         AfterValidator(_not_blank),
     ] = Field(description="Plain words, or a paste of any length up to 1 MB.")
     limit: int = Field(default=5, ge=1, le=MAX_MATCHES)
@@ -78,7 +78,7 @@ class Question(_Json):
     about: Name | None = Field(
         default=None, description="The id of the record that the question is about."
     )
-    likely_message: Annotated[str, Field(max_length=MAX_GUESS), MENDED] | None = Field(
+    likely_message: Annotated[str, Field(max_length=MAX_GUESS), WELL_FORMED] | None = Field(
         default=None,
         description="For a question in plain words: your guess at the error's text, as "
         "`tool: message`. It only helps to find the record.",

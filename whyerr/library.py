@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -20,7 +20,7 @@ from whyerr.access import OWNER, Access
 from whyerr.feedback.team import TeamLibrary
 from whyerr.ingest import handbook as shipped
 from whyerr.ingest.pipeline import ingest
-from whyerr.ingest.source import Batch, OnProgress, Run, Source, Steps
+from whyerr.ingest.source import OnProgress, Run, Source
 from whyerr.ingest.validation import OnProblem, Problem
 from whyerr.model import make_question
 
@@ -70,20 +70,6 @@ def log_answer(answer: Answer) -> None:
     log.debug("Verdict %s, failures: %d", answer.verdict, len(answer.failures))
     for one in answer.matches:
         log.debug("Candidate %s: %.3f, %s, %s", one.id, one.score, one.match_type, one.role)
-
-
-class _Logged(NamedTuple):
-    """A source that logs each document, package or repository that it yields."""
-
-    source: Source
-
-    def read(self, run: Run) -> Steps:
-        with closing(self.source.read(run)) as steps:
-            for step in steps:
-                if isinstance(step, Batch):
-                    name = step.provenance.key or f"{step.provenance.kind.source} records"
-                    log.debug("Read %s: %d records", name, len(step.records))
-                yield step
 
 
 class Library(TeamLibrary):
@@ -222,7 +208,7 @@ class Library(TeamLibrary):
         on_problem: OnProblem = lambda _problem: None,
         on_progress: OnProgress = lambda _done, _total: None,
     ) -> Changes:
-        return ingest(_Logged(source), Run(self.reader, self.writer, on_problem, on_progress))
+        return ingest(source, Run(self.reader, self.writer, on_problem, on_progress))
 
     def prepare(self, *, handbook: bool = True) -> None:
         """Seed an empty index, and update its handbook, as the commands that answer do first."""

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from api.http.routes import failures
 from api.runtime.service import Service
 from whyerr.feedback.model import MAX_FIX_CHARACTERS, Gaps, SavedFix, Votes
-from whyerr.text import MENDED
+from whyerr.text import WELL_FORMED
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
 _AT = "The fix's `at` as you read it. If someone has changed the fix since, the reply is 409."
@@ -55,7 +55,7 @@ class Vote(_Json):
     helpful: StrictBool
     fix_id: str | None = None
     fix_at: str | None = Field(default=None, description=_AT)
-    voter: Annotated[str, Field(max_length=300), MENDED] | None = Field(
+    voter: Annotated[str, Field(max_length=300), WELL_FORMED] | None = Field(
         default=None, description="It counts once."
     )
 

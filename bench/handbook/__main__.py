@@ -15,9 +15,9 @@ import whyerr
 from bench.handbook.running import UNPRIVILEGED, Run, Runner
 from bench.handbook.tools import describe
 from index.cores import usable_cores
+from index.searched_text import full_text
 from index.store import hash64
 from index.store.vectors import vectors_of
-from index.text.searched import full_text
 from whyerr import Library
 from whyerr.ingest import handbook
 from whyerr.ingest.handbook import HandbookRecord

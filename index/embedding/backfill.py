@@ -13,10 +13,10 @@ from index.cores import usable_cores
 from index.embedding import Encoder, Vectors
 from index.embedding.encoders import revision_of
 from index.record import Record
+from index.searched_text import full_text, heading
 from index.store import Store
 from index.store.lookup import Lookup
 from index.store.vectors import revision, save_vectors, vectors_of, waiting_entries
-from index.text.searched import full_text, heading
 
 # Also the most work that Ctrl-C has to wait for, or that a crash loses, on each thread.
 _CHARACTERS_PER_BATCH = 24_000

@@ -12,7 +12,7 @@ from tantivy import Occur, Query
 
 from index.entry import Filter, Hits
 from index.record import Record
-from index.text.searched import keyword_text
+from index.searched_text import keyword_text
 from index.text.stems import ANALYZER
 from index.text.template import short_class
 

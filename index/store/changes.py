@@ -17,6 +17,7 @@ from index.provenance import (
     Provenance,
 )
 from index.record import Record
+from index.record_masking import masked, masked_fix
 from index.store import entries, fixes, settings, votes
 from index.store.database import Database
 from index.store.row_ids import RowIds
@@ -24,7 +25,6 @@ from index.store.rows import RECORD_COLUMNS, SITE_OF, parsing, stored_record
 from index.store.spellings import Spellings
 from index.successors import Successors
 from index.text.characters import well_formed
-from index.text.masking.records import masked, masked_fix
 
 # "masked" counts secrets, and the others records.
 Outcome = Literal["added", "replaced", "unchanged", "outranked", "removed", "masked"]

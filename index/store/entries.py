@@ -2,10 +2,10 @@
 
 from index.entry import language_of, package_of
 from index.record import Record
+from index.searched_text import full_text
 from index.store.database import Database
 from index.store.fixes import FIXED_ENTRIES, with_fixes
 from index.store.rows import details_of, hash64, other_codes_of
-from index.text.searched import full_text
 from index.text.template import short_class, wording
 
 

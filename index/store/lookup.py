@@ -10,14 +10,14 @@ from index.entry import Entry, Filter, Place
 from index.exports import for_export
 from index.provenance import Origin
 from index.record import Record
+from index.record_masking import masked, masked_fix
+from index.searched_text import PROSE_KEYS, joined
 from index.store import votes
 from index.store.database import Database
 from index.store.fixes import FIXED_ENTRIES, with_fixes
 from index.store.rows import ENTRIES, RECORD_COLUMNS, stored_entry, stored_record
 from index.store.settings import has_old_rules
 from index.text.characters import well_formed
-from index.text.masking.records import masked, masked_fix
-from index.text.searched import PROSE_KEYS, joined
 from index.text.template import short_class
 
 MAX_PLACES = 300

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from index.provenance import TABLE, Origin, Provenance, is_gone
 from index.record import DerivedId, Record, derive_id
+from index.record_masking import masked
 from index.store.database import Database
 from index.store.rows import RECORD_COLUMNS, hash64, stored_record
 from index.store.spellings import Spellings
 from index.text.characters import plain_spelling
-from index.text.masking.records import masked
 from index.text.template import wording
 from index.text.words import words
 

@@ -30,7 +30,7 @@ def well_formed_json(text: bytes) -> bytes:
 
 
 # For a field with limits, which pydantic can only check in well-formed text.
-MENDED = BeforeValidator(lambda value: well_formed(value) if isinstance(value, str) else value)
+WELL_FORMED = BeforeValidator(lambda value: well_formed(value) if isinstance(value, str) else value)
 
 
 def storable(name: str) -> str:

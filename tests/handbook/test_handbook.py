@@ -11,7 +11,7 @@ import pytest
 
 import whyerr
 from index.provenance import ADDED
-from index.text.searched import full_text
+from index.searched_text import full_text
 from index.text.template import wording
 from tests.support import ROOT, record
 from whyerr.ingest import handbook

@@ -9,7 +9,7 @@ from index.entry import Filter
 from index.errors import WhyerrError
 from index.provenance import ADDED, Kind, Provenance
 from index.record import Record
-from index.text.searched import full_text
+from index.searched_text import full_text
 from rag.engine import Engine
 from rag.model import Question
 from tests.support import WordEncoder, both_stores, many, record

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from index.provenance import DOCUMENT, TABLE, Kind, Origin, Provenance, is_gone, path_key, path_of
 from index.record import Record
-from index.text.masking.records import masked
+from index.record_masking import masked
 from whyerr.ingest.formats.documents.records import AddOptions
 from whyerr.ingest.formats.files import FileReader, absolute
 from whyerr.ingest.gitignore import is_ignored_below

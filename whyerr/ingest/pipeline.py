@@ -1,5 +1,6 @@
 """The one loop that every source goes through: read, compare, write and prune."""
 
+import logging
 from contextlib import closing
 from functools import cache
 from itertools import chain
@@ -8,7 +9,9 @@ from index.provenance import Origin, Provenance
 from index.successors import Successors
 from index.writer import Changes
 from whyerr.ingest.moves import follow_moves
-from whyerr.ingest.source import Missing, Run, Source
+from whyerr.ingest.source import Batch, Run, Source
+
+log = logging.getLogger("whyerr")
 
 
 def ingest(source: Source, run: Run) -> Changes:
@@ -20,20 +23,20 @@ def ingest(source: Source, run: Run) -> Changes:
     def renamed() -> Successors:
         return Successors(chain.from_iterable(map(writer.records_from, new_documents)))
 
+    def write(batch: Batch) -> Changes:
+        provenance, records = batch.provenance, batch.records
+        log.debug("Read %s: %d records", provenance.key or provenance.kind.source, len(records))
+        if not batch.complete:
+            return writer.add(records, provenance, taken_ids)
+        if provenance.kind.origin is Origin.ADDED:  # A document, which may be another renamed.
+            if not records:
+                return writer.prune(provenance, lambda record: renamed().of(record))
+            if not any(writer.records_from(provenance)):
+                new_documents.append(provenance)
+                renamed.cache_clear()
+        return writer.replace(records, provenance)
+
     with closing(source.read(run)) as steps:
         for step in steps:
-            if isinstance(step, Missing):
-                changes = follow_moves(writer, step)
-            elif not step.complete:
-                changes = writer.add(step.records, step.provenance, taken_ids)
-            elif step.provenance.kind.origin is not Origin.ADDED:
-                changes = writer.replace(step.records, step.provenance)
-            elif step.records:
-                if not any(writer.records_from(step.provenance)):
-                    new_documents.append(step.provenance)
-                    renamed.cache_clear()
-                changes = writer.replace(step.records, step.provenance)
-            else:
-                changes = writer.prune(step.provenance, lambda record: renamed().of(record))
-            run.changes += changes
+            run.changes += write(step) if isinstance(step, Batch) else follow_moves(writer, step)
     return run.changes

@@ -7,12 +7,12 @@ import logging
 
 from index.exports import exported_provenance
 from index.provenance import Origin
+from index.record_masking import masked
 from index.store import settings
 from index.store.changes import Store
 from index.store.rows import RECORD_COLUMNS, stored_record
 from index.store.spellings import Spellings
 from index.store.upgrades import secrets
-from index.text.masking.records import masked
 
 # Few enough that other writers, who wait a minute, get their turn.
 _RECORDS_PER_TRANSACTION = 20_000

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from index import mirror_login
 from index.errors import disk_error
+from index.record_masking import masked, masked_fix
 from index.store import fixes, migrations
 from index.store.database import FILE_NAME, Queryable
 from index.store.rows import stored_record
 from index.text.masking import mask_message
-from index.text.masking.records import masked, masked_fix
 
 
 def mask_table(db: Queryable, table: str) -> set[str]:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from index.embedding import DEFAULT_MODEL, DEFAULT_REVISION
-from index.text.searched import full_text
+from index.searched_text import full_text
 from tests.support import SEED_FILES, environment, loopback, many, whyerr, write_lines
 from whyerr.ingest.formats.files import FileReader
 

@@ -12,7 +12,7 @@ from functools import cache, partial
 import pytest
 
 from index.entry import Filter
-from index.text.searched import full_text
+from index.searched_text import full_text
 from tests.support import WHYERR, environment, many, until, whyerr, write_lines
 from whyerr.library import Library
 

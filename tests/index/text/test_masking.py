@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import masking as measured
+from index.record_masking import masked as masked_record
 from index.text.masking import mask, mask_together
-from index.text.masking.records import masked as masked_record
 from tests.support import CHAIN, record
 from whyerr.ingest.handbook import read_handbook
 
