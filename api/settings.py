@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from ipaddress import ip_address
-from pathlib import Path
 
 SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 SLACK_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
@@ -45,17 +44,3 @@ class Settings:
             return ip_address(self.host).is_loopback
         except ValueError:
             return self.host == "localhost"
-
-
-@dataclass(frozen=True, repr=False)
-class Plan:
-    """All that a worker needs to start."""
-
-    settings: Settings
-    folder: str | None
-    store_url: str | None
-    model: str | None
-    read_only: bool
-    paths: tuple[Path, ...]
-    no_handbook: bool
-    own_key: str | None  # A write key that was made for this run, for whoever is at the terminal.

@@ -31,7 +31,7 @@ class BesidePastes(NamedTuple):
 
 
 def large_paste(texts: Sequence[str], seed: int) -> str:
-    """A megabyte of log, with a failure in every hundred lines."""
+    """Return a megabyte of log, with a failure in every hundred lines."""
     lines = (
         f"2026-03-01 12:{n // 60 % 60:02}:{n % 60:02} INFO request {n * seed} took {n % 97} ms"
         if n % 100
@@ -42,7 +42,7 @@ def large_paste(texts: Sequence[str], seed: int) -> str:
 
 
 def beside_large_pastes(folder: Path, texts: Sequence[str], seconds: float = 30) -> BesidePastes:
-    """The same short questions, alone and while four clients send 1 MB pastes without pause."""
+    """Time short questions, alone and while four clients send 1 MB pastes without pause."""
     short = [text for text in texts if len(text) <= _SHORT]
     done = threading.Event()
 
@@ -72,7 +72,7 @@ def beside_large_pastes(folder: Path, texts: Sequence[str], seconds: float = 30)
 def many_clients(
     folder: Path, texts: Sequence[str], workers: int = 2, turns: int = 5
 ) -> tuple[float, float]:
-    """Answers a second to 16 clients, and to one. In turns, as a machine's speed drifts."""
+    """Return the answers a second to 16 clients and to one, measured in turns as speed drifts."""
     with server(folder, "--read-only", "--workers", workers) as (port, _):
         throughput(port, texts, CLIENTS)
         rates = [[throughput(port, texts, n) for n in (CLIENTS, 1)] for _ in range(turns)]

@@ -1,4 +1,4 @@
-"""Clocks for functions, commands and servers."""
+"""Time functions, commands and servers."""
 
 import http.client
 import json
@@ -27,7 +27,7 @@ _PEAK_MEMORY = (
 
 
 def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> np.ndarray:
-    """Each text is timed once, so no cache has seen it."""
+    """Return each call's time. A text is used once, so no cache has seen it."""
     for warm_up in ("my build stops with an odd warning", "ValueError: warming up failed"):
         call(warm_up)
     times = []
@@ -39,7 +39,7 @@ def milliseconds(call: Callable[[str], object], texts: Sequence[str]) -> np.ndar
 
 
 def run(*command: object) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in MB."""
+    """Run a command, and return its seconds and its peak memory in MB."""
     os.sync()  # So that it doesn't pay for what came before.
     started = time.perf_counter()
     output = subprocess.check_output([sys.executable, "-S", "-c", _PEAK_MEMORY, *map(str, command)])
@@ -48,7 +48,7 @@ def run(*command: object) -> tuple[float, float]:
 
 @contextmanager
 def server(folder: Path, *arguments: object) -> Iterator[tuple[int, int]]:
-    """A running server's port and process id."""
+    """Start a server, and yield its port and process id."""
     command = [WHYERR, "serve", "--index", str(folder), "--port", "0", *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
@@ -60,7 +60,7 @@ def server(folder: Path, *arguments: object) -> Iterator[tuple[int, int]]:
 
 
 def server_memory(pid: int) -> float:
-    """Resident MB of a server with all its processes. What they share counts for each."""
+    """Return the resident MB of all a server's processes. What they share counts for each."""
     parent = psutil.Process(pid)
     family = [parent, *parent.children(recursive=True)]
     return float(sum(process.memory_info().rss for process in family) / 2**20)
@@ -80,6 +80,8 @@ def client(port: int, timeout: float = 60) -> Callable[[str], Any]:
 
 
 def throughput(port: int, texts: Sequence[str], clients: int) -> float:
+    """Return the answers a second when the texts are shared among this many clients."""
+
     def work(first: int) -> None:
         ask = client(port)
         for text in texts[first::clients]:

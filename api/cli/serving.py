@@ -1,28 +1,56 @@
-"""`serve` and `mcp`. The supervisor has only this module's imports, so the rest come late."""
+"""`serve` and `mcp`. Imports come late, as the workers' parent must stay small."""
 
+import gc
+import logging
 import re
 import secrets
 import shlex
 import socket
 import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from api.cli.options import (
+    HANDBOOK_HINT,
+    Command,
     index_option,
     model_option,
     no_handbook_option,
     setting,
     unchecked_index_option,
 )
-from api.runtime.supervisor import Supervisor
-from api.settings import Plan, Settings
-from whyerr.errors import WhyerrError
+from api.cli.terminal import progress, warn
+from api.runtime.shared import Shared
+from api.settings import Settings
+from whyerr.cores import share_among
+from whyerr.errors import Unavailable, WhyerrError
+
+if TYPE_CHECKING:
+    from whyerr.library import Library
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_DEFAULT = Settings()
+log = logging.getLogger("whyerr")
+
+
+def _with_default(flag: str, **more: Any) -> Callable[[Command], Command]:
+    """Return an option whose default is that of `Settings`."""
+    default = getattr(Settings, flag.removeprefix("--").replace("-", "_"))
+    return setting(flag, default=default, show_default=bool(default), **more)
+
+
+def _repeatable(flag: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return _with_default(flag, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+def _secret(
+    flag: str, help: str, metavar: str = "KEY", **more: Any
+) -> Callable[[Command], Command]:
+    return setting(flag, metavar=metavar, help=f"{help} Better set in the environment.", **more)
 
 
 def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -35,7 +63,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 
 
 def _key(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
-    """A key from a file often ends in a newline, which no header can carry."""
+    """Strip the key: one from a file often ends in a newline, which no header can carry."""
     return (text or "").strip() or None
 
 
@@ -43,14 +71,8 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
 @click.argument(
     "paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH...]"
 )
-@setting("--host", default=_DEFAULT.host, show_default=True, help="The address to listen on.")
-@setting(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=_DEFAULT.port,
-    show_default=True,
-    help="0 picks a free one.",
-)
+@_with_default("--host", help="The address to listen on.")
+@_with_default("--port", type=click.IntRange(0, 65535), help="0 picks a free one.")
 @no_handbook_option
 @unchecked_index_option
 @model_option
@@ -59,113 +81,67 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
     "--sync-every", callback=_seconds, metavar="6h", help="Sync at the start, then this often."
 )
 @setting("--sync-url", metavar="URL", help="Where from.  [default: as `whyerr sync`]")
-@setting(
-    "--api-key",
-    callback=_key,
-    metavar="KEY",
-    help="Require this key. Better set in the environment.",
-)
+@_secret("--api-key", callback=_key, help="Require this key.")
 @setting(
     "--no-auth",
     is_flag=True,
     help="Publish without an API key, as behind a proxy that signs users in.",
 )
-@setting(
-    "--write-key",
-    callback=_key,
-    metavar="KEY",
-    help="Take fixes and records from those who have this key. Better set in the environment.",
-)
+@_secret("--write-key", callback=_key, help="Take fixes and records from those who have this key.")
 @setting(
     "--keep-gaps",
     is_flag=True,
     help="Keep the masked root message of each paste that got no fix, for `whyerr gaps`.",
 )
-@setting("--allowed-host", multiple=True, metavar="NAME", help="A proxy's public name. Repeatable.")
-@setting(
-    "--cors-origin",
-    multiple=True,
-    metavar="ORIGIN",
-    help="A site whose pages may call the API. Repeatable.",
-)
-@setting(
+@_repeatable("--allowed-host", metavar="NAME", help="A proxy's public name.")
+@_repeatable("--cors-origin", metavar="ORIGIN", help="A site whose pages may call the API.")
+@_with_default(
     "--max-waiting",
     type=click.IntRange(1),
-    default=_DEFAULT.max_waiting,
-    show_default=True,
-    help="Questions in each worker's hand before further ones get 503.",
+    help="Questions that each worker holds before further ones get 503.",
 )
-@setting(
+@_with_default(
     "--workers",
     type=click.IntRange(1, 64),
-    default=_DEFAULT.workers,
-    show_default=True,
     metavar="N",
     help="Processes that answer. Each uses about one core.",
 )
-@setting(
+@_with_default(
     "--client-timeout",
     type=click.FloatRange(0.1, 3600),
-    default=_DEFAULT.client_timeout,
-    show_default=True,
     metavar="SECONDS",
     help="How long a client may stall while it sends or reads.",
 )
-@setting(
+@_secret(
     "--slack-signing-secret",
     also="SLACK_SIGNING_SECRET",
     metavar="SECRET",
-    help="Serve Slack at /slack/events. Better set in the environment.",
+    help="Serve Slack at /slack/events.",
 )
-@setting(
-    "--slack-app-token",
-    also="SLACK_APP_TOKEN",
-    metavar="TOKEN",
-    help="Serve Slack in Socket Mode. Better set in the environment.",
+@_secret(
+    "--slack-app-token", also="SLACK_APP_TOKEN", metavar="TOKEN", help="Serve Slack in Socket Mode."
 )
-@setting(
-    "--slack-workspace", multiple=True, metavar="ID", help="Answer only this workspace. Repeatable."
-)
-@setting(
-    "--slack-repo",
-    multiple=True,
-    metavar="OWNER/NAME",
-    help="Show Slack only this project. Repeatable.",
-)
-@setting(
+@_repeatable("--slack-workspace", metavar="ID", help="Answer only this workspace.")
+@_repeatable("--slack-repo", metavar="OWNER/NAME", help="Show Slack only this project.")
+@_repeatable(
     "--slack-writer",
-    multiple=True,
     metavar="USER_ID",
-    help="Take fixes from this Slack user, or with * from everyone. Repeatable.",
+    help="Take fixes from this Slack user, or with * from everyone.",
 )
-@setting(
+@_secret(
     "--slack-bot-token",
     also="SLACK_BOT_TOKEN",
     metavar="TOKEN",
-    help="To read attached files, and open the form for a fix. Better set in the environment.",
+    help="To read attached files, and open the form for a fix.",
 )
-@setting(
-    "--slack-response-host",
-    multiple=True,
-    default=_DEFAULT.slack_response_host,
-    show_default=True,
-    metavar="HOST",
-    help="Where a response_url may point. Repeatable.",
-)
-@setting(
+@_repeatable("--slack-response-host", metavar="HOST", help="Where a response_url may point.")
+@_repeatable(
     "--slack-file-host",
-    multiple=True,
-    default=_DEFAULT.slack_file_host,
-    show_default=True,
     metavar="HOST",
-    help="Where attached files may be fetched from, with the bot token. Repeatable.",
+    help="Where attached files may be fetched from, with the bot token.",
 )
-@setting(
-    "--slack-api-url",
-    default=_DEFAULT.slack_api_url,
-    show_default=True,
-    metavar="URL",
-    help="Slack's API, for Socket Mode and the form for a fix.",
+@_with_default(
+    "--slack-api-url", metavar="URL", help="Slack's API, for Socket Mode and the form for a fix."
 )
 @setting(
     "--llm-url",
@@ -173,7 +149,7 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
     help="An OpenAI-compatible server, up to /v1, to word chat answers. Questions are sent to it.",
 )
 @setting("--llm-model", metavar="NAME", help="The model on that server.")
-@setting("--llm-key", metavar="KEY", help="Its API key. Better set in the environment.")
+@_secret("--llm-key", help="Its API key.")
 @setting(
     "--llm-guess",
     is_flag=True,
@@ -182,11 +158,9 @@ def _key(_context: click.Context, _option: click.Parameter, text: str | None) ->
 @setting(
     "--no-llm-reword", is_flag=True, help="Use that model for guesses only, not to word answers."
 )
-@setting(
+@_with_default(
     "--llm-timeout",
     type=click.FloatRange(0, min_open=True),
-    default=_DEFAULT.llm_timeout,
-    show_default=True,
     metavar="SECONDS",
     help="After this, the quoted answer is given.",
 )
@@ -209,35 +183,78 @@ def serve(
     _check(settings, read_only, paths)
     _check_is_guarded(settings, no_auth)
     listener = _bind(settings)
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    address = f"http://{host}:{listener.getsockname()[1]}"
-    # Made here, so that every worker takes it, and a new one too.
+    # A write key for whoever is at the terminal. Made here, so that every worker has the same.
     needs_key = settings.on_loopback and sys.stderr.isatty() and not settings.write_key
     own_key = secrets.token_urlsafe(24) if needs_key else None
-    plan = Plan(settings, folder, store, model, read_only, paths, no_handbook, own_key)
 
-    def on_filling() -> None:
-        _say(f"Bringing the cache up to date. Until that is done, {address} replies with 503.")
+    def run_worker(number: int, shared: Shared) -> None:
+        share_among(settings.workers)
+        while number and not shared.state.is_prepared:  # Worker 0 opens the index first.
+            time.sleep(0.02)
+        library = _open(folder, store, model, read_only)
+        if not shared.state.is_prepared:
+            _prepare(library, paths, no_handbook)
+            shared.state.is_prepared = True
 
-    def on_ready(records: int, takes_writes: bool) -> None:
-        link_end = f"/#key={own_key}" if own_key and takes_writes else ""
-        _say(f"Serving {records:,} records at {address}{link_end}")
-        if link_end:
-            _say("The key in this link lets you add fixes, until the server stops.")
+        from api.http.app import create_app
+        from api.http.server import Server
+        from api.runtime.service import Service
 
-    if sys.platform == "win32":  # Its children inherit no socket.
-        from api.cli.worker import serve_alone
+        key = None if library.index.read_only else own_key
+        own_settings = replace(settings, write_key=key or settings.write_key)
+        service = Service(library, own_settings, shared, leads=number == 0)
+        app = create_app(service)
+        service.open()
+        records = service.status()["records"]
 
-        serve_alone(plan, listener, on_ready)
+        def on_ready() -> None:
+            if (started := shared.note_started()) == settings.workers:
+                _announce(settings.host, listener.getsockname()[1], records, key)
+            elif started > settings.workers:
+                log.info("A new worker is answering.")
+
+        gc.freeze()  # Else a question now and then waits for a sweep through every imported module.
+        Server(app, settings, on_ready).run([listener])
+
+    if sys.platform == "win32":  # gunicorn needs fork.
+        run_worker(0, Shared())
     else:
-        # The shell's <(command) gives such a path.
-        files = [int(p.name) for p in paths if re.fullmatch(r"/(dev|proc/self)/fd/\d+", str(p))]
-        supervisor = Supervisor(listener, "api.cli.worker", plan, settings.workers, files)
-        supervisor.run(on_filling, on_ready)
+        from api.runtime.workers import run_workers
+
+        run_workers(settings.workers, listener, run_worker)
 
 
-def _say(text: str) -> None:
-    click.echo(text, err=True)
+def _open(folder: str | None, store: str | None, model: str | None, read_only: bool) -> "Library":
+    from whyerr.library import Library, own_index
+
+    path = Path(folder).expanduser() if folder else own_index(store)
+    if path.is_file():
+        raise WhyerrError(f"--index takes a folder, and {path} is a file.")
+    library = Library.open(path, model, read_only=read_only, store=store, progress=progress)
+    if store:
+        library.index.refresh()
+    return library
+
+
+def _prepare(library: "Library", paths: Sequence[Path], no_handbook: bool) -> None:
+    """Add the PATHs, and seed the index if it is still empty."""
+    if paths:
+        from api.cli.ingest import Problems, summary
+
+        try:
+            warn(summary(library.add(*paths, embed=False, on_problem=Problems().report)))
+        except Unavailable as error:
+            warn(f"Warning: the PATHs were not added. {error}")
+    library.prepare(handbook=not no_handbook)
+    if not no_handbook and not library.reader.has_handbook:
+        warn(HANDBOOK_HINT)
+
+
+def _announce(host: str, port: int, records: int, key: str | None) -> None:
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    click.echo(f"Serving {records:,} records at {address}{f'/#key={key}' if key else ''}", err=True)
+    if key:
+        click.echo("The key in this link lets you add fixes, until the server stops.", err=True)
 
 
 def _check(settings: Settings, read_only: bool, paths: tuple[Path, ...]) -> None:
@@ -266,12 +283,9 @@ def _check_is_guarded(settings: Settings, no_auth: bool) -> None:
 
 
 def _bind(settings: Settings) -> socket.socket:
-    """Early, so that a port in use is reported before any long work."""
-    listener = socket.socket(
-        socket.AF_INET6 if ":" in settings.host else socket.AF_INET,
-        socket.SOCK_STREAM,
-        socket.IPPROTO_TCP,
-    )
+    """Bind before any long work, so that a port in use is reported at once."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((settings.host, settings.port))
@@ -292,15 +306,13 @@ def mcp(
     allow_fixes: bool, no_handbook: bool, folder: Path, store: str | None, model: str | None
 ) -> None:
     """Serve coding agents over MCP, on standard input and output."""
-    from api.cli.terminal import progress
-    from api.cli.worker import prepare
     from api.mcp.server import create_mcp_server
     from api.runtime.service import Service
     from whyerr.access import agent_access
     from whyerr.library import Library
 
     library = Library.open(folder, model, store=store, progress=progress)
-    prepare(library, (), no_handbook)
+    _prepare(library, (), no_handbook)
     service = Service(library, Settings())
     service.open()
     service.start()

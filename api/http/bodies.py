@@ -1,4 +1,4 @@
-"""Reading a request's body, within limits on its size, its pace, its parts, and all bodies' sum."""
+"""Read a request's body, within the limits that docs/operations.md lists."""
 
 import asyncio
 import json
@@ -12,13 +12,13 @@ from starlette.types import Receive
 from api.http.access import is_open
 
 MAX_BODY_BYTES = 8 * 2**20  # Room for a question of 1 MB in which JSON escapes every character.
-MAX_BYTES_IN_HAND = 64 * 2**20
+MAX_BUFFERED_BYTES = 64 * 2**20
 MAX_PARTS = 10_000  # Counted as JSON objects, so messages and tools' schemas are among them.
 MAX_VALUES = 50_000
-_SMALL = 64 * 2**10  # A body up to this size always has room.
+_SMALL_BYTES = 64 * 2**10  # A body up to this size is not counted as buffered.
 _SLACK, _SLACK_BYTES = "/slack/events", 2 * 2**20
 _RECORDS, _RECORDS_SCALE = "/api/records", 4  # A thousand full records have more values.
-_WHOLE_BODY = 6  # The time for it, in multiples of the longest silence.
+_BODY_TIMEOUTS = 6  # A whole body may take this many times the client timeout.
 
 
 class Refused(Exception):
@@ -29,25 +29,25 @@ class Refused(Exception):
 class Bodies:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        # Those that need no key are summed apart, so that they can't take the others' room.
-        self._in_hand: Counter[bool] = Counter()
+        # Bodies that need no key have a sum of their own, so that they can't crowd out the rest.
+        self._buffered: Counter[bool] = Counter()
 
     @asynccontextmanager
     async def read(self, path: str, announced: str, receive: Receive) -> AsyncIterator[bytes]:
-        """The body counts as in hand until its request is answered."""
+        """Yield the body, which counts as buffered until the block ends, or raise `Refused`."""
         _check_size(path, int(announced[:20]) if announced.isdecimal() else 0)
         keyless, counted, body = is_open(path), 0, bytearray()
-        deadline = asyncio.get_running_loop().time() + _WHOLE_BODY * self._timeout
+        deadline = asyncio.get_running_loop().time() + _BODY_TIMEOUTS * self._timeout
         try:
             more = True
             while more:  # Counted as it comes, as a chunked body announces no length.
                 piece, more = await self._next(receive, deadline)
                 body += piece
                 _check_size(path, len(body))
-                if len(body) > _SMALL:
-                    self._in_hand[keyless] += len(body) - counted
+                if len(body) > _SMALL_BYTES:
+                    self._buffered[keyless] += len(body) - counted
                     counted = len(body)
-                    if self._in_hand[keyless] > MAX_BYTES_IN_HAND:
+                    if self._buffered[keyless] > MAX_BUFFERED_BYTES:
                         why = "Too many large requests are in hand. Try again in a few seconds."
                         raise Refused(503, why, {"Retry-After": "5"})
             whole = bytes(body)
@@ -56,9 +56,10 @@ class Bodies:
                 await _check_parts(whole, _RECORDS_SCALE if path == _RECORDS else 1)
             yield whole
         finally:
-            self._in_hand[keyless] -= counted
+            self._buffered[keyless] -= counted
 
     async def _next(self, receive: Receive, deadline: float) -> tuple[bytes, bool]:
+        """Return the next piece of the body, and whether more follow."""
         now = asyncio.get_running_loop().time()
         try:
             async with asyncio.timeout_at(min(deadline, now + self._timeout)):
@@ -66,7 +67,7 @@ class Bodies:
         except TimeoutError:
             why = (
                 f"The request's body stalled for {self._timeout:g} seconds, or took over "
-                f"{_WHOLE_BODY * self._timeout:g}. Send it again."
+                f"{_BODY_TIMEOUTS * self._timeout:g}. Send it again."
             )
             raise Refused(408, why, {"Connection": "close"}) from None
         if message["type"] == "http.disconnect":
@@ -75,7 +76,7 @@ class Bodies:
 
 
 def _check_size(path: str, size: int) -> None:
-    if size > _SMALL and path != _SLACK and is_open(path):
+    if size > _SMALL_BYTES and path != _SLACK and is_open(path):
         raise Refused(413, "This route takes no body. /docs lists those that do.")
     if size > (limit := _SLACK_BYTES if path == _SLACK else MAX_BODY_BYTES):
         why = f"The request is over the limit of {limit // 2**20} MB. Send less of the log."
@@ -92,7 +93,7 @@ async def _check_parts(body: bytes, scale: int) -> None:
 
 
 def has_too_many_parts(body: bytes, scale: int = 1) -> bool:
-    """Without parsing it, which takes a hundred times the memory of a body in tiny parts."""
+    """Count JSON objects and values without parsing, which can take 100 times the memory."""
 
     def has_too_many_marks(text: bytes) -> bool:
         values = text.count(b",") + text.count(b"[")

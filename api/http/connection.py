@@ -1,9 +1,11 @@
-"""Limits on one connection, below the level of a request: its headers, its silence, its replies."""
+"""The limits on a connection that docs/operations.md lists, none of which uvicorn has.
+
+This overrides methods that are private to uvicorn, so pyproject.toml pins it.
+"""
 
 import asyncio
 import json
 import time
-from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -21,28 +23,21 @@ _HEAD_TOO_LARGE = (
 
 
 class BoundedConnection(HttpToolsProtocol):
-    """uvicorn itself only closes a connection that stays silent after a reply."""
-
-    def __init__(
-        self, *arguments: Any, timeout: float, on_count: Callable[[int], None], **named: Any
-    ) -> None:
-        """`on_count` is told how many connections the server has, whenever that changes."""
+    def __init__(self, *arguments: Any, timeout: float, **named: Any) -> None:
         super().__init__(*arguments, **named)
-        self._on_count = on_count
-        self._timeout, self._made = timeout, time.monotonic()
+        self._timeout, self._opened = timeout, time.monotonic()
         self._unanswered: list[RequestResponseCycle] = []
-        self._waiting_since: float | None = self._made  # For the end of some headers.
+        self._waiting_since: float | None = self._opened  # For the end of some headers.
         self._in_head = False
         self._head_bytes = self._chunks = 0
-        self._unsent = 0  # Of the replies, at the last look.
+        self._unsent = 0  # Bytes of replies, at the last check.
         self._refusal: tuple[int, str] | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._timer = self.loop.call_later(self._timeout, self._look)
+        self._timer = self.loop.call_later(self._timeout, self._check_timeouts)
         if len(self.connections) > MAX_CONNECTIONS:
-            self._make_room()
-        self._on_count(len(self.connections))
+            self._close_oldest_idle()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
@@ -51,10 +46,9 @@ class BoundedConnection(HttpToolsProtocol):
             cycle.disconnected = True
             cycle.message_event.set()
         super().connection_lost(exc)
-        self._on_count(len(self.connections))
 
     def data_received(self, data: bytes) -> None:
-        # With no request in hand, this begins one, or is the rest of a body that was refused.
+        # With no request in progress, this begins one, or is the rest of a body that was refused.
         if not self._unanswered and self._waiting_since is None:
             self._waiting_since = time.monotonic()
         self._head_bytes += len(data)
@@ -67,9 +61,9 @@ class BoundedConnection(HttpToolsProtocol):
             self._refuse(431, _HEAD_TOO_LARGE)
 
     def _parse(self, data: bytes) -> None:
-        """The parser takes an offer to upgrade for accepted, and skips the request's body.
+        """Feed the parser, and parse a request that offers `Upgrade: h2c` again without the offer.
 
-        Java and `curl --http2` make one. It may be ignored, so the request is read again without.
+        Java and `curl --http2` make one. httptools takes it for accepted, and skips the body.
         """
         while True:
             try:
@@ -122,7 +116,7 @@ class BoundedConnection(HttpToolsProtocol):
         super().on_response_complete()
 
     def _stop_parsing(self, status: int, why: str) -> None:
-        """Only an exception stops the parser."""
+        """Note the refusal and raise, as only an exception stops the parser."""
         self._refusal = status, why
         raise ValueError(why)
 
@@ -138,10 +132,11 @@ class BoundedConnection(HttpToolsProtocol):
             cycle.disconnected = True
         self.transport.close()
 
-    def _look(self) -> None:
+    def _check_timeouts(self) -> None:
         now, since = time.monotonic(), self._waiting_since
         left = self._timeout if since is None else since + self._timeout - now
-        self._timer = self.loop.call_later(left if left > 0 else self._timeout, self._look)
+        delay = left if left > 0 else self._timeout
+        self._timer = self.loop.call_later(delay, self._check_timeouts)
         before, self._unsent = self._unsent, self.transport.get_write_buffer_size()
         if self._unsent >= before > 0:
             self.transport.abort()  # `close` would wait for the reply to be read.
@@ -150,10 +145,10 @@ class BoundedConnection(HttpToolsProtocol):
         elif left <= 0:
             self.transport.close()
 
-    def _make_room(self) -> None:
-        """Idle and stalled connections give way, or they could keep every question out."""
+    def _close_oldest_idle(self) -> None:
+        """Close an idle or stalled connection, as those could keep every question out."""
         held = [one for one in self.connections if isinstance(one, BoundedConnection)]
         waiting = [one for one in held if all(cycle.more_body for cycle in one._unanswered)]
-        oldest = min(waiting, key=lambda one: one._made)
+        oldest = min(waiting, key=lambda one: one._opened)
         self.connections.discard(oldest)
         oldest.transport.abort()

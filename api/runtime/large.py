@@ -1,26 +1,28 @@
 """Work on large texts, one at a time, in a process of low priority.
 
 A megabyte of log can take seconds of Python. In a thread, it would hold the interpreter's lock
-against every short question.
+against every short question. A `ProcessPoolExecutor` can't stop the running work of a client that
+has left, nor end its process when idle.
 """
 
-import itertools
 import logging
 import os
 import queue
 import signal
+import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from api.runtime.background import log_failure
-from api.runtime.children import Child, Interrupted, Parent
+from api.runtime.orphans import exit_with_parent
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
 from whyerr.model import Answer, Question
@@ -42,90 +44,73 @@ def call(function: Callable[..., T], arguments: Sequence[Any], _library: Library
     return function(*arguments)
 
 
-class _Job(NamedTuple):
+@dataclass(order=True)
+class _Job:
     due: float
-    number: int
-    work: Callable[[Library], Any] | None  # None ends the lane.
-    future: Future[Any]
+    work: Callable[[Library], Any] = field(compare=False)
+    # It stays pending while the work runs, as a running future can't be cancelled.
+    future: Future[Any] = field(compare=False, default_factory=Future)
 
 
-class LargeLane:
+class LargeProcess:
     def __init__(self, library: Library, on_stage: Callable[[str, float], None]) -> None:
         self._library, self._on_stage = library, on_stage
-        # An encoder that a program gave its index can't be had elsewhere, so a thread must do.
-        self._in_thread = sys.platform == "win32" or bool(
-            library.reader.loaded_encoder(library.reader.model)
-        )
-        self.is_warm = self._in_thread
+        # An encoder that a program gave its index exists only in this process, so a thread must do.
+        self._in_thread = sys.platform == "win32" or self._has_model()
         self._jobs: queue.PriorityQueue[_Job] = queue.PriorityQueue()
-        self._numbers = itertools.count()
-        self._lock = threading.Lock()
-        self._thread: threading.Thread | None = None
-        self._child: Child | None = None
+        self._thread = ThreadPoolExecutor(1, "large")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last_to_reply: subprocess.Popen[bytes] | None = None
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether work would begin without waiting for the process to start."""
+        return self._in_thread or bool(self._last_to_reply and self._last_to_reply.poll() is None)
 
     def submit(self, size: int, work: Callable[[Library], T]) -> Future[T]:
-        """`work` must pickle, and only read. Cancelling the future stops it, even midway."""
-        due = time.monotonic() + size / _CHARACTERS_A_SECOND
-        self._jobs.put(job := _Job(due, next(self._numbers), work, Future()))
-        with self._lock:
-            if not self._thread:
-                self._thread = threading.Thread(target=self._serve, name="large", daemon=True)
-                self._thread.start()
+        """Queue work that pickles and only reads. Cancelling the future stops it, even midway."""
+        self._jobs.put(job := _Job(time.monotonic() + size / _CHARACTERS_A_SECOND, work))
+        self._thread.submit(self._run_next)
         return job.future
 
     def warm_up(self) -> None:
-        if not self._child and self._jobs.empty():
+        """Start the process ahead of its first work."""
+        if self._jobs.empty():
             self.submit(0, bool)
 
     def stop(self) -> None:
-        """Finish the work in hand."""
-        with self._lock:
-            thread, self._thread = self._thread, None
-        if thread:
-            self._jobs.put(_Job(float("inf"), next(self._numbers), None, Future()))
-            thread.join()
+        """Finish the work that is queued, and end the process."""
+        self._thread.shutdown()
+        self._kill()
 
-    def _serve(self) -> None:
-        while True:
+    def _has_model(self) -> bool:
+        return self._library.reader.loaded_encoder(self._library.reader.model) is not None
+
+    def _run_next(self) -> None:
+        if (job := self._jobs.get()).future.cancelled():
+            return
+        with suppress(InvalidStateError):  # It was cancelled meanwhile.
             try:
-                job = self._jobs.get(timeout=_IDLE_SECONDS)
-            except queue.Empty:
-                self._end_child()
-                continue
-            if not job.work:
-                self._end_child()
-                return
-            if not job.future.cancelled():
-                self._finish(job.work, job.future)
-            del job  # It holds a paste.
+                result = job.work(self._library) if self._in_thread else self._run_in_process(job)
+                job.future.set_result(result)
+            except Exception as error:
+                job.future.set_exception(error)
 
-    def _finish(self, work: Callable[[Library], Any], future: Future[Any]) -> None:
-        """The future stays pending while the work runs, as a running one can't be cancelled."""
-        try:
-            result = work(self._library) if self._in_thread else self._in_child(work, future)
-        except Exception as error:
-            if future.set_running_or_notify_cancel():
-                future.set_exception(error)
-        else:
-            if future.set_running_or_notify_cancel():
-                future.set_result(result)
-
-    def _in_child(self, work: Callable[[Library], Any], future: Future[Any]) -> Any:
-        library = self._library
-        for _ in range(2):  # It may have died while it was idle.
-            if not (child := self._child):
-                child = self._child = Child(__name__, stdio=False)
-                child.send(library.index.opener)
-            child.send((work, library.reader.loaded_encoder(library.reader.model) is not None))
+    def _run_in_process(self, job: _Job) -> Any:
+        for _ in range(2):
+            if not self._process or self._process.poll() is not None:
+                self._start()
             try:
-                while not child.link.poll(0.05):
-                    if future.cancelled():
-                        child.interrupt()
-                result, error, stages = child.link.recv()
+                # The opener holds the store's password, which a command line would show to anyone.
+                self._pipe.send((self._library.index.opener, self._has_model(), job.work))
+                while not self._pipe.poll(0.05):
+                    if job.future.cancelled():
+                        return self._kill()
+                result, error, stages = self._pipe.recv()
             except (EOFError, OSError):
-                log.warning("The process for large questions ended (%s).", self._end_child())
+                log.warning("The process for large questions ended (status %s).", self._kill())
                 continue
-            self.is_warm = True
+            self._last_to_reply = self._process
             for stage in stages:
                 self._on_stage(*stage)
             if error:
@@ -136,39 +121,50 @@ class LargeLane:
             "memory. Send the part of the log around the failure."
         )
 
-    def _end_child(self) -> str | None:
-        child, self._child, self.is_warm = self._child, None, self._in_thread
-        return child.end() if child else None
+    def _start(self) -> None:
+        self._pipe, theirs = Pipe()
+        # -P: the user's working directory may hold an `api` module of its own.
+        command = [sys.executable, "-P", "-c", f"from {__name__} import main; main({os.getpid()})"]
+        with theirs:  # In a process group of its own, it is spared the terminal's Ctrl-C.
+            self._process = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, process_group=0
+            )
+
+    def _kill(self) -> int | None:
+        """Kill the process, if there is one, and return its exit status."""
+        if not self._process:
+            return None
+        self._process.kill()
+        return self._process.wait()
 
 
-def main(parent: Parent) -> None:
+def main(parent_pid: int) -> None:
+    """Do the work that comes on standard input, which is a socket, and send back each outcome."""
     os.nice(10)  # Threads that start later inherit it.
-    # systemd tells every process to stop, but this one must see the server's last questions out.
+    exit_with_parent(parent_pid)
+    # systemd tells every process to stop, but this one must finish the server's last questions.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    reopen: Callable[[], Any] = parent.receive()
-    library, stages = None, list[tuple[str, float]]()
-
-    def open_library() -> Library:
-        return Library(reopen(), wait_for_model=False, on_stage=lambda *stage: stages.append(stage))
-
-    while True:
-        work, with_model = parent.receive()
-        result, failure = None, None
-        try:
-            library = library or open_library()
-            library.index.refresh(build=False)
-            if with_model:
-                library.reader.encoder(library.reader.model)
-            with suppress(Interrupted), parent.interruptible():
-                result = work(library)
-        except Exception as error:
-            failure = _to_send(error)
-        parent.send((result, failure, stages))
-        stages.clear()
-        del work, result, failure
+    pipe, library, stages = Connection(0), None, list[tuple[str, float]]()
+    with suppress(EOFError, OSError):  # The parent has ended.
+        while pipe.poll(_IDLE_SECONDS):
+            open_index, has_model, work = pipe.recv()
+            try:
+                library = library or Library(
+                    open_index(), wait_for_model=False, on_stage=lambda *stage: stages.append(stage)
+                )
+                library.index.refresh(build=False)
+                if has_model:
+                    library.reader.encoder(library.reader.model)
+                outcome: tuple[Any, Exception | None] = work(library), None
+            except Exception as error:
+                outcome = None, _to_send(error)
+            pipe.send((*outcome, stages))
+            stages.clear()
+            del work, outcome  # They hold a paste.
 
 
 def _to_send(error: Exception) -> Exception:
+    """Return an exception that is sure to unpickle, and logs no paste."""
     if isinstance(error, ValidationError):
         return error
     if isinstance(error, WhyerrError):

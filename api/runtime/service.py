@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
-from api.runtime.background import BackgroundJobs, rest_after
-from api.runtime.large import LargeLane, answer_with, call
+from api.runtime.background import BackgroundJobs, pause_after
+from api.runtime.large import LargeProcess, answer_with, call
 from api.runtime.metrics import Metrics
 from api.runtime.shared import Shared
 from api.settings import Settings
@@ -23,7 +23,7 @@ from whyerr.model import Answer, Question
 
 T = TypeVar("T")
 LARGE = 32_000  # Characters. Up to this many take a tenth of a second at worst.
-_NOT_WORTH_A_START = 4 * LARGE  # Answered sooner than the process for large ones could start.
+_LARGE_WHEN_COLD = 4 * LARGE  # Less is answered sooner than the large-text process could start.
 
 
 class Overloaded(WhyerrError):
@@ -40,18 +40,18 @@ class Service:
         *,
         leads: bool = True,
     ) -> None:
-        """A server's workers have one each, with what is `shared`. One of them `leads`."""
+        """Each worker of a server has one. Only the one that `leads` embeds and syncs."""
         self.settings, self.leads = settings, leads
         self.shared = shared or Shared()
-        self.metrics = Metrics(self.shared)
+        self.metrics = Metrics(settings.workers, self._gauges)
         self.library = library = Library(
             library.index, wait_for_model=False, on_stage=self.metrics.observe_stage
         )
         # Ranking is mostly Python: a few threads keep the cores busy, and more only contend.
-        self._workers = ThreadPoolExecutor(min(4, max(2, usable_cores())), "ask")
-        self._room = threading.Semaphore(settings.max_waiting)
-        self._large = LargeLane(self.library, self.metrics.observe_stage)
-        self._large_room = threading.Semaphore(max(1, settings.max_waiting // 4))
+        self._threads = ThreadPoolExecutor(min(4, max(2, usable_cores())), "ask")
+        self._slots = threading.Semaphore(settings.max_waiting)
+        self._large = LargeProcess(self.library, self.metrics.observe_stage)
+        self._large_slots = threading.Semaphore(max(1, settings.max_waiting // 4))
         self._writes_seen = 0
         # Waiting for a language model takes neither a worker nor another question's room.
         self.llm = LanguageModel(
@@ -59,18 +59,13 @@ class Service:
         )
         self._guessers = ThreadPoolExecutor(settings.max_waiting, "guess")
         self._guess_room = threading.Semaphore(settings.max_waiting)
-        self._jobs = BackgroundJobs(library, settings)
+        self._jobs = BackgroundJobs(library, settings, is_primary=leads)
         self._counted: tuple[int, float, tuple[int, int]] = (-1, 0.0, (0, 0))
-        self.metrics.records.set_function(lambda: self.status()["records"])
-        self.metrics.backlog.set_function(lambda: (s := self.status())["records"] - s["embedded"])
-        self.metrics.last_sync.set_function(lambda: library.reader.setting("last_good_sync"))
-        self.metrics.lag.set_function(lambda: library.index.store_lag or 0)
-        self.metrics.ahead.set_function(lambda: library.index.is_ahead_of_store)
 
     def submit(
         self, question: Question, allowed_repos: Sequence[str] = (), **options: Any
     ) -> Future[Answer]:
-        """`options` are those of `Library.answer`. Cancelling the future drops the work."""
+        """Queue a question, with `Library.answer`'s options. Cancelling the future drops it."""
         turns = (turn.content for turn in question.history or () if turn.role == "user")
         size = len(question.question) + sum(map(len, turns))
         outcome: Future[Answer] = Future()
@@ -83,7 +78,7 @@ class Service:
         def finish(work: Future[Answer]) -> None:
             with suppress(InvalidStateError):  # It was cancelled.
                 try:
-                    outcome.set_result(self._noted(question, work.result()))
+                    outcome.set_result(self._record(question, work.result()))
                 except Exception as error:
                     outcome.set_exception(error)
 
@@ -98,32 +93,32 @@ class Service:
         return await asyncio.wrap_future(self.submit(question))
 
     async def compute(self, size: int, function: Callable[..., T], *arguments: Any) -> T:
-        """Other work on a text of this `size`. A large one takes its turn as a question does."""
+        """Call a function on a text of this `size`. A large one is queued as a question is."""
         if size <= LARGE:
             return await asyncio.to_thread(function, *arguments)
         work = functools.partial(call, function, arguments)
         return await asyncio.wrap_future(self._start(size, work))
 
     def _start(self, size: int, work: Callable[[Library], T]) -> Future[T]:
-        is_large = size > (LARGE if self._large.is_warm else _NOT_WORTH_A_START)
-        taken: list[threading.Semaphore] = []
-        for room in [self._room, self._large_room] if size > LARGE else [self._room]:
-            if not room.acquire(blocking=False):
-                _release(taken)
-                raise Overloaded
-            taken.append(room)
-        if is_large:
-            future = self._large.submit(size, work)
-        else:
-            future = self._workers.submit(self._up_to_date, work)
-            if size > LARGE:
-                future.add_done_callback(lambda _: self._large.warm_up())
-        future.add_done_callback(lambda _: _release(taken))
+        """Queue the work, or raise `Overloaded` past `--max-waiting`."""
+        with ExitStack() as taken:
+            for slots in [self._slots, self._large_slots] if size > LARGE else [self._slots]:
+                if not slots.acquire(blocking=False):
+                    raise Overloaded
+                taken.callback(slots.release)
+            if size > (LARGE if self._large.is_warm else _LARGE_WHEN_COLD):
+                future = self._large.submit(size, work)
+            else:
+                future = self._threads.submit(self._refresh_and_run, work)
+                if size > LARGE:
+                    future.add_done_callback(lambda _: self._large.warm_up())
+            release = taken.pop_all().close
+        future.add_done_callback(lambda _: release())
         return future
 
-    def _up_to_date(self, work: Callable[[Library], T]) -> T:
-        """Who has just saved a fix must find it, even if another worker took it."""
-        if (writes := self.shared.others_writes()) != self._writes_seen:
+    def _refresh_and_run(self, work: Callable[[Library], T]) -> T:
+        # Whoever has just saved a fix must find it, even if another worker saved it.
+        if (writes := self.shared.state.writes) != self._writes_seen:
             self.library.index.refresh(build=False)
             self._writes_seen = writes
         return work(self.library)
@@ -150,14 +145,26 @@ class Service:
                     answer = again(likely_message=guess)
         return answer
 
-    def _noted(self, question: Question, answer: Answer) -> Answer:
+    def _record(self, question: Question, answer: Answer) -> Answer:
+        """Count the answer in the metrics and the gaps, and return it."""
         self.metrics.count_verdict(answer.verdict)
         if self.settings.keep_gaps:  # Its start is enough to tell a paste from plain words.
             start = question.model_copy(update={"question": question.question[:LARGE]})
             self.library.note_gaps(start, answer)
         return answer
 
+    def _gauges(self) -> dict[str, float]:
+        status = self.status()
+        return {
+            "records": status["records"],
+            "embedding_backlog": status["records"] - status["embedded"],
+            "last_good_sync_timestamp_seconds": self.library.reader.setting("last_good_sync") or 0,
+            "store_lag_seconds": status.get("storeLagSeconds", 0),
+            "ahead_of_store": status.get("aheadOfStore", 0),
+        }
+
     def status(self) -> dict[str, Any]:
+        """Return what /healthz shows."""
         return self.library.index.read(self._status)
 
     def _status(self) -> dict[str, Any]:
@@ -165,7 +172,7 @@ class Service:
         serial, until, (records, embedded) = self._counted
         if serial != snapshot.serial and (started := time.monotonic()) > until:
             records, embedded = self.library.reader.lookup.counts()
-            until = time.monotonic() + rest_after(started)
+            until = time.monotonic() + pause_after(started)
             self._counted = (snapshot.serial, until, (records, embedded))
         facts: dict[str, Any] = {
             "records": records,
@@ -185,16 +192,11 @@ class Service:
         self._jobs.open()
 
     def start(self) -> None:
-        self._jobs.start(leads=self.leads)
+        self._jobs.start()
 
     def stop(self) -> None:
-        """Finish the questions in hand."""
+        """Finish the questions that are queued, and stop the background jobs."""
         self._guessers.shutdown()
-        self._workers.shutdown()
+        self._threads.shutdown()
         self._large.stop()
         self._jobs.stop()
-
-
-def _release(rooms: list[threading.Semaphore]) -> None:
-    for room in rooms:
-        room.release()

@@ -48,7 +48,7 @@ def running(tmp_path_factory):
     )
     settings = Settings(api_key="k", write_key="w", client_timeout=0.4)
     service, ready = Service(library, settings), threading.Event()
-    server = Server(create_app(service), settings, service.shared, on_ready=ready.set)
+    server = Server(create_app(service), settings, on_ready=ready.set)
     listener = socket.create_server(("127.0.0.1", 0))
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
@@ -135,8 +135,8 @@ def test_idle_connections_give_way_to_a_question(running, monkeypatch):
     assert len(running.server.server_state.connections) <= 5
 
 
-def test_bodies_in_hand_are_limited_together_and_small_ones_pass(running, monkeypatch):
-    monkeypatch.setattr("api.http.bodies.MAX_BYTES_IN_HAND", 300_000)
+def test_buffered_bodies_are_limited_together_and_small_ones_pass(running, monkeypatch):
+    monkeypatch.setattr("api.http.bodies.MAX_BUFFERED_BYTES", 300_000)
     large = {"question": "kiln 3 overheated badly", "padding": " " * 200_000}
     stalled = running.raw(f"{ASK}Content-Length: 900000\r\n\r\n" + " " * 200_000)
 
