@@ -25,7 +25,6 @@ from api.runtime.background import log_failure
 from api.runtime.orphans import exit_with_parent
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
-from whyerr.model import Answer, Question
 
 T = TypeVar("T")
 _IDLE_SECONDS = 1800  # The process then ends, and gives its memory back.
@@ -33,14 +32,8 @@ _CHARACTERS_A_SECOND = 50_000  # A smaller text overtakes one that came this muc
 log = logging.getLogger("whyerr")
 
 
-# The kinds of work. They are here, so that the process need import little to unpickle them.
-def answer_with(
-    question: Question, allowed_repos: Sequence[str], options: dict[str, Any], library: Library
-) -> Answer:
-    return library.answer(question, allowed_repos, **options)
-
-
 def call(function: Callable[..., T], arguments: Sequence[Any], _library: Library) -> T:
+    """Do work that needs no library. It is here so that unpickling it imports little."""
     return function(*arguments)
 
 

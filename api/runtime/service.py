@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from operator import methodcaller
 from typing import Any, TypeVar
 
 from api.runtime.background import BackgroundJobs, pause_after
-from api.runtime.large import LargeProcess, answer_with, call
+from api.runtime.large import LargeProcess, call
 from api.runtime.metrics import Metrics
 from api.runtime.shared import Shared
 from api.settings import Settings
@@ -71,7 +72,7 @@ class Service:
         outcome: Future[Answer] = Future()
 
         def start(asked: Question) -> Future[Answer]:
-            work = self._start(size, functools.partial(answer_with, asked, allowed_repos, options))
+            work = self._start(size, methodcaller("answer", asked, allowed_repos, **options))
             outcome.add_done_callback(lambda _: work.cancel())
             return work
 
@@ -118,7 +119,7 @@ class Service:
 
     def _refresh_and_run(self, work: Callable[[Library], T]) -> T:
         # Whoever has just saved a fix must find it, even if another worker saved it.
-        if (writes := self.shared.state.writes) != self._writes_seen:
+        if self.settings.workers > 1 and (writes := self.shared.state.writes) != self._writes_seen:
             self.library.index.refresh(build=False)
             self._writes_seen = writes
         return work(self.library)

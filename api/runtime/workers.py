@@ -26,6 +26,7 @@ from whyerr.errors import WhyerrError
 Serve = Callable[[int, Shared], None]
 _RETRY_SECONDS = 2  # After a replacement has failed to start.
 _STOP_SECONDS = 60  # Then a worker is killed. uvicorn gives the requests in flight half of it.
+_HANG_UP = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup.
 log = logging.getLogger("whyerr")
 
 
@@ -45,9 +46,9 @@ def run_workers(count: int, listener: socket.socket, serve: Serve) -> None:
 
 
 class _Arbiter(Arbiter):  # type: ignore[misc]
-    # Other signals keep their usual meaning: SIGHUP, for one, would restart the workers.
-    SIGNALS = (signal.SIGINT, signal.SIGTERM)
-    handle_int = Arbiter.handle_term  # Only a second Ctrl-C drops the requests in flight.
+    # Each stops the server gracefully, unless it is a second Ctrl-C. gunicorn's others are off.
+    SIGNALS = (signal.SIGINT, signal.SIGTERM, *_HANG_UP)
+    handle_int = handle_hup = Arbiter.handle_term
 
 
 class _Application(BaseApplication):  # type: ignore[misc]
@@ -88,8 +89,8 @@ class _Application(BaseApplication):  # type: ignore[misc]
 
 class _Worker(Worker):  # type: ignore[misc]
     def init_signals(self) -> None:
-        """Exit at once on a signal, except while uvicorn runs and handles the first two itself."""
-        for number in (signal.SIGTERM, signal.SIGCHLD):
+        """Exit at once on a signal, but for SIGINT and SIGTERM while uvicorn handles them."""
+        for number in (signal.SIGTERM, signal.SIGCHLD, *_HANG_UP):
             signal.signal(number, signal.SIG_DFL)
         for number in (signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, lambda *_: os._exit(0))

@@ -158,7 +158,7 @@ def test_the_latest_thousand_guesses_are_recalled():
 
 def test_what_one_worker_wrote_the_next_answers_from(index, library):
     shared = Shared()
-    writer, reader = (Service(Library.open(index), Settings(), shared) for _ in range(2))
+    writer, reader = (Service(Library.open(index), Settings(workers=2), shared) for _ in range(2))
     assert not reader.submit(Question(question=PASTE)).result().matches
     writer.library.writer.add([record("kiln {n} overheated badly")], ADDED)
     writer.shared.note_write()
