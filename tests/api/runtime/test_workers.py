@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import statistics
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -52,11 +53,16 @@ def test_workers_are_one_server_that_outlasts_a_copy_over_its_files(index, libra
         def held():
             return [count_connections(worker, port) for worker in (victim, other)]
 
-        for _ in range(64):
-            stack.enter_context(socket.create_connection(("127.0.0.1", port)))
-        until(lambda: sum(held()) == 64)
-        assert min(held()) >= 16
-        stack.close()
+        def smaller_share_of_a_burst():
+            for _ in range(16):
+                stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+            until(lambda: sum(held()) == 16)
+            share = min(held())
+            stack.close()
+            until(lambda: not any(held()))
+            return share
+
+        assert statistics.median(smaller_share_of_a_burst() for _ in range(9)) >= 6
 
         clients = []
         for paused in (victim, other):  # So that each worker gets one.
