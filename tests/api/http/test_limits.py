@@ -135,6 +135,36 @@ def test_idle_connections_give_way_to_a_question(running, monkeypatch):
     assert len(running.server.server_state.connections) <= 5
 
 
+def test_a_question_in_progress_does_not_give_way(running, monkeypatch):
+    asked, go, answer = threading.Event(), threading.Event(), running.service.library.answer
+    monkeypatch.setattr("api.http.connection.MAX_CONNECTIONS", 5)
+    monkeypatch.setattr(
+        running.service.library, "answer", lambda *a: asked.set() or (go.wait(30) and answer(*a))
+    )
+    request = "GET {} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer k\r\n\r\n"
+    question = running.raw(request.format("/api/ask?q=kiln"))
+    try:
+        assert asked.wait(30)
+        rested = [running.raw(request.format("/nope")) for _ in range(10)]
+        reply_until_closed(rested[0])
+    finally:
+        go.set()
+    assert question.recv(12) == b"HTTP/1.1 200"
+
+
+def test_bodies_that_need_no_key_leave_the_others_their_limit(running, monkeypatch):
+    monkeypatch.setattr("api.http.bodies.MAX_BUFFERED_BYTES", 300_000)
+    head = f"{POST.format('/slack/events')}Content-Length: 900000\r\n\r\n"
+    with running.raw(head + " " * 200_000) as stalled:
+
+        def is_full():
+            stalled.sendall(b" ")
+            return running.post("/slack/events", content=" " * 200_000).status_code == 503
+
+        until(is_full)
+        assert running.post("/api/ask", json={"question": "x", "padding": " " * 200_000}).is_success
+
+
 def test_buffered_bodies_are_limited_together_and_small_ones_pass(running, monkeypatch):
     monkeypatch.setattr("api.http.bodies.MAX_BUFFERED_BYTES", 300_000)
     large = {"question": "kiln 3 overheated badly", "padding": " " * 200_000}
