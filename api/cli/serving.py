@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -214,7 +215,7 @@ def serve(
                 log.info("A new worker is answering.")
 
         gc.freeze()  # Else a question now and then waits for a sweep through every imported module.
-        Server(app, settings, on_ready).run([listener])
+        Server(app, settings, on_ready, partial(shared.is_least_loaded, number)).run([listener])
 
     if sys.platform == "win32":  # gunicorn needs fork.
         run_worker(0, Shared())

@@ -11,12 +11,19 @@ from starlette.types import ASGIApp
 from api.http.connection import BoundedConnection
 from api.settings import Settings
 
-_ACCEPT_PAUSE_SECONDS = 0.002
+_POLL_SECONDS, _POLLS = 0.002, 25  # A worker that takes nothing for this long is passed over.
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, settings: Settings, on_ready: Callable[[], None]) -> None:
-        self._shares_socket, self._on_ready = settings.workers > 1, on_ready
+    def __init__(
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        on_ready: Callable[[], None],
+        is_least_loaded: Callable[[int], bool] = lambda _connections: True,
+    ) -> None:
+        self._shares_socket = settings.workers > 1
+        self._on_ready, self._is_least_loaded = on_ready, is_least_loaded
         self._connection = functools.partial(BoundedConnection, timeout=settings.client_timeout)
         config = uvicorn.Config(
             app,
@@ -35,7 +42,7 @@ class Server(uvicorn.Server):
         if sockets and self._shares_socket:
             sockets[0].setblocking(False)
             sockets[0].listen(self.config.backlog)
-            self._accepting = asyncio.create_task(self._accept_slowly(sockets[0]))
+            self._accepting = asyncio.create_task(self._accept_in_turn(sockets[0]))
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -44,20 +51,23 @@ class Server(uvicorn.Server):
             await asyncio.wait([self._accepting])
         await super().shutdown(sockets)
 
-    async def _accept_slowly(self, listener: socket.socket) -> None:
-        """Pause after each connection, so that the other workers get their share of a burst.
+    async def _accept_in_turn(self, listener: socket.socket) -> None:
+        """Accept a connection at a time, and wait while another worker has fewer.
 
-        Else one worker takes them all and keeps them, and `--workers` adds no throughput.
+        Left to the kernel, one worker takes a whole burst, and `--workers` adds no throughput.
         """
         loop = asyncio.get_running_loop()
         protocol = functools.partial(
             self._connection, self.config, self.server_state, self.lifespan.state
         )
         while True:
+            for _ in range(_POLLS):
+                if self._is_least_loaded(len(self.server_state.connections)):
+                    break
+                await asyncio.sleep(_POLL_SECONDS)
             try:
                 connection, _ = await loop.sock_accept(listener)
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 await loop.connect_accepted_socket(protocol, connection)
             except OSError:  # The client has left, or there are too many open files.
-                pass
-            await asyncio.sleep(_ACCEPT_PAUSE_SECONDS)
+                await asyncio.sleep(0.01)

@@ -20,6 +20,7 @@ class _State(Structure):
         ("is_prepared", c_bool),  # Whether the PATHs are added, and an empty index is seeded.
         ("started", c_uint64),  # How many workers have begun to answer, replacements included.
         ("start_error", c_char * _TEXT_BYTES),
+        ("loads", c_uint64 * 64),  # Each worker's connections plus one; 0 while it is down.
         ("writes", c_uint64),
         ("minute_ends", c_double * _RATES),
         ("rates", c_uint64 * _RATES),
@@ -48,6 +49,11 @@ class Shared:
         with self.lock:
             self.state.started += 1
             return int(self.state.started)
+
+    def is_least_loaded(self, worker: int, connections: int) -> bool:
+        """Note a worker's connections, and return whether no other worker has fewer."""
+        self.state.loads[worker] = load = connections + 1
+        return not any(0 < other < load for other in self.state.loads)
 
     def note_write(self) -> None:
         """Have every worker refresh its view of the index before its next answer."""

@@ -66,7 +66,7 @@ class _Application(BaseApplication):  # type: ignore[misc]
             "loglevel": "warning",
             "control_socket_disable": True,
             "pre_fork": self._assign_number,
-            "child_exit": self._exit_if_starting,
+            "child_exit": self._on_worker_exit,
         }
         for name, value in options.items():
             self.cfg.set(name, value)
@@ -78,7 +78,8 @@ class _Application(BaseApplication):  # type: ignore[misc]
         """Give a replacement the dead worker's number, as worker 0 alone embeds and syncs."""
         worker.number = min({*range(self.count)} - {one.number for one in arbiter.WORKERS.values()})
 
-    def _exit_if_starting(self, arbiter: Any, _worker: Any) -> None:
+    def _on_worker_exit(self, arbiter: Any, worker: Any) -> None:
+        self.shared.state.loads[worker.number] = 0
         is_stopping = not arbiter.LISTENERS
         if self.shared.state.started < self.count and not is_stopping:
             arbiter.stop(graceful=False)

@@ -152,34 +152,25 @@ def test_a_question_in_progress_does_not_give_way(running, monkeypatch):
     assert question.recv(12) == b"HTTP/1.1 200"
 
 
-def test_bodies_that_need_no_key_leave_the_others_their_limit(running, monkeypatch):
+@pytest.mark.parametrize("path", ["/api/ask", "/slack/events"])
+def test_buffered_bodies_are_limited_together_and_small_ones_pass(running, monkeypatch, path):
     monkeypatch.setattr("api.http.bodies.MAX_BUFFERED_BYTES", 300_000)
-    head = f"{POST.format('/slack/events')}Content-Length: 900000\r\n\r\n"
-    with running.raw(head + " " * 200_000) as stalled:
+    large = {"question": "sourdough", "padding": " " * 200_000}
 
-        def is_full():
-            stalled.sendall(b" ")
-            return running.post("/slack/events", content=" " * 200_000).status_code == 503
+    def stall_and_be_refused():
+        stalled = running.raw(f"{POST.format(path)}Content-Length: 900000\r\n\r\n{' ' * 200_000}")
+        running.get("/healthz")
+        if (reply := running.post(path, json=large | {"limit": 0})).status_code == 503:
+            return stalled, reply
+        return stalled.close()  # It was read too late, or has timed out.
 
-        until(is_full)
-        assert running.post("/api/ask", json={"question": "x", "padding": " " * 200_000}).is_success
-
-
-def test_buffered_bodies_are_limited_together_and_small_ones_pass(running, monkeypatch):
-    monkeypatch.setattr("api.http.bodies.MAX_BUFFERED_BYTES", 300_000)
-    large = {"question": "kiln 3 overheated badly", "padding": " " * 200_000}
-    stalled = running.raw(f"{ASK}Content-Length: 900000\r\n\r\n" + " " * 200_000)
-
-    def refusal():
-        stalled.sendall(b" ")
-        return (
-            reply := running.post("/api/ask", json=large | {"limit": 0})
-        ).status_code == 503 and reply
-
-    assert until(refusal).headers["retry-after"]
+    stalled, refusal = until(stall_and_be_refused)
+    assert refusal.headers["retry-after"]
+    if path == "/slack/events":  # Bodies that need no key leave the others their limit.
+        assert running.post("/api/ask", json=large).is_success
     assert running.post("/api/ask", json={"question": "sourdough"}).is_success
     stalled.close()
-    until(lambda: running.post("/api/ask", json=large | {"question": "sourdough"}).is_success)
+    until(lambda: running.post(path, json=large).status_code != 503)
 
 
 def test_routes_without_a_key_take_no_large_body(running):
