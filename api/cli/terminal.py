@@ -14,8 +14,6 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
-from api.logs import show_notices as show_notices
-
 if TYPE_CHECKING:
     from whyerr.model import Block
 

@@ -21,6 +21,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from api.logs import show_notices
 from api.runtime.background import log_failure
 from api.runtime.orphans import exit_with_parent
 from whyerr.errors import WhyerrError
@@ -134,6 +135,7 @@ class LargeProcess:
 def main(parent_pid: int) -> None:
     """Do the work that comes on standard input, which is a socket, and send back each outcome."""
     os.nice(10)  # Threads that start later inherit it.
+    show_notices()
     exit_with_parent(parent_pid)
     # systemd tells every process to stop, but this one must finish the server's last questions.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
-from api.http.access import VOTES_PER_MINUTE
 from api.http.app import create_app
 from api.http.server import Server
+from api.rates import VOTES_PER_MINUTE
 from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED

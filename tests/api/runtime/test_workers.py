@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from api.http.access import VOTES_PER_MINUTE
+from api.rates import VOTES_PER_MINUTE
 from api.runtime.service import Service
 from api.runtime.shared import Shared
 from api.settings import Settings
