@@ -1,1 +1,1 @@
-"""A server's processes: the supervisor, its workers, and the one for large questions."""
+"""What runs a server: its workers, the queue of questions and the background jobs."""
