@@ -58,11 +58,11 @@ def rescored(scored: list[Scored], by: Values) -> list[Scored]:
 def decide(gathered: Gathered, weights: Weights) -> Ranking:
     """Do as `rag.search.search` does, on what was gathered. A test checks that the two agree."""
     scored = rescored(gathered.structural, weights.paste)
-    if gathered.paste.is_prose and not scoring.quotes_a_message(scored):
+    if gathered.paste.is_prose and not scoring.has_confident_match(scored):
         return decision.decide_question(rescored(gathered.question, weights.question), weights)
     paste, size = gathered.paste, gathered.case.view.snapshot.size
     if (message := scoring.unmatched_message(scored, paste)) and gathered.reworded:
-        if ranking := decision.decide_early(scored, message, paste, size, weights):
+        if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
             return ranking
         scored = rescored(gathered.reworded, weights.paste)
     return decision.decide_paste(scored, paste, size, weights)

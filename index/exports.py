@@ -2,8 +2,10 @@
 
 from index.provenance import (
     ADDED,
+    DOCUMENT,
     ORIGIN_FIELD,
     SOURCE_FIELD,
+    TABLE,
     TEAM,
     Kind,
     Origin,
@@ -18,7 +20,7 @@ _ORIGINS = {origin.name.lower(): origin for origin in (Origin.SCANNED, Origin.SE
 def for_export(record: Record) -> Record:
     """Return the record with the fields from which `exported_provenance` gives its kind."""
     origin, key = record.provenance.columns
-    if origin in _ORIGINS.values():
+    if origin in _ORIGINS.values() or _is_portable_document(record.provenance):
         return record.model_copy(update={ORIGIN_FIELD: f"{origin.name.lower()}:{key}"})
     if exported_provenance(record).kind is not record.provenance.kind:
         return record.model_copy(update={SOURCE_FIELD: record.source})
@@ -29,7 +31,11 @@ def exported_provenance(record: Record) -> Provenance:
     """Return the provenance that a record has in an export, whyerr's or ErrLookup's."""
     fields = record.model_extra or {}
     origin, _, key = str(fields.get(ORIGIN_FIELD, "")).partition(":")
-    if origin in _ORIGINS:
+    if origin == "added":
+        document = Provenance(stored_kind(Origin.ADDED, key, fields), key)
+        key = key if _is_portable_document(document) else ""
+        kind = document.kind
+    elif origin in _ORIGINS:
         kind = stored_kind(_ORIGINS[origin], key, fields)
     elif SOURCE_FIELD in fields:
         if fields[SOURCE_FIELD] == "team" and record.team_fixes and not record.has_own_advice:
@@ -42,6 +48,13 @@ def exported_provenance(record: Record) -> Provenance:
     if kind is Kind.SCAN and record.has_own_advice:  # A scan writes none, so a person did.
         return ADDED
     return Provenance(kind, key, restored=kind.origin is not Origin.ADDED)
+
+
+def _is_portable_document(provenance: Provenance) -> bool:
+    """Return whether it is a document's whose key, unlike a path, holds on another machine."""
+    kind, key = provenance.kind, provenance.key
+    is_path = key.startswith((DOCUMENT, TABLE))
+    return kind in (Kind.DOCUMENT, Kind.MANUAL) and ":" in key and not is_path
 
 
 def _looks_scanned(record: Record) -> bool:

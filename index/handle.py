@@ -134,7 +134,7 @@ class Index:
 
         A server doesn't let it `build` segments, and calls `update_segments` from another thread.
         """
-        self.follow()
+        self.poll_store()
         self._reopen_if_outdated()
         if (old := self._snapshots.snapshot) and self.store.db.is_abandoned:
             return old
@@ -195,7 +195,7 @@ class Index:
         """The damage found in an index of its own, if any. A damaged cache is refilled instead."""
         return None if self.store_name else self.store.db.damage
 
-    def follow(self) -> None:
+    def poll_store(self) -> None:
         """Take in other nodes' writes before a read, if the store can be reached."""
         self.store.db.poll()
 

@@ -53,12 +53,14 @@ class Engine:
         view, text = self._view(question, allowed_repos), question.question
         about = (question.about or "").strip()
         search_text = cache(lambda turn: search(view, parse(turn), self._weights))
-        thread = conversation.follow(question.history or (), text, search_text, pinned=bool(about))
+        thread = conversation.current_thread(
+            question.history or (), text, search_text, pinned=bool(about)
+        )
         with self._stage("parse"):
             paste = parse(thread.subject)
         with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
             failures = self._search_each(view, paste, extract)
-            at, follow_ups = conversation.open_failure(
+            at, follow_ups = conversation.picked_failure(
                 thread.follow_ups, _failure_to_explain(failures, question.failure), len(failures)
             )
             ranking = failures[at].ranking if failures else search_text(thread.subject)

@@ -15,11 +15,11 @@ def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     size = view.snapshot.size
     scored = scoring.score_paste(structural_candidates(view, paste), paste, size, weights)
     structural = [one.candidate for one in scored]
-    if paste.is_prose and not scoring.quotes_a_message(scored):
+    if paste.is_prose and not scoring.has_confident_match(scored):
         candidates = hybrid.question_candidates(view, paste, structural)
         return decision.decide_question(scoring.score_question(candidates, paste, weights), weights)
     if message := scoring.unmatched_message(scored, paste):
-        if ranking := decision.decide_early(scored, message, paste, size, weights):
+        if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
             return ranking
         candidates = hybrid.with_rewordings(view, message, structural)
         scored = scoring.score_paste(candidates, paste, size, weights)

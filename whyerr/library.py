@@ -66,10 +66,10 @@ def _log_time(step: str, seconds: float) -> None:
 
 
 def log_answer(answer: Answer) -> None:
-    """Log an answer's verdict and candidates. Its texts may quote the paste, and are left out."""
+    """Log an answer's verdict and matches. Its texts may quote the paste, and are left out."""
     log.debug("Verdict %s, failures: %d", answer.verdict, len(answer.failures))
     for one in answer.matches:
-        log.debug("Candidate %s: %.3f, %s, %s", one.id, one.score, one.match_type, one.role)
+        log.debug("Match %s: %.3f, %s, %s", one.id, one.score, one.match_type, one.role)
 
 
 class Library(TeamLibrary):

@@ -24,7 +24,7 @@ class Session:
         progress: ProgressBar,
         warn: Callable[[str], None],
     ) -> None:
-        self.fault: WhyerrError | None = None  # Why the answers go by words alone.
+        self.model_error: WhyerrError | None = None  # Why the answers go by words alone.
         self.needs_handbook = False  # It lacks one, and a question went unanswered.
         self._handbook, self._warn = not no_handbook, warn
         self._library = library = Library.open(
@@ -63,7 +63,7 @@ class Session:
         try:
             answers = ask()
         except WhyerrError as error:
-            if self.fault:
+            if self.model_error:
                 raise
             self._drop_model(error)
             answers = ask()
@@ -71,7 +71,7 @@ class Session:
             self.needs_handbook = not self._library.reader.has_handbook
         return answers
 
-    def _drop_model(self, fault: WhyerrError) -> None:
-        self.fault = fault
+    def _drop_model(self, error: WhyerrError) -> None:
+        self.model_error = error
         self._library = Library(self._library.index, wait_for_model=False)
         self._warn("This answer goes by words alone.")

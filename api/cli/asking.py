@@ -85,8 +85,8 @@ def ask(
             warn(f"\nTo open another failure, ask again with --failure N, from 1 to {found}.")
     if session.needs_handbook:
         warn(HANDBOOK_HINT)
-    if session.fault:
-        raise session.fault
+    if session.model_error:
+        raise session.model_error
 
 
 @click.command()

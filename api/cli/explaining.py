@@ -37,8 +37,8 @@ def explain(
                 parts.append(to_markdown(list(map(masked, blocks))))
         if session.needs_handbook:
             warn(HANDBOOK_HINT)
-        if session.fault:
-            warn(f"whyerr: {session.fault}")
+        if session.model_error:
+            warn(f"whyerr: {session.model_error}")
     if summary:
         try:
             _append(Path(summary), parts)

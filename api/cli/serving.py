@@ -203,7 +203,7 @@ def serve(
 
         key = None if library.index.read_only else own_key
         own_settings = replace(settings, write_key=key or settings.write_key)
-        service = Service(library, own_settings, shared, leads=number == 0)
+        service = Service(library, own_settings, shared, is_primary=number == 0)
         app = create_app(service)
         service.open()
         records = service.status()["records"]

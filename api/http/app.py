@@ -72,7 +72,7 @@ def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.start()
-        if service.leads:
+        if service.is_primary:
             slack.start()
         async with mcp.reading.session_manager.run(), mcp.writing.session_manager.run():
             yield

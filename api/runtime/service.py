@@ -39,10 +39,10 @@ class Service:
         settings: Settings,
         shared: Shared | None = None,
         *,
-        leads: bool = True,
+        is_primary: bool = True,
     ) -> None:
-        """Each worker of a server has one. Only the one that `leads` embeds and syncs."""
-        self.settings, self.leads = settings, leads
+        """Each worker of a server has one. Only the one that `is_primary` embeds and syncs."""
+        self.settings, self.is_primary = settings, is_primary
         self.shared = shared or Shared()
         self.metrics = Metrics(settings.workers, self._gauges)
         self.library = library = Library(
@@ -54,13 +54,13 @@ class Service:
         self._large = LargeProcess(self.library, self.metrics.observe_stage)
         self._large_slots = threading.Semaphore(max(1, settings.max_waiting // 4))
         self._writes_seen = 0
-        # Waiting for a language model takes neither a worker nor another question's room.
+        # Waiting for a language model takes neither a worker nor another question's slot.
         self.llm = LanguageModel(
             settings.llm_url or "", settings.llm_model or "", settings.llm_key, settings.llm_timeout
         )
         self._guessers = ThreadPoolExecutor(settings.max_waiting, "guess")
-        self._guess_room = threading.Semaphore(settings.max_waiting)
-        self._jobs = BackgroundJobs(library, settings, is_primary=leads)
+        self._guess_slots = threading.Semaphore(settings.max_waiting)
+        self._jobs = BackgroundJobs(library, settings, is_primary=is_primary)
         self._counted: tuple[int, float, tuple[int, int]] = (-1, 0.0, (0, 0))
 
     def submit(
@@ -84,9 +84,9 @@ class Service:
                     outcome.set_exception(error)
 
         work = start(question)
-        if self._may_guess(question) and self._guess_room.acquire(blocking=False):
+        if self._may_guess(question) and self._guess_slots.acquire(blocking=False):
             work = self._guessers.submit(self._with_guess, start, question, work)
-            work.add_done_callback(lambda _: self._guess_room.release())
+            work.add_done_callback(lambda _: self._guess_slots.release())
         work.add_done_callback(finish)
         return outcome
 

@@ -15,9 +15,9 @@ from rag.answer.failures import RankedFailure, list_failures
 from rag.answer.markdown import to_markdown
 from rag.answer.matches import Result, plain_match
 from rag.answer.request import Request
-from rag.answer.selection import Selection, choose, find_documentation, select
+from rag.answer.selection import Selection, apply_follow_ups, find_documentation, select
 from rag.answer.spans import span_in
-from rag.answer.writing import Subject, introduction, write
+from rag.answer.writing import LeadingMatch, introduction, write
 from rag.conversation.follow_ups import FollowUp
 from rag.conversation.wording import part_asked_about
 from rag.model import MAX_MATCHES, Answer, Failure, Intent, Verdict
@@ -56,7 +56,7 @@ def _explain_ranked(view: IndexView, paste: Paste, ranking: Ranking, request: Re
         listed = [] if ranking.verdict == "no-match" else ranking.ranked
         turns_away = any(follow_up.kind in ("pick", "wrong") for follow_up in request.follow_ups)
         selection = select(view, listed, MAX_MATCHES if turns_away else request.limit)
-    at, follow_ups = choose(selection, request.follow_ups, request.limit)
+    at, follow_ups = apply_follow_ups(selection, request.follow_ups, request.limit)
     if not selection.results or at is None:
         return "no-match", no_match.write(view, paste, request), []
     return explain(view, paste, ranking, selection, at, replace(request, follow_ups=follow_ups))
@@ -82,7 +82,7 @@ def answer_about(
     results = [Result(plain_match(record), record) for record in records]
     for wrapper in results[1:]:
         wrapper.match.role = "wrapper"
-    draft, subject = Draft(), Subject(results[0], find_documentation(view, records[0], []))
+    draft, subject = Draft(), LeadingMatch(results[0], find_documentation(view, records[0], []))
     write(draft, subject, results, intent, introduction(results[0], verdict), others=True)
     return _finish(view, (verdict, draft, results), intent, [])
 

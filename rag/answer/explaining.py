@@ -7,7 +7,7 @@ from rag.answer.no_match import FOREIGN_HINT, is_foreign
 from rag.answer.replies import SMALL_TALK, reply
 from rag.answer.request import Request
 from rag.answer.selection import Selection, find_documentation
-from rag.answer.writing import Subject, introduction, write
+from rag.answer.writing import LeadingMatch, introduction, write
 from rag.model import Verdict
 from rag.parse import Paste
 from rag.rank.decision import Ranking, verdict_for
@@ -38,7 +38,7 @@ def explain(
     if kind in _IN_FULL:
         if lead := _ONLY_THIS if kind == "wrong" and request.about else _IN_FULL[kind]:
             draft.say("text", lead)
-        subject = Subject(main, documentation, duplicates, offered)
+        subject = LeadingMatch(main, documentation, duplicates, offered)
         if not at:
             subject.place, subject.unknown_cause = selection.place, ranking.unknown_cause
         lead = introduction(main, verdict, number=at + 1, pinned=bool(request.about))

@@ -32,7 +32,7 @@ class Selection:
 
 
 def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
-    """Load the matches. A team's fix or document leads, then the raising project's, a manual's."""
+    """Load the matches, ordered: team fix, team document, raising project, manual, handbook."""
     load = cache(partial(load_result, view))
     results = load_distinct(load, ranked, limit)
     if not results:
@@ -62,7 +62,7 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     return Selection([best, *wrappers, *duplicates, *others], duplicates, place)
 
 
-def choose(
+def apply_follow_ups(
     selection: Selection, follow_ups: Sequence[FollowUp], limit: int
 ) -> tuple[int | None, list[FollowUp]]:
     """Return the index of the match that the follow-ups have chosen, and those made since.

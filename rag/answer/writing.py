@@ -24,7 +24,7 @@ _ORDER: dict[Intent, tuple[str, ...]] = {
 
 
 @dataclass
-class Subject:
+class LeadingMatch:
     """The match that an answer explains, with the other records of the same error."""
 
     main: Result
@@ -46,7 +46,13 @@ def introduction(main: Result, verdict: Verdict, number: int = 0, *, pinned: boo
 
 
 def write(
-    draft: Draft, about: Subject, results: list[Result], intent: Intent, lead: str, *, others: bool
+    draft: Draft,
+    about: LeadingMatch,
+    results: list[Result],
+    intent: Intent,
+    lead: str,
+    *,
+    others: bool,
 ) -> None:
     """Write the full answer. With `others`, it ends with the other likely matches of `results`."""
     main, documentation = about.main, about.documentation
@@ -130,7 +136,7 @@ def _chain(draft: Draft, root: Result, wrappers: list[Result]) -> None:
     _list(draft, "How it reached you", "step", steps)
 
 
-def _explain(draft: Draft, about: Subject, intent: Intent) -> None:
+def _explain(draft: Draft, about: LeadingMatch, intent: Intent) -> None:
     record, place = about.documentation or about.main.record, about.place or about.main
     if about.documentation:
         text = f"The explanation is from another record of the same error, {name_of(record, 120)}."

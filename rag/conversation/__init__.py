@@ -15,7 +15,7 @@ from rag.model import Turn
 from rag.parse import parse
 from rag.rank.decision import Ranking
 
-__all__ = ["follow", "may_follow_up", "new_words", "open_failure"]
+__all__ = ["current_thread", "may_follow_up", "new_words", "picked_failure"]
 
 _MAX_SEARCHED = 20  # Turns. Older ones go by their wording alone.
 _NAMES_A_MATCH = re.compile(r"\b(?:match|candidate|record|result|wrapper)", re.IGNORECASE)
@@ -27,7 +27,9 @@ class Thread:
     follow_ups: tuple[FollowUp, ...] = ()  # The turns since then. The last is the one to answer.
 
 
-def follow(history: Sequence[Turn], text: str, search: Search, *, pinned: bool = False) -> Thread:
+def current_thread(
+    history: Sequence[Turn], text: str, search: Search, *, pinned: bool = False
+) -> Thread:
     """Return the thread that `text` ends. If `pinned` to a record, it may have no subject."""
     turns = [turn.content for turn in history if turn.role == "user" and turn.content.strip()]
     turns.append(text)
@@ -79,7 +81,7 @@ def _with_details(thread: Thread, search: Search) -> Thread:
     return thread
 
 
-def open_failure(
+def picked_failure(
     follow_ups: Sequence[FollowUp], current: int, count: int
 ) -> tuple[int, tuple[FollowUp, ...]]:
     """Return which of a log's failures the follow-ups have picked, and those made since."""

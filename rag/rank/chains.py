@@ -17,11 +17,11 @@ _ERROR_PLACEHOLDER = re.compile(r"%w|\be(?:xc?)?\b|err|exc|cause|reason|trace|\b
 _POINTS_ELSEWHERE = re.compile(r"root cause|(?:see|check|error|logs?)\b[^.\n]{0,40}\babove", re.I)
 
 
-def best_per_span(scored: list[Scored], least: float) -> list[Scored]:
-    """Return the best candidate, and each of probability `least` that matches other words."""
+def best_per_span(scored: list[Scored], min_probability: float) -> list[Scored]:
+    """Return the best candidate, and each likely one that matches another part of the paste."""
     best: list[Scored] = []
     for one in scored:
-        if best and one.probability < least:
+        if best and one.probability < min_probability:
             break
         new, taken = one.candidate, (old.candidate for old in best)
         if not any(new.competes_with(link) or link.competes_with(new) for link in taken):

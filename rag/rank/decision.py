@@ -91,7 +91,7 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
     return Ranking([first, *others], inner)
 
 
-def decide_early(
+def decide_without_hybrid(
     scored: list[Scored], message: Message, paste: Paste, index_size: int, weights: Weights
 ) -> Ranking | None:
     """Return the ranking if it answers this message already, so that no hybrid search is needed."""

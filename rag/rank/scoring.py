@@ -37,7 +37,7 @@ def best_first(rows: Iterable[tuple[Candidate, Values]], weights: Values) -> lis
     return sorted((Scored(c, values, weigh(values, weights)) for c, values in rows), key=order)
 
 
-def quotes_a_message(scored: list[Scored]) -> bool:
+def has_confident_match(scored: list[Scored]) -> bool:
     """Whether a question in plain words holds a record's message, and so ranks as a paste."""
     return bool(scored) and scored[0].probability >= _ACCEPTED
 

@@ -41,7 +41,8 @@ class Candidate:
     relevance: Relevance | None = None
     quoted: bool = field(init=False)  # The traceback quotes the line that raises it.
     has_own_code: bool = field(init=False)  # `code` is its error code, not a word of its message.
-    # Its raising line is quoted, or it fills a clause, which may be the exception's class alone.
+    # Its raising line is quoted, or its template matches a whole clause: the `b` of `a: b: c`.
+    # That clause may be the exception's class alone.
     is_exact: bool = field(init=False)
 
     def __post_init__(self) -> None:

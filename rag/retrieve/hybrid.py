@@ -12,7 +12,7 @@ from rag.retrieve.codes import possible_codes, shared_code
 from rag.retrieve.frames import in_raising_file
 from rag.retrieve.pairing import Text
 from rag.retrieve.relevance import hybrid_search
-from rag.retrieve.structural import best_wording, examine, structural_candidates
+from rag.retrieve.structural import best_wording, build_candidates, structural_candidates
 from rag.retrieve.view import IndexView
 
 # Addresses, paths, hashes and numbers cost the encoder many tokens, and mean nothing to it.
@@ -80,7 +80,9 @@ def with_rewordings(
     also = {*known, *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
     hits = hybrid_search(view, " ".join(plain.split())[:_MESSAGE_START], also, is_question=False)
     wanted = (also | _likeliest([one for one in hits if one[0].number not in known])) - known.keys()
-    new = examine(view, [entry for entry, _ in hits if entry.number in wanted], message, text)
+    new = build_candidates(
+        view, [entry for entry, _ in hits if entry.number in wanted], message, text
+    )
     known |= {candidate.entry.number: candidate for candidate in new}
     measured = {known[entry.number]: r for entry, r in hits if entry.number in known}
     # A message without words of its own says nothing that could have been reworded.

@@ -37,12 +37,12 @@ def _for_message(view: IndexView, message: Message, paste: Paste) -> list[Candid
     else:
         hits = _keep_from(hits, _MIN_SCORE, _ALWAYS_KEPT // 2)
     hits |= view.snapshot.by_code(possible_codes(text.text), view.filter)
-    candidates = examine(view, view.lookup.entries(hits), message, text)
+    candidates = build_candidates(view, view.lookup.entries(hits), message, text)
     # Between copies of a message, a frame tells more than their punctuation does.
     located = {c.entry.family for c in candidates if c.frame}
     candidates = [c for c in candidates if c.frame or c.code or c.entry.family not in located]
     if not any(candidate.quoted for candidate in candidates):
-        candidates += examine(view, raised_by_last_frame(view, message), message, text)
+        candidates += build_candidates(view, raised_by_last_frame(view, message), message, text)
     return candidates
 
 
@@ -50,7 +50,9 @@ def _keep_from(hits: Hits, least: float, always: int = 0) -> Hits:
     return {n: s for rank, (n, s) in enumerate(hits.items()) if rank < always or s >= least}
 
 
-def examine(view: IndexView, entries: list[Entry], message: Message, text: Text) -> list[Candidate]:
+def build_candidates(
+    view: IndexView, entries: list[Entry], message: Message, text: Text
+) -> list[Candidate]:
     """Return the entries as candidates, each with its alignment, shared code and frame match."""
     if not entries:
         return []

@@ -43,7 +43,7 @@ class TeamLibrary:
         self._gaps = GapCounter(index)
 
     def record(self, id: str, *, access: Access = OWNER) -> Record | None:
-        self.index.follow()
+        self.index.poll_store()
         record = self.reader.record(id)
         return record if record and access.sees(record.repo) else None
 
@@ -160,7 +160,7 @@ class TeamLibrary:
             raise NotFound(_NO_SUCH_FIX)
 
     def votes(self, record_id: str) -> Votes:
-        self.index.follow()
+        self.index.poll_store()
         record = self._existing(record_id)
         counts = {t.fix_id: Count(*t[2:]) for t in self.writer.team.tallies(record.id)}
         own = counts.get("", Count())
@@ -169,7 +169,7 @@ class TeamLibrary:
 
     def failing_fixes(self) -> list[FailingFix]:
         """Return the fixes that most voters say didn't help, the worst first."""
-        self.index.follow()
+        self.index.poll_store()
         failing = [
             FailingFix(fix.id, record.id, record.error_message, fix.text, fix.author, *tally[2:])
             for tally in self.writer.team.tallies_of_fixes()

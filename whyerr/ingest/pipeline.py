@@ -1,6 +1,7 @@
 """The one loop that every source goes through: read, compare, write and prune."""
 
 import logging
+from collections.abc import Generator
 from contextlib import closing
 from functools import cache
 from itertools import chain
@@ -9,7 +10,7 @@ from index.provenance import Origin, Provenance
 from index.successors import Successors
 from index.writer import Changes
 from whyerr.ingest.moves import follow_moves
-from whyerr.ingest.source import Batch, Run, Source
+from whyerr.ingest.source import Batch, Missing, Run, Source
 
 log = logging.getLogger("whyerr")
 
@@ -36,7 +37,16 @@ def ingest(source: Source, run: Run) -> Changes:
                 renamed.cache_clear()
         return writer.replace(records, provenance)
 
-    with closing(source.read(run)) as steps:
+    def read() -> Generator[Batch | Missing, None, None]:
+        yield from source.read(run)
+
+    with closing(read()) as steps:  # After an error, this rolls the source's transaction back.
         for step in steps:
-            run.changes += write(step) if isinstance(step, Batch) else follow_moves(writer, step)
+            if isinstance(step, Missing):
+                run.changes += follow_moves(writer, step)
+                continue
+            with writer.transaction():
+                run.changes += write(step)
+                if step.version:
+                    run.save_version(step)
     return run.changes

@@ -1,11 +1,16 @@
-"""What a source of records is. To add one, write a class with a `read` method."""
+"""What a source of records is. To add one, write a class with a `read` method.
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+tests/whyerr/ingest/test_pipeline.py has an example.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from index.provenance import Provenance
+import xxhash
+
+from index.provenance import Origin, Provenance
 from index.reader import Reader
 from index.record import Record
 from index.writer import Changes, Writer
@@ -18,13 +23,21 @@ OnProgress = Callable[[int, int], None]  # Given how much is done, and the total
 class Batch:
     """The records of one document, package or repository, which `provenance.key` names.
 
-    A `complete` batch is all that its key has, so the key's other records are pruned. To delete a
-    key, yield an empty batch for it, after the new ones: fixes then follow a renamed document.
+    A team's own documents are `Kind.DOCUMENT`, under a key such as "wiki:Billing". A `complete`
+    batch is all that its key has, so the key's other records are pruned. To delete a key, yield an
+    empty batch for it, after all others: fixes then follow a renamed document.
     """
 
     provenance: Provenance
     records: Sequence[Record]
     complete: bool = True
+    version: str | None = None  # Such as the time of its last edit, for `Run.is_current`.
+
+    def __post_init__(self) -> None:
+        # Records that were added one by one have a key without a colon, and must not be pruned.
+        key, origin = self.provenance.key, self.provenance.kind.origin
+        if self.complete and not (":" in key if origin is Origin.ADDED else key):
+            raise ValueError(f'A complete batch needs a key such as "wiki:Billing", not "{key}".')
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,7 @@ class Missing:
     candidates: Sequence[Provenance]
 
 
-Steps = Generator[Batch | Missing, None, None]
+Steps = Iterable[Batch | Missing]
 
 
 @dataclass
@@ -50,6 +63,23 @@ class Run:
     on_problem: OnProblem
     on_progress: OnProgress
     changes: Changes = field(default_factory=Changes)  # So far.
+
+    def keys(self, prefix: str) -> list[str]:
+        """Return the stored keys that start so."""
+        return [key for one in Origin for key in self.writer.keys(one) if key.startswith(prefix)]
+
+    def is_current(self, provenance: Provenance, version: str) -> bool:
+        """Return whether a batch of this version was stored, and its records haven't changed."""
+        saved = self.reader.setting(f"version:{provenance.key}")
+        return bool(saved == [version, self._digest(provenance)])
+
+    def save_version(self, batch: Batch) -> None:
+        state = [batch.version, self._digest(batch.provenance)]
+        self.writer.set_setting(f"version:{batch.provenance.key}", state)
+
+    def _digest(self, provenance: Provenance) -> str:
+        texts = sorted(record.to_json() for record in self.writer.records_from(provenance))
+        return xxhash.xxh3_64_hexdigest("".join(texts).encode())
 
 
 class Source(Protocol):

@@ -43,7 +43,7 @@ def test_ask_logs_its_stages_and_candidates_and_answers_the_same(kilns):
     assert (done.stdout, quiet.stderr) == (quiet.stdout, "")
     for told in (r"whyerr \d", re.escape(str(index)), "Model ", r"Stage rank took \d+ ms"):
         assert len(re.findall(told, done.stderr)) == 1, told
-    assert re.search(r"Candidate (\w+): 0\.\d{3}", done.stderr)[1] in done.stdout
+    assert re.search(r"Match (\w+): 0\.\d{3}", done.stderr)[1] in done.stdout
     assert not PRIVATE.search(done.stderr)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from index.provenance import Kind, Origin, Provenance
-from tests.support import both_stores
-from whyerr import WhyerrError
+from index.provenance import Kind, Provenance
+from tests.support import WordEncoder, both_stores
+from whyerr import Library, WhyerrError
 from whyerr.ingest.formats.documents import read_document
 from whyerr.ingest.formats.documents.records import section_fields
 from whyerr.ingest.source import Batch
@@ -12,16 +12,23 @@ from whyerr.ingest.validation import Problem, good_records, to_record
 
 
 class Wiki:
+    """A whole source. Its articles' texts stand in for their versions."""
+
     def __init__(self, articles):
-        self.articles = articles
+        self.articles, self.fetched = articles, []
 
     def read(self, run):
         for name, text in self.articles.items():
-            sections = section_fields(read_document(text, "markdown", name), "acme/wiki", name)
+            provenance = Provenance(Kind.DOCUMENT, f"wiki:{name}")
+            if run.is_current(provenance, version=text):
+                continue
+            self.fetched.append(name)
+            document = read_document(text, "markdown", name)
+            sections = section_fields(document, "acme/wiki", name, f"https://wiki.example/{name}")
             records = good_records((to_record(one, name) for one in sections), run.on_problem)
-            yield Batch(Provenance(Kind.DOCUMENT, f"wiki:{name}"), list(records))
-        for key in run.writer.keys(Origin.ADDED):
-            if key.startswith("wiki:") and key.removeprefix("wiki:") not in self.articles:
+            yield Batch(provenance, list(records), version=text)
+        for key in run.keys("wiki:"):
+            if key.removeprefix("wiki:") not in self.articles:
                 yield Batch(Provenance(Kind.DOCUMENT, key), [])
 
 
@@ -39,13 +46,40 @@ def test_it_is_added_updated_pruned_masked_and_credited(library):
             "door": article("door is stuck"),
         }
     )
-    assert [library.ingest(wiki) for _ in range(2)] == [{"added": 4}, {"unchanged": 4}]
+    assert [library.ingest(wiki) for _ in range(2)] == [{"added": 4}, {}]
+    assert wiki.fetched == ["till", "door"]
     wiki.articles = {
         "till": article("drawer is jammed", "key is lost", step="Run `till --password=hunter2x`.")
     }
     assert library.ingest(wiki) == {"replaced": 2, "removed": 2, "masked": 1}
     answer = library.ask("TillError: drawer is jammed today")
     assert "from your team's documents" in answer.answer and "hunter2x" not in answer.answer
+    assert answer.matches[0].url == "https://wiki.example/till#drawer-is-jammed"
+
+
+def test_an_unchanged_article_is_read_again_if_its_records_were_changed(library, tmp_path):
+    library.ingest(Wiki({"till": article("drawer is jammed")}))
+    (export := tmp_path / "export.jsonl").write_text("\n".join(library.reader.export()))
+    library.ingest(wiki := Wiki({"till": article("drawer is jammed", step="Kick it.")}))
+    assert library.add(export) == library.ingest(wiki) == {"replaced": 1}
+    library.remove(*library.reader.lookup.ids_in("acme/wiki"))
+    assert library.ingest(wiki) == {"added": 1}
+
+
+def test_an_exported_article_is_still_the_wikis_to_delete(library, tmp_path):
+    library.ingest(Wiki({"till": article("drawer is jammed")}))
+    (export := tmp_path / "export.jsonl").write_text("\n".join(library.reader.export()))
+    other = Library.open(tmp_path / "other", encoder=WordEncoder())
+    assert [other.add(export), other.ingest(Wiki({}))] == [{"added": 1}, {"removed": 1}]
+
+
+@pytest.mark.parametrize(
+    "provenance",
+    [Provenance(Kind.ADDED), Provenance(Kind.DOCUMENT, "document"), Provenance(Kind.SCAN)],
+)
+def test_a_batch_cannot_prune_records_that_have_no_key(provenance):
+    with pytest.raises(ValueError, match="needs a key"):
+        Batch(provenance, [])
 
 
 def test_a_fix_follows_a_renamed_article(library):

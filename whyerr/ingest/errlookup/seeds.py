@@ -14,5 +14,7 @@ FOLDER = Path(__file__).parents[3] / "seeds"
 class Seeds:
     def read(self, run: Run) -> Steps:
         files = FileReader(sorted(FOLDER.glob("*.txt")))
-        yield Batch(Provenance(Kind.SEED), list(good_records(files, run.on_problem)))
+        yield Batch(
+            Provenance(Kind.SEED), list(good_records(files, run.on_problem)), complete=False
+        )
         note_dataset_version(run, files.dataset_version)

@@ -58,19 +58,21 @@ def document_records(
     if options.link_base:
         url = f"{options.link_base.rstrip('/')}/{_quote(within)}"
     url = document.front.get("url") or url
-    every = section_fields(document, document.front.get("repo") or project_of(path, options), shown)
-    records = []
-    for section, fields in zip(document.sections, every, strict=True):
-        fields |= {"filePath": shown, "lineNumber": section.line}
-        if url:
-            anchor = _quote(section.anchor)
-            fields["url"] = f"{url.partition('#')[0]}#{anchor}" if anchor else url
-        records.append(to_record(fields, f"{path}:{section.line}"))
-    return records
+    every = section_fields(
+        document, document.front.get("repo") or project_of(path, options), shown, url
+    )
+    return [
+        to_record(
+            fields | {"filePath": shown, "lineNumber": section.line}, f"{path}:{section.line}"
+        )
+        for section, fields in zip(document.sections, every, strict=True)
+    ]
 
 
-def section_fields(document: Document, repo: str, name: str) -> list[dict[str, Any]]:
-    """Return each section's fields. Its id comes from its title, so other edits don't change it."""
+def section_fields(
+    document: Document, repo: str, name: str, url: str | None = None
+) -> list[dict[str, Any]]:
+    """Return each section's fields: its link below `url`, and an id made from its title."""
     seen: Counter[str] = Counter()
     every = []
     for section in document.sections:
@@ -78,4 +80,7 @@ def section_fields(document: Document, repo: str, name: str) -> list[dict[str, A
         seen[title] += 1
         id_ = derive_id(repo, storable(name), title, str(seen[title]))
         every.append({"id": id_, "repo": repo, **section.fields})
+        if url:
+            anchor = _quote(section.anchor)
+            every[-1]["url"] = f"{url.partition('#')[0]}#{anchor}" if anchor else url
     return every
