@@ -24,8 +24,29 @@ LONGEST_FIRST = [
     "tests/whyerr/feedback/",
 ]
 
+# `--quick` leaves out these, and whatever needs PostgreSQL or the real model.
+SLOW = (
+    "tests/api/",
+    "tests/docs/test_examples.py",
+    "tests/index/store/test_crashes.py",
+    "tests/index/test_permissions.py",
+    "tests/index/test_writer.py::test_the_compressed_search",
+    "tests/rag/parse/test_pastes.py::test_a_megabyte",
+    "tests/scripts/",
+    "tests/whyerr/ingest/project/",
+    "tests/whyerr/test_interface.py",
+    "tests/whyerr/feedback/test_writing.py",
+    "tests/whyerr/ingest/code/test_scan_programs.py",
+    "tests/whyerr/ingest/errlookup/test_sync.py",
+    "tests/whyerr/test_telemetry.py",
+)
+
 # Before NumPy loads, here or in a child: its idle threads spin, and the cores are taken.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run the one-minute subset.")
 
 
 def pytest_configure(config):
@@ -49,7 +70,15 @@ def pytest_xdist_auto_num_workers():
     return usable_cores() + 1
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        needs = {"encoder", "postgres_server"}.intersection(item.fixturenames)
+        return needs or "postgres" in item.nodeid or item.nodeid.startswith(SLOW)
+
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
+
     def place(item):
         return [not item.nodeid.startswith(start) for start in LONGEST_FIRST]
 
@@ -57,7 +86,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _parse_each_handbook_page_once():
+def _parse_each_handbook_file_once():
     """Parsing is most of the seconds that seeding an index takes."""
     from whyerr.ingest import handbook
 

@@ -1,5 +1,6 @@
 """Helpers that many tests share: records, real processes, and loopback stand-ins for remote services."""
 
+import atexit
 import hashlib
 import json
 import os
@@ -7,10 +8,12 @@ import random
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import zlib
 from contextlib import contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -94,8 +97,23 @@ def environment(**more):
     return {k: v for k, v in os.environ.items() if k in kept or not k.startswith(ours)} | more
 
 
+@cache
+def forked_whyerr():
+    """Return a command line that runs `whyerr` without the wait for its imports."""
+    folder = tempfile.TemporaryDirectory()
+    script, address = str(ROOT / "tests/forking.py"), f"{folder.name}/socket"
+    server = subprocess.Popen(
+        [sys.executable, "-P", script, address], stdout=subprocess.PIPE, env=environment()
+    )
+    atexit.register(lambda: (server.kill(), server.communicate(), folder.cleanup()))
+    assert server.stdout.readline() == b"ready\n"
+    return [sys.executable, "-IS", script, address, "--"]
+
+
 def whyerr(index, command, *arguments, status=0, stdin=b"", env=None, **options):
-    line = [WHYERR, command, "--index", str(index), *map(str, arguments)]
+    """With an environment or limits of its own, it starts anew, as imports may depend on those."""
+    program = [WHYERR] if env or options else forked_whyerr()
+    line = [*program, command, "--index", str(index), *map(str, arguments)]
     done = subprocess.run(
         line,
         input=stdin,

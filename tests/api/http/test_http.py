@@ -177,7 +177,7 @@ def test_metrics_count_each_verdict(server):
 
 def test_the_key_guards_every_route_that_gives_out_records(index, encoder):
     with serving(
-        index, "--cors-origin", "https://a.example", WHYERR_API_KEY="open sesame"
+        index, "--no-handbook", "--cors-origin", "https://a.example", WHYERR_API_KEY="open sesame"
     ) as server:
         paths = [
             "/api/ask?q=rpc",

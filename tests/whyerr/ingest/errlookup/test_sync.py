@@ -163,7 +163,7 @@ def test_a_folder_is_a_mirror(index, site, tmp_path):
 
 def test_a_server_keeps_itself_fresh(index, site, encoder):
     site.publish({"acme/web": WEB})
-    with serving(index, "--sync-every", "0.2s", "--sync-url", site.url) as server:
+    with serving(index, "--no-handbook", "--sync-every", "0.2s", "--sync-url", site.url) as server:
         row = API[0] | {
             "slug": "a-slug",
             "analyzedAt": "2026-08-01T00:00:00.000Z",
