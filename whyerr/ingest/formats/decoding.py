@@ -1,5 +1,6 @@
 """Read bytes as text: UTF-8, UTF-16, UTF-32 or Windows-1252, gzipped or not."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
@@ -14,28 +15,36 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 # Records pack about 10 to 1. Past this ratio, once the output is large, the input is a bomb.
 MAX_PACKING_RATIO = 200
 _RATIO_CHECKED_FROM = 64 * 2**20
-_BLOCK = 2**16
-HEAD_BYTES = 4 * 2**20  # A stream's encoding is that of its first this many bytes.
+_BLOCK, _MAX_LINE = 2**16, 2**24
+_UTF_8 = "utf_8_sig"  # It drops a byte order mark.
 
 
 def decode(data: bytes) -> str:
     """Return the text, with U+FFFD for bytes that don't fit its encoding."""
-    return data.decode(_encoding(data), "replace")
+    return "".join(_decoded(io.BytesIO(data), "replace"))
 
 
 def open_text(file: io.BufferedReader, errors: str = "replace") -> IO[str]:
     """Stream a file or pipe as text with plain newlines. `errors` is as for `open`."""
     if file.peek(2)[:2] == b"\x1f\x8b":
         file = io.BufferedReader(_Stream(_unpacked(file)))
-    head = bytearray(file.read(HEAD_BYTES))
-    # Read on to two ASCII bytes, as no character is cut in two there.
-    while not head[-2:].isascii() and len(head) < 2 * HEAD_BYTES and (more := file.read(4)):
-        head += more
-    whole = _Stream(chain([bytes(head)], iter(lambda: file.read(_BLOCK), b"")))
-    return io.TextIOWrapper(io.BufferedReader(whole), _encoding(bytes(head)), errors)
+    as_utf_8 = _Stream(map(str.encode, _decoded(file, errors)))
+    return io.TextIOWrapper(io.BufferedReader(as_utf_8), "utf-8")
 
 
-def _encoding(data: bytes) -> str:
+def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
+    blocks = iter(lambda: file.read(_BLOCK) + file.readline(_MAX_LINE), b"")
+    first = next(blocks, b"")
+    if (wide := _encoding(first[:4])) in ("utf_16", "utf_32"):
+        yield from codecs.iterdecode(chain([first], blocks), wide, errors)
+        return
+    for block in chain([first], blocks):
+        # Line by line, so that one stray byte doesn't turn a whole log into Windows-1252.
+        for part in [block] if _encoding(block) == _UTF_8 else block.splitlines(keepends=True):
+            yield part.decode(_encoding(part) or _UTF_8, errors)
+
+
+def _encoding(data: bytes) -> str | None:
     # Without chunks, the library takes the first encoding that decodes. Its statistics would
     # mistake some coloured UTF-8 logs for Windows-1252.
     match = from_bytes(
@@ -45,7 +54,7 @@ def _encoding(data: bytes) -> str:
         chunk_size=0,
         preemptive_behaviour=False,
     ).best()
-    return match.encoding if match and match.encoding != "utf_8" else "utf_8_sig"
+    return match.encoding.replace("utf_8", _UTF_8) if match else None
 
 
 def _unpacked(file: IO[bytes]) -> Iterator[bytes]:

@@ -18,11 +18,6 @@ BLOCK = 2**16
 WIDE = ["utf-16", "utf-32"]
 
 
-@pytest.fixture(autouse=True)
-def small_head(monkeypatch):
-    monkeypatch.setattr(decoding, "HEAD_BYTES", BLOCK)
-
-
 class Pipe(io.RawIOBase):
     """Gives a few bytes at a time."""
 
@@ -70,18 +65,29 @@ def test_a_character_may_straddle_two_blocks(encoding, before):
 
 
 def test_utf_8_needs_no_ascii_at_all():
-    assert streamed(("找" * (BLOCK // 2)).encode()) == "找" * (BLOCK // 2)
+    assert streamed(("找" * BLOCK).encode()) == "找" * BLOCK
 
 
-def test_the_first_accent_may_come_after_the_head():
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
     text = "all is well\n" * 20_000 + "café – closed\n"
-    assert streamed(text.encode()) == text
-    assert streamed(text.encode("cp1252"), "replace").endswith("caf\ufffd \ufffd closed\n")
+    assert streamed(text.encode(encoding)) == text
 
 
-def test_a_file_whose_encoding_changes_after_the_head_is_reported(tmp_path):
-    rows = "errorMessage,solution\n" + "no gas,Fill up\n" * 20_000 + "fermé,Wait\n"
-    (path := tmp_path / "errors.csv").write_bytes(rows.encode("cp1252"))
+@pytest.mark.parametrize("stray", [b"\xff", b"\xc3", b"\x98", b"\x81", b"caf\xe9"])
+def test_a_stray_byte_garbles_no_other_line(stray):
+    line = "main.c:3:5: error: expected ‘;’ in the dépôt\n"
+    data = stray + b"\n" + line.encode() + stray
+    assert line in decode(data) and line in streamed(data, "replace")
+
+
+def test_utf_16_may_be_cut_off_or_added_to():
+    assert streamed("5 € short\n".encode("utf-16") + b"\n", "replace") == "5 € short\n\ufffd"
+
+
+def test_a_file_with_bytes_of_no_encoding_is_reported(tmp_path):
+    rows = b"errorMessage,solution\n" + b"no gas,Fill up\n" * 20_000 + b"ferm\x81,Wait\n"
+    (path := tmp_path / "errors.csv").write_bytes(rows)
     [problem] = FileReader([path])
     assert "Save it as UTF-8" in problem.reason and not problem.harmless
 
