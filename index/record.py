@@ -4,7 +4,7 @@ import hashlib
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from pydantic import (
@@ -21,6 +21,7 @@ from pydantic.alias_generators import to_camel
 from index.links import github_url, mended_url
 from index.provenance import Kind, Provenance, SourceName, overwrite_fields
 
+_UNKNOWN = Provenance(Kind.UNKNOWN)
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
 _MAX_OTHERS = 50  # Further messages, or codes, that are matched.
@@ -158,7 +159,7 @@ class Record(BaseModel):
     guard_condition: str | None = None
     raises_doc: str | None = None
 
-    _provenance: Provenance = Provenance(Kind.UNKNOWN)
+    _provenance: Provenance | None = None  # Pydantic would copy any other default for each record.
 
     @model_validator(mode="after")
     def _derive_id(self) -> Self:
@@ -174,7 +175,7 @@ class Record(BaseModel):
     @property
     def provenance(self) -> Provenance:
         # Pydantic takes microseconds to find `self._provenance`, and this is asked often.
-        return cast(Provenance, (self.__pydantic_private__ or {})["_provenance"])
+        return (self.__pydantic_private__ or {})["_provenance"] or _UNKNOWN
 
     @property
     def source(self) -> SourceName:
