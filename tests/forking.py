@@ -32,6 +32,8 @@ def serve(address):
     assert whyerr.Library
     for library in ("faiss", "httpx", "onnxruntime", "tantivy", "tokenizers", "tqdm"):
         importlib.import_module(library)
+    for module in ("admin", "asking", "ingest", "learning", "team"):
+        importlib.import_module(f"api.cli.{module}")
     gc.freeze()
 
     class Handler(socketserver.StreamRequestHandler):

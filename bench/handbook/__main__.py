@@ -1,4 +1,4 @@
-"""Check that each reproduction fails, is answered by its own entry, and is repaired."""
+"""Check that each reproduction fails, is answered by its own record, and is repaired."""
 
 import argparse
 import json
@@ -23,36 +23,36 @@ from whyerr.ingest import handbook
 from whyerr.ingest.handbook import HandbookRecord
 
 
-def fault(library: Library, entry: HandbookRecord, failure: Run, repair: Run) -> str:
-    """What is wrong with an entry, or nothing."""
+def fault(library: Library, one: HandbookRecord, failure: Run, repair: Run) -> str:
+    """What is wrong with a record, or nothing."""
     if not failure.status or not failure.output.strip():
         return f"the reproduction didn't fail\n{failure.output[-1500:]}"
     answer = library.ask(failure.output)
-    if answer.verdict != "answered" or answer.matches[0].id != entry.record.id:
+    if answer.verdict != "answered" or answer.matches[0].id != one.record.id:
         got = [f"{m.repo}: {m.title} ({m.score})" for m in answer.matches[:2]]
         return f"whyerr said {answer.verdict}, {got}\n{failure.output[-1500:]}"
     return f"the repair failed\n{repair.output[-1500:]}" if repair.status != 0 else ""
 
 
-def tools_of(entry: HandbookRecord) -> dict[str, str | None]:
-    assert entry.reproduction
-    return {need: describe(need) for need in entry.reproduction.needs if need != UNPRIVILEGED}
+def tools_of(one: HandbookRecord) -> dict[str, str | None]:
+    assert one.reproduction
+    return {need: describe(need) for need in one.reproduction.needs if need != UNPRIVILEGED}
 
 
 def record(library: Library, every: list[HandbookRecord], passed: dict[str, bool]) -> None:
-    """Note what was reproduced, and with what, and save the entries' vectors."""
+    """Note what was reproduced, and with what, and save the records' vectors."""
     before = json.loads(handbook.REPRODUCED_FILE.read_text(encoding="utf-8"))
     reproduced = {}
-    for entry in every:
-        digest = handbook.digest_of(entry.reproduction) if entry.reproduction else ""
-        if passed.get(entry.record.id):
-            names = dict.fromkeys(filter(None, tools_of(entry).values()))
+    for one in every:
+        digest = handbook.digest_of(one.reproduction) if one.reproduction else ""
+        if passed.get(one.record.id):
+            names = dict.fromkeys(filter(None, tools_of(one).values()))
             reproduced[digest] = ", ".join(names)
-        elif entry.record.id not in passed and digest in before:  # Not run this time.
+        elif one.record.id not in passed and digest in before:  # Not run this time.
             reproduced[digest] = before[digest]
     handbook.REPRODUCED_FILE.write_text(json.dumps(reproduced, indent=0, sort_keys=True) + "\n")
     hashes, vectors = [], []
-    for text_hash in sorted(hash64(full_text(entry.record)) for entry in every):
+    for text_hash in sorted(hash64(full_text(one.record)) for one in every):
         rows = vectors_of(library.index.store, library.reader.model, text_hash)
         assert rows is not None
         hashes += [text_hash] * len(rows)
@@ -64,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/check-handbook", description=__doc__)
     parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help="only these")
     parser.add_argument(
-        "-k", default="", metavar="TEXT", help="only entries with this in the title"
+        "-k", default="", metavar="TEXT", help="only records with this in the title"
     )
     parser.add_argument(
         "--record", action="store_true", help="update reproduced.json and vectors.npz"
@@ -75,14 +75,14 @@ def main() -> None:
         parser.error(f"the handbook has no subject {', '.join(sorted(unknown))}")
     every = list(handbook.read_handbook())
     chosen = [
-        entry
-        for entry in every
-        if entry.reproduction
-        and entry.record.repo.partition("/")[2] in (arguments.subjects or handbook.subjects())
-        and arguments.k.lower() in (entry.record.title or "").lower()
+        one
+        for one in every
+        if one.reproduction
+        and one.record.repo.partition("/")[2] in (arguments.subjects or handbook.subjects())
+        and arguments.k.lower() in (one.record.title or "").lower()
     ]
     missing = Counter(need for e in chosen for need, tool in tools_of(e).items() if not tool)
-    runnable = [entry for entry in chosen if all(tools_of(entry).values())]
+    runnable = [one for one in chosen if all(tools_of(one).values())]
     passed: dict[str, bool] = {}
     outputs = []
     with (
@@ -94,8 +94,8 @@ def main() -> None:
         library.prepare()
         library.embed()
 
-        def run(entry: HandbookRecord) -> list[Run]:
-            steps = entry.reproduction
+        def run(one: HandbookRecord) -> list[Run]:
+            steps = one.reproduction
             assert steps
             for _ in range(2):  # Another process may take a free port first, or win a race.
                 failure, repair = runner.run([steps.script, steps.repair], steps.needs)
@@ -103,12 +103,12 @@ def main() -> None:
                     break
             return [failure, repair]
 
-        for entry, (failure, repair) in zip(runnable, pool.map(run, runnable), strict=True):
-            outputs.append({"id": entry.record.id, "output": failure.output})
-            wrong = fault(library, entry, failure, repair)
-            passed[entry.record.id] = not wrong
+        for one, (failure, repair) in zip(runnable, pool.map(run, runnable), strict=True):
+            outputs.append({"id": one.record.id, "output": failure.output})
+            wrong = fault(library, one, failure, repair)
+            passed[one.record.id] = not wrong
             if wrong:
-                print(f"FAILED {entry.record.repo}: {entry.record.title}: {wrong}", flush=True)
+                print(f"FAILED {one.record.repo}: {one.record.title}: {wrong}", flush=True)
         if arguments.record:
             record(library, every, passed)
     if arguments.outputs:

@@ -32,7 +32,7 @@ def library(tmp_path_factory, encoder):
     return library
 
 
-def test_every_entry_is_whole(entries):
+def test_every_record_is_whole(entries):
     written = sum(f.read_text().count("\n### Symptom\n") for f in handbook.FOLDER.glob("*.md"))
     assert len({entry.record.id for entry in entries}) == written >= 450
     for one, _ in entries:

@@ -61,7 +61,7 @@ def test_run_logs_no_command_and_does_not_pass_it_on(kilns):
     done = whyerr(kilns[0], "run", "--verbose", "--", "sh", "-c", script, status=3)
     assert "verbose: []" in done.stdout
     log = "\n".join(re.findall("^debug .*", done.stderr, re.MULTILINE))
-    assert "Candidate" in log and not PRIVATE.search(log)
+    assert "Match " in log and not PRIVATE.search(log)
 
 
 def test_a_servers_workers_log_requests_without_their_texts_or_keys(kilns):
@@ -76,6 +76,6 @@ def test_a_servers_workers_log_requests_without_their_texts_or_keys(kilns):
             chat = {"messages": [{"role": "user", "content": PASTE}]}
             server.post("/v1/chat/completions", json=chat, headers=key).raise_for_status()
             until(lambda: "POST /v1/chat/completions: 200" in server.log)
-    for told in ("GET /api/ask: 200", ": 404", ": 401", "POST to 127.0.0.1: 200", "Candidate"):
+    for told in ("GET /api/ask: 200", ": 404", ": 401", "POST to 127.0.0.1: 200", "Match "):
         assert told in server.log
     assert not PRIVATE.search(server.log)
