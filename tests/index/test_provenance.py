@@ -166,21 +166,31 @@ def test_an_upgrade_replaces_an_exported_handbook(library, other, tmp_path, smal
     assert rows(other) == rows(library)
 
 
-def test_stale_copies_that_an_earlier_release_stored_give_way(
+def test_exported_copies_that_an_earlier_release_stored_give_way_unless_edited(
     library, index, tmp_path, small_handbook
 ):
     library.add(handbook=True, embed=False)
     library.scan(code(tmp_path / "shop", "a > 2"), embed=False)
-    fresh = rows(library)
-    stale = [record("m", **row | {"owner": "stale"}) for row in fresh]
+    edited, copied = library.reader.lookup.ids_in("handbook/redis")
+    (scanned,) = library.reader.lookup.ids_in("shop")
     with library.writer.transaction():
-        library.writer.add(stale, ADDED)
+        library.writer.add(map(library.record, (edited, copied, scanned)), ADDED)
         db = library.index.store.db
         db.execute(
-            "UPDATE records SET source = 'handbook', json = json_set(json, '$.whyerrSource', "
-            "'handbook') WHERE json_extract(json, '$.repo') LIKE 'handbook/%'"
+            "UPDATE records SET source = 'handbook', json = "
+            "(SELECT json FROM shadowed WHERE id = records.id) WHERE id != ?",
+            [scanned],
+        )
+        db.execute(
+            "UPDATE records SET json = json_set(json, '$.owner', 'us') WHERE id != ?", [copied]
         )
         settings.write(db, "rules", 2)
-    assert {row["owner"] for row in rows(library)} == {"stale"}
     library.close()
-    assert rows(Library.open(index, encoder=WordEncoder())) == fresh
+    small_handbook.write_text(small_handbook.read_text().replace(" the ", " Upgraded "))
+    (upgraded := Library.open(index, encoder=WordEncoder())).prepare()
+    found = [upgraded.record(id_) for id_ in (edited, copied, scanned)]
+    assert [(one.source, one.owner, "Upgraded" in one.to_json()) for one in found] == [
+        ("document", "us", False),
+        ("handbook", None, True),
+        ("scan", None, False),
+    ]

@@ -51,7 +51,7 @@ def subjects() -> list[str]:
 
 
 def edition() -> str:
-    """Changes whenever the handbook's records may have."""
+    """Return a hash that changes whenever the handbook's records may have."""
     digest = xxhash.xxh3_64(seed=RULES_VERSION)
     for file in [*sorted(FOLDER.glob("*.md")), REPRODUCED_FILE]:
         digest.update(file.read_bytes())
@@ -80,7 +80,7 @@ def read_handbook() -> Iterator[HandbookRecord]:
 
 
 def shipped_vectors() -> dict[int, Vectors]:
-    """By their text's hash, so a record that was edited since is simply embedded."""
+    """Return the vectors by their text's hash, so a record edited since is simply embedded."""
     with np.load(VECTORS_FILE) as file:
         hashes, vectors = file["hashes"], file["vectors"].astype(np.float32)
     return {int(text_hash): vectors[hashes == text_hash] for text_hash in np.unique(hashes)}

@@ -28,7 +28,7 @@ class _Copy(Database):
     local_settings = replication.LOCAL_SETTINGS
 
     def _migrate(self) -> None:
-        """A copy keeps the format that the store had when it was filled."""
+        """Do nothing: a copy keeps the format that the store had when it was filled."""
 
 
 class Cache(_Copy):

@@ -6,7 +6,7 @@ These steps go through `Store`, so they serve both stores. Changes to the tables
 import logging
 
 from index.exports import exported_provenance
-from index.provenance import Origin
+from index.provenance import Kind, Origin, Provenance
 from index.record_masking import masked
 from index.store import settings
 from index.store.changes import Store
@@ -49,7 +49,10 @@ def _upgrade_record(store: Store, text: str, origin: int, source: str, rules: in
     # Before rules 5, all that an export brought was stored as the user's own.
     is_loose = rules < 5 and origin == Origin.ADDED and ":" not in source
     if is_loose and (exported := exported_provenance(record)).restored:
-        store.move_to(record, exported)
+        # Only one handbook was released before, so a copy that differs from it was edited.
+        sql = "SELECT json FROM shadowed WHERE id = ? AND origin = ?"
+        is_edited = store.db.value(sql, [record.id, Origin.SEED]) not in (None, text)
+        store.move_to(record, Provenance(Kind.DOCUMENT) if is_edited else exported)
     return found
 
 

@@ -164,7 +164,7 @@ def _check_schema(version: Any) -> None:
 
 
 def _listing(mirror: Mirror, cached: Json) -> Json:
-    """The dataset's version and its repositories, checked against the manifest."""
+    """Return the dataset's version and its repositories, checked against the manifest."""
     name = "manifest.json"
     try:
         download = mirror.fetch(name, cached.get("etag"))
@@ -193,7 +193,7 @@ def _listing(mirror: Mirror, cached: Json) -> Json:
 
 
 def _named_repos(listing: list[Any], on_problem: OnProblem) -> dict[str, Json]:
-    """A name becomes part of a path and an address, so nothing but owner/name gets through."""
+    """Return the rows by name. Only owner/name passes, as it becomes part of a path and a URL."""
     repos = {}
     for row in listing:
         name = row.get("repo") if isinstance(row, dict) else None
@@ -232,7 +232,7 @@ def _records(
 
 
 def _never_of_use(value: Any, problem: Problem) -> str | None:
-    """ErrLookup's schema allows these, so they are no sign of a bad download, and will stay."""
+    """Return why a record is skipped, if ErrLookup's schema allows such a record."""
     if problem.reason == TOO_LARGE:
         return "it is over the limit of 1 MB"
     message = value.get("errorMessage") if isinstance(value, dict) else None
