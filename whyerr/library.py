@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import platformdirs
 
 from index.errors import NoIndex, WhyerrError
-from index.handle import Index, rescue, usual_cache
+from index.handle import Index, usual_cache
 from index.writer import Changes
 from rag.engine import Engine
 from rag.model import Answer, Intent, Question, Verdict
@@ -74,8 +74,6 @@ def log_answer(answer: Answer) -> None:
 
 class Library(TeamLibrary):
     """An open index, as `whyerr.open` returns it. Any number of threads may ask at once."""
-
-    rescue = staticmethod(rescue)
 
     def __init__(
         self,

@@ -1,7 +1,6 @@
 """Chat messages, and splitting them into the user's words and attached logs."""
 
 import base64
-import codecs
 import re
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from pydantic import BaseModel, Field
 
+from whyerr.pastes import decode
 from whyerr.text import printable
 
 _MAX_SOURCES = 10_000
@@ -97,7 +97,6 @@ def _file_text(file: File) -> str | None:
             data = b"".join(map(unquote_to_bytes, _ESCAPED_PIECE.findall(encoded)))
     except ValueError:
         return None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell writes.
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    text = decode(data)
     is_binary = "\0" in text[:1000] or text.startswith("%PDF")
     return printable(text) if text.strip() and not is_binary else None

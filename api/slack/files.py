@@ -160,7 +160,7 @@ def _content(response: httpx.Response, file: Json, room: int, deadline: float) -
 
 def _as_text(data: bytes, room: int) -> str:
     try:
-        text = open_text(io.BufferedReader(io.BytesIO(data))).read(room + 1)
+        text = open_text(io.BytesIO(data)).read(room + 1)
     except (OSError, EOFError, zlib.error, WhyerrError) as error:  # A damaged gzip file.
         raise _Unread(_NOT_TEXT) from error
     if len(text) > room:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from index.provenance import DOCUMENT, TABLE, Kind, Origin, Provenance, is_gone, path_key, path_of
+from index.provenance import DOCUMENT, TABLE, Kind, Provenance, is_gone, path_key, path_of
 from index.record import Record
 from index.record_masking import masked
 from whyerr.ingest.formats.documents.records import AddOptions
@@ -30,7 +30,7 @@ class Files:
 
     def read(self, run: Run) -> Steps:
         files = FileReader(self.paths, self.options)
-        known = {key for key in run.writer.keys(Origin.ADDED) if key.startswith((DOCUMENT, TABLE))}
+        known = run.keys(DOCUMENT, TABLE)
         read: list[Provenance] = []
         loose: list[Record] = []
         size = 0

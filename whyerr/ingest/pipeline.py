@@ -44,9 +44,6 @@ def ingest(source: Source, run: Run) -> Changes:
         for step in steps:
             if isinstance(step, Missing):
                 run.changes += follow_moves(writer, step)
-                continue
-            with writer.transaction():
+            else:
                 run.changes += write(step)
-                if step.version:
-                    run.save_version(step)
     return run.changes

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-import xxhash
-
 from index.provenance import Origin, Provenance
 from index.reader import Reader
 from index.record import Record
@@ -31,7 +29,6 @@ class Batch:
     provenance: Provenance
     records: Sequence[Record]
     complete: bool = True
-    version: str | None = None  # Such as the time of its last edit, for `Run.is_current`.
 
     def __post_init__(self) -> None:
         # Records that were added one by one have a key without a colon, and must not be pruned.
@@ -64,28 +61,15 @@ class Run:
     on_progress: OnProgress
     changes: Changes = field(default_factory=Changes)  # So far.
 
-    def keys(self, prefix: str) -> list[str]:
-        """Return the stored keys that start so."""
-        return [key for one in Origin for key in self.writer.keys(one) if key.startswith(prefix)]
-
-    def is_current(self, provenance: Provenance, version: str) -> bool:
-        """Return whether a batch of this version was stored, and its records haven't changed."""
-        saved = self.reader.setting(f"version:{provenance.key}")
-        return bool(saved == [version, self._digest(provenance)])
-
-    def save_version(self, batch: Batch) -> None:
-        state = [batch.version, self._digest(batch.provenance)]
-        self.writer.set_setting(f"version:{batch.provenance.key}", state)
-
-    def _digest(self, provenance: Provenance) -> str:
-        texts = sorted(record.to_json() for record in self.writer.records_from(provenance))
-        return xxhash.xxh3_64_hexdigest("".join(texts).encode())
+    def keys(self, *prefixes: str) -> set[str]:
+        """Return the stored keys that start with one of these."""
+        return {key for one in Origin for key in self.writer.keys(one) if key.startswith(prefixes)}
 
 
 class Source(Protocol):
     def read(self, run: Run) -> Steps:
-        """Yield what is new, changed or gone.
+        """Yield what is new, changed or gone. Records that haven't changed cost no write.
 
         Each step is stored before this resumes. To store steps together with the source's state,
-        yield them inside `run.writer.transaction()`, and do no slow work there.
+        such as a cursor, yield them inside `run.writer.transaction()`, and do no slow work there.
         """

@@ -57,6 +57,12 @@ def test_an_attached_log_is_answered_wherever_the_client_puts_it(client):
     assert [reply.startswith("This is") and MEANING in reply for reply in replies] == [True] * 8
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+def test_an_attached_log_reads_alike_in_every_encoding(client, encoding):
+    log = "KilnError: le four à café est fermé".encode(encoding)
+    assert "à café est fermé" in said(client, attached(file_data=data_url(log)))
+
+
 def test_a_chat_goes_on_from_its_log_and_can_leave_it(client):
     for turns in (
         ["what's wrong?", f"{CONTEXT}\nhow do I prevent it?"],

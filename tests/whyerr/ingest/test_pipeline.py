@@ -12,21 +12,17 @@ from whyerr.ingest.validation import Problem, good_records, to_record
 
 
 class Wiki:
-    """A whole source. Its articles' texts stand in for their versions."""
+    """A whole source."""
 
     def __init__(self, articles):
-        self.articles, self.fetched = articles, []
+        self.articles = articles
 
     def read(self, run):
         for name, text in self.articles.items():
-            provenance = Provenance(Kind.DOCUMENT, f"wiki:{name}")
-            if run.is_current(provenance, version=text):
-                continue
-            self.fetched.append(name)
             document = read_document(text, "markdown", name)
             sections = section_fields(document, "acme/wiki", name, f"https://wiki.example/{name}")
             records = good_records((to_record(one, name) for one in sections), run.on_problem)
-            yield Batch(provenance, list(records), version=text)
+            yield Batch(Provenance(Kind.DOCUMENT, f"wiki:{name}"), list(records))
         for key in run.keys("wiki:"):
             if key.removeprefix("wiki:") not in self.articles:
                 yield Batch(Provenance(Kind.DOCUMENT, key), [])
@@ -46,8 +42,7 @@ def test_it_is_added_updated_pruned_masked_and_credited(library):
             "door": article("door is stuck"),
         }
     )
-    assert [library.ingest(wiki) for _ in range(2)] == [{"added": 4}, {}]
-    assert wiki.fetched == ["till", "door"]
+    assert [library.ingest(wiki) for _ in range(2)] == [{"added": 4}, {"unchanged": 4}]
     wiki.articles = {
         "till": article("drawer is jammed", "key is lost", step="Run `till --password=hunter2x`.")
     }
@@ -57,7 +52,7 @@ def test_it_is_added_updated_pruned_masked_and_credited(library):
     assert answer.matches[0].url == "https://wiki.example/till#drawer-is-jammed"
 
 
-def test_an_unchanged_article_is_read_again_if_its_records_were_changed(library, tmp_path):
+def test_an_article_wins_back_records_that_were_replaced_or_removed(library, tmp_path):
     library.ingest(Wiki({"till": article("drawer is jammed")}))
     (export := tmp_path / "export.jsonl").write_text("\n".join(library.reader.export()))
     library.ingest(wiki := Wiki({"till": article("drawer is jammed", step="Kick it.")}))

@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -18,30 +18,56 @@ _RATIO_CHECKED_FROM = 64 * 2**20
 _BLOCK, _MAX_LINE = 2**16, 2**24
 _UTF_8 = "utf_8_sig"  # It drops a byte order mark.
 
+Unpack = Callable[[IO[bytes]], Iterator[bytes]]
+
 
 def decode(data: bytes) -> str:
     """Return the text, with U+FFFD for bytes that don't fit its encoding."""
     return "".join(_decoded(io.BytesIO(data), "replace"))
 
 
-def open_text(file: io.BufferedReader, errors: str = "replace") -> IO[str]:
+def open_text(file: IO[bytes], errors: str = "replace") -> IO[str]:
     """Stream a file or pipe as text with plain newlines. `errors` is as for `open`."""
-    if file.peek(2)[:2] == b"\x1f\x8b":
-        file = io.BufferedReader(_Stream(_unpacked(file)))
-    as_utf_8 = _Stream(map(str.encode, _decoded(file, errors)))
-    return io.TextIOWrapper(io.BufferedReader(as_utf_8), "utf-8")
+    return io.TextIOWrapper(_as_file(as_utf_8(file, _gunzip_unless_a_bomb, errors)), "utf-8")
+
+
+def as_utf_8(file: IO[bytes], unpack: Unpack, errors: str = "replace") -> Iterator[bytes]:
+    """Yield a file's text in blocks of UTF-8. A gzipped file goes through `unpack` first."""
+    whole = _as_file(_blocks(file))
+    plain = _as_file(unpack(whole)) if whole.peek(2).startswith(b"\x1f\x8b") else whole
+    return map(str.encode, _decoded(plain, errors))
+
+
+def gunzip(file: IO[bytes]) -> Iterator[bytes]:
+    unpacked = gzip.GzipFile(fileobj=file)
+    return iter(lambda: unpacked.read1(_BLOCK), b"")
+
+
+def _gunzip_unless_a_bomb(file: IO[bytes]) -> Iterator[bytes]:
+    size = 0
+    for block in gunzip(file):
+        allowed = max(_RATIO_CHECKED_FROM, MAX_PACKING_RATIO * file.tell())
+        if (size := size + len(block)) > min(allowed, MAX_UNPACKED_BYTES):
+            raise WhyerrError(
+                f"it unpacks to over {MAX_PACKING_RATIO} times its size, or to over "
+                f"{MAX_UNPACKED_BYTES // 2**30} GB, which is the limit. If it really holds "
+                "records, unpack it first"
+            )
+        yield block
 
 
 def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
     blocks = iter(lambda: file.read(_BLOCK) + file.readline(_MAX_LINE), b"")
     first = next(blocks, b"")
-    if (wide := _encoding(first[:4])) in ("utf_16", "utf_32"):
+    if (wide := _encoding(first[:4])) in ("utf_16", "utf_32"):  # Only the start says so.
         yield from codecs.iterdecode(chain([first], blocks), wide, errors)
         return
     for block in chain([first], blocks):
-        # Line by line, so that one stray byte doesn't turn a whole log into Windows-1252.
-        for part in [block] if _encoding(block) == _UTF_8 else block.splitlines(keepends=True):
-            yield part.decode(_encoding(part) or _UTF_8, errors)
+        if _encoding(block) == _UTF_8:
+            yield block.decode(_UTF_8)
+        else:  # As a whole, a log that mixes two programs' encodings would be garbled.
+            for line in block.splitlines(keepends=True):
+                yield line.decode(_UTF_8 if line.isascii() else _encoding(line) or _UTF_8, errors)
 
 
 def _encoding(data: bytes) -> str | None:
@@ -57,32 +83,32 @@ def _encoding(data: bytes) -> str | None:
     return match.encoding.replace("utf_8", _UTF_8) if match else None
 
 
-def _unpacked(file: IO[bytes]) -> Iterator[bytes]:
-    packed = _Stream(iter(lambda: file.read(_BLOCK), b""))
-    unpacked = gzip.GzipFile(fileobj=io.BufferedReader(packed))
-    while block := unpacked.read1(_BLOCK):
-        allowed = max(_RATIO_CHECKED_FROM, MAX_PACKING_RATIO * packed.bytes_read)
-        if unpacked.tell() > min(allowed, MAX_UNPACKED_BYTES):
-            raise WhyerrError(
-                f"it unpacks to over {MAX_PACKING_RATIO} times its size, or to over "
-                f"{MAX_UNPACKED_BYTES // 2**30} GB, which is the limit. If it really holds "
-                "records, unpack it first"
-            )
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield full blocks, and end at a short one: a terminal would wait for a second Ctrl-D."""
+    while len(block := file.read(_BLOCK)) == _BLOCK:
         yield block
+    yield block
+
+
+def _as_file(blocks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Stream(blocks))
 
 
 class _Stream(io.RawIOBase):
     """A file that reads from an iterator of blocks."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._block, self.bytes_read = filter(None, blocks), io.BytesIO(), 0
+        self._blocks, self._block, self._position = filter(None, blocks), io.BytesIO(), 0
 
     def readable(self) -> bool:
         return True
+
+    def tell(self) -> int:
+        return self._position
 
     def readinto(self, buffer: Any) -> int:
         if not (size := self._block.readinto(buffer)):
             self._block = io.BytesIO(next(self._blocks, b""))
             size = self._block.readinto(buffer)
-        self.bytes_read += size
+        self._position += size
         return size

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from index import handle
 from index.errors import Unavailable, WhyerrError
 from index.store.migrations.formats import Migration
 from index.store.postgres import cache
@@ -154,7 +155,7 @@ def test_a_copy_of_the_old_format_that_is_ahead_is_kept_and_rescued(
         upgraded = node("older")
         assert upgraded.index.is_ahead_of_store and texts(upgraded) == ["Fan it.", "Wait."]
         assert stored(sql) == [(3, "Wait. 3") if store_is == "migrated" else (2, "Wait.")]
-        assert Library.rescue(older.index.folder, url) == {"fixes": 1}
+        assert handle.rescue(older.index.folder, url) == {"fixes": 1}
         assert texts(upgraded) == texts(node("new")) == ["Fan it.", "Wait. 3"]
 
 
@@ -165,7 +166,7 @@ def test_a_dump_from_before_the_migration_is_migrated_again_in_a_rescue(older, n
         newer.fix("Fan it.", about="kiln")
         postgres.restore(url, monday)
         assert texts(newer) and newer.index.is_ahead_of_store
-        Library.rescue(newer.index.folder, url)
+        handle.rescue(newer.index.folder, url)
         assert texts(node("new")) == ["Fan it.", "Wait. 3"]
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from index import handle
 from index.errors import Unavailable, WhyerrError
 from index.provenance import ADDED, Kind, Provenance
 from index.store import vectors
@@ -14,14 +15,13 @@ from index.store.postgres import history, timestamps
 from index.text import RULES_VERSION
 from tests.index.store.postgres.nodes import add, files, first, rows_of, upgrade
 from tests.support import RPC, WordEncoder, many, record, sqlite_file
-from whyerr.library import Library
 
 KILN = {"id": "kiln", "repo": "a/b", "errorMessage": "the kiln is too hot to open"}
 
 
 @pytest.fixture
 def rescue(tmp_path, url):
-    return lambda name, store=url, **more: Library.rescue(tmp_path / name, store, **more)
+    return lambda name, store=url, **more: handle.rescue(tmp_path / name, store, **more)
 
 
 def texts(library, id_="kiln"):

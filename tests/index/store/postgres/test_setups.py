@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from index import handle
 from index.errors import Unavailable
 from tests.index.store.postgres.nodes import add, first, rows_of
 from tests.postgres import PASSWORD, Standby, free_port
 from tests.support import many, until
-from whyerr.library import Library
 
 KILN = {"id": "kiln", "repo": "a/b", "errorMessage": "the kiln is too hot to open"}
 
@@ -53,7 +53,7 @@ def test_a_standby_is_passed_over_and_once_promoted_is_given_what_it_lacks(
             for library in (one, pooled):
                 with pytest.raises(Unavailable, match="whyerr rescue"):
                     library.vote("kiln", True)
-            assert Library.rescue(one.index.folder, both) == {"records": 2, "fixes": 1}
+            assert handle.rescue(one.index.folder, both) == {"records": 2, "fixes": 1}
             for library in (one, pooled):
                 library.vote("kiln", True, fix_id=saved.id)
             assert rows_of(one) == rows_of(pooled) == rows_of(new)
@@ -153,5 +153,5 @@ def test_a_url_that_names_a_schema_gets_its_own_store(node, url, second, caplog)
 
     node("own", second)  # As an older whyerr left it, if it made the second store unasked.
     assert "another store, in the schema public" in caplog.text
-    Library.rescue(one.index.folder.with_name("own"), url)
+    handle.rescue(one.index.folder.with_name("own"), url)
     assert one.record(rows[0]["id"]) and one.record("kiln")

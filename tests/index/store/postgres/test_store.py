@@ -10,6 +10,7 @@ from contextlib import suppress
 import psycopg
 import pytest
 
+from index import handle
 from index.errors import Busy, Unavailable, WhyerrError
 from index.provenance import ADDED, Kind, Provenance
 from index.store import vectors
@@ -168,7 +169,7 @@ def test_nodes_follow_a_restore_once_what_came_later_is_discarded(
         add(new, [row])
     assert first(running, lost[0]["errorMessage"]) == lost[0]["id"]
     assert running.index.is_ahead_of_store
-    Library.rescue(running.index.folder, url, discard=True)
+    handle.rescue(running.index.folder, url, discard=True)
     for one in (running, node("stopped")):
         assert first(one, lost[0]["errorMessage"]) is None
         for row in kept + later[:later_writes]:
