@@ -67,7 +67,7 @@ def backup(destination: Path, folder: Path, store: str | None) -> None:
 
     The copy is a plain index, also of a --store: use it with --index, or serve it with --read-only.
     """
-    Library.open(folder, store=store, create=False).writer.back_up(destination)
+    admin.back_up(Library.open(folder, store=store, create=False), destination)
     click.echo(f"Copied the index to {destination}.")
 
 
@@ -85,7 +85,7 @@ def upload(source: Path, folder: Path, store: str | None) -> None:
     if not store:
         raise click.UsageError("Say where to: --store postgresql://…, or WHYERR_STORE.")
     library = Library.open(folder, store=store)
-    library.writer.upload(source.expanduser())
+    admin.upload(library, source.expanduser())
     records, embedded = library.reader.lookup.counts()
     click.echo(f"The store has {records:,} records, of which {embedded:,} are embedded.")
     if not library.reader.has_handbook:

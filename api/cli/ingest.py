@@ -10,6 +10,7 @@ import click
 from api.cli.options import index_option, model_option, no_embed_option, setting
 from api.cli.terminal import progress, warn
 from api.logs import log
+from whyerr import admin
 from whyerr.dry_run import handbook_repos, preview_add
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
@@ -53,7 +54,7 @@ def summary(changes: Changes) -> str:
 def finish(library: Library, changes: Changes, problems: Problems, no_embed: bool) -> None:
     click.echo(summary(changes))
     if no_embed:
-        library.writer.save_requested_model()
+        admin.postpone_embedding(library)
     else:
         _embed(library)
     if problems.failed:
@@ -254,7 +255,7 @@ def embed(reembed: bool, folder: Path, store: str | None, model: str | None) -> 
         folder, None if reembed else model, store=store, create=False, progress=progress
     )
     if reembed and model:
-        library.writer.switch_model(model)
+        admin.switch_model(library, model)
     _embed(library)
     records, embedded = library.reader.lookup.counts()
     click.echo(f"{embedded:,} of {records:,} records are embedded.")
