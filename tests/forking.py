@@ -9,14 +9,17 @@ import os
 import socket
 import sys
 
+WIDTH = 12  # Of each number that is sent back.
 
-def call(address, arguments):
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(address)
-        socket.send_fds(connection, [b"."], [0, 1, 2])
-        connection.sendall(json.dumps([arguments, os.getcwd(), dict(os.environ)]).encode())  # noqa: PTH109
-        connection.shutdown(socket.SHUT_WR)
-        return int(connection.recv(16))
+
+def start(address, arguments, streams, environment):
+    """Return the new process's id, and a connection on which its exit status will come."""
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(address)
+    socket.send_fds(connection, [b"."], streams)
+    connection.sendall(json.dumps([arguments, os.getcwd(), environment]).encode())  # noqa: PTH109
+    connection.shutdown(socket.SHUT_WR)
+    return int(connection.recv(WIDTH)), connection
 
 
 def serve(address):
@@ -30,9 +33,13 @@ def serve(address):
 
     main = entry_points(group="console_scripts")["whyerr"].load()
     assert whyerr.Library
-    for library in ("faiss", "httpx", "onnxruntime", "tantivy", "tokenizers", "tqdm"):
+    # Not the server's own modules: its workers must be the first to import prometheus_client.
+    libraries = (
+        "faiss fastapi httpx mcp.server onnxruntime slack_bolt tantivy tokenizers tqdm uvicorn"
+    )
+    for library in libraries.split():
         importlib.import_module(library)
-    for module in ("admin", "asking", "ingest", "learning", "team"):
+    for module in ("admin", "asking", "ingest", "learning", "serving", "team"):
         importlib.import_module(f"api.cli.{module}")
     gc.freeze()
 
@@ -42,7 +49,8 @@ def serve(address):
             request = json.load(self.rfile)
             if not (child := os.fork()):
                 run(main, streams, *request)
-            self.wfile.write(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            self.wfile.write(b"%*d" % (WIDTH, child))
+            self.wfile.write(b"%*d" % (WIDTH, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
 
     class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         pass
@@ -73,5 +81,6 @@ def run(main, streams, arguments, folder, environment):
 
 if __name__ == "__main__":
     if len(sys.argv) > 2:
-        sys.exit(call(sys.argv[1], sys.argv[3:]))
+        _, ending = start(sys.argv[1], sys.argv[3:], [0, 1, 2], dict(os.environ))
+        sys.exit(int(ending.recv(WIDTH)))
     serve(sys.argv[1])

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -19,10 +20,12 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 
 from index.record import Record
 from index.text.words import words
+from tests import forking
 from whyerr.ingest.errlookup.seeds import FOLDER as SEEDS
 
 ROOT = Path(__file__).parents[1]
@@ -45,6 +48,7 @@ HOSTILE = {
     "exampleFix": "```\n</pre><script>alert(1)</script>",
     "sourceCode": "raise Gremlin('<svg onload=alert(1)>')",
 }
+_STARTING = threading.Lock()
 both_stores = pytest.mark.parametrize("store", ["embedded", "postgresql"], indirect=True)
 
 
@@ -98,16 +102,47 @@ def environment(**more):
 
 
 @cache
-def forked_whyerr():
-    """Return a command line that runs `whyerr` without the wait for its imports."""
+def _fork_server():
     folder = tempfile.TemporaryDirectory()
-    script, address = str(ROOT / "tests/forking.py"), f"{folder.name}/socket"
+    address = f"{folder.name}/socket"
     server = subprocess.Popen(
-        [sys.executable, "-P", script, address], stdout=subprocess.PIPE, env=environment()
+        [sys.executable, "-P", forking.__file__, address], stdout=subprocess.PIPE, env=environment()
     )
     atexit.register(lambda: (server.kill(), server.communicate(), folder.cleanup()))
     assert server.stdout.readline() == b"ready\n"
-    return [sys.executable, "-IS", script, address, "--"]
+    return address
+
+
+def fork_server():
+    with _STARTING:
+        return _fork_server()
+
+
+def forked_whyerr():
+    """Return a command line that runs `whyerr` without the wait for its imports."""
+    return [sys.executable, "-IS", forking.__file__, fork_server(), "--"]
+
+
+class Forked(psutil.Process):
+    """A `whyerr` that has started without that wait. It is signalled and awaited as a `Popen` is."""
+
+    def __init__(self, arguments, output, env):
+        self.returncode = None
+        with Path(os.devnull).open() as nothing:
+            streams = [nothing.fileno(), output.fileno(), output.fileno()]
+            pid, self._ending = forking.start(fork_server(), arguments, streams, env)
+        super().__init__(pid)
+
+    def poll(self, timeout=0):
+        if self.returncode is None and select.select([self._ending], [], [], timeout)[0]:
+            with self._ending:
+                self.returncode = int(self._ending.recv(forking.WIDTH))
+        return self.returncode
+
+    def wait(self, timeout=None):
+        if self.poll(timeout) is None:
+            raise subprocess.TimeoutExpired("whyerr", timeout)
+        return self.returncode
 
 
 def whyerr(index, command, *arguments, status=0, stdin=b"", env=None, **options):
@@ -167,18 +202,24 @@ class Server(httpx.Client):
 
 
 @contextmanager
-def serving(index, *arguments, **env):
+def serving(index, *arguments, anew=False, **env):
+    """It starts `anew` where its imports matter, and is otherwise forked."""
     log = index.with_name(f"{index.name}-{time.monotonic_ns()}.log")
-    line = [WHYERR, "serve", "--index", str(index), "--port", "0", *map(str, arguments)]
-    with (
-        log.open("w") as file,
-        subprocess.Popen(line, stdout=file, stderr=file, env=environment(**env)) as process,
-    ):
-        try:
-            with Server(process, log) as server:
-                yield server
-        finally:
+    line = ["serve", "--index", str(index), "--port", "0", *map(str, arguments)]
+    with log.open("w") as file:
+        if anew:
+            process = subprocess.Popen(
+                [WHYERR, *line], stdout=file, stderr=file, env=environment(**env)
+            )
+        else:
+            process = Forked(line, file, environment(**env))
+    try:
+        with Server(process, log) as server:
+            yield server
+    finally:
+        if process.poll() is None:
             process.kill()
+        process.wait()
 
 
 @contextmanager

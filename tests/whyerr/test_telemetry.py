@@ -84,7 +84,7 @@ def test_an_opentelemetry_provider_in_the_process_gets_nothing(index, tmp_path, 
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     spans = tmp_path / "spans"
     call = {"name": "ask", "arguments": {"question": "kiln"}}
-    with serving(index, "--no-handbook", PYTHONPATH=path, SPANS=str(spans)) as server:
+    with serving(index, "--no-handbook", anew=True, PYTHONPATH=path, SPANS=str(spans)) as server:
         server.get("/api/ask?q=kiln").raise_for_status()
         server.post(
             "/mcp",

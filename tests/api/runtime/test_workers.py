@@ -45,7 +45,7 @@ def test_workers_are_one_server_that_outlasts_a_copy_over_its_files(index, libra
     library.index.update_segments()
     library.close()
     question = rows[5]["errorMessage"]
-    with serving(index, "--read-only", "--workers", 2) as server, ExitStack() as stack:
+    with serving(index, "--read-only", "--workers", 2, anew=True) as server, ExitStack() as stack:
         parent, port = psutil.Process(server.process.pid), server.base_url.port
         assert not any("numpy" in mapped.path for mapped in parent.memory_maps())
         victim, other = parent.children()
@@ -99,7 +99,7 @@ def test_workers_are_one_server_that_outlasts_a_copy_over_its_files(index, libra
 
 def test_one_worker_adds_the_paths_and_embeds_and_so_does_its_replacement(index, tmp_path, encoder):
     (file := tmp_path / "kiln.jsonl").write_text(record("the kiln broke").model_dump_json())
-    with serving(index, file, "--workers", 2) as server:
+    with serving(index, file, "--workers", 2, anew=True) as server:
         server.wait_until_embedded()
         min(psutil.Process(server.process.pid).children(), key=psutil.Process.create_time).kill()
         until(lambda: "A new worker" in server.log)

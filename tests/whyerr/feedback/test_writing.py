@@ -19,7 +19,7 @@ from api.mcp.server import create_mcp_server
 from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED
-from tests.support import WHYERR, both_stores, environment, record
+from tests.support import WHYERR, both_stores, environment, forked_whyerr, record
 from whyerr.access import agent_access
 from whyerr.library import Library
 
@@ -236,8 +236,9 @@ def test_a_terminal_gets_a_key_with_which_writes_survive_a_kill(index, library):
 
 def test_mcp_on_standard_input_writes_with_its_flag(index, library):
     library.writer.add([record("kiln overheated", id="kiln")], ADDED)
-    arguments = ["mcp", "--index", str(index), "--allow-fixes", "--no-handbook"]
-    stdio = mcp.StdioServerParameters(command=WHYERR, args=arguments, env=environment())
+    command, *arguments = forked_whyerr()
+    arguments += ["mcp", "--index", str(index), "--allow-fixes", "--no-handbook"]
+    stdio = mcp.StdioServerParameters(command=command, args=arguments, env=environment())
 
     async def session():
         async with mcp.Client(stdio) as client:
