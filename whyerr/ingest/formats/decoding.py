@@ -23,7 +23,7 @@ Unpack = Callable[[IO[bytes]], Iterator[bytes]]
 
 def decode(data: bytes) -> str:
     """Return the text, with U+FFFD for bytes that don't fit its encoding."""
-    return "".join(_decoded(io.BytesIO(data), "replace"))
+    return "".join(_decoded(io.BufferedReader(io.BytesIO(data)), "replace"))
 
 
 def open_text(file: IO[bytes], errors: str = "replace") -> IO[str]:
@@ -56,8 +56,8 @@ def _gunzip_unless_a_bomb(file: IO[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
-    blocks = iter(lambda: file.read(_BLOCK) + file.readline(_MAX_LINE), b"")
+def _decoded(file: io.BufferedReader, errors: str) -> Iterator[str]:
+    blocks = _line_blocks(file)
     first = next(blocks, b"")
     if (wide := _encoding(first[:4])) in ("utf_16", "utf_32"):  # Only the start says so.
         yield from codecs.iterdecode(chain([first], blocks), wide, errors)
@@ -68,6 +68,15 @@ def _decoded(file: IO[bytes], errors: str) -> Iterator[str]:
         else:  # As a whole, a log that mixes two programs' encodings would be garbled.
             for line in block.splitlines(keepends=True):
                 yield line.decode(_UTF_8 if line.isascii() else _encoding(line) or _UTF_8, errors)
+
+
+def _line_blocks(file: io.BufferedReader) -> Iterator[bytes]:
+    """Yield blocks of whole lines. A huge line is cut, but not inside a character of UTF-8."""
+    while block := file.read(_BLOCK) + file.readline(_MAX_LINE):
+        for _ in range(3):
+            if not block.endswith(b"\n") and b"\x80" <= file.peek(1)[:1] <= b"\xbf":
+                block += file.read(1)
+        yield block
 
 
 def _encoding(data: bytes) -> str | None:

@@ -64,6 +64,13 @@ def test_a_character_may_straddle_two_blocks(encoding, before):
     assert streamed(text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize("before", range(4))
+def test_a_line_too_long_for_one_block_is_cut_between_characters(monkeypatch, before):
+    monkeypatch.setattr(decoding, "_MAX_LINE", BLOCK)
+    text = "x" * before + "🔥" * BLOCK
+    assert decode(text.encode()) == open_text(io.BytesIO(text.encode()), "strict").read() == text
+
+
 def test_utf_8_needs_no_ascii_at_all():
     assert streamed(("找" * BLOCK).encode()) == "找" * BLOCK
 
