@@ -776,3 +776,12 @@ def test_front_matter_gives_only_a_web_address():
 def test_menus_and_buttons_are_no_part_of_the_text():
     html = "<h1>Troubleshooting</h1><h2>Cold oven</h2><p>No gas.<button>Copy</button></p><nav>Home</nav>"
     assert [fields["documentation"] for fields in records(html, "html")] == ["No gas."]
+
+
+@pytest.mark.parametrize("marker", ["1.", "1)", "-", "*"])
+def test_a_no_break_space_hides_no_heading_or_step(marker):
+    text = "# Kiln is hot\n\n## Symptom\n`kiln.Hot: too hot to open`\n\n## Fix\n"
+    text += f"{marker} Turn it off.\n{marker} Wait.\n"
+    (fields,) = records(re.sub(r"(?m)^([-#*1.)]+) ", "\\1\xa0", text))
+    assert (fields["title"], fields["solutions"]) == ("Kiln is hot", ["Turn it off.", "Wait."])
+    assert [fields] == records(text)

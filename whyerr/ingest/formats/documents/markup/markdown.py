@@ -47,6 +47,8 @@ _HEADING_ID = re.compile(r"\\?\{(?::? *#|/\* *#?)([\w.:-]+)[^{}]{0,100}\}$")
 _CROSS_REFERENCE = re.compile(r"(?<!\w)\[([^\[\]]{1,200})\]\[(?:[a-z][\w.-]{0,200})?\]")
 _CHECKBOX = re.compile(r"\A\[[ xX]\] +")
 _ALERT = re.compile(r"\[!(\w+)\][+-]?")
+# Text from a web page, or "#" on some keyboards, has a no-break space that hides the marker.
+_NO_BREAK_AFTER_MARKER = re.compile(r"^( *(?:#{1,6}|[-*+]|\d{1,9}[.)]))\xa0", re.M)
 
 
 @cache
@@ -71,7 +73,7 @@ class _Reader:
 
     def read(self, text: str) -> list[Block]:
         tokens: list[Token] = []
-        source = text.replace("\0", "\ufffd") + "\n"
+        source = _NO_BREAK_AFTER_MARKER.sub(r"\1 ", text).replace("\0", "\ufffd") + "\n"
         self._parser.block.parse(source, self._parser, self._references, tokens)
         if any(token.level > 2 * MAX_NESTING for token in tokens):
             raise too_deep()
