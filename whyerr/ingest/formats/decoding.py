@@ -63,11 +63,16 @@ def _decoded(file: io.BufferedReader, errors: str) -> Iterator[str]:
         yield from codecs.iterdecode(chain([first], blocks), wide, errors)
         return
     for block in chain([first], blocks):
-        if _encoding(block) == _UTF_8:
-            yield block.decode(_UTF_8)
-        else:  # As a whole, a log that mixes two programs' encodings would be garbled.
-            for line in block.splitlines(keepends=True):
-                yield line.decode(_UTF_8 if line.isascii() else _encoding(line) or _UTF_8, errors)
+        yield block.decode(_UTF_8) if _encoding(block) == _UTF_8 else _mixed(block, errors)
+
+
+def _mixed(block: bytes, errors: str) -> str:
+    """Decode the lines that aren't UTF-8 apart from the rest, as two programs may share a log."""
+    lines = block.splitlines(keepends=True)
+    others = [line for line in lines if line.decode(errors="ignore").encode() != line]
+    # After a newline, nothing counts as a byte order mark.
+    encodings = dict.fromkeys(others, _encoding(b"\n" + b"".join(others)) or _UTF_8)
+    return "".join(line.decode(encodings.get(line, _UTF_8), errors) for line in lines)
 
 
 def _line_blocks(file: io.BufferedReader) -> Iterator[bytes]:

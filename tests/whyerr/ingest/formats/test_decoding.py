@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -86,6 +87,14 @@ def test_a_stray_byte_garbles_no_other_line(stray):
     line = "main.c:3:5: error: expected ‘;’ in the dépôt\n"
     data = stray + b"\n" + line.encode() + stray
     assert line in decode(data) and line in streamed(data, "replace")
+
+
+def test_many_short_lines_cost_no_library_call_each(monkeypatch):
+    spy = Mock(wraps=decoding.from_bytes)
+    monkeypatch.setattr(decoding, "from_bytes", spy)
+    text = "".join(f"é{n}\n" for n in range(5000))
+    assert decode(text.encode("cp1252") + "”\n".encode()) == text + "”\n"
+    assert spy.call_count < 10
 
 
 def test_utf_16_may_be_cut_off_or_added_to():
