@@ -46,4 +46,5 @@ def ingest(source: Source, run: Run) -> Changes:
                 run.changes += follow_moves(writer, step)
             else:
                 run.changes += write(step)
+            del step  # Or a large batch stays in memory while the next is read.
     return run.changes

@@ -1,9 +1,11 @@
 """What a new source gets from the pipeline, shown with a toy wiki."""
 
+import weakref
+
 import pytest
 
 from index.provenance import Kind, Provenance
-from tests.support import WordEncoder, both_stores
+from tests.support import WordEncoder, both_stores, record
 from whyerr import Library, WhyerrError
 from whyerr.ingest.formats.documents import read_document
 from whyerr.ingest.formats.documents.records import section_fields
@@ -75,6 +77,17 @@ def test_an_exported_article_is_still_the_wikis_to_delete(library, tmp_path):
 def test_a_batch_cannot_prune_records_that_have_no_key(provenance):
     with pytest.raises(ValueError, match="needs a key"):
         Batch(provenance, [])
+
+
+def test_a_stored_batch_is_freed_before_the_next_is_read(library):
+    class Large:
+        def read(self, run):
+            batches = [Batch(Provenance(Kind.ADDED), [record("the till is full")], complete=False)]
+            stored = weakref.ref(batches[0])
+            yield batches.pop()
+            assert stored() is None
+
+    assert library.ingest(Large()) == {"added": 1}
 
 
 def test_a_fix_follows_a_renamed_article(library):
