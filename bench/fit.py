@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.cases import Case, Data
+from bench.cases import Case
 from bench.figures import Outcome, report, report_calibration
 from bench.gathering import (
     Gathered,
@@ -18,12 +18,15 @@ from bench.gathering import (
     decide_guess,
     gather,
     gather_guess,
+    may_be_right,
     paste_rows,
 )
+from bench.outside_data import OutsideData
+from bench.own_data import OwnData
 from bench.regression import Row, listwise, logistic, table
 from rag.rank.decision import Ranking
 from rag.rank.features import GUESS_VERDICT, PASTE, PASTE_VERDICT, QUESTION, QUESTION_VERDICT
-from rag.rank.linear import probability, weigh
+from rag.rank.scorer import probability
 from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 
 FOLDS = 5
@@ -31,6 +34,7 @@ FOLDS = 5
 _WRONG_COSTS = 1.4
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
+_WITH_GUESSES = ("whole corpus", "gold removed", "plain words")
 
 
 @dataclass
@@ -47,10 +51,11 @@ class Example:
         return zlib.crc32(self.gathered.case.query.project.encode()) % FOLDS
 
 
-def thinned(rows: Iterable[Row], weights: Weights) -> np.ndarray:
+def thinned(rows: list[Row], weights: Weights) -> np.ndarray:
     kept: list[Row] = []
+    log_odds = weights.paste([values for values, _, _ in rows])
     for n, (values, label, weight) in enumerate(rows):
-        if label or probability(weigh(values, weights.paste)) > _PLAINLY_WRONG:
+        if label or probability(log_odds[n]) > _PLAINLY_WRONG:
             kept.append((values, label, weight))
         elif n % _THINNED == _THINNED // 2:
             kept.append((values, label, weight * _THINNED))
@@ -63,7 +68,7 @@ def examples(cases: list[Case], weights: Weights) -> list[Example]:
     for n, case in enumerate(cases):
         gathered = gather(case, weights)
         # Our own questions are tidier than the public ones, so they rank with less of a say.
-        weight = case.weight * (0.2 if case.condition in ("everyday", "manuals") else 1)
+        weight = case.weight * (0.2 if case.condition.startswith(("everyday", "manuals")) else 1)
         question = [
             (c.features, c.candidate.entry.number in case.gold, weight)
             for c in gathered.question
@@ -71,7 +76,7 @@ def examples(cases: list[Case], weights: Weights) -> list[Example]:
             if case.query.track != "typed" or any(c.candidate.code for c in gathered.question)
         ]
         guessed = {}
-        if case.query.guess and gathered.paste.is_prose and case.condition == "whole corpus":
+        if case.query.guess and gathered.paste.is_prose and case.condition in _WITH_GUESSES:
             for name, guess in (
                 ("own", case.query.guess),
                 ("other", guesses[n * 7 % len(guesses)]),
@@ -80,18 +85,22 @@ def examples(cases: list[Case], weights: Weights) -> list[Example]:
                     guessed[name] = gather_guess(gathered, guess, weights)
         found.append(
             Example(
-                gathered, thinned(paste_rows(gathered), weights), table(question, QUESTION), guessed
+                gathered,
+                thinned(list(paste_rows(gathered)), weights),
+                table(question, QUESTION),
+                guessed,
             )
         )
     return found
 
 
-def verdict_rows(case: Case, ranking: Ranking) -> list[Row]:
-    return [
-        (item.features, item.candidate.entry.number in case.gold, case.weight * (0.1 if n else 1))
-        for n, item in enumerate(ranking.ranked[:5])
-        if item.features
-    ]
+def verdict_rows(gathered: Gathered, ranking: Ranking) -> list[Row]:
+    case, rows = gathered.case, list[Row]()
+    for n, item in enumerate(ranking.ranked[:5]):
+        is_right = item.candidate.entry.number in case.gold
+        if item.features and (is_right or not may_be_right(case, gathered.paste, item.candidate)):
+            rows.append((item.features, is_right, case.weight * (0.1 if n else 1)))
+    return rows
 
 
 def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
@@ -104,7 +113,7 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
     for example in real:
         case, ranking = example.gathered.case, decide(example.gathered, weights)
         is_paste = ranking.ranked and ranking.ranked[0].candidate.message
-        rows = verdict_rows(case, ranking)
+        rows = verdict_rows(example.gathered, ranking)
         if not is_paste:
             questions += rows
         elif case.condition == "everyday":
@@ -114,7 +123,7 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
                 (v, right, weight * (1 if right else _WRONG_COSTS)) for v, right, weight in rows
             ]
         for guessed in example.guesses.values():
-            guesses += verdict_rows(case, decide_guess(guessed, weights))
+            guesses += verdict_rows(example.gathered, decide_guess(guessed, weights))
     return replace(
         weights,
         paste_verdict=logistic(
@@ -142,12 +151,12 @@ def outcomes(real: Iterable[Example], weights: Weights, groups: dict[str, list[O
         )
         groups.setdefault(f"{case.condition}, {kind}", []).append(outcome)
         for name in (
-            ("own", "other") if case.query.guess and case.condition == "whole corpus" else ()
+            ("own", "other") if case.query.guess and case.condition in _WITH_GUESSES else ()
         ):
             guessed = example.guesses.get(name) if own.verdict != "answered" else None
             aided = decide_guess(guessed, weights) if guessed else own
             best = Outcome.of(case, aided) if aided.score > own.score else outcome
-            groups.setdefault(f"with {name} guess", []).append(best)
+            groups.setdefault(f"{case.condition}, with {name} guess", []).append(best)
 
 
 def cross_validate(
@@ -160,43 +169,41 @@ def cross_validate(
     return dict(sorted(groups.items()))
 
 
+def made_rows(made: Iterable[Case], start: Weights) -> np.ndarray:
+    rows = (list(paste_rows(gather(case, start, thorough=False))) for case in made)
+    return np.concatenate([thinned(some, start) for some in rows])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fit the ranking's weights.")
+    parser.add_argument("work", type=Path, help="keeps scans, outputs and indexes between runs")
     parser.add_argument(
-        "data", type=Path, help="holds corpus/, queries.jsonl, wild.jsonl and guesses.jsonl"
+        "--data", type=Path, help="holds corpus/, queries.jsonl, wild.jsonl and guesses.jsonl"
     )
-    parser.add_argument("manuals", type=Path, help="holds troubleshooting documents")
-    parser.add_argument("work", type=Path, help="keeps the indexes between runs")
-    parser.add_argument(
-        "--wheels", type=Path, required=True, help="older versions of the corpus's packages"
-    )
-    parser.add_argument(
-        "--outputs", type=Path, required=True, help="from scripts/check-handbook --outputs"
-    )
-    parser.add_argument("--pastes", type=int, default=20_000, help="how many to make")
-    parser.add_argument(
-        "--held-out", action="store_true", help="also score what played no part in the design"
-    )
+    parser.add_argument("--manuals", type=Path, help="with --data: troubleshooting documents")
+    parser.add_argument("--pastes", type=int, default=12_000, help="how many to make")
+    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE, help="where to save them")
     arguments = parser.parse_args()
-    data, start = Data(arguments.data, arguments.manuals, arguments.work), fitted_weights()
-    made = [
-        *data.synthetic(arguments.pastes, arguments.wheels),
-        *data.reproductions(arguments.outputs),
-    ]
-    synthetic = np.concatenate(
-        [thinned(paste_rows(gather(c, start, thorough=False)), start) for c in made]
-    )
-    real = examples(list(data.real()), start)
-    data.encoder.save()
-    weights = fit(synthetic, real, start)
-    WEIGHTS_FILE.write_text(json.dumps(weights.by_name(), indent=1) + "\n")
-    groups = cross_validate(synthetic, real, weights)
+    if arguments.manuals and not arguments.data:
+        parser.error("--manuals needs --data")
+    own, start = OwnData(arguments.work), fitted_weights()
+    sources: list[OwnData | OutsideData] = [own]
+    if arguments.data:
+        sources.append(OutsideData(arguments.data, arguments.manuals, arguments.work, own))
+    made = made_rows(own.made(arguments.pastes), start)
+    real = examples([case for source in sources for case in source.asked()], start)
+    own.encoder.save()
+    weights = fit(made, real, start)
+    arguments.output.write_text(json.dumps(weights.by_name(), indent=1) + "\n")
+    print("Cross-validated:")
+    groups = cross_validate(made, real, weights)
     report(groups)
-    report_calibration(groups["whole corpus, pastes"] + groups["whole corpus, questions"])
-    if arguments.held_out:
-        held_out: dict[str, list[Outcome]] = {}
-        outcomes(examples(list(data.held_out()), weights), weights, held_out)
-        report(held_out)
+    report_calibration([one for outcomes in groups.values() for one in outcomes])
+    print("Held out:")
+    held_out: dict[str, list[Outcome]] = {}
+    cases = [case for source in sources for case in source.held_out()]
+    outcomes(examples(cases, weights), weights, held_out)
+    report(held_out)
 
 
 if __name__ == "__main__":

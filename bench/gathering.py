@@ -7,12 +7,13 @@ from bench.cases import Case
 from bench.regression import Row
 from rag.parse import Paste, parse
 from rag.rank import decision, scoring
+from rag.rank.conflicts import is_other_tools
 from rag.rank.decision import Ranking
 from rag.rank.duplicates import is_duplicate
 from rag.rank.evidence import is_named
-from rag.rank.linear import Scored, Values
+from rag.rank.scorer import Scored, Scorer
 from rag.rank.weights import Weights
-from rag.retrieve import hybrid
+from rag.retrieve import Candidate, hybrid
 from rag.retrieve.structural import structural_candidates
 
 Guessed = tuple[list[Scored], list[Scored]]  # With the guess, and by the question alone.
@@ -51,8 +52,8 @@ def gather_guess(gathered: Gathered, guess: str, weights: Weights) -> Guessed:
     )
 
 
-def rescored(scored: list[Scored], by: Values) -> list[Scored]:
-    return scoring.best_first(((one.candidate, one.features) for one in scored), by)
+def rescored(scored: list[Scored], by: Scorer) -> list[Scored]:
+    return scoring.best_first([(one.candidate, one.features) for one in scored], by)
 
 
 def decide(gathered: Gathered, weights: Weights) -> Ranking:
@@ -109,15 +110,8 @@ def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> I
         c = one.candidate
         if c.entry.number in case.gold | case.also:
             continue
-        may_be_right = c.entry.documented or (
-            c.is_exact_in_words and (c.frame or is_named(c.entry, paste))
-        )
-        if (
-            case.condition.startswith("reproductions, ")
-            and may_be_right
-            and not c.entry.document_source
-        ):
-            continue  # The corpus documents many of these, and its projects print some.
+        if may_be_right(case, paste, c):
+            continue
         if printed and c.is_exact_in_words and not any(c.overlap(p.candidate) for p in printed):
             continue
         from_elsewhere = gold and c.entry.document_source != gold[0].candidate.entry.document_source
@@ -127,6 +121,19 @@ def _printed(case: Case, paste: Paste, scored: list[Scored], weight: float) -> I
         if unlabelled_duplicates and may_document_it and is_duplicate(c, gold[0].candidate):
             continue
         yield one.features, False, weight
+
+
+def may_be_right(case: Case, paste: Paste, candidate: Candidate) -> bool:
+    """Whether it may treat a handbook's error as well as the one record that the label names."""
+    entry = candidate.entry
+    if not case.query.project.startswith("handbook/"):
+        return False
+    if entry.from_code:
+        return candidate.is_exact_in_words and bool(candidate.frame or is_named(entry, paste))
+    if not entry.document_source:
+        return True  # A catalogue documents many of these.
+    # With its own record hidden, a more general one is right.
+    return bool(case.query.hidden) and candidate.is_exact and not is_other_tools(entry, paste)
 
 
 def _closeness(one: Scored) -> float:

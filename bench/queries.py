@@ -63,10 +63,8 @@ def read_everyday(name: str, handbook: list[Record]) -> list[Query]:
     ids = {f"{r.repo.partition('/')[2]}/{r.title}": r.id for r in handbook}
     queries = []
     for row in rows_in(OWN / f"everyday-{name}.jsonl"):
-        gold, project = (
-            frozenset(ids[title.replace("`", "")] for title in row["gold"]),
-            row["subject"],
-        )
+        gold = frozenset(ids[title.replace("`", "")] for title in row["gold"])
+        project = f"handbook/{(row['gold'] or [row['subject']])[0].partition('/')[0]}"
         track = "paste" if gold or row["everyday"] else "absent"
         queries.append(Query(track, row["query"], gold, project))
         queries.append(Query("ask" if gold else "absent", row["ask"], gold, project))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rag.rank.linear import Model, Sign, Values
+from rag.rank.scorer import Linear, Model, Scorer, Sign, Values
 
 Row = tuple[Values, bool, float]  # Features, label, weight.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -20,7 +20,7 @@ def table(rows: Sequence[Row], model: Model[Any]) -> np.ndarray:
     return np.array(numbers, dtype=np.float32).reshape(len(rows), len(model.names) + 2)
 
 
-def logistic(model: Model[Any], rows: np.ndarray, penalty: float, start: Values) -> Values:
+def logistic(model: Model[Any], rows: np.ndarray, penalty: float, start: Scorer) -> Linear:
     labels, weights = rows[:, -2].astype(float), rows[:, -1].astype(float)
 
     def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
@@ -29,7 +29,7 @@ def logistic(model: Model[Any], rows: np.ndarray, penalty: float, start: Values)
     return _minimise(model, rows, loss, penalty, start)
 
 
-def listwise(model: Model[Any], lists: list[np.ndarray], penalty: float, start: Values) -> Values:
+def listwise(model: Model[Any], lists: list[np.ndarray], penalty: float, start: Scorer) -> Linear:
     """Raise the softmax share of each list's right rows."""
     rows = np.concatenate(lists)
     group = np.repeat(np.arange(len(lists)), [len(one) for one in lists])
@@ -45,8 +45,8 @@ def listwise(model: Model[Any], lists: list[np.ndarray], penalty: float, start: 
 
 
 def _minimise(
-    model: Model[Any], rows: np.ndarray, loss: Loss, penalty: float, start: Values
-) -> Values:
+    model: Model[Any], rows: np.ndarray, loss: Loss, penalty: float, start: Scorer
+) -> Linear:
     matrix = rows[:, :-2].astype(float)
     shrink = penalty * np.array([name != "bias" for name in model.names])
 
@@ -55,7 +55,8 @@ def _minimise(
         return value + float(shrink @ w**2) / 2, slope @ matrix + shrink * w
 
     bounds = [_BOUNDS[feature.sign] for feature in model.features]
+    first = start.weights if isinstance(start, Linear) else np.zeros(len(bounds))
     best = minimize(
-        objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
+        objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
     )
-    return [round(float(w), 3) + 0.0 for w in best.x]
+    return Linear([round(float(w), 3) + 0.0 for w in best.x])

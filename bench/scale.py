@@ -17,8 +17,8 @@ from typing import Any
 import faiss
 
 from bench import generate
-from bench.cases import embedded_index
 from bench.comparing import HEADING, compare, figure, flat_index, in_turns, latencies, row
+from bench.indexes import embedded_index
 from bench.measuring import WHYERR, client, run, server
 from bench.queries import read_queries, read_records
 from index.record import Record, TeamFix

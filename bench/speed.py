@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from bench import baselines
-from bench.cases import embedded_index
 from bench.comparing import HEADING, compare, latencies, row
+from bench.indexes import embedded_index
 from bench.load import beside_large_pastes, many_clients
 from bench.measuring import milliseconds
 from bench.queries import read_queries, read_records

@@ -45,6 +45,7 @@ class Entry(NamedTuple):
     other_messages: tuple[str, ...] = ()
     other_codes: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # Of the tools that it is about.
+    tool: str = ""  # The one that prints it, if it is the handbook's. Empty if any may.
 
     @property
     def is_section(self) -> bool:

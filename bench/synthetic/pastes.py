@@ -47,15 +47,28 @@ class Corpus:
     def retellings(self, count: int) -> Iterator[Query]:
         """Short messages with their words in another order, and a small one added or lost."""
         short = [r for r in self.code if 5 <= len(_words(r)) <= 14 and "\n" not in r.error_message]
-        for record in self.rng.sample(short, count):
+        for record in self.rng.sample(short, min(count, len(short))):
             said = record.error_message.rstrip(".").split()
             cut = self.rng.randrange(1, len(said) + 1)
             said = [*said[cut:], self.rng.choice(_SMALL_WORDS), *said[:cut]]
             said = [w for w in said if w.lower() not in STOP_WORDS or self.rng.random() < 0.7]
             yield self.paste(record.model_copy(update={"error_message": " ".join(said)}), record)
 
-    def paste(self, speaker: Record, right: Record | None) -> Query:
-        """What `speaker` prints. It is `right` itself, or an older version of it."""
+    def rewordings(self, count: int) -> Iterator[Query]:
+        """Messages as another version has them: with a few words lost, added or replaced."""
+        rng, long = self.rng, [r for r in self.code if len(_words(r)) >= 6]
+        for record in rng.sample(long, min(count, len(long))):
+            said = record.error_message.split(" ")
+            for _ in range(rng.randint(1, 1 + min(len(said), 20) // 5)):
+                at, other = rng.randrange(len(said) + 1), _words(rng.choice(long))
+                start = rng.randrange(len(other))
+                said[at : at + rng.choice([0, 1, 1, 2])] = other[start : start + rng.randint(0, 3)]
+            reworded = record.model_copy(update={"error_message": " ".join(said)})
+            if _words(reworded) not in self._copies:
+                yield self.paste(reworded, record)
+
+    def paste(self, speaker: Record, right: Record) -> Query:
+        """What `speaker` prints. It is `right` itself, or another version of it."""
         rng = self.rng
         framed = rng.random() < _FRAMED
         text = cut_off(fill(speaker.error_message, rng), rng)
@@ -70,8 +83,6 @@ class Corpus:
                 outer = f"{outer}: {text}"
             also = frozenset(r.id for r in self._copies[_words(wrapper)] if r.repo == wrapper.repo)
         shown = in_a_log(printed(speaker, text, rng, framed, outer), rng)
-        if right is None:
-            return Query("synthetic", shown, frozenset(), speaker.repo)
         copies = self._copies.get(_words(right), [right])
         gold = frozenset(r.id for r in copies if r.repo == right.repo or not (framed or outer))
         if not (framed or outer) and (COMMON_WORDS | STOP_WORDS).issuperset(_words(speaker)):

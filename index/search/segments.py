@@ -28,7 +28,7 @@ from index.store.lookup import Lookup
 from index.store.vectors import count_embedded_since, load_vectors
 
 # Raise this when a structure's files change: old segments are then rebuilt.
-LAYOUT_VERSION = 2
+LAYOUT_VERSION = 3
 # Every process builds the delta when it opens the index, so it is kept short.
 MAX_DELTA = 500
 _SHORT_TIMEOUT = 0.5  # Seconds.

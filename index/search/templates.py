@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Self
 from zlib import crc32
@@ -61,8 +61,10 @@ class TemplatePostings:
         for entry in indexed:
             # A gram that an entry's wordings share counts once, as its shortest wording's.
             shortest: dict[int, int] = {}
-            for message in (entry.message, *entry.other_messages, *_first_sentence(entry.message)):
-                found = _template_grams(message, entry.has_examples)
+            messages = (entry.message, *entry.other_messages, *_first_sentence(entry.message))
+            # Also with its example values, which alone may tell it from thirty similar rows.
+            for message, has_examples in product(messages, {entry.has_examples, False}):
+                found = _template_grams(message, has_examples)
                 shortest |= {gram: min(len(found), shortest.get(gram, 255)) for gram in found}
             grams.extend(shortest)
             entries.extend([entry.number] * len(shortest))

@@ -83,7 +83,7 @@ def details_of(record: Record) -> str:
         names = [tag.lower() for tag in record.tags or []]
         details |= {_DOCUMENT_SOURCE: record.source, "names": names}
         if record.source == "handbook":
-            details["language"] = language_named(names)
+            details |= {"language": language_named(names), "tool": record.as_given().get("tool")}
     given = {name: value for name, value in details.items() if value}
     return json.dumps(given) if given else ""
 

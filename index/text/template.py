@@ -30,10 +30,10 @@ _PLACEHOLDER = re.compile(
 )
 # Hand-written records often start with the class or level, as a log would print it.
 _LABEL = re.compile(
-    r"\s*(?:(?P<npm>npm) (?:ERR!|error)|ERR|ERROR) +(?=[^\s\[])(?!\w*Error: )"
+    r"\s*(?:(?P<npm>npm) (?:ERR!|error)|(?P<bare>ERR|ERROR)) +(?=[^\s\[])(?!\w*Error: )"
     r"|\s*(?:(?P<program>[\w.-]{1,30}): |\{\w+\}: |(?P<before>npm) (?:ERR!|error) )??"
     r"(?:(?P<class>(?:[\w$]+[.\\])*\w*(?:Error|Exception|Warning)|(?:[a-z_]\w*\.)+[A-Z]\w+)"
-    r"|error|ERROR|fatal error|fatal|FATAL|panic|warning|WARNING)"
+    r"|(?P<level>error|ERROR|fatal error|fatal|FATAL|panic|warning|WARNING))"
     r"(?: ?\[(?P<code>\w+)\])?: +(?=\S)"
 )
 # A class's module, where the class is all that a message says. Not every trace prints it.
@@ -60,6 +60,8 @@ _EXAMPLE = re.compile(
 _CODE = re.compile(
     r"\b(?:[A-Z]{1,8}-?\d{3,6}|E[A-Z]{4,14}|[A-Z][A-Z0-9]{1,20}(?:_[A-Z0-9]{1,20}){1,9})\b"
 )
+# After one of these words, a number says which error it is. An errno varies by platform.
+CODE_WORDS = frozenset("status code exit signal error http sqlstate".split())
 _Values = list[tuple[str, str]]  # The name and the example of each placeholder.
 
 
@@ -82,7 +84,8 @@ class Template:
     label_class: str  # The exception class that the message starts with, if any.
     text: str  # The message without that label.
     program: str = ""  # The program that the label names, if any.
-    has_level: bool = False  # The label is a level, such as "error", and no class.
+    level: str = ""  # The label, if it is a level such as "fatal error" and no class.
+    label_code: str = ""  # The code in the label, as in `error[E0382]`.
 
     def runs(self) -> Iterator[tuple[str, ...]]:
         """Yield the runs of literal words between placeholders."""
@@ -94,11 +97,11 @@ class Template:
 def parse_template(message: str, has_examples: bool = False) -> Template:
     """Return a message's template. With `has_examples`, what looks like a value is a slot too."""
     text, label_class, program = message[:MAX_TEMPLATE_CHARACTERS], "", ""
-    label, has_level = _LABEL.match(text), False
+    label, level, code = _LABEL.match(text), "", ""
     if label and words(" ".join(_split(text[label.end() :])[0])):
         text, label_class = text[label.end() :], short_class(label["class"] or "")
         program = label["npm"] or label["before"] or label["program"] or ""
-        has_level = not label["class"]
+        level, code = label["bare"] or label["level"] or "", label["code"] or ""
     elif module := _MODULE.match(text):
         text = text[module.end() :]
     literals, names = _split(text)
@@ -111,7 +114,7 @@ def parse_template(message: str, has_examples: bool = False) -> Template:
         slots.append(Slot(len(found), name, before, after, example))
         found += words(after)
     gaps = frozenset(slot.position for slot in slots)
-    return Template(tuple(found), tuple(slots), gaps, label_class, text, program, has_level)
+    return Template(tuple(found), tuple(slots), gaps, label_class, text, program, level, code)
 
 
 def wording(message: str) -> str:
@@ -158,7 +161,9 @@ def _split_examples(literals: list[str], values: _Values) -> tuple[list[str], _V
     for number, literal in enumerate(literals):
         position = 0
         for found in _EXAMPLE.finditer(literal):
-            if not _CODE.fullmatch(found[0]):
+            before = words(literal[max(0, found.start() - 12) : found.start()])
+            is_status = found[0].isdigit() and not CODE_WORDS.isdisjoint(before[-1:])
+            if not is_status and not _CODE.fullmatch(found[0]):
                 pieces.append(literal[position : found.start()])
                 all_values.append(("", found[0]))
                 position = found.end()

@@ -1,15 +1,20 @@
-"""What to say when no record fits: what was looked for, and how to teach whyerr about it."""
+"""What to say when no record fits: what the paste itself shows, and what to do next."""
 
 import re
 
 from index.text.words import STOP_WORDS, words
 from rag.answer.draft import Draft
-from rag.answer.markdown import code
+from rag.answer.markdown import code, to_markdown
 from rag.answer.request import Request
-from rag.parse import Message, Paste, Salience
+from rag.answer.search_words import search_words
+from rag.parse import Frame, Paste
 from rag.parse.languages import is_runtime_path, library_of
+from rag.rank.vagueness import is_vague
 from rag.retrieve import IndexView
 
+_MAX_WORDS = 60  # A longer reply goes unread.
+_WORDS_OF_THE_LINE, _WORDS_IN_A_HINT = 16, 22
+_FEW_RECORDS = 100
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
 _ADD = (
     "Add a project's errors with `whyerr learn` in its folder, or ErrLookup's with `whyerr sync`."
@@ -50,30 +55,63 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     if request.follow_ups and not paste.messages:
         draft.say("text", "I don't see an earlier error here. Paste it, or describe what happens.")
         return draft
-    error = None if paste.is_prose else next(iter(paste.messages), None)
     if any(follow_up.kind == "wrong" for follow_up in request.follow_ups):
         draft.say("text", "Sorry. I have no other candidate, so I don't know this error.")
     elif request.follow_ups:
         draft.say("text", "I don't know this error, so I have nothing to add on it.")
+    elif is_vague(paste):
+        tool = "." if paste.printer.name else ", or name the tool and what it says."
+        draft.say("text", f"That could be many errors. Paste the output{tool}")
+        return draft
     else:
-        draft.say("text", "I don't know this error: no record matches it.")
-    if error and (error.salience >= Salience.SUSPICIOUS or len(paste.messages) == 1):
-        line = request.line(error.number)
-        draft.say("text", f"I took line {line} for the error: {code(error.headline, 300)}.")
+        draft.say("text", "I don't know this error.")
     if is_foreign(paste):
         draft.say("text", FOREIGN_HINT)
-    draft.say("text", "You could:")
     if view.filter:
-        advice = "Ask again without the filter, or check the project's name (owner/name)."
-        draft.say("bullet", advice)
-    if error and not all(is_runtime_path(frame.path) for frame in error.frames):
-        draft.say("bullet", _teach(error, request.can_run_commands))
-        return draft
-    draft.say("bullet", "Paste the exact message, with its traceback or the log around it.")
-    draft.say("bullet", "Name the project or tool that printed it.")
-    few = f"The index holds only {records} error{'s' * (records != 1)}. " * (records < 100)
-    draft.say("bullet", few + _add(request))
+        draft.say("text", "Ask again without the filter, or check the project's name (owner/name).")
+    if paste.is_prose or not paste.messages:
+        draft.say("text", "Paste the exact message, with its traceback or the log around it.")
+    else:
+        _describe(draft, paste, request)
+    if records < _FEW_RECORDS and _length(draft) < _MAX_WORDS - _WORDS_IN_A_HINT:
+        few = f"The index holds only {records} error{'s' * (records != 1)}."
+        draft.say("text", f"{few} {_add(request)}")
     return draft
+
+
+def _describe(draft: Draft, paste: Paste, request: Request) -> None:
+    """Say what can be read off the paste itself: the tool, the line, the frame, the words."""
+    error = paste.messages[0]
+    if error.is_summary:
+        draft.say("text", "This only says that a step failed. Paste the output above it.")
+        return
+    library = next(filter(None, (library_of(frame.path) for frame in error.frames[:1])), None)
+    tool = library[1] if library else paste.printer.name
+    if tool:
+        platform = f" on {paste.printer.platform}" * bool(paste.printer.platform)
+        draft.say("bullet", f"Tool: {code(tool, 60)}{platform}")
+    said = error.headline.split()
+    line = " ".join(said[:_WORDS_OF_THE_LINE]) + "…" * (len(said) > _WORDS_OF_THE_LINE)
+    draft.say("bullet", f"Line {request.line(error.number)}: {code(line, 300)}")
+    frames = (frame for m in paste.messages if m.chain == error.chain for frame in m.frames)
+    if own := next(filter(_is_the_users, frames), None):
+        place = "/".join(own.path.split("/")[-2:]) + f":{own.line}" * bool(own.line)
+        draft.say("bullet", f"Your code: {code(place, 120)}")
+    if wanted := search_words(error, tool):
+        draft.say("bullet", f"Search for: {code(wanted)}")
+    if (library or own) and request.can_run_commands and _length(draft) < _MAX_WORDS - 7:
+        # A name from a paste goes into a command only if it is nothing but a name.
+        by_name = library and library[0].scanned_by_name and _SAFE_NAME.fullmatch(tool)
+        command = f"`whyerr scan {tool}`" if by_name else "`whyerr learn`"
+        draft.say("text", f"To teach me, run {command}.")
+
+
+def _is_the_users(frame: Frame) -> bool:
+    return not is_runtime_path(frame.path) and not library_of(frame.path)
+
+
+def _length(draft: Draft) -> int:
+    return len(to_markdown(draft.blocks).split())
 
 
 def _add(request: Request) -> str:
@@ -95,18 +133,3 @@ def is_foreign(paste: Paste) -> bool:
         return True
     said = set(words(text))
     return len(said & _FOREIGN) >= max(2, len(said & STOP_WORDS))
-
-
-def _teach(error: Message, can_run_commands: bool) -> str:
-    frame = next(one for one in error.frames if not is_runtime_path(one.path))
-    if library := library_of(frame.path):
-        language, name = library
-        where = code(name, 80)
-        # A name from a paste goes into a command only if it is nothing but a name.
-        by_name = language.scanned_by_name and _SAFE_NAME.fullmatch(name)
-        command = f"`whyerr scan {name}`" if by_name else "`whyerr learn` in your project's folder"
-    else:
-        where = f"{code(frame.file_name, 80)}, which looks like your own code"
-        command = "`whyerr learn` in its folder"
-    advice = f"Teach whyerr that project's errors: run {command}."
-    return f"Its frames point to {where}. {advice if can_run_commands else _ASK_TO_ADD}"

@@ -12,10 +12,12 @@ from rag.parse.cleaning import clean_lines
 from rag.parse.languages import LANGUAGES, library_of
 from rag.parse.messages import MessageReader
 from rag.parse.model import Failure, Frame, Line, Message, Paste, Salience
+from rag.parse.printers import is_command, printer_named, printer_of
 
 __all__ = ["Failure", "Frame", "Message", "Paste", "Salience", "parse"]
 
 _MAX_MESSAGES = 8
+_SIGNS_WITHIN = 3000  # Characters at each end of a paste that are searched for who printed it.
 _WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
     re.IGNORECASE,
@@ -46,15 +48,22 @@ def parse(text: str) -> Paste:
     question = "\n".join([line.text for line in lines] if is_prose else written)
     programs = _programs(lines[:4], messages)
     framed = [name for name, _ in reader.languages.most_common(1)]
-    language = framed[0] if framed else _language(text[:3000] + text[-3000:], programs, messages)
-    paste = Paste(messages, language, _names(lines, messages), programs, question, is_prose)
+    ends = text if len(text) < 2 * _SIGNS_WITHIN else text[:_SIGNS_WITHIN] + text[-_SIGNS_WITHIN:]
+    language = framed[0] if framed else _language(ends, messages)
+    if is_prose and len(lines) < 2 and not language:
+        printer = printer_named(question)
+    else:
+        printer = printer_of(ends, lines[:4], messages, question, language)
+    language, names = language or printer.language, _names(lines, messages)
+    paste = Paste(messages, language, printer, names, programs, question, is_prose)
     if not is_prose:
         paste.failures = _failures(paste, lines, reader.messages)
     return paste
 
 
 def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[Failure]:
-    groups = failures.split(messages, [line for line in lines if line.starts_section])
+    headings = [line for line in lines if line.starts_section]
+    groups = failures.split(messages, headings)
     if len(groups) < 2:
         alone = [(g.root, g.count) for g in groups] or [(m, 1) for m in whole.messages[:1]]
         return [Failure(root, count, replace(whole)) for root, count in alone]
@@ -65,9 +74,12 @@ def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[
         near = lines[start : start + 4]
         programs = _programs(near, own)
         paths = [frame.path for message in own for frame in message.frames[:1]]
-        text = " ".join([*paths, *(m.text for m in own)])
-        language = next(filter(None, map(language_of, paths)), "") or _language(text, programs, own)
-        part = Paste(own, language, _names(near, own), programs, whole.question, is_prose=False)
+        text = " ".join([*paths, *(m.prefix + m.text for m in own)])
+        language = next(filter(None, map(language_of, paths)), "") or _language(text, own)
+        at = bisect_left(headings, group.root.number, key=lambda line: line.number)
+        printer = printer_of(text, headings[max(0, at - 1) : at], own, whole.question, language)
+        language, names = language or printer.language, _names(near, own)
+        part = Paste(own, language, printer, names, programs, whole.question, is_prose=False)
         found.append(Failure(group.root, group.count, part))
     return found
 
@@ -98,12 +110,11 @@ def _programs(lines: list[Line], messages: list[Message]) -> frozenset[str]:
     return frozenset(name.lower() for name in [*commands, *libraries, *modules])
 
 
-def _language(text: str, programs: frozenset[str], messages: list[Message]) -> str:
+def _language(text: str, messages: list[Message]) -> str:
     """Guess the language of a paste without frames, or return ""."""
     classes = {short_class(message.error_class) for message in messages[:1]}
     for signs in (
         [x for x in LANGUAGES if any(sign in text for sign in x.markers)][:1],
-        [x for x in LANGUAGES if not programs.isdisjoint(x.commands)],
         [x for x in LANGUAGES if not classes.isdisjoint(x.generic_classes)],
     ):
         if len(signs) == 1:
@@ -119,15 +130,34 @@ def _worth_looking_up(messages: list[Message]) -> list[Message]:
         first = distinct.setdefault(key, message)
         if (message.salience, bool(message.frames)) > (first.salience, bool(first.frames)):
             distinct[key] = message
-    for message in distinct.values():
-        if message.is_summary:
-            message.salience = min(message.salience, Salience.PLAIN)
-    ranked = sorted(distinct.values(), key=lambda m: (-m.salience, m.chain, -m.depth))
+    summaries = [message for message in distinct.values() if message.is_summary]
+    for summary in summaries:
+        summary.salience = min(summary.salience, Salience.PLAIN)
+    inner = _summed_up(list(distinct.values()), summaries[0]) if summaries else None
+    ranked = sorted(
+        distinct.values(),
+        key=lambda m: (-m.salience, m is not inner, not m.is_summary, m.chain, -m.depth),
+    )
     if ranked and ranked[0].salience >= Salience.ERROR:
         errors = [m for m in ranked if m.salience >= Salience.ERROR]
         ranked = errors + ranked[len(errors) : max(4, len(errors) + 1)]
+    if summaries and not any(m.is_summary for m in ranked):
+        ranked.append(summaries[0])
     if len(ranked) <= _MAX_MESSAGES:
         return ranked
     # A long log's first errors may be routine ones, so its last are looked up too.
     top = [m for m in ranked if m.salience >= ranked[_MAX_MESSAGES - 1].salience]
     return top[: _MAX_MESSAGES - 3] + top[-3:]
+
+
+def _summed_up(messages: list[Message], summary: Message) -> Message | None:
+    """If no message is labelled an error, take the output nearest to the summary for it."""
+    output = [m for m in messages if not m.is_summary and not is_command(m)]
+    salience = max((m.salience for m in output), default=Salience.INFO)
+    if not Salience.PLAIN <= salience < Salience.ERROR:
+        return None
+    likeliest = [m for m in output if m.salience == salience]
+    above = [m for m in likeliest if m.number < summary.number]
+    inner = above[-1] if above else likeliest[0]
+    inner.salience = Salience.SUSPICIOUS
+    return inner

@@ -18,10 +18,9 @@ class Language:
     name: str  # As in index.entry.language_of.
     read_frame: Callable[[str], Frame | None]
     markers: tuple[str, ...]  # Texts that identify its output where there is no frame.
-    commands: tuple[str, ...] = ()  # Programs whose failures are in this language.
     frames_first: bool = False  # Its frames stand above their message, not below.
     frames_mean_exception: bool = True  # Else its compiler's messages have places too.
-    noise: str = ""  # A verbose pattern for lines of a trace that are neither frames nor messages.
+    noise: str = ""  # A verbose pattern for lines that are neither frames nor messages.
     failure_label: str = ""  # A pattern that starts a failure. It may have the group `path`.
     # A whole failure in a line. Groups: `class`, `text`, `path`, `line`, and maybe `wraps`, which
     # matches if the failure before is its cause.
@@ -58,6 +57,7 @@ class Format:
     section: str = ""  # A pattern for the start of a line that heads an independent step or test.
     failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
     summary: str = ""  # A pattern for a message that only sums up the failures before it.
+    noise: str = ""  # See `Language.noise`.
 
 
 def discover(package: str, name: str) -> list[Any]:

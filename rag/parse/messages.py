@@ -34,7 +34,7 @@ _NOISE = re.compile(
     | at\ \S{1,300}(?:\ ?\(.{0,400}\))?$  # a frame of a language that has no reader
     | \d{0,6}\ {0,9}\|                    # a compiler's source excerpt
     """
-    + "".join(f"|{language.noise}\n" for language in LANGUAGES if language.noise),
+    + "".join(f"|{x.noise}\n" for x in _DIALECTS if x.noise),
     re.VERBOSE,
 )
 _CAUSED_BY = re.compile(
@@ -220,6 +220,8 @@ class MessageReader:
                 name, body = inner["class"], body[inner.end() :]
             # Words before the class may be a wrapper's message, so they stay.
             self._start(line, text if lead.count(" ") > 1 else body, salience, name)
+            if lead.count(" ") <= 1:
+                self.messages[-1].prefix += lead + f"{header['class']}: " * (not name)
         elif label:
             said = label.groupdict()
             body = " ".join(filter(None, [said.get("code"), text[label.end() :]]))
@@ -237,7 +239,7 @@ class MessageReader:
             elif len(self._open.text) < (_MAX_MESSAGE // 3 if indented else _MAX_MESSAGE):
                 self._open.text = f"{self._open.text}\n{text}".lstrip()
             self._open.last_line = line.number
-            self._open.reads_as_summary = bool(_SUMMARY.match(self._open.text))
+            self._open.summary_end = _summary_end(self._open.text)
         elif line.level is not None:
             self._start(line, text, line.level)
         else:
@@ -247,10 +249,8 @@ class MessageReader:
     def _continues(self, line: Line) -> bool:
         if self._open is None or self._open.salience < Salience.SUSPICIOUS:
             return False
-        if not self._open.is_summary and _SUMMARY.match(line.text):
-            return False
-        if self._open.is_summary and _WORDED_LIKE_A_FAILURE.search(line.text.lower()):
-            return False  # What it sums up may follow it.
+        if self._open.is_summary or _SUMMARY.match(line.text):
+            return False  # What a summary sums up may follow it.
         if not self._open.text or self._open.text.endswith(":"):
             return line.level in (None, self._open_line.level)
         if line.number == self._open_line.number:  # Another field of one structured log line.
@@ -266,7 +266,7 @@ class MessageReader:
         message = Message(_shortened(text), line.number, salience, error_class)
         message.chain, message.prefix = len(self.messages), line.prefix
         message.last_line = line.number
-        message.reads_as_summary = bool(_SUMMARY.match(message.text))
+        message.summary_end = _summary_end(message.text)
         # Another process's chatter may land in the middle of a traceback, and doesn't end it.
         if salience >= Salience.ERROR or not text:
             message.frames = self._innermost_frames()
@@ -281,6 +281,10 @@ class MessageReader:
             self._last_failure = message
         self.messages.append(message)
         self._open, self._open_line = message, line
+
+
+def _summary_end(text: str) -> int:
+    return found.end() if (found := _SUMMARY.match(text)) else 0
 
 
 def _shortened(text: str) -> str:

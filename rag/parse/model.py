@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from rag.parse.tools import Printer
+
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
+# `grep: …`, `/usr/bin/ld: …`, or a system log's `nginx[12]:`.
+_SPEAKER = re.compile(
+    r"(?:^|(?<=\s))(?:/\S{0,80}/|-)?(?!(?:error|fatal|panic|warning): )"
+    r"([a-z][\w+.-]{0,30})(?:\[\d{1,9}\])?: "
+)
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,120}\.[a-z]{1,4}):(\d{1,6})\b")
 
 
@@ -63,12 +70,18 @@ class Message:
     depth: int = 0
     prefix: str = ""  # Of its first line.
     last_line: int = 0
-    reads_as_summary: bool = False  # Its text does, as "1 error generated." would.
+    summary_end: int = 0  # Where its text stops reading as a summary, such as "1 error generated".
 
     @property
     def is_summary(self) -> bool:
         """Whether it only says that something failed, and leaves the error to another line."""
-        return self.reads_as_summary and not self.frames
+        return bool(self.summary_end) and not self.frames
+
+    @property
+    def speaker(self) -> str:
+        """The word that stands before it as a program's name does, if any."""
+        found = _SPEAKER.search(self.prefix) or _SPEAKER.match(self.text)
+        return found[1] if found else ""
 
     @property
     def timestamp(self) -> str:
@@ -90,11 +103,18 @@ class Message:
 class Paste:
     messages: list[Message]  # Those worth looking up, the likeliest root cause first.
     language: str
+    printer: Printer
     names: frozenset[str]  # Words that may name a project,
     programs: frozenset[str]  # and those of them that do, as a command, a library or a module.
     question: str  # The part that a person wrote, rather than a program.
     is_prose: bool  # Nothing in it looks like a program's output.
     failures: list["Failure"] = field(default_factory=list)  # In the log's order.
+
+    @property
+    def wrapped_error(self) -> Message | None:
+        """The error that its summaries report, if it has both."""
+        first = self.messages[0] if any(m.is_summary for m in self.messages) else None
+        return first if first and first.salience >= Salience.SUSPICIOUS else None
 
 
 @dataclass(slots=True)

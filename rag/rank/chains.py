@@ -6,7 +6,7 @@ from functools import cmp_to_key
 from index.entry import project_name
 from index.text.template import parse_template
 from rag.parse import Paste, Salience
-from rag.rank.linear import Scored
+from rag.rank.scorer import Scored
 from rag.retrieve import Candidate
 
 MIN_LINK = 0.12  # A link is a record that printed a part of the chain. It is at least this likely.
@@ -100,6 +100,17 @@ def root_probabilities(links: list[Scored]) -> list[float]:
     return probabilities
 
 
+def is_summary(link: Candidate) -> bool:
+    """Whether it is a record of a line that only says that a step failed."""
+    message, alignment = link.message, link.alignment
+    if not message or not message.is_summary:
+        return False
+    if not alignment:
+        return True
+    lead = len(alignment.text.text) - len(message.text)  # The class.
+    return alignment.text.starts[alignment.first] - lead < message.summary_end
+
+
 def points_elsewhere(link: Candidate) -> bool:
     message = link.message
     return bool(message and (message.is_summary or _POINTS_ELSEWHERE.search(message.text[:200])))
@@ -142,9 +153,10 @@ def _contains(outer: Candidate, inner: Candidate) -> bool:
     return between.partition("\n")[0].rstrip().endswith(":") or bool(_wrapped_text(outer))
 
 
-def unknown_cause(root: Candidate, paste: Paste) -> str:
-    """Return the error text inside the deepest known record, or "" if it wraps nothing."""
-    if not root.message:
+def unknown_cause(root: Candidate, links: list[Scored], paste: Paste) -> str:
+    """Return the error text inside the root, or "" if it wraps nothing that the links lack."""
+    inside = (link for link in links if link.candidate is not root and wraps(root, link.candidate))
+    if not root.message or any(link.probability >= _SURE for link in inside):
         return ""
     chain = [m for m in paste.messages if m.chain == root.message.chain and m.text]
     deepest = max(chain, key=lambda message: message.depth, default=root.message)
@@ -162,8 +174,7 @@ def _wrapped_text(link: Candidate) -> str:
     slot = template.slots[-1]
     if not link.alignment or not link.alignment.ends_in_placeholder:
         return ""
-    values = link.alignment.values()
-    value = next((v for name, v in reversed(values.items()) if name.startswith(slot.name)), "")
+    value = dict(link.alignment.slot_texts()).get(slot, "")
     unnamed = slot.name in ("%v", "%s", "{}") and slot.before.rstrip().endswith(":")
     holds_an_error = _ERROR_PLACEHOLDER.search(slot.name) or (unnamed and value.count(" ") >= 2)
     return value if holds_an_error else ""

@@ -12,7 +12,7 @@ from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
 from rag.rank.features.guess_verdict import Guessed
 from rag.rank.features.paste_verdict import Root
 from rag.rank.features.question_verdict import Listed
-from rag.rank.linear import Scored, Values, probability, weigh
+from rag.rank.scorer import Scored, Values, probability
 from rag.rank.weights import Weights
 from rag.retrieve.candidate import Candidate, Relevance
 
@@ -20,7 +20,7 @@ ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
 LIST_FROM = 0.015  # Below this, even a guess would only waste the user's time.
 _MAX_IF_CONTRADICTED = 0.5
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
-_DOUBTFUL_LINKS = 3
+_DOUBTFUL_LINKS, _DOUBTFUL_FROM = 3, 0.015
 _MIN_EARLY = 0.3  # A less likely record hardly ever has the margin over its rivals to be answered.
 # The least similarity of a relevant record. Details dilute a question: a shared phrase lowers it.
 _RELEVANT, _RELEVANT_WITH_A_PHRASE = 0.45, 0.25
@@ -57,23 +57,27 @@ def verdict_for(score: float) -> Verdict:
 
 def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: Weights) -> Ranking:
     """Rank the root cause first, then its wrappers, then the other candidates."""
+    summaries = [one for one in scored if paste.wrapped_error and chains.is_summary(one.candidate)]
+    scored = [one for one in scored if one not in summaries] if summaries else scored
     if not scored:
         return Ranking([])
-    best, *rest = chains.best_per_span(scored, LIST_FROM)
+    best, *rest = chains.best_per_span(scored, _DOUBTFUL_FROM)
     probable = [one for one in rest if one.probability >= chains.MIN_LINK]
     links = chains.as_links([best, *probable], paste)
     chances = chains.root_probabilities(links)
     root = links[chances.index(max(chances))]
-    inner = chains.unknown_cause(root.candidate, paste)
+    inner = chains.unknown_cause(root.candidate, links, paste)
     chosen = Root(root, max(chances), scored, paste, bool(inner), index_size)
     features = PASTE_VERDICT.values(chosen)
-    score = probability(weigh(features, weights.paste_verdict))
+    score = probability(weights.paste_verdict([features])[0])
     # A document's sections may differ in just one code or verb, and each has its own fix.
     by_words_alone = not root.candidate.entry.from_code and not root.candidate.has_own_code
-    if by_words_alone and root.candidate.alignment and root.candidate.alignment.contradicts:
+    alignment = None if root.candidate.quoted else root.candidate.alignment
+    if alignment and (alignment.is_opposite or (by_words_alone and alignment.contradicts)):
         score = min(score, _MAX_IF_CONTRADICTED)
     outer = [link for link in links if link is not root and link.probability >= _WRAPPER_FROM]
     wrappers = [link for link in outer if chains.wraps(link.candidate, root.candidate)]
+    wrappers += chains.best_per_span([s for s in summaries if s.probability >= _WRAPPER_FROM], 0)
     # Other links, however doubtful, tell more than a third record of the root's own words.
     likely = [one for one in scored if one.probability >= chains.MIN_LINK]
     every_link = chains.as_links([best, *rest], paste) if rest != probable else []
@@ -105,10 +109,12 @@ def decide_without_hybrid(
 def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
     """Give each candidate a calibrated score, never above that of a better-fitting one."""
     ceiling, ranked = 1.0, []
-    for one in _with_shares(scored):
-        features, score = QUESTION_VERDICT.values(one), 0.0
+    listed = _with_shares(scored)
+    rows = list(map(QUESTION_VERDICT.values, listed))
+    for one, features, log_odds in zip(listed, rows, weights.question_verdict(rows), strict=True):
+        score = 0.0
         if one.scored.candidate.code or _is_relevant(one.relevance):
-            ceiling = score = min(ceiling, probability(weigh(features, weights.question_verdict)))
+            ceiling = score = min(ceiling, probability(log_odds))
         ranked.append(Ranked(one.scored.candidate, "related", score, features))
     ranked.sort(key=lambda one: -one.score)
     if ranked:
@@ -127,7 +133,7 @@ def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights
         if not (unaided := own.get(one.scored.candidate.entry.number)):
             continue
         features = GUESS_VERDICT.values(Guessed(one, Listed(unaided, own_total)))
-        score = probability(weigh(features, weights.guess_verdict))
+        score = probability(weights.guess_verdict([features])[0])
         score = min(score, ranked[-1].score if ranked else 1.0) * _is_relevant(one.relevance)
         # The candidate as the question alone saw it, so that nothing guessed is shown as said.
         ranked.append(Ranked(unaided.candidate, "related" if ranked else "cause", score, features))

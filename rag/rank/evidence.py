@@ -8,6 +8,7 @@ from index.text.template import parse_template, short_class
 from index.text.words import words
 from rag.parse import Paste
 from rag.parse.languages import LANGUAGES
+from rag.rank.conflicts import tool_of
 from rag.retrieve import Candidate
 from rag.retrieve.alignment import Alignment
 
@@ -60,6 +61,7 @@ class Evidence:
         self.class_alone = _is_class_alone(candidate)  # Its whole message is the exception's class.
         self.needs_no_words = quoted or (self.class_alone and _is_all_class(candidate, theirs))
 
+        self.own_tool = tool_of(entry) in pool.paste.printer.tools
         self.project_named = is_named(entry, pool.paste)
         same_project = (c for c in pool.certain if c.entry.repo == entry.repo)
         self.same_project_match = any(_are_apart(c, candidate) for c in same_project)

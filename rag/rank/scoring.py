@@ -1,12 +1,11 @@
 """Score the candidates, and tell whether more are needed."""
 
-from collections.abc import Iterable
-
 from rag.parse import Message, Paste
+from rag.rank.conflicts import possible_for_paste, possible_for_question
 from rag.rank.evidence import gather
 from rag.rank.features import PASTE, QUESTION
 from rag.rank.features.question import Asked
-from rag.rank.linear import Scored, Values, weigh
+from rag.rank.scorer import Scored, Scorer, Values
 from rag.rank.weights import Weights
 from rag.retrieve import Candidate
 
@@ -20,21 +19,23 @@ def score_paste(
     candidates: list[Candidate], paste: Paste, index_size: int, weights: Weights
 ) -> list[Scored]:
     """Score each candidate by the log odds that it printed its message, and sort by that."""
-    every = gather(candidates, paste, index_size)
-    return best_first(((e.candidate, PASTE.values(e)) for e in every), weights.paste)
+    every = gather(possible_for_paste(candidates, paste), paste, index_size)
+    return best_first([(e.candidate, PASTE.values(e)) for e in every], weights.paste)
 
 
 def score_question(candidates: list[Candidate], paste: Paste, weights: Weights) -> list[Scored]:
     """Score each candidate by how well it fits the question, and sort by that."""
-    return best_first(((c, QUESTION.values(Asked(c, paste))) for c in candidates), weights.question)
+    possible = possible_for_question(candidates, paste)
+    return best_first([(c, QUESTION.values(Asked(c, paste))) for c in possible], weights.question)
 
 
-def best_first(rows: Iterable[tuple[Candidate, Values]], weights: Values) -> list[Scored]:
+def best_first(rows: list[tuple[Candidate, Values]], scorer: Scorer) -> list[Scored]:
     def order(one: Scored) -> tuple[float, int, str, str]:
         frame, entry = one.candidate.frame, one.candidate.entry
         return -one.log_odds, frame.lines_off if frame else 0, entry.repo, entry.message
 
-    return sorted((Scored(c, values, weigh(values, weights)) for c, values in rows), key=order)
+    log_odds = scorer([values for _, values in rows])
+    return sorted((Scored(*row, odds) for row, odds in zip(rows, log_odds, strict=True)), key=order)
 
 
 def has_confident_match(scored: list[Scored]) -> bool:

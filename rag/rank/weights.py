@@ -8,18 +8,18 @@ from typing import Self
 
 from index.errors import WhyerrError
 from rag.rank.features import MODELS
-from rag.rank.linear import Values
+from rag.rank.scorer import Linear, Scorer
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 
 @dataclass(frozen=True)
 class Weights:
-    paste: Values  # The log odds that a record printed a message.
-    paste_verdict: Values  # The log odds that it is also the root cause.
-    question: Values  # How well a record fits a question, relative to the others.
-    question_verdict: Values  # The log odds that a ranked record is the right one.
-    guess_verdict: Values  # The same, where a guessed message helped to rank it.
+    paste: Scorer  # The log odds that a record printed a message.
+    paste_verdict: Scorer  # The log odds that it is also the root cause.
+    question: Scorer  # How well a record fits a question, relative to the others.
+    question_verdict: Scorer  # The log odds that a ranked record is the right one.
+    guess_verdict: Scorer  # The same, where a guessed message helped to rank it.
 
     @classmethod
     def from_names(cls, named: dict[str, dict[str, float]]) -> Self:
@@ -32,11 +32,11 @@ class Weights:
                     f"The {name} weights don't match the features: {', '.join(sorted(wrong))}. "
                     "Fit them again with `python -m bench.fit`."
                 )
-        return cls(**{n: [named[n][name] for name in model.names] for n, model in MODELS.items()})
+        return cls(**{n: Linear([named[n][f] for f in model.names]) for n, model in MODELS.items()})
 
     def by_name(self) -> dict[str, dict[str, float]]:
         return {
-            name: dict(sorted(zip(model.names, getattr(self, name), strict=True)))
+            name: dict(sorted(zip(model.names, getattr(self, name).weights.tolist(), strict=True)))
             for name, model in MODELS.items()
         }
 

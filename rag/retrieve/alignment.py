@@ -2,25 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby, pairwise
 
 from index.text.template import Slot, Template, codes_in
 from index.text.words import words
 from rag.retrieve.pairing import WORDS_IN_A_REWORDING, Pair, Text, pair_words
+from rag.retrieve.values import is_mistyped, is_sound, split_values, value_start
 
 _INSERTED_WORDS = 6  # Further inserted words say nothing new, and each costs an idf look-up.
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
-_NUMERIC = re.compile(
-    r"%[-+#0]*\d*(?:\.\d+)?l*[diu]|len\(.*\)|(?:\w+[._])?(?:port|pid|lineno|count)|line"
-)
-# What a placeholder's name or format says that its value must start with.
-_VALUE_STARTS = [
-    (_NUMERIC, re.compile(r"\W{0,3}\d")),
-    (re.compile(r"%q"), re.compile(r"\W{0,3}[\"'`]")),
-]
+_QUOTED = r"""['"`‘][^'"`‘’\s]{1,200}['"`’]"""
+_VALUE_AFTER, _VALUE_BEFORE = re.compile(rf"[: (]{{0,3}}{_QUOTED}"), re.compile(rf"{_QUOTED} $")
 _NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "unable"])
-_LEADING, _TRAILING = re.compile(r"[\W_]*"), re.compile(r"(?<![\W_])[\W_]*$")
 
 
 class Alignment:
@@ -90,15 +83,23 @@ class Alignment:
         return self.pairs[0][0] == 0 and (self.first in self.text.breaks or 0 in self.template.gaps)
 
     @property
+    def has_label(self) -> bool:
+        """Whether the level that the template starts with, if any, stands before the match."""
+        if not self.template.level:
+            return True
+        before = {*words(self.text.prefix), *self.text.words[: self.first]}
+        return before.issuperset(words(self.template.level))
+
+    @property
     def mistyped(self) -> bool:
         """Whether a %d holds no number, or a %q no quoted text."""
-        for slot in self.template.slots:
-            start = _value_start(slot.name)
-            if start and _TRAILING.sub("", slot.before):
-                value = self._between(slot.position).strip(" :=(")
-                if value.strip(".…") and not start.match(value):
-                    return True
-        return False
+        is_typed = any(value_start(slot.name) for slot in self.template.slots)
+        return is_typed and any(is_mistyped(*one) for one in self.slot_texts())
+
+    @property
+    def is_opposite(self) -> bool:
+        """Whether a "not" or the like is all that sets the text apart from the template."""
+        return self.negated and self.inserted + len(self.template.words) - len(self.pairs) == 1
 
     @property
     def contradicts(self) -> bool:
@@ -122,10 +123,18 @@ class Alignment:
         return found
 
     def span(self) -> str:
-        return self.text.text[self.text.starts[self.first] : self.text.ends[self.last]]
+        """Return the matched text, with a quoted value that the template starts or ends with."""
+        text, template = self.text.text, self.template
+        start, end = self.text.starts[self.first], self.text.ends[self.last]
+        if self.ends_in_placeholder and (value := _VALUE_AFTER.match(text, end)):
+            end = value.end()
+        if self.pairs[0][0] == 0 and 0 in template.gaps:
+            value = _VALUE_BEFORE.search(text, max(0, start - 200), start)
+            start = value.start() if value else start
+        return text[start:end]
 
     def values(self) -> dict[str, str]:
-        """Return the text's value for each placeholder. Repeated names get a number."""
+        """Return the sound value of each placeholder. Repeated names get a number."""
         values: dict[str, str] = {}
         for slot, value in self.filled_slots():
             name, count = slot.name, 1
@@ -136,9 +145,15 @@ class Alignment:
         return values
 
     def filled_slots(self) -> Iterator[tuple[Slot, str]]:
+        """Yield the placeholders whose values are sound enough to show."""
+        return (one for one in self.slot_texts() if is_sound(*one))
+
+    def slot_texts(self) -> Iterator[tuple[Slot, str]]:
+        """Yield each named placeholder with whatever the text has in its place."""
         for position, group in groupby(self.template.slots, lambda slot: slot.position):
             slots = list(group)
-            for slot, value in zip(slots, _split(self._between(position), slots), strict=False):
+            texts = split_values(self._between(position), slots)
+            for slot, value in zip(slots, texts, strict=False):
                 if slot.name and value.strip(" .…"):
                     yield slot, value
 
@@ -165,34 +180,8 @@ def _is_verbatim(template: Template, text: Text) -> bool:
     return all("".join(x.split()).rstrip(".:") in text.flat for x in literals)
 
 
-@lru_cache(maxsize=4096)
-def _value_start(placeholder: str) -> re.Pattern[str] | None:
-    return next((start for name, start in _VALUE_STARTS if name.fullmatch(placeholder)), None)
-
-
 def _has_verb(some: Sequence[str]) -> bool:
     return any(word.endswith(("ed", "ing")) for word in some)
-
-
-def _split(text: str, slots: list[Slot]) -> list[str]:
-    """Share a stretch of text among placeholders that only punctuation separates."""
-    opening, closing = _TRAILING.search(slots[0].before), _LEADING.match(slots[-1].after)
-    for mark in "".join(opening[0].split()) if opening else "":
-        text = text.lstrip().removeprefix(mark)
-    for mark in reversed("".join(closing[0].split()) if closing else ""):
-        text = text.rstrip().removesuffix(mark)
-    values = []
-    for slot, following in pairwise(slots):
-        separator = slot.after if slot.after in text else slot.after.strip()
-        ends_in_number = following is slots[-1] and _NUMERIC.fullmatch(following.name)
-        if separator and separator in text and ends_in_number:
-            value, _, text = text.strip().rpartition(separator)  # As in the address ":::3000".
-        elif separator:
-            value, _, text = text.strip().partition(separator)
-        else:
-            value, text = text, ""
-        values.append(value.strip())
-    return [*values, text.strip()]
 
 
 def align(template: Template, text: Text, idf: Callable[[str], float]) -> Alignment | None:

@@ -64,7 +64,7 @@ def _is_quoted_whole(candidate: Candidate) -> bool:
     alignment = candidate.alignment
     if not alignment or candidate.quoted or alignment.only_in_class or not alignment.spans_message:
         return False
-    return not any(map(str.isalpha, " ".join(alignment.values().values()).split()))
+    return not any(map(str.isalpha, " ".join(text for _, text in alignment.slot_texts()).split()))
 
 
 def with_rewordings(
@@ -73,7 +73,7 @@ def with_rewordings(
     """Add records that say the same in other words, as another version or a person would."""
     plain = _NOISE.sub("", f"{short_class(message.error_class)} {message.text[:500]}")
     known = {c.entry.number: c for c in structural if c.message is message}
-    text = Text(message.text, message.error_class)
+    text = Text(message.text, message.error_class, message.prefix)
     said = set(text.words)
     same_file = in_raising_file(view, message)
     same_file.sort(key=lambda entry: -len(said.intersection(entry.message.lower().split())))

@@ -22,11 +22,11 @@ Pair = tuple[int, int]  # Positions: a template's word, and the text's word that
 class Text:
     """A message prepared for aligning many templates with it."""
 
-    def __init__(self, message: str, error_class: str = "") -> None:
+    def __init__(self, message: str, error_class: str = "", prefix: str = "") -> None:
         text = f"{error_class}: {message}" if error_class else message
         found = list(WORD.finditer(text))
         del found[MAX_WORDS - _LAST_WORDS : -_LAST_WORDS]
-        self.text = text
+        self.text, self.prefix = text, prefix  # The prefix has the level, if it was printed.
         self.words = [match[0].lower() for match in found]
         self.keys = stem_each(self.words)
         self.starts = [match.start() for match in found]

@@ -1,5 +1,6 @@
 """Clean up a typed question: drop filler words, and correct typos."""
 
+import re
 import string
 
 from index.reader import Snapshot
@@ -32,7 +33,7 @@ def correct_typos(snapshot: Snapshot, text: str) -> str:
     for word in unknown[:2]:
         count, best = max((snapshot.messages_with(edit), edit) for edit in _edits(word))
         if count:
-            text = text.replace(word, best)
+            text = re.sub(word, best, text, flags=re.IGNORECASE)
     return text
 
 

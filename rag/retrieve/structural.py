@@ -27,7 +27,7 @@ def structural_candidates(view: IndexView, paste: Paste) -> list[Candidate]:
 
 
 def _for_message(view: IndexView, message: Message, paste: Paste) -> list[Candidate]:
-    text = Text(message.text, message.error_class)
+    text = Text(message.text, message.error_class, message.prefix)
     limit = _TEMPLATES + _TEMPLATES_PER_CLAUSE * min(len(text.breaks) - 2, _MAX_CLAUSES)
     hits = view.snapshot.by_template(text.words, limit, view.filter)
     if paste.is_prose:
@@ -80,4 +80,6 @@ def _quality(alignment: Alignment | None) -> float:
     text = alignment.text
     label = alignment.template.label_class.lower()
     has_its_class = text.body and text.words[text.body - 1] == label
-    return alignment.strength * math.pow(_EXACT_BONUS, alignment.fills_clause + bool(has_its_class))
+    flaws = (not alignment.has_label) + (alignment.whole and alignment.mistyped)
+    bonuses = alignment.fills_clause + bool(has_its_class) - flaws
+    return alignment.strength * math.pow(_EXACT_BONUS, bonuses)

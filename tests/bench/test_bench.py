@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from bench import fit, regression
-from bench.cases import Case, Hiding
+from bench.cases import Case
 from bench.figures import Outcome, figures
 from bench.gathering import decide, gather, paste_rows
+from bench.indexes import Hiding
 from bench.queries import Query, read_everyday
-from bench.synthetic.older import rewordings
 from bench.synthetic.pastes import Corpus
 from bench.synthetic.values import fill
 from index.entry import Filter
 from index.provenance import ADDED
 from rag.parse import parse
 from rag.rank.features import MODELS, PASTE
-from rag.rank.linear import Model, Sign, feature
+from rag.rank.scorer import Linear, Model, Sign, feature
 from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 from rag.retrieve import IndexView
 from rag.search import search
@@ -79,12 +79,12 @@ def test_what_is_fitted_is_what_is_served(cases):
 
 
 def test_a_fit_from_nothing_learns_to_answer_and_to_refuse(cases):
-    zero = Weights(**{name: [0.0] * len(model.names) for name, model in MODELS.items()})
+    zero = Weights(**{name: Linear([0.0] * len(model.names)) for name, model in MODELS.items()})
     made = np.concatenate(
         [regression.table(list(paste_rows(gather(c, zero))), PASTE) for c in cases[:100]]
     )
     weights = fit.fit(made, fit.examples(cases[:100] + cases[150:], zero), zero)
-    assert Weights.from_names(weights.by_name()) == weights
+    assert Weights.from_names(weights.by_name()).by_name() == weights.by_name()
 
     def unseen(by):
         return figures([Outcome.of(c, decide(gather(c, by), by)) for c in cases[100:150]])
@@ -97,7 +97,7 @@ def test_a_weight_keeps_its_features_sign():
     def signed(sign):
         model = Model({"x": feature(sign, "g")(lambda seen: seen)})
         rows = regression.table([([1.0], False, 5.0), ([1.0], True, 1.0)], model)
-        return regression.logistic(model, rows, 0.0, [0.0])[0]
+        return regression.logistic(model, rows, 0.0, Linear([0.0])).weights[0]
 
     assert signed(Sign.FOR) == 0 and signed(Sign.EITHER) == pytest.approx(np.log(1 / 5), abs=0.01)
 
@@ -120,12 +120,11 @@ def test_a_template_is_filled_by_what_its_placeholders_are_called():
     assert port.isdigit() and path.startswith("/") and inner == "it broke"
 
 
-def test_a_reworded_message_is_paired_with_what_it_became():
-    new, gone, old = (
-        record(text, filePath="shop/cart.py")
-        for text in ("the cart has no items to ship", "coupons expire after thirty days", "cart has no more items to ship")
-    )  # fmt: skip
-    assert list(rewordings([old, gone], [new])) == [(old, new), (gone, None)]
+def test_a_reworded_paste_differs_from_its_record_and_keeps_its_label():
+    messages = {r.id: r.error_message.removesuffix(" {count}") for r in RECORDS}
+    made = [query for query in Corpus(RECORDS).rewordings(40) if query.gold]
+    reworded = [q for q in made if not any(messages[id_] in q.text for id_ in q.gold)]
+    assert len(reworded) > len(made) / 2 > 5
 
 
 def test_the_everyday_labels_name_entries_that_exist():

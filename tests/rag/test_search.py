@@ -35,8 +35,14 @@ def first(answer):
 
 @pytest.mark.parametrize(
     "typed",
-    ["certifcate renewl", "certifictae renweal", "certifficate rennewal", "certifikate renewel"],
-    ids=["dropped", "swapped", "added", "changed"],
+    [
+        "certifcate renewl",
+        "certifictae renweal",
+        "certifficate rennewal",
+        "certifikate renewel",
+        "Certifcate RENEWL",
+    ],
+    ids=["dropped", "swapped", "added", "changed", "capitals"],
 )
 def test_typos_are_corrected(shop, typed):
     answer = shop.ask(typed)

@@ -1,6 +1,7 @@
 """The source for whyerr's handbook: its records, what was reproduced, and its vectors."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from index.provenance import HANDBOOK
 from index.reader import Reader, Vectors
 from index.record import Record
 from index.text import RULES_VERSION
+from rag.parse.tools import TOOL_NAMED
 from whyerr.ingest.formats.documents import Reproduction, read_document
 from whyerr.ingest.formats.documents.records import section_fields
 from whyerr.ingest.source import Batch, Run, Steps
@@ -21,6 +23,8 @@ FOLDER = Path(__file__).parents[2] / "handbook"
 # reproduction that passed, the tools that it ran with. The second spares a new index a minute's
 # embedding with the default model.
 REPRODUCED_FILE, VECTORS_FILE = FOLDER / "reproduced.json", FOLDER / "vectors.npz"
+_TOOL_LINE = re.compile(r"^Tool: (\S+)\n", re.MULTILINE)
+_ANY_TOOL = ("any", "os", "dns", "tls")
 
 
 class Handbook:
@@ -72,11 +76,20 @@ def read_handbook() -> Iterator[HandbookRecord]:
         every = section_fields(document, f"handbook/{subject}", subject)
         for section, fields in zip(document.sections, every, strict=True):
             fields["url"] = fields.pop("reference")
+            fields |= _tool_fields(subject, fields["commonSituations"])
             if section.reproduction and (tools := reproduced.get(digest_of(section.reproduction))):
                 fields["reproducedWith"] = tools
             yield HandbookRecord(
                 Record.model_validate(fields).set_provenance(HANDBOOK), section.reproduction
             )
+
+
+def _tool_fields(subject: str, situations: str) -> dict[str, str]:
+    """Move a symptom's `Tool:` line to its own field. Without one, the tool is the subject."""
+    line = _TOOL_LINE.search(situations)
+    name = line[1] if line else subject
+    tool = {"tool": TOOL_NAMED[name].name} if name not in _ANY_TOOL else {}
+    return {"commonSituations": _TOOL_LINE.sub("", situations), **tool}
 
 
 def shipped_vectors() -> dict[int, Vectors]:

@@ -16,7 +16,6 @@ LANGUAGE = Language(
     "c",
     frame_reader(_FRAME),
     markers=("terminate called", "collect2:", "AddressSanitizer"),
-    commands=("gcc", "g++", "clang", "clang++"),
     cause=r"what\(\): +",
     failure_label=r"(?=terminate called|libc\+\+abi: terminating)",
     noise=r"(?:frame\ )?\#\d{1,3}:?\ +(?:0x[\da-f]|<unknown) | frame\ \#\d",

@@ -27,8 +27,7 @@ LANGUAGE = Language(
     "csharp",
     _read_frame,
     markers=("Unhandled exception. ", "End of inner exception", ".csproj"),
-    commands=("dotnet",),
     preamble=r"Unhandled [Ee]xception[.:] ",
-    cause=r"---> ",
+    cause=r"---> (?=\S*\.|\(Inner|\w*Exception)",  # Docker's old builder has this arrow too.
     generic_classes=frozenset(["InvalidOperationException", "ArgumentException"]),
 )

@@ -9,8 +9,7 @@ LANGUAGE = Language(
         r"(?P<path>[^()]{1,400}?\.[cm]?[jt]sx?|node:[\w/]{1,100}|<anonymous>)(?:\?[\w=.&]{0,80})?"
         r"(?::(?P<line>\d{1,9})(?::\d+)?)?\)?(?: \{)?$"
     ),
-    markers=("node_modules", "(node:", "npm ERR", "npm error"),
-    commands=("node", "npm", "npx", "yarn", "pnpm", "tsc"),
+    markers=("node_modules", "(node:"),
     summary=r"Found \d+ errors? in",
     runtime_path=r"node:|<anonymous>",
     preamble=r"Uncaught \(in promise\) ",

@@ -24,9 +24,7 @@ LANGUAGE = Language(
     "jvm",
     _read_frame,
     markers=("java.lang.", 'Exception in thread "'),
-    commands=("java", "javac", "mvn", "gradle", "gradlew"),
-    summary=r"compilation failed|BUILD FAIL|-> \[Help|To see the full stack|Re-run Maven"
-    r"|For more information about the errors",
+    summary=r"compilation failed",
     runtime_path=r"(?:java|javax|jdk|sun|kotlin|scala)/",
     preamble=r'Exception in thread "[^"]{0,200}" ',
     noise=r"\.\.\.\ \d+\ (?:more|common\ frames)",

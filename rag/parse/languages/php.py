@@ -14,7 +14,6 @@ LANGUAGE = Language(
     "php",
     frame_reader(r"#\d{1,3} (?P<path>\S.{0,400}?\.php)\((?P<line>\d{1,9})\): "),
     markers=("PHP Fatal", "PHP Warning", ".php"),
-    commands=("php", "composer"),
     failure_line=_FAILURE,
     noise=r"Stack\ trace:$ | \#\d{1,3}\ (?:\{main\}|\[internal) | thrown\ in\ ",
     library=r".*/vendor/[\w.-]+/([\w.-]+)/.*\.php",

@@ -32,7 +32,6 @@ LANGUAGE = Language(
     _read_frame,
     markers=("Traceback (most recent", "site-packages"),
     frames_first=True,
-    commands=("python", "python3", "pip", "pip3", "pytest", "uv", "poetry"),
     noise=r"\[Previous\ line | \.\.\.<\d+\ lines>",
     message_tags=("Errno", "WinError", "SSL:"),
     library=r".*-packages/([^/.]+)",

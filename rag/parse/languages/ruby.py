@@ -11,7 +11,6 @@ LANGUAGE = Language(
     "ruby",
     frame_reader(rf"(?:\d{{1,4}}: )?(?:from )?{_PLACE}$"),
     markers=(".rb:", "Gemfile"),
-    commands=("ruby", "bundle", "rails", "rake", "gem"),
     failure_line=_FAILURE,
     library=r".*/gems/([\w-]+?)-\d+\.",
     generic_classes=frozenset(["StandardError", "ArgumentError"]),

@@ -8,7 +8,6 @@ LANGUAGE = Language(
     markers=("panicked at", "RUST_BACKTRACE", "Cargo.toml", "(os error "),
     frames_mean_exception=False,
     library=r".*/registry/src/[^/]+/([\w-]+?)-\d+\.",
-    commands=("cargo", "rustc", "rustup"),
     summary=r"aborting due to|[Cc]ould not compile|For more information about (?:this|an) error"
     r"|test failed, to rerun",
     runtime_path=r"/rustc/",

@@ -1,4 +1,4 @@
-"""The five linear models. A feature is a decorated function, whose docstring is its meaning."""
+"""The five models. A feature is a decorated function, whose docstring is its meaning."""
 
 from typing import Any
 
@@ -13,11 +13,12 @@ from rag.rank.features import (
     rewording,
     rivals,
     template,
+    tools,
 )
-from rag.rank.linear import BIAS, Model
+from rag.rank.scorer import BIAS, Model
 
 _BIAS = {BIAS.name: BIAS}
-PASTE = Model[Evidence](_BIAS, *map(vars, (template, documents, context, rivals, rewording)))
+PASTE = Model[Evidence](_BIAS, *map(vars, (template, documents, tools, context, rivals, rewording)))
 PASTE_VERDICT = Model[paste_verdict.Root](_BIAS, vars(paste_verdict))
 QUESTION = Model[question.Asked](vars(question))
 QUESTION_VERDICT = Model[question_verdict.Listed](_BIAS, vars(question_verdict))

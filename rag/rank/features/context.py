@@ -4,7 +4,7 @@ from rag.parse import Salience
 from rag.parse.languages import LANGUAGES, library_of
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.features.template import FEW_WORDS
-from rag.rank.linear import Sign, feature
+from rag.rank.scorer import Sign, feature
 
 _RUNTIME_CLASSES = frozenset(name for x in LANGUAGES for name in x.runtime_classes)
 _NATIVE = "c"  # Any language calls it, and it leaves no frames.
@@ -108,7 +108,7 @@ def other_program_prefix(e: Evidence) -> float:
 @feature(Sign.AGAINST, "context")
 def level_on_exception(e: Evidence) -> float:
     """Its message is one that a tool prints after "error:", and the line is an exception's."""
-    return bool(e.printed_class) and e.alignment is not None and e.alignment.template.has_level
+    return bool(e.printed_class) and bool(e.alignment and e.alignment.template.level)
 
 
 def _frames_lack_it(e: Evidence) -> bool:

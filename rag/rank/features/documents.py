@@ -4,7 +4,7 @@ import math
 
 from rag.rank.evidence import Evidence
 from rag.rank.features import template
-from rag.rank.linear import Sign, feature
+from rag.rank.scorer import Sign, feature
 
 
 @feature(Sign.EITHER, "template")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rag.rank.features.question_verdict import Listed
-from rag.rank.linear import Sign, feature
+from rag.rank.scorer import Sign, feature
 
 
 @dataclass(slots=True)

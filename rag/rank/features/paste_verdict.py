@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rag.parse import Paste
 from rag.rank.duplicates import is_duplicate
-from rag.rank.linear import Scored, Sign, feature
+from rag.rank.scorer import Scored, Sign, feature
 from rag.retrieve import Candidate
 
 _RIVALS_COMPARED = 12

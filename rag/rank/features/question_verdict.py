@@ -3,7 +3,7 @@
 import math
 
 from index.text.words import COMMON_WORDS
-from rag.rank.linear import Scored, Sign, feature
+from rag.rank.scorer import Scored, Sign, feature
 
 
 class Listed:
@@ -35,6 +35,30 @@ def documented(e: Listed) -> float:
 def phrase_coverage(e: Listed) -> float:
     """The share of the question's word pairs that it has."""
     return e.relevance.phrase_coverage
+
+
+@feature(Sign.FOR, "verdict")
+def similarity(e: Listed) -> float:
+    """The similarity of its vector to the question's."""
+    return e.relevance.similarity or 0.0
+
+
+@feature(Sign.FOR, "verdict")
+def query_coverage(e: Listed) -> float:
+    """The share of the question's words that it has."""
+    return e.relevance.query_coverage
+
+
+@feature(Sign.FOR, "verdict")
+def message_coverage(e: Listed) -> float:
+    """The share of its message that the question has."""
+    return e.relevance.message_coverage
+
+
+@feature(Sign.FOR, "verdict")
+def code(e: Listed) -> float:
+    """The question has its code."""
+    return e.scored.candidate.has_own_code
 
 
 @feature(Sign.AGAINST, "verdict")

@@ -1,7 +1,7 @@
 """Does an inexact match say the same in other words?"""
 
 from rag.rank.evidence import Evidence
-from rag.rank.linear import Sign, feature
+from rag.rank.scorer import Sign, feature
 
 
 @feature(Sign.EITHER, "rewording")

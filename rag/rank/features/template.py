@@ -6,7 +6,7 @@ import os
 
 from index.text.words import words
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
-from rag.rank.linear import Sign, feature
+from rag.rank.scorer import Sign, feature
 
 # Amounts of matched text, as summed idfs: one rare word and a little, and three rare words.
 _ONE_WORD, FEW_WORDS = 8.0, 20.0

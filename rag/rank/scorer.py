@@ -1,11 +1,12 @@
-"""Linear models over named features."""
+"""Named features, and the scorer that turns their values into log odds."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from operator import mul
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
 
 from rag.retrieve import Candidate
 
@@ -62,8 +63,21 @@ class Scored:
         self.probability = probability(self.log_odds)
 
 
-def weigh(values: Values, weights: Values) -> float:
-    return float(sum(map(mul, values, weights)))
+class Scorer(Protocol):
+    """All that the ranking knows of a learner."""
+
+    def __call__(self, rows: Sequence[Values]) -> list[float]:
+        """Return the log odds for each row of features."""
+
+
+class Linear:
+    def __init__(self, weights: Values) -> None:
+        self.weights = np.array(weights, dtype=float)
+
+    def __call__(self, rows: Sequence[Values]) -> list[float]:
+        matrix = np.array(rows, dtype=float).reshape(len(rows), len(self.weights))
+        # Not BLAS, whose rounding depends on a row's place: equal rows must tie.
+        return list((matrix * self.weights).sum(axis=1).tolist())
 
 
 def probability(log_odds: float) -> float:
