@@ -51,17 +51,14 @@ class Engine:
         question was condensed from a longer log, `extract` has the log's line numbers and counts.
         """
         view, text = self._view(question, allowed_repos), question.question
-        about = (question.about or "").strip()
         search_text = cache(lambda turn: search(view, parse(turn), self._weights))
-        thread = conversation.current_thread(
-            question.history or (), text, search_text, pinned=bool(about)
-        )
+        thread = conversation.current_thread(question, search_text)
         with self._stage("parse"):
             paste = parse(thread.subject)
         with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
             failures = self._search_each(view, paste, extract)
             at, follow_ups = conversation.picked_failure(
-                thread.follow_ups, _failure_to_explain(failures, question.failure), len(failures)
+                thread.follow_ups, _failure_to_explain(failures, thread.failure), len(failures)
             )
             ranking = failures[at].ranking if failures else search_text(thread.subject)
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
@@ -73,12 +70,15 @@ class Engine:
                 limit=question.limit,
                 sent=text if is_new and not line_numbers else "",
                 follow_ups=follow_ups,
-                about=about,
+                is_follow_up=not is_new,
+                about=thread.about,
                 can_run_commands=can_run_commands,
                 line_numbers=line_numbers,
             )
             explained = failures[at].failure.paste if failures else paste
-            return answer(view, explained, ranking, failures, request)
+            # A record that was chosen in an earlier turn holds, whatever the filter is now.
+            seen = self._unfiltered(allowed_repos) if thread.about and not question.about else view
+            return answer(seen, explained, ranking, failures, request)
 
     def ask_each(self, log: Extract) -> list[Answer]:
         """Return an answer for each of a log's failures, and always at least one."""
@@ -105,13 +105,21 @@ class Engine:
         intent: Intent,
         verdict: Verdict,
         allowed_repos: Sequence[str] = (),
+        *,
+        chosen: bool = False,
     ) -> Answer | None:
-        """Explain the first id, with the others as its wrappers. Return None if it is unknown."""
-        view = self._view(Question(question="-"), allowed_repos)
+        """Explain the first id, with the others as its wrappers. Return None if it is unknown.
+
+        Unless the verdict is "answered", the ids are candidates, and are only listed.
+        """
+        view = self._unfiltered(allowed_repos)
         records = list(filter(None, map(view.permitted_record, ids)))
         if not records or records[0].id != ids[0]:
             return None
-        return answer_about(view, records, intent, verdict)
+        return answer_about(view, records, intent, verdict, chosen=chosen)
+
+    def _unfiltered(self, allowed_repos: Sequence[str]) -> IndexView:
+        return self._view(Question(question="-"), allowed_repos)
 
     def _view(self, question: Question, allowed_repos: Sequence[str]) -> IndexView:
         repos = tuple(allowed_repos)

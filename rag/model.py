@@ -12,6 +12,7 @@ from index.text.characters import WELL_FORMED
 MAX_QUESTION_CHARACTERS = 2**20
 MAX_TURNS = 200
 MAX_MATCHES = 25
+MAX_CANDIDATES = 3
 MAX_GUESS = 1000
 
 Verdict = Literal["answered", "unsure", "no-match"]
@@ -42,6 +43,10 @@ class _Json(BaseModel):
 class Turn(_Json):
     role: Name = Field(description="Only the turns of `user` are read.")
     content: Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS), WELL_FORMED]
+    about: Name | None = Field(
+        default=None, description="As it was asked with. It holds until a turn brings a new error."
+    )
+    failure: int | None = Field(default=None, ge=1, description="Likewise.")
 
 
 class Question(_Json):
@@ -135,6 +140,7 @@ class Block(_Json):
     language: str | None = None  # Of code.
     fix_id: str | None = None  # Of the team's fix that it is a part of.
     fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
+    candidate: str | None = None  # The id of the record that it offers to open.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
 
@@ -156,4 +162,18 @@ class Answer(_Json):
     intent: Intent = Field(description="What the answer leads with.")
     failures: list[Failure] = Field(
         default=[], description="Each unrelated failure of a paste, in the log's order."
+    )
+    failure: int | None = Field(
+        default=None, description="Which of `failures` is explained, from 1."
+    )
+    candidates: list[str] = Field(
+        default=[],
+        description="The ids that an unsure answer lists. Send one as `about` to open it.",
+    )
+    chosen: bool = Field(default=False, description="The user chose the first match.")
+    is_follow_up: bool = Field(
+        default=False, description="The question brought no error of its own."
+    )
+    suggestions: list[str] = Field(
+        default=[], description="Follow-ups that the record has a reply to."
     )

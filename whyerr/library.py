@@ -150,10 +150,16 @@ class Library(TeamLibrary):
         return answer
 
     def explain(
-        self, ids: Sequence[str], intent: Intent, verdict: Verdict, *, access: Access = OWNER
+        self,
+        ids: Sequence[str],
+        intent: Intent,
+        verdict: Verdict,
+        *,
+        chosen: bool = False,
+        access: Access = OWNER,
     ) -> Answer | None:
-        """Answer about the first record, with the others as its wrappers, if it exists."""
-        return self.engine.explain(ids, intent, verdict, access.allowed_repos())
+        """Rebuild an answer from its records' ids, as `Engine.explain` does."""
+        return self.engine.explain(ids, intent, verdict, access.allowed_repos(), chosen=chosen)
 
     def add(
         self,

@@ -10,7 +10,7 @@ from api.chat.asking import questions_in
 from api.chat.messages import ChatMessage
 from api.runtime.service import Service
 from whyerr.llm.reword import can_reword, excerpt, reword
-from whyerr.model import Answer, Question
+from whyerr.model import Answer, Block, Question
 from whyerr.rendering import safe_url, to_markdown
 
 MODEL = "whyerr"
@@ -40,8 +40,18 @@ async def reply_to(service: Service, messages: list[ChatMessage]) -> Reply:
     if settings.llm_url and not settings.no_llm_reword and can_reword(answer):
         prompt = await service.compute(len(question.question), excerpt, question.question)
         blocks = await reword(service.llm, prompt, answer) or blocks
+    if answer.candidates:
+        blocks = [*blocks, Block(kind="text", text=_how_to_open(answer))]
     text = to_markdown(blocks, {citation.n: citation.url for citation in answer.citations})
     return Reply(text, _annotations(text, answer))
+
+
+def _how_to_open(answer: Answer) -> str:
+    if not answer.candidates[1:]:
+        return 'If it is your error, say "yes" for its fix.'
+    # After a log with several failures, "the second one" is one of those.
+    example = "candidate 2" if answer.failures[1:] else "the second one"
+    return f'For its fix, tell me which is yours, as in "{example}".'
 
 
 def tokens(messages: list[ChatMessage], reply: Reply) -> tuple[int, int]:

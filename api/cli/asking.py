@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from api.cli.candidates import with_commands
 from api.cli.options import (
     HANDBOOK_HINT,
     index_option,
@@ -80,7 +81,7 @@ def ask(
     if as_json:
         print_json(answer.model_dump_json())
     else:
-        print_blocks(answer.blocks, answer.verdict)
+        print_blocks(with_commands(answer.blocks), answer.verdict)
         if found > 1:
             warn(f"\nTo open another failure, ask again with --failure N, from 1 to {found}.")
     if session.needs_handbook:

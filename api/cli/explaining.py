@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from api.cli.candidates import with_commands
 from api.cli.options import HANDBOOK_HINT
 from api.cli.terminal import print_blocks, progress, warn
 from whyerr.library import own_index
@@ -32,7 +33,7 @@ def explain(
         session = Session(path, **index, progress=progress, warn=warn)
         masked = _masker(log.text) if summary else None
         for number, (blocks, verdict) in enumerate(_sections(session.ask_each(log))):
-            print_blocks(blocks, verdict, spaced=number > 0)
+            print_blocks(with_commands(blocks), verdict, spaced=number > 0)
             if masked:
                 parts.append(to_markdown(list(map(masked, blocks))))
         if session.needs_handbook:

@@ -90,8 +90,9 @@ def add_page(app: FastAPI, service: Service) -> None:
         id: Annotated[list[str], Query(max_length=MAX_MATCHES)],
         intent: Intent = "cause",
         verdict: Verdict = "answered",
+        chosen: bool = False,
     ) -> Answer:
-        if answer := library.explain(id, intent, verdict):
+        if answer := library.explain(id, intent, verdict, chosen=chosen):
             return answer
         raise HTTPException(404, "This link's record is no longer in the index. Ask again.")
 

@@ -20,6 +20,7 @@ from whyerr.model import Question, describe
 from whyerr.rendering import to_markdown, write_record
 
 _NUMBER_LENGTH = 20
+_HOW_TO_OPEN = "If one is your error, call `ask` again with its id as `about`, to get its fix."
 Guess = Annotated[
     str | None, Field(description=Question.model_fields["likely_message"].description)
 ]
@@ -70,13 +71,16 @@ def create_mcp_server(service: Service, access: Access) -> MCPServer:
         """Find an error's root cause and fix, from plain words or a pasted traceback or log.
 
         If you don't have the error's text, always give `likelyMessage`: your best guess at it.
-        Trust the first match only when `verdict` is "answered". `repo` is owner/name. `about` is
-        a record's id, to ask about that one. `failure` picks one of a log's `failures`, from 1.
+        Trust the first match only when `verdict` is "answered". An "unsure" reply has no fix, only
+        the ids of `candidates`. `about` is a record's id, to open that one. `repo` is owner/name.
+        `failure` picks one of a log's `failures`, from 1.
         """
         more = {"likelyMessage": likelyMessage, "about": about, "failure": failure}
         with _as_tool_errors():
             asked = {"question": question, "repo": repo, "limit": limit, **more}
             answer = await service.ask(Question.model_validate(asked))
+        if answer.candidates:
+            answer.answer += f"\n\n{_HOW_TO_OPEN}"
         return answer.model_dump(exclude={"blocks"})
 
     @tool

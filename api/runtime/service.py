@@ -134,16 +134,13 @@ class Service:
         question: Question,
         unaided: Future[Answer],
     ) -> Answer:
-        def again(**changes: Any) -> Answer:
-            return start(question.model_copy(update=changes)).result()
-
         answer = unaided.result()
-        if answer.verdict != "answered":
+        # "The second one" counts in the list that the guess gave.
+        if answer.verdict != "answered" or answer.chosen:
             with suppress(Overloaded):  # The unaided answer then stands.
-                # A turn is a follow-up if the turns before it change its answer.
-                goes_on = bool(question.history) and again(history=None).answer != answer.answer
+                goes_on = bool(question.history) and answer.is_follow_up
                 if guess := guess_message(self.llm, question, self.shared, is_follow_up=goes_on):
-                    answer = again(likely_message=guess)
+                    answer = start(question.model_copy(update={"likely_message": guess})).result()
         return answer
 
     def _record(self, question: Question, answer: Answer) -> Answer:

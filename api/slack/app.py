@@ -22,7 +22,7 @@ from api.slack.sending import Sender
 from api.slack.team import Team, user_id
 from whyerr.access import Access, slack_access
 from whyerr.errors import Invalid
-from whyerr.model import Answer, Intent, Question, make_question
+from whyerr.model import Answer, Intent, Question, Verdict, make_question
 from whyerr.text import printable
 
 # Slack allows 3 seconds, its network included.
@@ -34,6 +34,7 @@ log = logging.getLogger("whyerr")
 class _AnswerIds(BaseModel):
     ids: list[str] = Field(min_length=1, max_length=25)
     intent: Intent
+    chosen: bool = False
 
 
 def _authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
@@ -62,7 +63,7 @@ class SlackApp:
         self.bolt.command(re.compile(r"/\S+"))(self._command)
         self.bolt.message_shortcut(re.compile(r"\S+"))(self._if_admitted(self._shortcut))
         self.bolt.action(re.compile("^share"))(self._if_admitted(self._share))
-        self.bolt.action(re.compile("^open_"))(self._if_admitted(self._open_failure))
+        self.bolt.action(re.compile("^open_"))(self._if_admitted(self._open))
         self.bolt.action(re.compile("^vote_"))(self._if_admitted(self._team.vote))
         self.bolt.action("add_fix")(self._if_admitted(self._team.open_form))
         self.bolt.view(forms.CALLBACK)(self._save_fix)
@@ -159,7 +160,8 @@ class SlackApp:
             gone = blocks.notice("That answer can't be shared any more. Ask again.")
             self._sender.reply(body, gone)
 
-    def _open_failure(self, body: Json, access: Access) -> None:
+    def _open(self, body: Json, access: Access) -> None:
+        """Explain a log's failure, or a candidate."""
         answer = self._clicked_answer(body, access)
         gone = blocks.notice("That record is gone. Ask again.")
         self._sender.reply(body, self._private(access, answer, None) if answer else gone)
@@ -175,8 +177,9 @@ class SlackApp:
         except ValidationError:
             return None
         sure = action["action_id"] != blocks.SHARE_ACTIONS["unsure"]
+        verdict: Verdict = "answered" if sure else "unsure"
         return self._service.library.explain(
-            value.ids, value.intent, "answered" if sure else "unsure", access=access
+            value.ids, value.intent, verdict, chosen=value.chosen, access=access
         )
 
     def _ask(self, access: Access, text: str, repo: str | None, note: str = "") -> Future[Json]:

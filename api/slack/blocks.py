@@ -59,13 +59,17 @@ def private_message(
     """Render an answer for its user alone, after the `note`, and with `more` buttons."""
     share = []
     if answer.matches and answer.verdict in SHARE_ACTIONS:
-        first, *others = answer.matches
-        ids = [first.id, *(match.id for match in others if match.role == "wrapper")]
-        value = {"ids": ids, "intent": answer.intent}
-        share = button("Share to channel", SHARE_ACTIONS[answer.verdict], value)
+        share = button("Share to channel", SHARE_ACTIONS[answer.verdict], _shared_ids(answer))
     votes = votes or {}
     last = _actions([*share, *votes.get(None, []), *more])
     return _message(answer, "ephemeral", _blocks(answer, votes, note) + last)
+
+
+def _shared_ids(answer: Answer) -> Json:
+    first, *others = answer.matches
+    chain = [first.id, *(match.id for match in others if match.role == "wrapper")]
+    value = {"ids": answer.candidates or chain, "intent": answer.intent}
+    return value | {"chosen": True} if answer.chosen else value
 
 
 def shared_message(answer: Answer, votes: Votes | None = None) -> Json:
@@ -135,6 +139,7 @@ def _blocks(answer: Answer, votes: Votes, note: str = "") -> list[Json]:
     for fix_id, part in groupby(answer.blocks[listed:end], lambda block: block.fix_id):
         blocks += _sections(list(part), urls)
         blocks += _actions(votes.get(fix_id, [])) if fix_id else []
+    blocks += _actions(_candidate_buttons(answer))
     notes = [line for block in answer.blocks[end:] for line in _lines(block, 0, urls)]
     sources = [context(notes[n : n + _CONTEXT_LIMIT]) for n in range(0, len(notes), _CONTEXT_LIMIT)]
     if len(blocks) > (room := _BLOCK_LIMIT - len(sources) - 1):  # One is for the buttons.
@@ -156,6 +161,18 @@ def _failure_buttons(answer: Answer) -> list[Json]:
             f"Open {n} (line {failure.line})",
             f"open_{n}",
             {"ids": [failure.record_id], "intent": answer.intent},
+        )
+    ]
+
+
+def _candidate_buttons(answer: Answer) -> list[Json]:
+    return [
+        element
+        for n, id_ in enumerate(answer.candidates, 1)
+        for element in button(
+            f"Open candidate {n}",
+            f"open_candidate_{n}",
+            {"ids": [id_], "intent": answer.intent, "chosen": True},
         )
     ]
 

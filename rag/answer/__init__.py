@@ -1,31 +1,34 @@
 """Stage 4. Turn a ranking into the answer: its matches, and cited quotes from their records.
 
-selection.py picks the records, writing.py or replies.py quotes them into a `Draft`, and markdown.py
-renders its blocks.
+selection.py picks the records, and choosing.py the one that the conversation is on. writing.py,
+replies.py or unsure.py quotes them into a `Draft`, and markdown.py renders its blocks.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from index.record import Record
-from rag.answer import listing, no_match
+from rag.answer import listing, no_match, unsure
+from rag.answer.choosing import Choice, choose
 from rag.answer.draft import Draft
 from rag.answer.explaining import Explained, explain
 from rag.answer.failures import RankedFailure, list_failures
 from rag.answer.markdown import to_markdown
 from rag.answer.matches import Result, plain_match
 from rag.answer.request import Request
-from rag.answer.selection import Selection, apply_follow_ups, find_documentation, select
+from rag.answer.selection import Selection, find_documentation, select
 from rag.answer.spans import span_in
 from rag.answer.writing import LeadingMatch, introduction, write
-from rag.conversation.follow_ups import FollowUp
+from rag.conversation.follow_ups import FollowUp, declines
 from rag.conversation.wording import part_asked_about
-from rag.model import MAX_MATCHES, Answer, Failure, Intent, Verdict
+from rag.model import MAX_CANDIDATES, MAX_MATCHES, Answer, Intent, Verdict
 from rag.parse import Paste
 from rag.rank.decision import Ranking, verdict_for
 from rag.retrieve import IndexView
 
 __all__ = ["Request", "answer", "answer_about"]
+
+_GUESSED = "I found this through a guessed message, not through your own words."
 
 
 def answer(
@@ -33,15 +36,20 @@ def answer(
 ) -> Answer:
     """Return the answer for a ranking, which is that of one of `failures` if there are any."""
     explain_it = _explain_pinned if request.about else _explain_ranked
-    verdict, draft, results = explain_it(view, paste, ranking, request)
+    written = explain_it(view, paste, ranking, request)
+    results = written.results
     for one in results:
         if request.sent and one.candidate and (one.match.matched_text or one.candidate.quoted):
             one.match.span = span_in(request.sent, one.candidate)
     # A follow-up's reply needn't list the log's failures again, nor does it change what they are.
     is_plain = not request.follow_ups and not request.about
     shown = results[0].record if results and is_plain else None
-    listed = list_failures(view, failures, ranking, shown, draft, request)
-    return _finish(view, (verdict, draft, results[: request.limit]), request.intent, listed)
+    listed = list_failures(view, failures, ranking, shown, written.draft, request)
+    finished = _finish(view, written, request.intent)
+    finished.matches, finished.failures = finished.matches[: request.limit], listed
+    finished.failure = next((n for n, f in enumerate(failures, 1) if f.ranking is ranking), None)
+    finished.is_follow_up = request.is_follow_up
+    return finished
 
 
 def _explain_ranked(view: IndexView, paste: Paste, ranking: Ranking, request: Request) -> Explained:
@@ -50,52 +58,70 @@ def _explain_ranked(view: IndexView, paste: Paste, ranking: Ranking, request: Re
         if all(follow_up.kind != "pick" for follow_up in request.follow_ups):
             draft = no_match.small_talk(view, request)
             draft = draft or listing.write_list(part, raised, request.limit)
-            return verdict_for(raised[0].match.score), draft, raised
+            return Explained(verdict_for(raised[0].match.score), draft, raised)
         selection, ranking = Selection(raised, [], None), Ranking([])
     else:
         listed = [] if ranking.verdict == "no-match" else ranking.ranked
-        turns_away = any(follow_up.kind in ("pick", "wrong") for follow_up in request.follow_ups)
-        selection = select(view, listed, MAX_MATCHES if turns_away else request.limit)
-    at, follow_ups = apply_follow_ups(selection, request.follow_ups, request.limit)
-    if not selection.results or at is None:
-        return "no-match", no_match.write(view, paste, request), []
-    return explain(view, paste, ranking, selection, at, replace(request, follow_ups=follow_ups))
+        rejects = any(one.kind == "wrong" or declines(one) for one in request.follow_ups)
+        selection = select(view, listed, MAX_MATCHES if rejects else request.limit)
+    choice = choose(selection, request.follow_ups, request.limit, all_listed=bool(raised))
+    if choice.at is not None:
+        written = explain(view, paste, ranking, selection, choice, request)
+    elif choice.listed:
+        candidates = [selection.results[n] for n in choice.listed]
+        advice = unsure.next_step(paste, "" if choice.listed[0] else ranking.unknown_cause)
+        is_leaving = any(one.kind == "thanks" for one in choice.follow_ups[-1:])
+        draft = no_match.small_talk(view, request) if is_leaving else None
+        draft = draft or unsure.write(candidates, choice.follow_ups, advice)
+        others = [one for one in selection.results if one not in candidates]
+        written = Explained("unsure", draft, candidates + others)
+    else:
+        request = replace(request, follow_ups=choice.follow_ups)
+        return Explained("no-match", no_match.write(view, paste, request), [])
+    if ranking.guessed:
+        written.draft.say("note", _GUESSED)
+    return written
 
 
 def _explain_pinned(view: IndexView, paste: Paste, ranking: Ranking, request: Request) -> Explained:
     if not (record := view.permitted_record(request.about)):
-        return "no-match", no_match.write_unknown_id(request.about), []
+        return Explained("no-match", no_match.write_unknown_id(request.about), [])
     # If the paste has its message, the answer can show the paste's values.
     matched = select(view, ranking.ranked, MAX_MATCHES).results
     main = next((one for one in matched if one.record.id == record.id), None)
     main = main or Result(plain_match(record), record)
     main.match.score, main.match.role = 1.0, "cause"
     since = [FollowUp(f.text, "explain") if f.kind == "pick" else f for f in request.follow_ups]
-    selection = Selection([main], [], None)
-    return explain(view, paste, Ranking([]), selection, 0, replace(request, follow_ups=since))
+    choice = Choice(0, [0], by_user=True, follow_ups=since)
+    return explain(view, paste, Ranking([]), Selection([main], [], None), choice, request)
 
 
 def answer_about(
-    view: IndexView, records: Sequence[Record], intent: Intent, verdict: Verdict
+    view: IndexView, records: Sequence[Record], intent: Intent, verdict: Verdict, *, chosen: bool
 ) -> Answer:
-    """Return an answer about the first record, with the others as its wrappers."""
+    """Explain the first record, with the others as its wrappers. Unless answered, list them all."""
     results = [Result(plain_match(record), record) for record in records]
+    if verdict != "answered":
+        draft = unsure.write(results[:MAX_CANDIDATES], scored=False)
+        return _finish(view, Explained("unsure", draft, results), intent)
     for wrapper in results[1:]:
         wrapper.match.role = "wrapper"
     draft, subject = Draft(), LeadingMatch(results[0], find_documentation(view, records[0], []))
-    write(draft, subject, results, intent, introduction(results[0], verdict), others=True)
-    return _finish(view, (verdict, draft, results), intent, [])
+    write(draft, subject, results, intent, introduction(results[0], chosen=chosen), others=False)
+    return _finish(view, Explained(verdict, draft, results, chosen), intent)
 
 
-def _finish(view: IndexView, written: Explained, intent: Intent, failures: list[Failure]) -> Answer:
-    verdict, draft, results = written
+def _finish(view: IndexView, written: Explained, intent: Intent) -> Answer:
+    blocks = written.draft.blocks
     return Answer(
-        verdict=verdict,
-        answer=to_markdown(draft.blocks),
-        matches=[item.match for item in results],
-        citations=list(draft.citations),
+        verdict=written.verdict,
+        answer=to_markdown(blocks),
+        matches=[item.match for item in written.results],
+        citations=list(written.draft.citations),
         dataset_version=view.snapshot.dataset_version,
-        blocks=draft.blocks,
+        blocks=blocks,
         intent=intent,
-        failures=failures,
+        candidates=[block.candidate for block in blocks if block.candidate],
+        chosen=written.chosen,
+        suggestions=written.suggestions,
     )

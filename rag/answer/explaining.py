@@ -1,19 +1,21 @@
 """Explain the chosen match: in full at first, and then only what a follow-up asks for."""
 
+from dataclasses import dataclass, field
+
 from index.entry import language_named
+from index.record import Record
+from rag.answer import sections
+from rag.answer.choosing import Choice
 from rag.answer.draft import Draft
 from rag.answer.matches import Result
-from rag.answer.no_match import FOREIGN_HINT, is_foreign
-from rag.answer.replies import SMALL_TALK, reply
+from rag.answer.replies import reply
 from rag.answer.request import Request
 from rag.answer.selection import Selection, find_documentation
 from rag.answer.writing import LeadingMatch, introduction, write
 from rag.model import Verdict
 from rag.parse import Paste
-from rag.rank.decision import Ranking, verdict_for
+from rag.rank.decision import Ranking
 from rag.retrieve import IndexView
-
-Explained = tuple[Verdict, Draft, list[Result]]
 
 # The follow-ups that get the whole answer, and what goes before it.
 _IN_FULL = {
@@ -24,35 +26,47 @@ _IN_FULL = {
 _ONLY_THIS = "Sorry. This question is tied to one record: paste the error as a new question."
 
 
+@dataclass(frozen=True)
+class Explained:
+    verdict: Verdict
+    draft: Draft
+    results: list[Result]
+    chosen: bool = False  # The user chose the first result.
+    suggestions: list[str] = field(default_factory=list)
+
+
 def explain(
-    view: IndexView, paste: Paste, ranking: Ranking, selection: Selection, at: int, request: Request
+    view: IndexView,
+    paste: Paste,
+    ranking: Ranking,
+    selection: Selection,
+    choice: Choice,
+    request: Request,
 ) -> Explained:
-    """Write about the selection's match `at`, and return the matches with that one first."""
+    """Write about the match that the choice is at, and return the matches with that one first."""
+    at, follow_ups = choice.at or 0, choice.follow_ups
     results = selection.results[: max(request.limit, at + 1)]
     main, duplicates = results[at], [] if at else selection.duplicates
-    verdict = verdict_for(main.match.score)
     documentation = find_documentation(view, main.record, duplicates)
-    kind = request.follow_ups[-1].kind if request.follow_ups else "explain"
     offered = _worth_offering(main, duplicates, paste.language)
+    subject = LeadingMatch(main, documentation, duplicates, offered)
+    if not at:
+        subject.place, subject.unknown_cause = selection.place, ranking.unknown_cause
+    kind = follow_ups[-1].kind if follow_ups else "explain"
     draft = Draft()
     if kind in _IN_FULL:
         if lead := _ONLY_THIS if kind == "wrong" and request.about else _IN_FULL[kind]:
             draft.say("text", lead)
-        subject = LeadingMatch(main, documentation, duplicates, offered)
-        if not at:
-            subject.place, subject.unknown_cause = selection.place, ranking.unknown_cause
-        lead = introduction(main, verdict, number=at + 1, pinned=bool(request.about))
-        with_others = bool(ranking.ranked) and all(r.kind != "wrong" for r in request.follow_ups)
+        lead = introduction(main, chosen=choice.by_user)
+        with_others = not choice.by_user and all(one.kind != "wrong" for one in follow_ups)
         write(draft, subject, results, request.intent, lead, others=with_others)
     else:
         draft.values = main.match.values
         records = [documentation or main.record, main.record, *(one.record for one in offered)]
-        reply(draft, view, list({one.id: one for one in records}.values()), request.follow_ups)
-    if ranking.guessed:
-        draft.say("note", "I found this through a guessed message, not through your own words.")
-    if verdict == "unsure" and kind not in SMALL_TALK:
-        draft.say("text", _next_step(paste))
-    return verdict, draft, [main, *results[:at], *results[at + 1 :]]
+        reply(draft, view, list({one.id: one for one in records}.values()), follow_ups)
+    suggestions = _suggestions(documentation or main.record, (subject.place or main).record)
+    results = [main, *results[:at], *results[at + 1 :]]
+    return Explained("answered", draft, results, choice.by_user, suggestions)
 
 
 def _worth_offering(main: Result, duplicates: list[Result], language: str) -> list[Result]:
@@ -69,12 +83,11 @@ def _worth_offering(main: Result, duplicates: list[Result], language: str) -> li
     return offered
 
 
-def _next_step(paste: Paste) -> str:
-    if is_foreign(paste):
-        return FOREIGN_HINT
-    if paste.is_prose:
-        return "I can't be sure from a description. Paste the exact message, and I can check it."
-    return (
-        "Before you act, compare the record's message with yours. If they differ, paste more of "
-        "the log around the error, or name the tool that printed it."
-    )
+def _suggestions(explanation: Record, place: Record) -> list[str]:
+    """Return the usual follow-ups that these records have a reply to."""
+    has_reply = {
+        "That didn't work": explanation.documented,
+        "How do I prevent it?": sections.prevention(Draft(), explanation),
+        "Where is it raised?": sections.is_in_source(place),
+    }
+    return [text for text, has in has_reply.items() if has]

@@ -3,6 +3,7 @@
 from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
+from rag.answer.matches import Result
 
 
 def name_of(record: Record, limit: int) -> str:
@@ -14,13 +15,22 @@ def name_of(record: Record, limit: int) -> str:
     return title if record.provenance.kind.is_document else f"{title}: {message}"
 
 
+def percent(result: Result) -> str:
+    return f"{result.match.score:.0%}"
+
+
+def credit_of(record: Record) -> str:
+    # An ErrLookup record without advice has no analysis to credit.
+    is_bare = record.source == "errlookup" and not record.is_errlookups
+    return "" if is_bare else record.provenance.kind.credit
+
+
 def source_line(draft: Draft, record: Record) -> None:
     text = f"Source: record {code(record.id)}"
-    # An ErrLookup record without advice has no analysis to credit.
-    if (credit := record.provenance.kind.credit) and record.source != "errlookup":
+    if credit := credit_of(record):
         text += f", {credit}"
-    elif record.is_errlookups:
-        text += f", {credit}" + (f" of {record.analyzed_at[:10]}" if record.analyzed_at else "")
+    if record.is_errlookups and record.analyzed_at:
+        text += f" of {record.analyzed_at[:10]}"
     if record.source == "scan" and record.version:
         text += f" of version {code(record.version, 40)}"
     if record.reproduced_with:

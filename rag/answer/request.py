@@ -13,6 +13,7 @@ class Request:
     limit: int
     sent: str  # The question, if the paste is from it and not from an earlier turn.
     follow_ups: Sequence[FollowUp] = ()  # What was said since the paste, if this is a follow-up.
+    is_follow_up: bool = False  # The question brought no error of its own.
     about: str = ""  # The id of the record that the question is pinned to.
     can_run_commands: bool = True
     line_numbers: Sequence[int] = ()  # Where the paste is an extract: its lines' own numbers.

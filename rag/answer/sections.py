@@ -45,18 +45,17 @@ def place(draft: Draft, main: Result, *, with_source: bool) -> None:
         if with_source:
             draft.say("text", "The record doesn't say where it is raised.")
         return
-    is_document = record.provenance.kind.is_document
-    if is_document and record.url:  # The source line has its link.
+    if record.provenance.kind.is_document and record.url:  # The source line has its link.
         return
-    is_source = not is_document and (record.line_number or language_of(record.file_path))
-    draft.say("heading", "Where it is raised" if is_source else "Where it is documented")
+    draft.say("heading", "Where it is raised" if is_in_source(record) else "Where it is documented")
     place = f"{record.file_path}:{record.line_number}" if record.line_number else record.file_path
     citation = draft.cite(record, "filePath", record.file_path)
     kind, text = ("link", place) if record.source_url else ("text", code(place, 400))
     draft.say(kind, text, url=record.source_url, citation=citation)
     frame = main.candidate.frame if main.candidate and record.line_number else None
     if frame and not frame.depth and frame.line and frame.lines_off > _SAME_LINE:
-        draft.say("text", f"Your trace has it at line {frame.line}, so the versions differ.")
+        # That needn't be another version: the frame may be a constructor, or another raise.
+        draft.say("text", f"Your trace names line {frame.line} of that file.")
     function, condition = record.function_name, record.guard_condition
     if condition:
         where = f" in {code(function)}" if function else ""
@@ -73,6 +72,14 @@ def place(draft: Draft, main: Result, *, with_source: bool) -> None:
     if with_source or not record.documented:
         source = record.source_code if draft.whole else _raising_lines(record)
         draft.quote("", "code", record, sourceCode=source)
+
+
+def is_in_source(record: Record) -> bool:
+    """Whether its path is that of the code that raises it, and not of a document."""
+    path = (record.file_path or "").strip()
+    if not path or record.provenance.kind.is_document:
+        return False
+    return bool(record.line_number or language_of(path))
 
 
 def raising_line(record: Record) -> int | None:

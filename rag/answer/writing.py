@@ -9,11 +9,11 @@ from rag.answer import sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.matches import Result, plain_match
-from rag.answer.naming import name_of, source_line
+from rag.answer.naming import name_of, percent, source_line
 from rag.answer.team import team_fixes
-from rag.model import Intent, Verdict
+from rag.model import Intent
+from rag.rank.decision import LIST_FROM
 
-_OFFERED_FROM = 0.1  # A less likely candidate is noise in the text, and stays in `matches` alone.
 _MEANINGFUL = re.compile(r"(?!%|X+$)(?=.*[A-Za-z]{2}).+|[a-w]", re.DOTALL)
 _ORDER: dict[Intent, tuple[str, ...]] = {
     "cause": ("cause", "fix", "place"),
@@ -35,14 +35,9 @@ class LeadingMatch:
     unknown_cause: str = ""  # The error inside it, if it is only a wrapper.
 
 
-def introduction(main: Result, verdict: Verdict, number: int = 0, *, pinned: bool = False) -> str:
-    """Return the first sentence. `number` is the match's rank, from 1, or 0 if it has no score."""
-    name = name_of(main.record, 200)
-    if verdict == "answered":
-        return f"{'You are asking about' if pinned else 'This is'} {name}."
-    which = f"Match {number}" if number > 1 else "The nearest record"
-    chance = f" ({_percent(main)} likely)" if number else ""
-    return f"I'm not sure, and what follows may not apply. {which}{chance} is {name}."
+def introduction(main: Result, *, chosen: bool) -> str:
+    """Return the first sentence, which doesn't vouch for a record that the user chose."""
+    return f"{'You are asking about' if chosen else 'This is'} {name_of(main.record, 200)}."
 
 
 def write(
@@ -58,8 +53,9 @@ def write(
     main, documentation = about.main, about.documentation
     draft.mention("text", lead, main.record)
     if about.unknown_cause:
-        wrapper = "That error is only a wrapper, and I have no record of what is inside it."
-        draft.say("text", f"{wrapper} The text to chase is {code(about.unknown_cause, 400)}.")
+        # Nothing is said of whether the inner error is known: another match may be its record.
+        inner = code(about.unknown_cause, 400)
+        draft.say("text", f"That error is only a wrapper. The text to chase is {inner}.")
     elif values := _values(main):
         draft.say("text", f"In your case, {', '.join(values[:6])}.")
     records = [main.record, *filter(None, [documentation])]
@@ -73,9 +69,9 @@ def write(
     _list(draft, "Also on this error", "bullet", also)
     shown = (main, *wrappers, *about.duplicates)
     likely = [
-        (f"Match {n} ({_percent(one)}): {name_of(one.record, 120)}", one.record)
+        (f"Match {n} ({percent(one)}): {name_of(one.record, 120)}", one.record)
         for n, one in enumerate(results, 1)
-        if others and one.match.score >= _OFFERED_FROM and one not in shown
+        if others and one.match.score >= LIST_FROM and one not in shown
     ]
     _list(draft, "Other candidates", "bullet", likely)
     for source in records + ([about.place.record] if about.place else []):
@@ -125,12 +121,8 @@ def _values(main: Result) -> list[str]:
     return said
 
 
-def _percent(result: Result) -> str:
-    return f"{result.match.score:.0%}" if result.match.score >= 0.01 else "under 1%"
-
-
 def _chain(draft: Draft, root: Result, wrappers: list[Result]) -> None:
-    first = "The innermost known error:" if root.match.role == "wrapper" else "The root cause:"
+    first = "The inner wrapper:" if root.match.role == "wrapper" else "The root cause:"
     links = [(first, root), *(("Wrapped by", one) for one in wrappers)] if wrappers else []
     steps = [(f"{role} {name_of(one.record, 120)}", one.record) for role, one in links]
     _list(draft, "How it reached you", "step", steps)

@@ -5,13 +5,13 @@ follow-ups are replayed. Only the user's turns are read.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rag.conversation.follow_ups import FollowUp, picked, read_follow_up
 from rag.conversation.subjects import Search, brings_new_error
 from rag.conversation.wording import MAX_FOLLOW_UP, may_follow_up, new_words
-from rag.model import Turn
+from rag.model import Question, Turn
 from rag.parse import parse
 from rag.rank.decision import Ranking
 
@@ -25,25 +25,63 @@ _NAMES_A_MATCH = re.compile(r"\b(?:match|candidate|record|result|wrapper)", re.I
 class Thread:
     subject: str  # The latest turn that brought an error. Empty if there was only small talk.
     follow_ups: tuple[FollowUp, ...] = ()  # The turns since then. The last is the one to answer.
+    about: str = ""  # The id of the record that it is pinned to. It may then have no subject.
+    failure: int | None = None  # Which of the subject's failures was asked for.
 
 
-def current_thread(
-    history: Sequence[Turn], text: str, search: Search, *, pinned: bool = False
-) -> Thread:
-    """Return the thread that `text` ends. If `pinned` to a record, it may have no subject."""
-    turns = [turn.content for turn in history if turn.role == "user" and turn.content.strip()]
-    turns.append(text)
-    is_follow_up = _is_about_pinned if pinned else _is_small_talk
-    start = next((n for n, turn in enumerate(turns) if not is_follow_up(turn)), len(turns))
-    for n in range(len(turns) - 1, start, -1):
+def current_thread(question: Question, search: Search) -> Thread:
+    """Return the thread that the question ends."""
+    turns = [
+        turn for turn in question.history or () if turn.role == "user" and turn.content.strip()
+    ]
+    turns.append(Turn(role="user", content=question.question, failure=question.failure))
+    if about := (question.about or "").strip():
+        return _split(turns, search, about)
+    for n in reversed(range(len(turns))):
+        if about := (turns[n].about or "").strip():
+            return _since_choice(turns[n:], search, about)
+    return _split(turns, search)
+
+
+def _since_choice(turns: list[Turn], search: Search, about: str) -> Thread:
+    """Keep to the record that the first turn chose, until another error comes or it is rejected."""
+    first = turns[0]
+    for n in _new_errors(turns, 0, search):
+        if _first_error(turns[n]) != _first_error(first):
+            return _split(turns[n:], search)
+    follow_ups = _follow_ups(turns[1:])
+    for n, follow_up in enumerate(follow_ups):
+        if follow_up.kind == "wrong":
+            since = (replace(follow_up, which=about), *follow_ups[n + 1 :])
+            return Thread(first.content, since, failure=first.failure)
+    return _split(turns, search, about)
+
+
+def _split(turns: list[Turn], search: Search, about: str = "") -> Thread:
+    is_follow_up = _is_about_pinned if about else _is_small_talk
+    start = next((n for n, turn in enumerate(turns) if not is_follow_up(turn.content)), None)
+    if start is None:
+        return Thread("", _follow_ups(turns), about)
+    subject, *since = turns[next(_new_errors(turns, start, search), start) :]
+    failure = next((turn.failure for turn in reversed(since) if turn.failure), subject.failure)
+    thread = Thread(subject.content, _follow_ups(since), about, failure)
+    return thread if about else _with_details(thread, search)
+
+
+def _new_errors(turns: list[Turn], after: int, search: Search) -> Iterator[int]:
+    """Yield the index of each later turn that brings an error, the latest first."""
+    for n in range(len(turns) - 1, after, -1):
         is_recent = len(turns) - n <= _MAX_SEARCHED
-        if brings_new_error(turns[n], search if is_recent else lambda _: Ranking([])):
-            start = n
-            break
-    if start == len(turns):
-        return Thread("", tuple(map(read_follow_up, turns)))
-    thread = Thread(turns[start], tuple(map(read_follow_up, turns[start + 1 :])))
-    return thread if pinned else _with_details(thread, search)
+        if brings_new_error(turns[n].content, search if is_recent else lambda _: Ranking([])):
+            yield n
+
+
+def _follow_ups(turns: list[Turn]) -> tuple[FollowUp, ...]:
+    return tuple(read_follow_up(turn.content) for turn in turns)
+
+
+def _first_error(turn: Turn) -> str:
+    return next((message.headline for message in parse(turn.content).messages), "")
 
 
 def _is_small_talk(text: str) -> bool:

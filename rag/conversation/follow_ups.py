@@ -63,6 +63,8 @@ _HELLO = re.compile(
     r"|(?:help|what can you do|who are you|what are you|how are you)\W*"
 )
 _NOTED = re.compile(r"(?:(?:ok|okay|yes|yeah|yep|hm+|got it|i see|cool|great|nice|done)\b\W*)+")
+_AGREES = re.compile(r"(?:yes|yeah|yep|(?:that|this) one|that(?:'s| is) (?:it|the one)|open it)\b")
+_DECLINES = re.compile(r"no|nope|(?:no,? )?n(?:one|either)(?: one| of th\w+)?")
 _EXAMPLE = re.compile(r"\b(?:example|sample|snippet)s?\b|\b(?:the|which|what) command\b")
 _ASKS = re.compile(r"\?|\b(?:how|what|why|where|which|but)\b")
 
@@ -71,7 +73,7 @@ _ASKS = re.compile(r"\?|\b(?:how|what|why|where|which|but)\b")
 class FollowUp:
     text: str
     kind: Kind
-    which: str = ""  # A step's or a pick's number, or a word such as "next".
+    which: str = ""  # A step's or a pick's number, or a word such as "next", or a rejected id.
 
 
 def read_follow_up(text: str) -> FollowUp:
@@ -110,6 +112,16 @@ def _which(found: re.Match[str] | None) -> str:
     if word in ORDINALS:
         return str(ORDINALS.index(word) + 1)
     return word.rstrip("stndrh") if word[:1].isdigit() else word
+
+
+def agrees(follow_up: FollowUp) -> bool:
+    """Whether it says yes to "Is this your error?"."""
+    return follow_up.kind in ("noted", "explain") and bool(_AGREES.match(normalise(follow_up.text)))
+
+
+def declines(follow_up: FollowUp) -> bool:
+    """Whether it says "none" to "Which of these is your error?"."""
+    return follow_up.kind == "all failed" or bool(_DECLINES.fullmatch(normalise(follow_up.text)))
 
 
 def picked(follow_up: FollowUp, current: int, count: int) -> int | None:

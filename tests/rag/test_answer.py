@@ -88,10 +88,11 @@ def test_a_field_that_says_nothing_is_not_quoted(answer_from):
 
 
 @pytest.mark.parametrize(("line", "differs"), [(42, False), (90, True)])
-def test_a_frame_at_a_distant_line_is_told_as_another_version(answer_from, line, differs):
+def test_a_frame_at_a_distant_line_is_told_without_a_guess_at_why(answer_from, line, differs):
     paste = f"{PASTE}\n\t/src/ledger/port.go:{line} +0x1d"
     answer = answer_from(paste, filePath="ledger/port.go", lineNumber=40)
-    assert (f"at line {line}, so the versions differ" in answer.answer) == differs
+    assert (f"Your trace names line {line} of" in answer.answer) == differs
+    assert "version" not in answer.answer
 
 
 def test_a_matchs_span_reaches_across_colour_codes(answer_from):

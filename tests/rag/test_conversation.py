@@ -11,7 +11,8 @@ from index.provenance import ADDED
 from rag.engine import Engine
 from rag.model import Question
 from rag.parse.condensing import Extract
-from tests.support import BATCH, CHAIN, KEYFRAME, RPC, record
+from tests.support import BATCH, CHAIN, KEYFRAME, ROOT, RPC, record
+from tests.unsure import kilns, unsure_question
 from whyerr.library import Library
 
 PORT = "Error: listen EADDRINUSE: address already in use :::3000"
@@ -49,7 +50,7 @@ def library(tmp_path_factory, encoder):
         handlingStrategy="retry",
     )
     vault = record("vault shard {shard} refused the sealed envelope", id="vault", teamFixes=FIXES)
-    library.writer.add([ledger, vault], ADDED)
+    library.writer.add([ledger, vault, *kilns()], ADDED)
     sum(library.writer.embed())
     library.index.refresh()
     return library
@@ -140,8 +141,8 @@ def test_small_talk(chat):
     assert chat("hi", LEDGER).answer == chat(LEDGER).answer
 
 
-def test_the_wrong_error_gives_way_to_the_next_candidate(chat):
-    asked, wrong = "my program can't connect to the database", "that's the wrong error"
+def test_the_wrong_error_gives_way_to_the_next_candidate(library, chat):
+    asked, wrong = unsure_question(library), "that's the wrong error"
     firsts = [chat(asked, *[wrong] * n).matches[0].id for n in range(3)]
     assert len(set(firsts)) == 3
     assert chat(asked, wrong, "how do I fix it?").matches[0].id == firsts[1]
@@ -167,9 +168,14 @@ def test_a_new_description_replaces_one_that_found_nothing(chat):
     assert chat("zzyzx", "stale keyframes cache after the plan changed").matches[0].id == KEYFRAME
 
 
-def test_unsure_ends_with_a_next_step(chat):
-    answer = chat("my program can't connect to the database", "match 3")
-    assert answer.verdict == "unsure" and "Paste the exact message" in answer.blocks[-1].text
+def test_unsure_ends_with_a_next_step(library, chat):
+    answer = chat(unsure_question(library))
+    assert answer.verdict == "unsure" and "Paste the exact message" in answer.blocks[-2].text
+
+
+def test_a_wrapper_never_denies_a_record_of_what_it_wraps(chat):
+    answer = chat((ROOT / "tests/fixtures/cases/week/requests-chain.log").read_text())
+    assert answer.matches[1:] and not re.search("no record|innermost known", answer.answer)
 
 
 def test_no_handbook_entry_of_another_language_is_offered(chat):

@@ -24,7 +24,8 @@ log = logging.getLogger("whyerr")
 
 
 def can_reword(answer: Answer) -> bool:
-    return answer.verdict != "no-match" and bool(answer.citations)
+    """Only an answered one: a model would make up steps for the candidates of an unsure one."""
+    return answer.verdict == "answered" and bool(answer.citations)
 
 
 def excerpt(question: str) -> Excerpt:

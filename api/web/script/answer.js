@@ -3,16 +3,17 @@
 import { viewAddress } from "./addresses.js";
 import { blockViews } from "./blocks.js";
 import { copyButton } from "./code.js";
-import { element, smallButton } from "./dom.js";
+import { element, list, row, smallButton } from "./dom.js";
 import { addFixButton } from "./fixes.js";
-import { VERDICTS, candidatesView, chainView, likelihood } from "./matches.js";
+import { VERDICTS, chainView, likelihood, othersView } from "./matches.js";
 import { pasteView } from "./paste.js";
 import { call } from "./server.js";
 import { votesView } from "./votes.js";
 
 // `paste` is the text that the answer's spans refer to, and `error` what a new fix would be for.
-// `given` says how the record was chosen, if not by a search. Candidates are shown only with `choose`.
-export function answerView(answer, { paste, error, given, choose, addMore }) {
+// `given` says how the record was chosen, if not by a search. `choose(match)` opens another record.
+export function answerView(answer, { paste, error, given, choose, withOthers, addMore }) {
+  if (answer.candidates?.length) return unsureView(answer, { error, given, choose, addMore });
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
@@ -23,25 +24,44 @@ export function answerView(answer, { paste, error, given, choose, addMore }) {
   return element(
     "article",
     { class: `answer ${answer.verdict}` },
-    element("div", { class: "verdict" }, element("h2", {}, VERDICTS[answer.verdict]), element("bdi", {}, reason)),
+    verdictView(answer, reason),
     blockViews(blocks.slice(0, leading), answer.citations),
-    answer.verdict === "unsure" && choose && nextSteps(first, choose, addMore),
     first && paste && pasteView(paste, chain),
     first && (first.span || !paste) && chainView(chain),
     blockViews(blocks.slice(leading), answer.citations),
-    choose && candidatesView(answer, choose),
+    withOthers && othersView(answer, choose),
     !isList && actionsView(answer, chain, error),
   );
 }
 
-function nextSteps(nearest, choose, addMore) {
-  const more = smallButton(nearest.span ? "Paste more of the log" : "Paste the error", addMore);
-  const confirm = smallButton("Yes, this is my error", () => choose(nearest));
-  return element("div", { class: "next" }, more, confirm);
+function verdictView({ verdict }, reason) {
+  return element("div", { class: "verdict" }, element("h2", {}, VERDICTS[verdict]), element("bdi", {}, reason));
 }
 
-function actionsView({ verdict, intent, matches: [first] }, chain, error) {
-  const link = first && location.origin + viewAddress("answer", { id: chain.map(({ id }) => id), verdict, intent });
+// Only the candidates, each with a button: their steps are for whoever opens one.
+function unsureView(answer, { error, given, choose, addMore }) {
+  const { blocks, citations } = answer;
+  const candidates = answer.matches.filter(({ id }) => answer.candidates.includes(id));
+  const items = candidates.map((match) => [
+    blockViews([{ ...blocks.find((block) => block.candidate === match.id), kind: "text" }], citations),
+    smallButton("Ask about this one", () => choose(match)),
+  ]);
+  const [lead, ...rest] = blocks.filter((block) => !block.restatesMatches);
+  return element(
+    "article",
+    { class: "answer unsure" },
+    verdictView(answer, given),
+    blockViews([lead], citations),
+    list("ol", { class: "candidates" }, items),
+    blockViews(rest, citations),
+    addMore && row(smallButton(answer.failure ? "Paste more of the log" : "Paste the error", addMore)),
+    actionsView(answer, candidates, error),
+  );
+}
+
+function actionsView({ verdict, intent, chosen, matches: [first] }, records, error) {
+  const ids = records.map(({ id }) => id);
+  const link = first && location.origin + viewAddress("answer", { id: ids, verdict, intent, chosen });
   // A wrapper's record would carry the fix to every error that it wraps.
   const isKnown = verdict === "answered" && first?.role !== "wrapper";
   return element(
@@ -57,8 +77,10 @@ function actionsView({ verdict, intent, matches: [first] }, chain, error) {
 export async function sharedAnswer(parameters) {
   const answer = await call(`/api/page/answer?${parameters}`);
   const askAbout = element("a", { href: viewAddress("about", { id: answer.matches[0].id }) }, "Ask about this error");
+  const choose = ({ id }) => location.assign(viewAddress("about", { id }));
+  const view = answerView(answer, { given: "Passed on by a link, without the paste", choose });
   return {
     title: answer.matches[0].title ?? answer.matches[0].message,
-    content: [answerView(answer, { given: "Passed on by a link, without the paste" }), element("p", {}, askAbout)],
+    content: [view, answer.verdict === "answered" && element("p", {}, askAbout)],
   };
 }

@@ -5,7 +5,7 @@ import { recordName } from "./credit.js";
 import { $, button, element, fill, list, onSubmit, refill, shorten, smallButton } from "./dom.js";
 import { forgetDrafts, keepDraft } from "./drafts.js";
 import { MAX_QUESTION, readLog } from "./logs.js";
-import { VERDICTS, failuresView, shownFailure } from "./matches.js";
+import { VERDICTS, failuresView } from "./matches.js";
 import { listProjects, unknownProjectView } from "./projects.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt, load, showProblem } from "./status.js";
@@ -17,6 +17,9 @@ const setRepo = keepDraft($("repo"), "repo");
 let turns = [];
 let pending = null; // The request that is under way. An answer to any other is dropped.
 let refresh = null; // Likewise for `askAgain`.
+let released = null; // The turn after which "Any error" was pressed.
+
+const project = () => $("repo").value.trim() || null;
 
 // `restore` puts the thread's own question back in the box, for Back and Forward.
 export function showThread({ restore = false } = {}) {
@@ -41,23 +44,36 @@ function draw() {
   drawForms();
 }
 
+// The match that the user chose, for as long as the server keeps to it.
+function heldMatch() {
+  const answer = turns.at(-1)?.answer;
+  return answer?.chosen && released !== turns.at(-1) ? answer.matches[0] : null;
+}
+
+function release() {
+  released = turns.at(-1);
+  drawForms();
+  $("follow-up").focus();
+}
+
 function drawForms() {
-  const last = turns.at(-1);
-  const pin = last?.request.about && last.answer.matches[0];
-  const unpin = smallButton("Any error", () => fill($("pin")));
-  fill($("pin"), pin && ["About ", recordName(pin), " ", unpin]);
+  const [last, held] = [turns.at(-1), heldMatch()];
+  const suggestions = (last !== released && last?.answer.suggestions) || [];
+  const chips = suggestions.map((text) => smallButton(text, () => followUp(text)));
+  fill($("pin"), held && ["About ", recordName(held), " ", smallButton("Any error", release)]);
+  fill($("suggestions"), chips);
   $("pending").hidden = !pending;
   $("follow-form").hidden = !turns.some((turn) => turn.answer.matches.length);
-  $("suggestions").hidden = !last?.answer.matches.length;
   $("examples").hidden = turns.length > 0 || Boolean(pending);
 }
 
 function turnView({ request, answer, chosen }, n) {
   const source = thread.errorTurn(turns.slice(0, n + 1));
-  const failure = source.answer.failures[shownFailure(source.answer) - 1];
+  const failure = answer.failures[answer.failure - 1];
   const bringsError = source === turns[n];
   const isSameRecord = !bringsError && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
-  const choose = (match) => send({ request: { ...source.request, repo: null, about: match.id }, chosen: match }, turns);
+  const choose = (match) =>
+    send({ request: { ...source.request, about: match.id, failure: answer.failure, repo: null }, chosen: match }, turns);
   const openFailure = (number) => send({ request: { ...request, failure: number } }, thread.branch(turns.slice(0, n)));
   return element(
     "div",
@@ -68,9 +84,10 @@ function turnView({ request, answer, chosen }, n) {
     bringsError && failuresView(answer, openFailure),
     answerView(answer, {
       paste: request.question,
-      error: source.chosen ? null : (failure?.text ?? source.request.question),
-      given: request.about ? "The record that you chose" : null,
-      choose: !isSameRecord && choose,
+      error: source.chosen ? null : ((answer.failures.length > 1 && failure?.text) || source.request.question),
+      given: answer.chosen ? "The record that you chose" : null,
+      choose,
+      withOthers: !isSameRecord && !answer.chosen,
       addMore: () => $("follow-up").focus(),
     }),
   );
@@ -119,7 +136,7 @@ function askAnew(question = $("question").value) {
   if (!isAskable(question)) return;
   if (question !== $("question").value) setQuestion(question);
   // The box's own text, whose line breaks are those that the user sees.
-  send({ request: { question: $("question").value, repo: $("repo").value.trim() || null } }, thread.branch([]));
+  send({ request: { question: $("question").value, repo: project() } }, thread.branch([]));
 }
 
 function askIn(repo) {
@@ -128,8 +145,8 @@ function askIn(repo) {
 }
 
 function followUp(question) {
-  const pinned = $("pin").hasChildNodes();
-  if (isAskable(question)) send({ request: thread.followUpRequest(turns, question, { pinned }) }, turns);
+  const afresh = released === turns.at(-1);
+  if (isAskable(question)) send({ request: { question, repo: project() }, afresh }, turns);
 }
 
 // Starts a thread from a record's page, or from a link that was passed on.
@@ -190,9 +207,10 @@ $("follow-up").addEventListener("keydown", (event) => {
   event.stopPropagation();
   $("follow-form").requestSubmit();
 });
-for (const chip of $("suggestions").children) chip.addEventListener("click", () => followUp(chip.textContent));
 $("clear").addEventListener("click", clear);
-$("repo").addEventListener("change", () => turns.length > 0 && !turns[0].chosen && askAnew());
+// A chosen record stays, and the filter then applies to the next error.
+$("repo").addEventListener("change", () => turns.length > 0 && !turns[0].chosen && !heldMatch() && askAnew());
+$("repo").addEventListener("keydown", (event) => event.key === "Enter" && heldMatch() && event.preventDefault());
 $("repo").addEventListener("focus", () => listProjects().catch(() => {})); // They are only suggestions.
 $("choose-file").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", async () => {

@@ -10,22 +10,15 @@ const MIN_SCORE = 0.1; // A less likely candidate is noise, and is folded away.
 export const likelihood = (score) => `${score < 0.01 ? "under 1" : Math.min(99, Math.round(100 * score))}% likely`;
 const matchLink = (match) => recordLink(match.id, recordName(match));
 
-// The number of the failure that the answer explains, if the log has several.
-export function shownFailure({ blocks }) {
-  const headings = blocks.filter((block) => block.restatesMatches && block.kind === "heading");
-  return Number(headings.map((block) => /^Failure (\d+)/.exec(block.text)).find(Boolean)?.[1]) || null;
-}
-
 export function failuresView(answer, open) {
   if (answer.failures.length < 2) return null;
-  const shown = shownFailure(answer);
   const items = answer.failures.map(({ line, text, count, verdict }, n) => {
     const label = [
       element("span", { class: "outcome" }, VERDICTS[verdict]),
       element("bdi", { class: "message" }, shorten(text, 160)),
       element("span", { class: "quiet" }, facts(`line ${line}`, count > 1 && `${count} times`)),
     ];
-    const attributes = { class: `is-${verdict}`, "aria-current": n + 1 === shown && "true" };
+    const attributes = { class: `is-${verdict}`, "aria-current": n + 1 === answer.failure && "true" };
     return button(label, () => open(n + 1), attributes);
   });
   const heading = element("h2", {}, `${items.length} failures in this log`);
@@ -35,7 +28,7 @@ export function failuresView(answer, open) {
 export function chainView([root, ...wrappers]) {
   if (!wrappers.length) return null;
   const links = wrappers.toReversed().map((match) => ["Wrapper", match]);
-  links.push([root.role === "wrapper" ? "Innermost known" : "Root cause", root]);
+  links.push([root.role === "wrapper" ? "Wrapper" : "Root cause", root]);
   const items = links.map(([role, match]) => [
     element("span", { class: "role" }, role),
     matchLink(match),
@@ -45,7 +38,7 @@ export function chainView([root, ...wrappers]) {
 }
 
 // `choose(match)` asks about one. Those that the answer itself lists are not listed again.
-export function candidatesView({ matches, blocks, citations }, choose) {
+export function othersView({ matches, blocks, citations }, choose) {
   const steps = blocks.filter((block) => block.kind === "step" && !block.restatesMatches);
   const listed = citations.filter(({ n }) => steps.some((step) => step.citation === n)).map(({ recordId }) => recordId);
   const others = matches.filter((match, n) => n && match.role !== "wrapper" && !listed.includes(match.id));

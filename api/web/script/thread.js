@@ -1,13 +1,13 @@
 // The conversation. It is kept in the tab, with one thread for each step of the browser's history.
 //
-// A turn is {request, answer}, and `chosen` names the candidate if the user picked one.
+// A turn is {request, answer}. `chosen` names the candidate if the user picked one, and `afresh`
+// says that the user had let go of it. What is a follow-up is for the server to say.
 
 import { call } from "./server.js";
 import { randomId, tab } from "./storage.js";
 
 const MAX_EARLIER_TURNS = 50;
 const MAX_EARLIER_TEXT = 2 ** 21;
-const LOOKS_PASTED = /\n|\S: \S/;
 const AWAITED_FIX = { kind: "text", text: "Waiting for the server…" };
 
 export function load() {
@@ -45,27 +45,23 @@ export function branch(turns, { inPlace = false } = {}) {
 
 export const forgetAll = () => tab.removeAll("thread:");
 
-// A follow-up stays with the record or failure that the user picked, unless it is a new paste.
-export function followUpRequest(turns, question, { pinned }) {
-  const { about, failure, repo } = turns.at(-1).request;
-  return LOOKS_PASTED.test(question.trim())
-    ? { question, repo }
-    : { question, repo, failure, about: pinned ? about : null };
-}
-
-// What was said before a candidate was chosen is about another record, and is not sent.
+// What was said before a candidate was chosen or let go of is about another record, and is not sent.
 // The server counts no gaps for a question that is `repeated`.
-export function fetchAnswer({ request, chosen, repeated }, earlier) {
-  const since = chosen ? earlier.length : earlier.findLastIndex((turn) => turn.chosen);
+export function fetchAnswer(turn, earlier) {
+  const { request, repeated } = turn;
+  const since = [...earlier, turn].findLastIndex(({ chosen, afresh }) => chosen || afresh);
   const said = earlier.slice(Math.max(0, since, earlier.length - MAX_EARLIER_TURNS));
   let room = MAX_EARLIER_TEXT;
-  const fitting = said.toReversed().filter((turn) => (room -= turn.request.question.length) >= 0);
-  const turns = fitting.toReversed().map((turn) => ({ role: "user", content: turn.request.question }));
-  return call("/api/ask", { body: { ...request, history: turns, repeated } });
+  const fitting = said.toReversed().filter((one) => (room -= one.request.question.length) >= 0);
+  const history = fitting.toReversed().map((one) => historyTurn(one, request.repo));
+  return call("/api/ask", { body: { ...request, history, repeated } });
+}
+
+function historyTurn({ request, answer }, repo) {
+  // Under another filter, "the second one" would be another record, so its id is sent.
+  const picked = answer.chosen && request.repo !== repo ? answer.matches[0].id : null;
+  return { role: "user", content: request.question, about: request.about ?? picked, failure: request.failure };
 }
 
 // The turn that brought the error which the last of these is about.
-export function errorTurn(turns) {
-  const bringsError = ({ request, answer }) => answer.matches[0]?.span || LOOKS_PASTED.test(request.question.trim());
-  return turns.findLast((turn) => !turn.chosen && bringsError(turn)) ?? turns[0];
-}
+export const errorTurn = (turns) => turns.findLast(({ chosen, answer }) => !chosen && !answer.isFollowUp) ?? turns[0];

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 
 import pytest
@@ -17,6 +18,8 @@ from tests.support import (
     whyerr,
     write_lines,
 )
+from tests.unsure import KILNS, fixes_in, unsure_question
+from whyerr.library import Library
 
 
 def exported_ids(index):
@@ -68,6 +71,18 @@ def test_a_terminal_gets_colours_but_no_control_sequences_of_a_record(index, tmp
         assert "<script>" in text and not any(
             bad in text for bad in ("\x1b[2J", "\x1b]", "\x07", "\x9b")
         )
+
+
+def test_a_candidate_is_opened_by_the_command_under_it(index, tmp_path, encoder):
+    with Library.open(index, encoder=encoder) as library:
+        library.add(write_lines(tmp_path / "r.jsonl", KILNS.values()), embed=False)
+        second = library.ask(question := unsure_question(library)).candidates[1]
+    unsure = whyerr(index, "ask", question).stdout
+    assert unsure.startswith("UNSURE") and not fixes_in(unsure)
+    commands = [shlex.split(line) for line in unsure.splitlines() if line.startswith("    ")]
+    assert len(commands) == 3
+    assert commands[1] == ["whyerr", "ask", "--about", second, "--index", str(index)]
+    assert fixes_in(whyerr(index, *commands[1][1:]).stdout) == [second]
 
 
 def test_bad_records_fail_the_command_but_not_the_good_ones(index, tmp_path):

@@ -4,7 +4,14 @@ import json
 import mcp
 import pytest
 
+from api.mcp.server import create_mcp_server
+from api.runtime.service import Service
+from api.settings import Settings
+from index.provenance import ADDED
+from tests.api.chat.chatting import running
 from tests.support import BATCH, CHAIN, KEYFRAME, WHYERR, environment
+from tests.unsure import fixes_in, kilns, unsure_question
+from whyerr.access import OWNER
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
@@ -54,3 +61,19 @@ def test_the_tools(server, index, transport):
                 assert failed.is_error and says in failed.content[0].text
 
     asyncio.run(session())
+
+
+def test_an_unsure_reply_says_how_to_open_a_candidate(library):
+    library.writer.add(kilns(), ADDED)
+    asked, service = {"question": unsure_question(library)}, Service(library, Settings())
+
+    async def session():
+        async with mcp.Client(create_mcp_server(service, OWNER)) as client:
+            unsure = (await client.call_tool("ask", asked)).structured_content
+            assert "`about`" in unsure["answer"] and not fixes_in(str(unsure))
+            second = unsure["candidates"][1]
+            opened = await client.call_tool("ask", asked | {"about": second})
+            assert fixes_in(opened.structured_content["answer"]) == [second]
+
+    with running(service):
+        asyncio.run(session())

@@ -14,10 +14,12 @@ from websockets.sync.server import serve
 
 from api.runtime.service import Service
 from api.settings import Settings
+from api.slack import blocks
 from api.slack.app import SlackApp
 from api.slack.incoming import plain_text
 from api.slack.routes import slack_routes
 from api.slack.sending import is_allowed_url
+from index.provenance import ADDED
 from tests.api.chat.chatting import running
 from tests.support import (
     CHAIN,
@@ -31,6 +33,7 @@ from tests.support import (
     until,
     write_lines,
 )
+from tests.unsure import fixes_in, kilns, unsure_question
 
 MANIFEST = yaml.safe_load((ROOT / "docs/slack-manifest.yaml").read_text())
 
@@ -162,6 +165,28 @@ def test_a_shared_answer_holds_nothing_of_the_paste(server, slack):
     shared, deletion = posted(slack, 2)
     assert shared["response_type"] == "in_channel" and deletion == {"delete_original": True}
     assert "Clear/invalidate" in str(shared) and "worker-3" not in str(shared)
+
+
+def test_candidates_have_buttons_and_are_shared_without_steps(library, slack):
+    library.writer.add(kilns(), ADDED)
+    second = library.ask(question := unsure_question(library)).candidates[1]
+    settings = Settings(slack_signing_secret="hush", slack_response_host=("127.0.0.1",))
+    service = Service(library, settings)
+    with running(service, slack_routes(SlackApp(service))) as server:
+
+        def click(message, label, replies):
+            (button,) = (one for one in parts(message) if one.get("text") == blocks.label(label))
+            before = len(slack.requests)
+            interact(server, slack, type="block_actions", actions=[button])
+            return posted(slack, before + replies)[before]
+
+        private = command(server, question)
+        shared = click(private, "Share to channel", 2)
+        assert str(shared).count("has seized") == 3 and not fixes_in(str([private, shared]))
+        opened = click(shared, "Open candidate 2", 1)
+        assert opened["response_type"] == "ephemeral" and fixes_in(str(opened)) == [second]
+        for message in (opened, click(opened, "Share to channel", 2)):
+            assert message["text"].startswith("You are asking about")
 
 
 def test_the_shortcut_explains_an_alert_privately_in_its_thread(server, slack):

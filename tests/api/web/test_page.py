@@ -16,6 +16,7 @@ from tests.api.web.browser import (
     stored,
 )
 from tests.support import CHAIN, KEYFRAME, many
+from tests.unsure import KILNS, fixes_in, unsure_question
 
 __all__ = ["browser", "page"]  # Fixtures.
 pytestmark = needs_browser
@@ -61,7 +62,8 @@ def team(tmp_path_factory, encoder):
         server.examples = server.get("/api/page/examples").json()
         copies = [{**many(1)[0], "id": f"copy-{n}", "filePath": f"{n}.py"} for n in range(52)]
         headers = {"Authorization": "Bearer w"}
-        server.post("/api/records", json=[LEDGER, *copies], headers=headers).raise_for_status()
+        rows = [LEDGER, *copies, *KILNS.values()]
+        server.post("/api/records", json=rows, headers=headers).raise_for_status()
         yield server.wait_until_embedded()
 
 
@@ -99,38 +101,64 @@ def test_a_paste_from_answer_to_record(page, server):
     expect(page.locator(".record h2")).to_contain_text("cached keyframe")
 
 
-def test_examples_filter_and_verdicts(page, server):
+def test_examples_and_filter(page, server):
     page.goto(server.url)
     page.locator("#examples button", has_text="cached keyframe").click()
     expect(page.locator(".answered")).to_be_visible()
-    ask(page, "image generation stopped after the process restarted")
-    expect(page.locator(".unsure")).to_contain_text("may not apply")
-    expect(page.locator(".candidates li").first).to_contain_text("likely")
-    press(page, "Paste the error")
-    expect(page.get_by_label("Ask a follow-up")).to_be_focused()
     page.get_by_label("Project").fill("sglang")
     page.keyboard.press("Enter")
     expect(page.locator(".no-match")).to_contain_text("without the filter")
     expect(page.get_by_text("No project here is named sglang")).to_be_visible()
     press(page, "Ask in sgl-project/sglang")
-    expect(page.locator(".unsure")).to_be_visible()
+    expect(page.locator(".answered")).to_be_visible()
 
 
-def test_a_chosen_candidate_stays_chosen_until_a_new_paste(page, server):
-    page.goto(server.url)
-    ask(page, "image generation stopped after the process restarted")
-    page.locator(".candidates summary, .candidates h3").last.click()
-    candidate = page.locator(".candidates li").first
-    address = candidate.get_by_role("link").first.get_attribute("href")
-    press(candidate, "Ask about this one")
-    expect(page.locator(".answer").last).to_contain_text("The record that you chose")
-    press(page, "How do I prevent it?")
-    expect(page.locator(".answer").nth(2).locator(".citation").first).to_have_attribute(
-        "href", address
-    )
-    page.get_by_label("Ask a follow-up").fill(f"starting\nloading\n{CHAIN}")
+def follow_up(page, text):
+    count = page.locator(".answer").count()
+    page.get_by_label("Ask a follow-up").fill(text)
     page.keyboard.press("Enter")
-    expect(page.locator(".answer").nth(3)).to_contain_text("In your paste, line 3")
+    return page.locator(".answer").nth(count)
+
+
+def test_a_chosen_candidate_holds_until_a_new_error(page, team):
+    second = team.ask(question := unsure_question(team.library))["candidates"][1]
+    page.goto(team.url)
+    ask(page, question)
+    expect(page.locator(".unsure li")).to_contain_text(["has seized"] * 3)
+    assert not fixes_in(page.content())
+    expect(page.locator("#suggestions button")).to_have_count(0)
+    press(page, "Paste the error")
+    expect(page.get_by_label("Ask a follow-up")).to_be_focused()
+    press(page.locator(".unsure li").nth(1), "Ask about this one")
+    expect(page.locator(".answered")).to_contain_text(f"Oil the {second}")
+    expect(page.locator("#suggestions button")).to_have_text(["That didn't work"])
+
+    page.get_by_label("Project").fill("acme/shop")
+    page.keyboard.press("Enter")
+    expect(follow_up(page, "tried it: no luck")).to_contain_text(f"Oil the {second}")
+    expect(follow_up(page, "no luck\nwhat else?")).to_contain_text(f"Replace the {second}")
+    expect(page.locator("#pin")).to_contain_text(second)
+    new = follow_up(page, "ledger `2026-10` is closed for posting")
+    expect(new).to_contain_text('This is "The month is closed"')
+    expect(page.locator("#pin")).to_be_empty()
+
+
+def test_candidates_are_passed_on_and_picked_in_words(page, team):
+    listed = team.ask(question := unsure_question(team.library))["candidates"]
+    page.goto(team.url)
+    ask(page, question)
+    press(page, "Copy link")
+    expect(follow_up(page, "3")).to_contain_text(f"Oil the {listed[2]}")
+    page.get_by_label("Project").fill("acme/shop")
+    expect(follow_up(page, "why?")).to_contain_text(f"Oil the {listed[2]}")
+    press(page, "Any error")
+    expect(follow_up(page, "qwxz vbnm")).to_contain_text("No match")
+
+    page.goto(clipboard(page))
+    expect(page.locator(".unsure li")).to_contain_text(listed)
+    assert not fixes_in(page.content())
+    press(page.locator(".unsure li").first, "Ask about this one")
+    expect(page.locator(".answered")).to_contain_text(f"Oil the {listed[0]}")
 
 
 def test_the_mark_is_where_the_span_says(page, team):
@@ -231,7 +259,7 @@ def test_each_failure_of_a_log_can_be_opened(page, team):
     page.get_by_role("button", name="No module named").click()
     expect(page.locator(".failures [aria-current]")).to_contain_text("No module named")
     expect(page.locator(".paste h3")).to_have_text("In your paste, line 6")
-    press(page, "How do I prevent it?")
+    press(page, "That didn't work")
     expect(page.locator(".answer").nth(1)).to_contain_text("handbook/python")
 
 

@@ -11,8 +11,10 @@ from api.chat.routes import chat_routes
 from api.http.routes import ask_routes, operations_routes
 from api.runtime.service import Service
 from api.settings import Settings
+from index.provenance import ADDED
 from tests.api.chat.chatting import completion, running
 from tests.support import CHAIN, KEYFRAME, SEED_FILES, loopback, until
+from tests.unsure import KILNS, fixes_in, kilns, unsure_question
 from whyerr.library import Library
 
 VAGUE = "my video job says the frames it got ready earlier don't match any more"
@@ -30,10 +32,12 @@ def seeded(tmp_path_factory, encoder):
 @pytest.fixture
 def with_model(seeded, encoder):
     @contextmanager
-    def start(respond, **settings):
+    def start(respond, library=None, **settings):
         with loopback(respond) as llm:
             settings = {"llm_url": f"{llm.url}/v1", "llm_model": "m"} | settings
-            service = Service(Library.open(seeded, encoder=encoder), Settings(**settings))
+            service = Service(
+                library or Library.open(seeded, encoder=encoder), Settings(**settings)
+            )
             routers = (routes(service) for routes in (ask_routes, chat_routes, operations_routes))
             with running(service, *routers) as server:
                 yield server, llm.requests
@@ -45,8 +49,8 @@ def ask(server, question, **more):
     return server.post("/api/ask", json={"question": question, **more}).raise_for_status().json()
 
 
-def chat(server, text):
-    request = {"messages": [{"role": "user", "content": text}]}
+def chat(server, *texts):
+    request = {"messages": [{"role": "user", "content": text} for text in texts]}
     reply = server.post("/v1/chat/completions", json=request).raise_for_status().json()
     return reply["choices"][0]["message"]["content"]
 
@@ -69,6 +73,21 @@ def test_a_guess_finds_the_record_and_a_follow_up_stays_on_it(with_model):
             f'whyerr_verdicts_total{{verdict="{answer["verdict"]}"}} 3.0'
             in server.get("/metrics").text
         )
+
+
+def test_candidates_are_not_reworded_and_are_picked_as_the_guess_listed_them(with_model, library):
+    library.writer.add(kilns(), ADDED)
+    unaided = library.ask(question := unsure_question(library)).candidates
+    with with_model(lambda _: completion("Oil the damper [1]."), library) as (server, sent):
+        reply = chat(server, question)
+        assert '"the second one"' in reply and not fixes_in(reply) and not sent
+    (last,) = KILNS.keys() - unaided
+    guess = f"kiln: {KILNS[last]['errorMessage']}"
+    assert library.ask(question, likely_message=guess).matches[0].id == last
+    settings = {"llm_guess": True, "no_llm_reword": True}
+    with with_model(lambda _: completion(guess), library, **settings) as (server, _):
+        chat(server, question)
+        assert fixes_in(chat(server, question, "the first one")) == [last]
 
 
 def test_only_new_questions_in_plain_words_are_sent(with_model):
