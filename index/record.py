@@ -25,7 +25,9 @@ _UNKNOWN = Provenance(Kind.UNKNOWN)
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
 _WEB_ADDRESS = re.compile(r"https?://[^\x00-\x1f\x7f-\x9f]+")
 _MAX_OTHERS = 50  # Further messages, or codes, that are matched.
-_KNOWN_BY = {"repo", "errorMessage", "errorClass", "errorCode", "otherMessages", "otherCodes"}
+MAX_DETAILS = 8
+REACH_KEY = "whyerrReach"
+_KNOWN_BY = {REACH_KEY, *"repo errorMessage errorClass errorCode otherMessages otherCodes".split()}
 # What ErrLookup writes in the place of an explanation, where its analysis failed.
 _STUB = re.compile(
     r'\s*(?:Error ".*" thrown in [\w.-]+/[\w.-]+|See trigger scenarios'
@@ -115,6 +117,24 @@ class TeamFix(BaseModel):
     at: Time  # Each edit gives it a later one.
     agent: bool = False  # A coding agent wrote it.
     as_typed: bool = Field(default=False, exclude_if=lambda value: not value)  # Never to be masked.
+
+
+class Reach(BaseModel):
+    """The errors that a team record's fixes are for. Its texts may have `{placeholders}`."""
+
+    message: Annotated[Text, Field(max_length=1000)]
+    file: Annotated[str, Field(max_length=1000)] | None = Field(
+        default=None, description="Null for any place. Empty for a log that shows none."
+    )
+    function: str = Field(default="", max_length=1000, description="Or the test.")
+    details: list[Annotated[str, Field(max_length=1000)]] = Field(
+        default=[], max_length=MAX_DETAILS, description="Other texts that the failure must have."
+    )
+
+    @property
+    def place(self) -> list[str]:
+        """Its function and its file, as far as they have names: `<module>` is none."""
+        return [name for name in (self.function, self.file) if name and name[0] != "<"]
 
 
 class Record(BaseModel):
@@ -232,6 +252,14 @@ class Record(BaseModel):
             with suppress(ValidationError):
                 fixes.append(TeamFix.model_validate(item))
         return fixes
+
+    @property
+    def reach(self) -> Reach | None:
+        """What its fixes are tied to. Without one, they go wherever the record is ranked first."""
+        if value := (self.__pydantic_extra__ or {}).get(REACH_KEY):
+            with suppress(ValidationError):
+                return Reach.model_validate(value)
+        return None
 
     def with_fixes(self, fixes: list[TeamFix]) -> Self:
         """Return a copy that has these fixes and no others."""

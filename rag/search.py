@@ -3,12 +3,18 @@
 from rag.parse import Paste, parse
 from rag.rank import decision, scoring
 from rag.rank.decision import Ranking
+from rag.rank.team_fixes import with_team_fixes
 from rag.rank.weights import Weights
 from rag.retrieve import IndexView, hybrid
 from rag.retrieve.structural import structural_candidates
 
 
 def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
+    """Rank the records for a paste. A team's fix for this very error comes first."""
+    return with_team_fixes(view, paste, lambda others: _search(others, paste, weights))
+
+
+def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     """Rank the records for a paste. Hybrid search needs the encoder, so it is the fallback."""
     if not paste.messages:
         return Ranking([])

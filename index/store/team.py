@@ -1,7 +1,7 @@
 """What a team keeps: its fixes, its votes, and the errors that it has no fix for."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -43,12 +43,15 @@ class Team:
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
 
-    def add_fix(self, record: Record, fix: TeamFix) -> str:
+    def add_fix(self, record: Record, fix: TeamFix, closes: Iterable[str] = ()) -> str:
         """Store a fix and return its id. If the same fix is there already, return that one's.
 
-        A `record` that the index doesn't have becomes one of the team's own.
+        A `record` that the index doesn't have becomes one of the team's own. The gaps that it
+        `closes` are dropped.
         """
         with self._store.changing():
+            for message in closes:
+                self._db.execute("DELETE FROM gaps WHERE message = ?", [message])
             others = fixes.fixes_of(self._db, record.id)
             for old in others:
                 if (old.text, old.author) == (fix.text, fix.author):

@@ -38,6 +38,8 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     if not results:
         return Selection([], [], None)
     first = _copy_with_fixes(view, results[0])
+    if first.record.reach and first.match.score == 1:
+        first.match.match_type, first.match.why = "pattern", "your team saved a fix for it"
     results = [first, *(x for x in results[1:] if x.match.role == "wrapper" or not _near_miss(x))]
     duplicates = [x for item in _duplicates(view, first, ranked) if (x := load(item))]
     duplicates = [one for one in duplicates if not _near_miss(one)]
@@ -127,6 +129,8 @@ def _near_miss(one: Result) -> bool:
     candidate = one.candidate
     if not candidate or not candidate.message or one.record.source != "team":
         return False
+    if one.record.reach:  # It is ranked only for its own error.
+        return False
     return not candidate.has_own_code and not _matches_exactly(candidate)
 
 
@@ -167,13 +171,15 @@ def find_documentation(view: IndexView, record: Record, duplicates: list[Result]
         return None
     if documented := [one.record for one in duplicates if one.record.has_own_advice]:
         return documented[0]
-    if record.team_fixes:
+    if record.team_fixes and not record.reach:
         return None
     hits = view.snapshot.by_template(parse_template(record.error_message).words, 12, view.filter)
     documenting = [entry for entry in view.lookup.entries(hits) if entry.documented]
     weights = {entry.number: _shared_idf(view, record, entry) for entry in documenting}
-    best = max(weights, key=weights.__getitem__, default=None)
-    return view.lookup.record_of(best) if best and weights[best] else None
+    same = sorted(filter(weights.get, weights), key=lambda number: -weights[number])
+    # A fix with a reach is for its own error alone, and takes along no other error's fix.
+    records = (one for one in map(view.lookup.record_of, same) if one and not one.reach)
+    return next((one for one in records if one.has_own_advice or not record.reach), None)
 
 
 def _shared_idf(view: IndexView, record: Record, entry: Entry) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from index.record import Record, TeamFix
+from index.record import Reach, Record, TeamFix
 from rag.answer.draft import Draft, excerpt
 from rag.answer.markdown import code
 from rag.answer.prose import lines_and_code
@@ -13,9 +13,9 @@ _NEVER_ESCAPED = re.compile(r"[^\\'\x00-\x1f\x7f-\U0010ffff]+")
 
 
 def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
-    """Write the records' fixes in full, the newest first. Return whether there are any."""
+    """Write the fixes in full, and return whether there are any. Narrow and new ones lead."""
     by_id = {fix.id: (record, fix) for record in records for fix in record.team_fixes}
-    fixes = sorted(by_id.values(), key=lambda pair: pair[1].at, reverse=True)
+    fixes = sorted(by_id.values(), key=lambda x: (bool(x[0].reach), x[1].at), reverse=True)
     if fixes:
         draft.say("heading", "Your team's fixes" if fixes[1:] else "Your team's fix")
     for record, fix in fixes:
@@ -23,7 +23,7 @@ def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
         part_of: dict[str, Any] = {"citation": citation, "fix_id": fix.id, "fix_at": fix.at}
         for kind, text, language in lines_and_code(fix.text):
             draft.say(kind, text, language=language or None, **part_of)
-        draft.say("note", _byline(fix), **part_of)
+        draft.say("note", _byline(fix, record.reach), **part_of)
     return bool(fixes)
 
 
@@ -36,8 +36,10 @@ def _quote(fix: TeamFix) -> str:
     return excerpt(part) or fix.id
 
 
-def _byline(fix: TeamFix) -> str:
+def _byline(fix: TeamFix, reach: Reach | None) -> str:
     author = code(fix.author, 100) if fix.author and fix.author.strip() else ""
     if fix.agent:
         author = f"a coding agent ({author})" if author else "a coding agent"
-    return f"Written{f' by {author}' if author else ''}{f' on {fix.at[:10]}' if fix.at else ''}."
+    by, on = f" by {author}" * bool(author), f" on {fix.at[:10]}" * bool(fix.at)
+    place = " in ".join(code(name, 80) for name in reach.place) if reach else ""
+    return f"Written{by}{on}{f', for {place}' if place else ''}."

@@ -8,11 +8,15 @@ from index.entry import Filter
 from index.errors import Busy, Unavailable
 from index.handle import Index
 from index.reader import Reader
+from index.record import Reach
 from index.text.template import parse_template
 from index.writer import MAX_GAPS, Writer
 from rag.engine import Engine
 from rag.model import Answer, Question
 from rag.parse import parse
+from rag.rank.patterns import plain
+from rag.rank.places import without_place
+from rag.rank.reach import has_message, needed_text
 from whyerr.feedback.generalising import generalise
 from whyerr.feedback.model import Gap
 from whyerr.feedback.pasted_error import unfixed
@@ -37,7 +41,7 @@ class GapCounter:
         if self._index.read_only or question.failure or question.repeated:  # Counted already.
             return
         try:
-            messages = {generalise(one.text) for one in unfixed(self._reader, answer)} - {""}
+            messages = {_gap(one.text) for one in unfixed(self._reader, answer)} - {""}
             if not messages or (question.history and parse(question.question).is_prose):
                 return
             with self._lock:
@@ -81,6 +85,17 @@ class GapCounter:
             except Exception as error:
                 _warn(error)
 
+    def closed_by(self, reach: Reach) -> list[str]:
+        """Return the gaps with this message. A gap has no place, so any fix for it closes it."""
+        self.wait()
+        own, needed = generalise(reach.message), needed_text(reach.message)
+        return [
+            message
+            for message, _, _ in self._writer.team.gaps()
+            if own == (line := without_place(message))
+            or (needed in plain(line) and has_message(reach, line))
+        ]
+
     def still_open(self) -> list[Gap]:
         """Return the gaps that still have no fix, and drop those that any record now fixes."""
         self.wait()
@@ -107,6 +122,10 @@ class GapCounter:
             return False
         answer = Engine(reader, wait_for_model=False).ask(Question(question=message))
         return answer.verdict == "answered" and not unfixed(reader, answer)
+
+
+def _gap(line: str) -> str:
+    return generalise(without_place(line))
 
 
 def _warn(error: Exception) -> None:

@@ -1,12 +1,14 @@
 """From an error's line to a message that may be kept: no secrets, and placeholders for values."""
 
 import re
+from functools import partial
 
 from index.text.masking import mask_message
 from index.text.template import codes_in
 from rag.answer.markdown import one_line
 
 MAX_MESSAGE_CHARACTERS = 300
+_SHORT_NUMBER = 6  # Characters. A longer one may be an account's or a card's.
 _DOMAINS = (
     "com|net|org|io|dev|ai|app|cloud|co|edu|gov|biz|eu|uk|de|fr|us|cn|jp|in|ru|internal|local|lan"
     "|corp|svc|example|test|invalid|intra|home|localdomain|consul"
@@ -30,14 +32,14 @@ _ADDRESSES = [
         ),
     )
 ]
+_PATH = (
+    r"(?<![\w/\\.~}-])(?:(?:[A-Za-z]:|~|\.\.?)?[/\\]{1,2}[\w.@~%+=$-]"
+    r"|[\w.@-]+[/\\](?=[\w.@-]+(?:[/\\][\w.@-]|\.[a-z])))[\w.@~%+=$/\\{}?&-]*(?<!\.)"
+)
 _PLACES = [
     (name, re.compile(pattern))
     for name, pattern in (
-        (
-            "{path}",
-            r"(?<![\w/\\.~}-])(?:(?:[A-Za-z]:|~|\.\.?)?[/\\]{1,2}[\w.@~%+=$-]"
-            r"|[\w.@-]+[/\\](?=[\w.@-]+(?:[/\\][\w.@-]|\.[a-z])))[\w.@~%+=$/\\{}?&-]*(?<!\.)",
-        ),
+        ("{path}", _PATH),
         (
             "{host}",
             rf"(?<![\w.-])(?:(?:[a-z\d][a-z\d-]*\.)+(?i:{_DOMAINS})(?::\d{{1,5}})?"
@@ -55,15 +57,21 @@ _NAME = re.compile(
 )
 _CLASS = re.compile(r"[a-zA-Z][\w.]*(?:Error|Exception|Warning|\.(?:[A-Z][a-z]+)+)")
 _HEX = re.compile(r"[\da-f-]{12,}", re.IGNORECASE)
-_BEFORE_A_CODE = re.compile(r"(?i)\b(?:errno|status|code|http|error|signal|sqlstate)[ =:(\[]{1,3}$")
+_QUOTED_NAME = re.compile(r"[A-Za-z_][A-Za-z_.]*\d{1,2}[A-Za-z_.]*")  # 'psycopg2', 'S3_BUCKET'
+_BEFORE_A_CODE = re.compile(
+    r"(?i)\b(?:errno|status|code|http|error|signal|sqlstate|exit|exited with)[ =:(\[']{1,3}$"
+)
 _PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w{0,30}\}")
 # Other braces, as in JSON, would be read as a placeholder and hide the words inside.
 _BRACES = re.compile(rf"{_PLACEHOLDER.pattern}|[{{}}]")
 _REPEATS = re.compile(r"(\{\w+\})(?:[ ,]{0,2}\1)+")
 
 
-def generalise(line: str, *, corrected: bool = False) -> str:
-    """Replace a line's values by placeholders. If `corrected`, only secrets and addresses go."""
+def generalise(line: str, *, corrected: bool = False, numbers: bool = True) -> str:
+    """Replace a line's values by placeholders. If `corrected`, only secrets and addresses go.
+
+    Without `numbers`, short numbers stay.
+    """
     text = one_line(line)
     if len(text) > 4 * MAX_MESSAGE_CHARACTERS or text.endswith("…"):
         # Half a secret or an address no longer looks like one.
@@ -73,30 +81,39 @@ def generalise(line: str, *, corrected: bool = False) -> str:
     for name, pattern in _ADDRESSES if corrected else [*_ADDRESSES, *_PLACES]:
         text = pattern.sub(name, text)
     if not corrected:
-        text = _REPEATS.sub(r"\1", _WITH_DIGITS.sub(_id_or_number, text))
+        text = _REPEATS.sub(r"\1", _WITH_DIGITS.sub(partial(_id_or_number, numbers), text))
     if len(text) > MAX_MESSAGE_CHARACTERS:
         text = text[: MAX_MESSAGE_CHARACTERS + 1].rpartition(" ")[0]
     return text
+
+
+def paths_in(line: str) -> list[str]:
+    """Return the paths that `generalise` replaces, without their secrets."""
+    return re.findall(_PATH, generalise(mask_message(line), corrected=True))
 
 
 def has_placeholders(line: str) -> bool:
     return bool(_PLACEHOLDER.search(line))
 
 
-def _id_or_number(found: re.Match[str]) -> str:
+def _id_or_number(numbers: bool, found: re.Match[str]) -> str:
     token = found[0]
     if _HEX.fullmatch(token) and not token.isdecimal():
         return "{id}"
     if not any(map(str.isdigit, token)) or _NAME.fullmatch(token) or _CLASS.fullmatch(token):
         return token
-    before = found.string[max(found.start() - 12, 0) : found.start()]
+    before = found.string[max(found.start() - 16, 0) : found.start()]
+    if before.endswith(("'", '"', "`")) and _QUOTED_NAME.fullmatch(token):
+        return token
     if len(token) <= 5 and _BEFORE_A_CODE.search(before):
         return token
     # E0597 and ORA-00942 are codes where they label the message. Further on, ORD-10442 is an id.
-    is_label = found.string[found.end() :].startswith((":", "]")) and found.start() < 60
+    is_label = found.string[found.end() :].startswith((":", "]", " ")) and found.start() < 60
     if codes_in(token) == [token] and ("_" in token or not before or _labels(before, is_label)):
         return token
     number = _NUMBER.fullmatch(token)
+    if number and not numbers and len(token) <= _SHORT_NUMBER:
+        return token
     return f"{{number}}{number['unit'] or ''}" if number else "{id}"
 
 

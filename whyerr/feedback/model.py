@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
+from index.record import Reach as Reach
+
 MAX_FIX_CHARACTERS = 10_000
 
 
@@ -19,6 +21,19 @@ class SavedFix(_CamelCase):
     record_id: str
     masked_text: Annotated[str | None, Field(description="What was saved, if masked.")] = None
     replaced_text: Annotated[str | None, Field(exclude=True)] = None  # After an edit.
+    applies_to: Annotated[
+        str | None, Field(description="For a fix from a paste: which errors get it, in words.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class FixDraft(_CamelCase):
+    """What a fix would keep of a paste."""
+
+    message: str
+    reach: Reach
+    applies_to: str
+    can_widen: bool
 
 
 @dataclass(frozen=True)

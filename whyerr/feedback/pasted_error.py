@@ -1,22 +1,20 @@
-"""Which error a paste is about, and which record a fix for it belongs on."""
+"""Which error a paste is about, and the record that holds a fix for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from index.reader import Reader
-from index.record import Record, derive_id
+from index.record import REACH_KEY, Reach, Record, derive_id
 from index.text.characters import printable
 from index.text.template import parse_template, short_class
-from index.text.words import COMMON_WORDS, STOP_WORDS, words
 from rag.engine import Engine
 from rag.model import MAX_QUESTION_CHARACTERS, Answer, Failure, Question
-from rag.parse import parse
-from rag.parse.languages import LANGUAGES
+from rag.parse import Message, Paste, parse
+from rag.rank.decision import ANSWER_FROM
+from rag.rank.patterns import occurs
+from rag.rank.places import line_of
 from whyerr.errors import Invalid
-from whyerr.feedback.generalising import generalise, has_placeholders
-
-_MIN_DISTINCTIVE_IDF = 18.0  # Words with this summed idf make a message one project's own.
-_GENERIC = {name.lower() for x in LANGUAGES for name in x.generic_classes if name[0].isupper()}
-_UNINFORMATIVE = COMMON_WORDS | STOP_WORDS | _GENERIC | {"panic"}
+from whyerr.feedback.generalising import has_placeholders
+from whyerr.feedback.reach import corrected, reach_of
 
 
 def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
@@ -35,71 +33,68 @@ def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
     return [failure for failure in answer.failures if not has_fix(failure.record_id)]
 
 
-class PastedError:
-    """The error that a fix is for: the first of the paste's failures that has no fix yet."""
+def pasted_reach(
+    reader: Reader, text: str, repos: Sequence[str], failure: int | None, draft: Reach | None
+) -> Reach:
+    """Return the reach of a fix for a paste's `failure`, or else its first that has no fix yet.
 
-    def __init__(self, reader: Reader, paste: str, allowed_repos: Sequence[str]) -> None:
-        if len(paste) > MAX_QUESTION_CHARACTERS:
-            raise Invalid("error: it is over the limit of 1 MB. Send the part around the failure.")
-        self._reader, self._repos, self._paste = reader, allowed_repos, printable(paste).strip()
-        parsed = parse(self._paste)
-        if not parsed.messages:
-            raise Invalid("error: it is empty. Paste the error that the fix is for.")
-        self._failure = 1
-        if len(parsed.failures) > 1:
-            answer = self._ask(None)
-            lacking = unfixed(reader, answer)
-            self._failure = answer.failures.index(lacking[0]) + 1 if lacking else 1
-        root = parsed.failures[self._failure - 1].root if parsed.failures else parsed.messages[0]
-        corrected = root.headline == self._paste and has_placeholders(self._paste)
-        self.message = generalise(root.headline, corrected=corrected)
-        self._class = root.error_class if self.message.startswith(root.error_class) else ""
+    Given a `draft`, one line is that draft's message as its writer has corrected it.
+    """
+    if len(text) > MAX_QUESTION_CHARACTERS:
+        raise Invalid("error: it is over the limit of 1 MB. Send the part around the failure.")
+    text = printable(text).strip()
+    if draft and text == draft.message:
+        return corrected(draft, text)
+    paste = parse(text)
+    if not paste.messages:
+        raise Invalid("error: it is empty. Paste the error that the fix is for.")
+    if draft and "\n" not in text:
+        return corrected(draft, line_of(paste.messages[0]))
 
-    def record(self, repo: str | None) -> Record:
-        """Return the record that surely is this error, else a new one with only its message."""
-        if known := self._known(repo):
-            return known
-        if not _literal_words(self.message) - _UNINFORMATIVE:
-            raise Invalid(
-                f"error: `{self.message}` would match too many other errors. Give more of its "
-                "wording, or name the record that the fix is about."
-            )
-        repo = repo or next(iter(self._repos), "team")
-        fields = {"id": derive_id("team", repo.lower(), self.message), "repo": repo}
-        labelled = {"errorClass": short_class(self._class)} if self._class else {}
-        return Record.model_validate({**fields, "errorMessage": self.message, **labelled})
+    def ask(number: int | None) -> Answer:
+        question = Question(question=text, failure=number)
+        return Engine(reader, wait_for_model=False).ask(question, repos)
 
-    def _known(self, repo: str | None) -> Record | None:
-        answer = self._ask(repo)
-        match = answer.matches[0] if answer.verdict == "answered" else None
-        record = self._reader.record(match.id) if match else None
-        if not match or not record or match.role != "cause":
-            return None
-        wrappers = [other.message for other in answer.matches if other.role == "wrapper"]
-        label = {*words(self._class), "error"}
-        ours = _literal_words(self.message) - label
-        general = record.source in ("handbook", "manual", "team")
-        if match.match_type == "exact-code" and not general:
-            return record
-        for wording in (record.error_message, *record.other_messages):
-            theirs = _literal_words(wording) - label
-            if not theirs <= ours:
-                continue
-            # Any word that is left sets this error apart from others that the record covers.
-            if not ours.difference(theirs, *map(_literal_words, wrappers)):
-                if theirs - _UNINFORMATIVE or not parse_template(wording).slots:
-                    return record
-            elif (
-                not general and sum(map(self._reader.snapshot.idf, theirs)) >= _MIN_DISTINCTIVE_IDF
-            ):
-                return record
+    if failure is None and len(paste.failures) > 1:
+        lacking = unfixed(reader, answer := ask(None))
+        failure = answer.failures.index(lacking[0]) + 1 if lacking else 1
+    if failure is not None and not 0 < failure <= max(len(paste.failures), 1):
+        raise Invalid("failure: the paste has no such one. They count from 1.")
+    root = paste.messages[0]
+    if paste.failures:
+        chosen = paste.failures[(failure or 1) - 1]
+        root, paste = chosen.root, chosen.paste
+    typed = root.headline == text and has_placeholders(text)
+    explained = _explained(reader, root, paste, lambda: ask(failure))
+    return reach_of(root, paste, typed=typed, explained=explained)
+
+
+def _explained(
+    reader: Reader, root: Message, paste: Paste, ask: Callable[[], Answer]
+) -> Message | None:
+    """Return another line that the error's record knows. A tool's last word is often the same."""
+    if root.error_class or root.frames or len(paste.messages) < 2:
         return None
+    known = next((one for one in ask().matches if one.source != "team"), None)
+    if not known or known.score < ANSWER_FROM or not (record := reader.record(known.id)):
+        return None
+    wordings = [parse_template(one).text for one in (record.error_message, *record.other_messages)]
+    others = (one for one in paste.messages if line_of(one) != line_of(root))
+    return next((x for x in others if any(occurs(one, line_of(x)) for one in wordings)), None)
 
-    def _ask(self, repo: str | None) -> Answer:
-        question = Question(question=self._paste, repo=repo, failure=self._failure)
-        return Engine(self._reader, wait_for_model=False).ask(question, self._repos)
 
-
-def _literal_words(message: str) -> set[str]:
-    template = parse_template(message)
-    return {*template.words, *words(template.label_class)}
+def team_record(reader: Reader, reach: Reach, repo: str) -> Record:
+    """Return the record for the fixes with this reach, which the index may not have yet."""
+    ties = [] if reach == Reach(message=reach.message) else [reach.model_dump_json()]
+    id_ = derive_id("team", repo.lower(), reach.message, *ties)
+    # A record with this id may be another project's, or have older fixes that keep their reach.
+    while (taken := reader.record(id_)) and (taken.reach, taken.repo.lower()) != (
+        reach,
+        repo.lower(),
+    ):
+        id_ = derive_id(id_)
+    fields = {"id": id_, "repo": repo, "errorMessage": reach.message}
+    name = next((one.error_class for one in parse(reach.message).messages), "")
+    labelled = {"errorClass": short_class(name)} if name and reach.message.startswith(name) else {}
+    kept = {REACH_KEY: reach.model_dump(exclude_defaults=True)}
+    return taken or Record.model_validate(fields | labelled | kept)

@@ -9,7 +9,7 @@ from index.errors import WhyerrError
 from index.handle import Index
 from index.provenance import ADDED
 from index.reader import Reader
-from index.record import Record, TeamFix
+from index.record import Reach, Record, TeamFix
 from index.text.characters import printable, well_formed
 from index.text.masking import mask
 from index.writer import Writer, now
@@ -18,8 +18,17 @@ from rag.model import Answer, Question
 from whyerr.access import OWNER, Access, Right
 from whyerr.errors import Invalid, NotFound, ReadOnly
 from whyerr.feedback.gaps import GapCounter
-from whyerr.feedback.model import MAX_FIX_CHARACTERS, Count, FailingFix, Gap, SavedFix, Votes
-from whyerr.feedback.pasted_error import PastedError
+from whyerr.feedback.model import (
+    MAX_FIX_CHARACTERS,
+    Count,
+    FailingFix,
+    FixDraft,
+    Gap,
+    SavedFix,
+    Votes,
+)
+from whyerr.feedback.pasted_error import pasted_reach, team_record
+from whyerr.feedback.reach import applies_to, check_is_telling, is_narrow, widened
 from whyerr.ingest.validation import Problem, to_record
 
 MAX_NAME_CHARACTERS = 200
@@ -53,6 +62,9 @@ class TeamLibrary:
         *,
         about: str | None = None,
         error: str | None = None,
+        failure: int | None = None,
+        reach: Reach | None = None,
+        widen: bool = False,
         repo: str | None = None,
         author: str | None = None,
         agent: bool = False,
@@ -61,8 +73,8 @@ class TeamLibrary:
     ) -> SavedFix:
         """Keep a fix for the record `about`, or for the `error` that is pasted. It is live at once.
 
-        An error that no record surely treats gets one of its own, in the project `repo`. Secrets
-        in the text are masked, unless it is to be kept `as_typed`.
+        A pasted error gets a record of its own in the project `repo`, as `draft_fix` describes it.
+        Secrets in the text are masked, unless it is to be kept `as_typed`.
         """
         self._check_writable(access)
         text, author, repo = _fix_text(text), _name("author", author), _name("repo", repo)
@@ -72,9 +84,12 @@ class TeamLibrary:
             raise Invalid(f"repo: fixes are taken here only for {', '.join(access.only_repos)}.")
         if error:
             self.index.refresh()
-            record = PastedError(self.reader, error, access.allowed_repos()).record(repo)
-            if self.reader.record(record.id):
-                record = self._existing(record.id, access)
+            draft = self.draft_fix(error, failure=failure, reach=reach, widen=widen, access=access)
+            check_is_telling(draft.reach)
+            repo = repo or next(iter(access.allowed_repos()), "team")
+            record = team_record(self.reader, draft.reach, repo)
+        elif failure or reach or widen:
+            raise Invalid("A fix on a record applies to all of it. To choose, give the `error`.")
         else:
             record = self._existing(about or "", access)
         masked = self.masked(text)
@@ -90,9 +105,10 @@ class TeamLibrary:
             agent=agent,
             as_typed=as_typed,
         )
-        id_ = self.writer.team.add_fix(record, fix)
+        closed = self._gaps.closed_by(record.reach) if record.reach else []
+        id_ = self.writer.team.add_fix(record, fix, closed)
         self._make_searchable()
-        return SavedFix(id_, record.id, masked)
+        return SavedFix(id_, record.id, masked, applies_to=_applies_to(record))
 
     def masked(self, text: str) -> str | None:
         """Return a fix's text with its secrets masked, or None if it seems to hold none."""
@@ -112,7 +128,7 @@ class TeamLibrary:
         if not (found := self.writer.team.edit_fix(id, masked or text, as_typed, at)):
             raise NotFound(_NO_SUCH_FIX)
         self._make_searchable()
-        return SavedFix(id, found[0], masked, found[1].text)
+        return SavedFix(id, found[0], masked, found[1].text, _applies_to(self.record(found[0])))
 
     def delete_fix(self, id: str, *, at: str | None = None) -> None:
         """Erase a fix from the index's files. `at` is as for `edit_fix`."""
@@ -123,7 +139,25 @@ class TeamLibrary:
 
     def draft_error(self, paste: str, *, access: Access = OWNER) -> str:
         """Return the message that `fix` would keep of a paste, to correct and pass as `error`."""
-        return PastedError(self.reader, paste, access.allowed_repos()).message
+        return self.draft_fix(paste, access=access).message
+
+    def draft_fix(
+        self,
+        error: str,
+        *,
+        failure: int | None = None,
+        reach: Reach | None = None,
+        widen: bool = False,
+        access: Access = OWNER,
+    ) -> FixDraft:
+        """Return what `fix` would keep of a paste's `failure`, and which errors would get the fix.
+
+        With a draft's `reach`, `error` is its message, which may be corrected. To `widen` a fix
+        is to give it for this message with any values, in any place.
+        """
+        kept = pasted_reach(self.reader, error, access.allowed_repos(), failure, reach)
+        kept = widened(kept) if widen else kept
+        return FixDraft(kept.message, kept, applies_to(kept), is_narrow(kept))
 
     def add_records(self, records: Sequence[Mapping[str, Any]]) -> AddedIds:
         """Add all of these, or none, and return their ids. `embed` gives them their vectors."""
@@ -215,6 +249,10 @@ class TeamLibrary:
             if few and self.reader.snapshot.has_vectors and self.reader.model_is_prepared():
                 sum(self.writer.embed(wait=False))
         self.index.refresh()
+
+
+def _applies_to(record: Record | None) -> str | None:
+    return applies_to(record.reach) if record and record.reach else None
 
 
 def _fix_text(text: str) -> str:

@@ -81,21 +81,23 @@ def test_a_fix_for_one_value_is_not_laid_over_an_everyday_error(index, store, en
         saved = library.fix(f"Ours, for {ours}.", error=TRACE + template.format(ours))
         assert library.ask(TRACE + template.format(ours)).matches[0].id == saved.record_id
         other = library.ask(TRACE + template.format(theirs))
-        assert other.verdict != "answered" or not fixes_in(other)
+        assert not fixes_in(other)
     with pytest.raises(WhyerrError, match="too many other errors"):
-        library.fix("No.", error=TRACE + "KeyError: 12345")
+        library.fix("No.", error="ERROR 123456789")
     full = library.fix("Run make prune.", error="OSError: [Errno 28] No space left on device")
-    assert library.record(full.record_id).source == "handbook"
+    assert library.record(full.record_id).source == "team"
+    answer = library.ask(TRACE + "OSError: [Errno 28] No space left on device")
+    assert [match.source for match in answer.matches[:2]] == ["team", "handbook"]
 
-    assert library.fix("Rotate the flux capacitor gasket.", error=CHAIN).record_id == KEYFRAME
+    saved = library.fix("Rotate the flux capacitor gasket.", error=CHAIN)
+    assert KEYFRAME in {citation.record_id for citation in library.ask(CHAIN).citations}
     assert library.reader.count_unembedded() == 0
-    assert library.ask("rotate the flux capacitor gasket").matches[0].id == KEYFRAME
+    assert library.ask("rotate the flux capacitor gasket").matches[0].id == saved.record_id
 
 
 def test_a_fix_follows_its_error_and_outlives_it(library):
     scan(library, first := record(SEALED, filePath="a.py", lineNumber=3))
-    saved = library.fix("Reopen the shard.", error=PASTE)
-    assert saved.record_id == first.id
+    saved = library.fix("Reopen the shard.", about=first.id)
     library.vote(first.id, True, fix_id=saved.id)
 
     scan(library, record(SEALED, filePath="a.py", lineNumber=90))

@@ -22,6 +22,8 @@ from whyerr.feedback.generalising import MAX_MESSAGE_CHARACTERS, generalise
             'login failed: password="hunter two and the line is cu…',
             "login failed: password={secret}",
         ),
+        ("PayError: PAY-4022 declined, exit 3", None),
+        ("No module named 'psycopg2' in 'worker-3'", "No module named 'psycopg2' in '{id}'"),
         ("ORA-00942: table does not exist", None),
         ("OSError: [Errno 28] expected float32 in utf-8", None),
         ("psycopg2.errors.UndefinedTable: com.acme.Ledger lacks 'tenant'", None),

@@ -79,9 +79,11 @@ def test_from_a_gap_to_a_fix_and_its_votes(writer):
     assert ask()["verdict"] == "no-match"
     [gap] = writer.get("/api/gaps").json()["gaps"]
     assert (gap.keys(), gap["count"]) == ({"message", "count", "lastSeen"}, 1)
-    assert writer.post("/api/fixes/draft", json=FIX).json() == {"message": gap["message"]}
+    draft = writer.post("/api/fixes/draft", json=FIX).json()
+    assert draft["message"] == draft["reach"]["message"] == gap["message"]
     reply = writer.post("/api/fixes", json={**FIX, "error": gap["message"], "author": "ops"})
     saved = reply.json()
+    assert saved["appliesTo"] == draft["appliesTo"]
     assert reply.status_code == 201 and ask()["matches"][0]["id"] == saved["recordId"]
 
     assert writer.put(f"/api/fixes/{saved['id']}", json={"text": "Weld it."}).json() == saved
@@ -213,7 +215,9 @@ def test_a_terminal_gets_a_key_with_which_writes_survive_a_kill(index, library):
             create_mcp_http_client(key(write_key)) as http,
             mcp.Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
-            assert not (await client.call_tool("add_fix", {**FIX, "text": "A"})).is_error
+            fix = {"text": "A", "error": "KeyError: 'flange'", "widen": True}
+            saved = (await client.call_tool("add_fix", fix)).structured_content
+            assert "wherever it is printed" in saved["appliesTo"]
 
     ours, theirs = pty.openpty()
     line = [WHYERR, "serve", "--index", str(index), "--port", "0", "--no-handbook"]
@@ -230,7 +234,8 @@ def test_a_terminal_gets_a_key_with_which_writes_survive_a_kill(index, library):
             httpx.post(f"{url}/api/fixes", json=fix, headers=key(write_key), timeout=60)
         finally:
             server.kill()
-    fixes = library.reader.record("flange").team_fixes
+    wide = library.ask("KeyError: 'bolt'").matches[0].id
+    fixes = [fix for id_ in ("flange", wide) for fix in library.reader.record(id_).team_fixes]
     assert [(fix.text, fix.agent) for fix in fixes] == [("B", False), ("A", True)]
 
 
