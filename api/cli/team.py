@@ -9,6 +9,7 @@ import click
 from api.cli.options import index_option, json_option, setting
 from api.cli.terminal import print_json, standard_input, warn
 from whyerr.feedback import model
+from whyerr.feedback.reach import WHOLE_RECORD, is_narrow
 from whyerr.library import Library
 from whyerr.model import MAX_QUESTION_CHARACTERS
 from whyerr.pastes import decode
@@ -19,6 +20,10 @@ from whyerr.text import printable
 @click.command()
 @click.option("--text", metavar="TEXT", help="What fixes the error.")
 @click.option("--about", metavar="ID", help="The error's record, as `whyerr ask` prints it.")
+@click.option("--widen", is_flag=True, help="Apply it to this message with any values, anywhere.")
+@click.option(
+    "--failure", type=click.IntRange(1), metavar="N", help="Which of the log's failures it is for."
+)
 @click.option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
 @setting("--author", metavar="NAME", help="Who to cite.")
 @click.option("--as-typed", is_flag=True, help="Mask nothing in the text.")
@@ -29,6 +34,8 @@ from whyerr.text import printable
 def fix(
     text: str | None,
     about: str | None,
+    widen: bool,
+    failure: int | None,
     repo: str | None,
     author: str | None,
     as_typed: bool,
@@ -40,14 +47,17 @@ def fix(
 ) -> None:
     """Keep your team's fix for an error. It comes first from then on.
 
-    Without --about, the error is read from standard input. Only its root message is kept, with
-    secrets masked and values turned into placeholders.
+    Without --about, the error is read from standard input. The fix is then for that error alone:
+    its message, with secrets masked and ids turned into placeholders, and its place if the message
+    is a generic one. With --about, it is for every error that the record answers.
 
     \b
       whyerr fix --text "Renew the lease: make lease" < error.log
     """
     if (text is None) == (not delete) or (edit and delete):
         raise click.UsageError("Give either --text, or --delete alone.")
+    if (widen or failure) and (edit or delete):
+        raise click.UsageError("A saved fix keeps its errors. Delete it, and save it again.")
     library = Library.open(folder, store=store, create=not (about or edit or delete))
     if text is None:
         library.delete_fix(delete or "")
@@ -58,13 +68,23 @@ def fix(
     else:
         error = None if about else _read_error()
         saved = library.fix(
-            text, about=about, error=error, repo=repo, author=author, as_typed=as_typed
+            text,
+            about=about,
+            error=error,
+            failure=failure,
+            widen=widen,
+            repo=repo,
+            author=author,
+            as_typed=as_typed,
         )
     if as_json:
         print_json(json.dumps(model.as_json(saved)))
     elif record := library.record(saved.record_id):
         _echo(f"Saved fix {saved.id} on record {record.id} ({record.repo}):")
         _echo(record.error_message, indent=2)
+        _echo(saved.applies_to or WHOLE_RECORD)
+        if record.reach and not (edit or widen or about) and is_narrow(record.reach):
+            _echo("For any values, in any place, save it with --widen.")
     if saved.replaced_text:  # It may be someone else's, and newer than what this writer has read.
         warn(f"Until now, it read:\n{textwrap.indent(saved.replaced_text, '  ')}")
     if saved.masked_text:

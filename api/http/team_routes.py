@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from api.http.routes import failures
 from api.runtime.service import Service
-from whyerr.feedback.model import MAX_FIX_CHARACTERS, Gaps, SavedFix, Votes
+from whyerr.feedback.model import MAX_FIX_CHARACTERS, FixDraft, Gaps, Reach, SavedFix, Votes
 from whyerr.text import WELL_FORMED
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
@@ -35,14 +35,22 @@ class EditedFix(_Written):
     at: str | None = Field(default=None, description=_AT)
 
 
-class NewFix(_Written):
-    about: str | None = Field(default=None, description="The id of the error's record.")
+class _Reaching(_Json):
+    failure: int | None = Field(default=None, description="Which of the paste's failures, from 1.")
+    reach: Reach | None = Field(
+        default=None, description="The draft's, with its message as `error`."
+    )
+    widen: StrictBool = Field(default=False, description="For any values, in any place.")
+
+
+class NewFix(_Written, _Reaching):
+    about: str | None = Field(default=None, description="A record's id, for all that it answers.")
     error: str | None = Field(default=None, description="Or a paste, or its corrected draft.")
     repo: str | None = Field(default=None, description="The project that the `error` belongs to.")
     author: str | None = None
 
 
-class Paste(_Json):
+class Paste(_Reaching):
     error: str
 
 
@@ -80,12 +88,12 @@ def team_routes(service: Service) -> APIRouter:
     @router.post("/api/fixes", status_code=201, response_model_exclude_none=True)
     def add_fix(fix: NewFix) -> SavedFix:
         """Keep the team's fix for an error. Needs the write key."""
-        return library.fix(**fix.model_dump())
+        return library.fix(**dict(fix))
 
     @router.post("/api/fixes/draft")
-    def draft_error(paste: Paste) -> Message:
-        """The one line that a fix would keep of this paste. Needs the write key."""
-        return Message(message=library.draft_error(paste.error))
+    def draft_fix(paste: Paste) -> FixDraft:
+        """What a fix would keep of this paste, and apply to. Needs the write key."""
+        return library.draft_fix(**dict(paste))
 
     @router.post("/api/fixes/preview")
     def preview_fix(fix: FixText) -> Masked:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from api.slack.blocks import Json, code_sections, context, label, plain_section, section
+from whyerr.feedback.model import Reach
+from whyerr.feedback.reach import applies_to, is_narrow
 from whyerr.model import Record
 from whyerr.rendering import one_line
 from whyerr.text import well_formed
@@ -17,13 +19,14 @@ _PUBLIC = "*All readers of whyerr will see this*, in Slack and elsewhere, with y
 
 
 class Target(BaseModel):
-    """What a fix is for: the record `about`, or else the drafted `error`.
+    """What a fix is for: the record `about`, or else the drafted `error` with its `reach`.
 
-    With both, the record is only the nearest. With neither, the error is still to be pasted.
+    With both, the writer may choose the record instead. With neither, the form asks for a paste.
     """
 
     about: str | None = None
     error: str | None = None
+    reach: Reach | None = None
     repo: str | None = None
 
 
@@ -32,7 +35,8 @@ class Draft(Target):
 
     paste: str = ""
     fix: str = ""
-    nearest: bool = False
+    widen: bool = False
+    whole_record: bool = False
     as_typed: bool = False
     previewed: str | None = None  # The digest of the preview that the form showed.
 
@@ -54,22 +58,28 @@ def form(
     blocks = [plain_section(note)] if note else []
     blocks += _preview(draft, preview) if preview else []
     if draft.error is not None:
-        hint = "This line is all that is kept of the paste. Put {name} where the text varies."
+        hint = "Put {name} where the text varies, and take out what is private."
         blocks.append(_input("error", "The error", draft.error, hint))
+        blocks += [plain_section(applies_to(draft.reach))] if draft.reach else []
         repo = _input("repo", "Its project", draft.repo or "", "As owner/name.", multiline=False)
         blocks.append(repo | {"optional": True})
+        if draft.reach and is_narrow(draft.reach):
+            wider = "This message with any values, in any place"
+            blocks.append(_checkbox("widen", "Or apply it more widely", wider, ticked=draft.widen))
         if record:
-            title = "Or add it to the nearest record"
-            blocks.append(_checkbox("nearest", title, name, ticked=draft.nearest))
+            title = "Or apply it to every error that this record answers"
+            blocks.append(_checkbox("whole_record", title, name, ticked=draft.whole_record))
     elif draft.about:
-        blocks += [plain_section(f"For: {one_line(name, 500)}")] if record else []
+        whole = f"For every error that this record answers: {one_line(name, 500)}"
+        blocks += [plain_section(whole)] if record else []
     else:
         hint = "Paste it. You can correct the line that is kept before anything is saved."
         blocks.append(_input("paste", "The error", draft.paste, hint))
     hint = "If it seems to hold a secret, you are asked first. Put code between lines of ```."
     blocks += [_input("fix", "The fix", draft.fix, hint), context([_PUBLIC])]
     # Typed text stays in the inputs, as it may be far over the limit of `private_metadata`.
-    state = {"about": draft.about, "previewed": preview.digest(draft) if preview else None}
+    state = draft.model_dump(include={"about", "reach"})
+    state["previewed"] = preview.digest(draft) if preview else None
     return _modal(blocks) | {
         "callback_id": CALLBACK,
         "private_metadata": json.dumps(state, ensure_ascii=False),
@@ -80,7 +90,7 @@ def form(
 def submitted(view: Json) -> Draft:
     entered = {
         name: bool(field.get("selected_options"))
-        if name in ("nearest", "as_typed")
+        if name in ("widen", "whole_record", "as_typed")
         else well_formed(field.get("value") or "")
         for block in view["state"]["values"].values()
         for name, field in block.items()
@@ -88,8 +98,8 @@ def submitted(view: Json) -> Draft:
     return Draft.model_validate(json.loads(view["private_metadata"]) | entered)
 
 
-def status(mrkdwn: str) -> Json:
-    return _modal([section(mrkdwn)])
+def status(mrkdwn: str, *plain: str) -> Json:
+    return _modal([section(mrkdwn), *map(plain_section, plain)])
 
 
 def _preview(draft: Draft, preview: Preview) -> list[Json]:

@@ -17,6 +17,7 @@ from api.slack.sending import Sender
 from whyerr.access import Access
 from whyerr.errors import Conflict, NotFound, WhyerrError
 from whyerr.feedback.model import Count
+from whyerr.feedback.reach import WHOLE_RECORD
 from whyerr.model import Answer, Question, Record
 from whyerr.rendering import one_line
 from whyerr.text import printable, well_formed
@@ -59,9 +60,10 @@ class Team:
         return buttons
 
     def fix_button(self, access: Access, answer: Answer, question: Question | None) -> list[Json]:
-        target = None if self._refusal(access) else self._target(access, answer, question)
-        value = target and target.model_dump(exclude_none=True)
-        return button("Add our fix", "add_fix", value) if value else []
+        if self._refusal(access):
+            return []
+        target = self._target(access, answer, question)
+        return button("Add our fix", "add_fix", target.model_dump(exclude_none=True))
 
     def vote(self, body: Json, access: Access) -> None:
         self.writers.submit(lambda: self._sender.reply(body, notice(self._vote(body, access))))
@@ -69,7 +71,7 @@ class Team:
     def open_form(self, body: Json, access: Access) -> None:
         draft = Draft.model_validate_json(body["actions"][0]["value"])
         refusal, record = self._refusal(access), self._record(access, draft)
-        if not refusal and not record and draft.error is None:
+        if not refusal and draft.about and not record and draft.error is None:
             refusal = "That record is gone. Ask again."
         if refusal:
             self._sender.reply(body, notice(refusal))
@@ -106,16 +108,24 @@ class Team:
             view.add_done_callback(show)
 
     def _target(self, access: Access, answer: Answer, question: Question | None) -> Target:
-        """Return what a fix would be for. A record id too long for a button is left out."""
+        """Return what a fix would be for. What is too long for a button is left out."""
         first = answer.matches[0] if answer.matches else None
         known = Target(about=first.id if first else None)
-        if answer.verdict == "answered" and first and first.role != "wrapper" and _fits(known):
-            return known
-        if question:
-            with suppress(WhyerrError):
-                error = self._library.draft_error(question.question, access=access)
-                target = Target(about=known.about, error=error, repo=question.repo)
-                return target if _fits(target) else Target(error=error, repo=question.repo)
+        answered = (
+            first if answer.verdict == "answered" and first and first.role != "wrapper" else None
+        )
+        if not question:  # The answer was opened by a button, which has nothing of the paste.
+            return known if answered and answered.source == "team" and _fits(known) else Target()
+        if answered and not (answer.failures or answered.matched_text) and _fits(known):
+            return known  # The question was in plain words.
+        shown = (n for n, one in enumerate(answer.failures, 1) if one.record_id == known.about)
+        with suppress(WhyerrError):
+            failure = next(shown, None) if answered else None
+            draft = self._library.draft_fix(question.question, failure=failure, access=access)
+            own = Target(error=draft.message, reach=draft.reach, repo=question.repo)
+            return next(
+                filter(_fits, [own.model_copy(update={"about": known.about}), own]), Target()
+            )
         return Target()
 
     def _refusal(self, access: Access) -> str | None:
@@ -140,7 +150,7 @@ class Team:
                 if not preview or preview.digest(draft) == draft.previewed:
                     return self._save(body, access, draft, preview)
         except NotFound:
-            draft = draft.model_copy(update={"about": None, "nearest": False})
+            draft = draft.model_copy(update={"about": None, "whole_record": False})
             problem = "That record is gone. Give the error that the fix is for."
         except WhyerrError as error:
             problem = str(error)
@@ -152,8 +162,12 @@ class Team:
 
     def _preview(self, access: Access, draft: Draft) -> Preview | None:
         """Return the texts that saving would change, or None if it would change none."""
-        typed = "" if draft.nearest else one_line(draft.error or "")
-        kept = typed and self._library.draft_error(draft.error or "", access=access)
+        typed = kept = "" if draft.whole_record else one_line(draft.error or "")
+        if typed:
+            kept = self._library.draft_fix(
+                draft.error or "", reach=draft.reach, access=access
+            ).message
+            kept = kept.strip("… ") if kept.strip("… ") == typed else kept  # It was only shortened.
         preview = Preview(self._library.masked(draft.fix), None if kept == typed else kept)
         return preview if any(preview) else None
 
@@ -163,14 +177,18 @@ class Team:
         question = Question(question=printable(paste))
         # Not through the queue, which could send it to a language model, and count it as a gap.
         answer = self._library.answer(question, access.allowed_repos())
-        return self._target(access, answer, question)
+        if (target := self._target(access, answer, question)) == Target():
+            raise WhyerrError("Slack's form can't hold that error. Add the fix on whyerr's page.")
+        return target
 
     def _save(self, body: Json, access: Access, draft: Draft, preview: Preview | None) -> Json:
-        is_known = draft.error is None or draft.nearest
+        is_known = draft.error is None or draft.whole_record
         saved = self._library.fix(
             draft.fix,
             about=draft.about if is_known else None,
             error=None if is_known else draft.error,
+            reach=None if is_known else draft.reach,
+            widen=draft.widen and not is_known,
             repo=None if is_known else draft.repo,
             as_typed=draft.as_typed and bool(preview and preview.fix),
             author=body["user"].get("username") or body["user"].get("name") or user_id(body),
@@ -178,9 +196,8 @@ class Team:
         )
         self._service.shared.note_write()
         where = escape(saved.record_id.replace("`", ""), 300)
-        return forms.status(
-            f"Saved, on record `{where}`. It now leads the answer, for all readers."
-        )
+        applies = saved.applies_to or WHOLE_RECORD
+        return forms.status(f"Saved, on record `{where}`, for all readers.", applies)
 
     def _vote(self, body: Json, access: Access) -> str:
         try:

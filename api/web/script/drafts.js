@@ -22,7 +22,7 @@ export function keepDraft(field, name) {
 // The same for a dialog's fields, however it is closed, together with what they are `about`.
 // If it had a draft, this returns a line that says so, and offers to `startOver`.
 export function keepDialogDraft(name, fields, { about, startOver }) {
-  const content = (field) => (field.type === "checkbox" ? "checked" : "value");
+  const content = (field) => (field.type === "radio" ? "checked" : "value");
   const read = () => fields.map((field) => field[content(field)]);
   const [untouched, kept] = [JSON.stringify(read()), readDraft(name)];
   function save() {

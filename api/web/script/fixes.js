@@ -32,24 +32,38 @@ export function fixView(recordId, fix, content) {
   return element("section", { class: "fix", ...shown }, content, actions);
 }
 
-// For the record `match`, or for a new one made from `error`; `isKnown` says which is offered first.
-// A gap's `message` is drafted already.
+// For the `error` that was pasted, or its `failure` from 1, or else for all that the record `match` answers.
+// `isKnown` says that this record answered. A gap's `message` is drafted already.
 export const addFixButton = (target) => smallButton("Add our fix", () => addFix(target));
 
 function addFix(target) {
-  const { match, error, message, isKnown } = target;
+  const { match, failure, message, isKnown } = target;
+  const error = target.error ?? message;
   const text = textField();
   const author = element("input", { value: browser.get("author"), autocomplete: "name", maxlength: 100 });
-  const newError = newErrorFields(error, message);
-  const isNew = element("input", { type: "checkbox", checked: !match || (!isKnown && Boolean(error)), change: update });
-  const known = match && element("p", {}, "For ", recordName(match), " in ", element("bdi", {}, match.repo));
+  const own = ownErrorFields(error, failure, message, () => update());
+  // A question in plain words has no message of its own to tie the fix to.
+  const isPasted = Boolean(error) && (!isKnown || Boolean(failure || match.matchedText));
+  const choice = (checked) => element("input", { type: "radio", name: "reach", checked, change: () => update() });
+  const [narrow, wide, whole] = [isPasted, false, !isPasted].map(choice);
+  const option = (field, ...words) => element("label", { class: "option" }, field, ...words);
+  const wider = option(wide, "This message with any values, in any place");
+  const record = match && [recordName(match), " in ", element("bdi", {}, match.repo)];
+  const choices = element(
+    "fieldset",
+    {},
+    element("legend", {}, "Give this fix for"),
+    error && [option(narrow, "This error only"), wider],
+    match && option(whole, "Every error that this record answers: ", record),
+  );
   // Many errors have the same nearest record, and an error's nearest record can change.
-  const draft = `add:${fingerprint(error ?? message ?? match?.id ?? "")}`;
-  const fields = [text, author, isNew, ...newError.fields];
-  const restored = keepDialogDraft(draft, fields, { startOver: () => addFix(target) });
+  const draft = `add:${fingerprint(error ?? match?.id ?? "")}:${failure ?? 1}`;
+  const restored = keepDialogDraft(draft, [text, author, narrow, wide, whole, ...own.fields], {
+    startOver: () => addFix(target),
+  });
 
   async function save(written) {
-    const about = isNew.checked ? newError.values() : { about: match.id };
+    const about = whole.checked ? { about: match.id } : { ...own.values(), widen: wide.checked };
     const name = author.value.trim() || null;
     const saved = await guardedCall("/api/fixes", { body: { ...about, ...written, author: name } });
     browser.set("author", name);
@@ -59,59 +73,75 @@ function addFix(target) {
 
   const content = [
     restored,
-    known,
-    match && error && element("label", { class: "option" }, isNew, "Ours is another error: make a new record"),
-    newError.node,
+    choices,
+    own.node,
     labelled("What fixed it? Put commands between lines of ```", text),
     labelled("Your name (optional)", author),
     quiet(WHO_SEES),
   ];
-  const { attemptHere } = textDialog("Add our fix", text, content, save, () => !isNew.checked || newError.isSeen());
+  // A draft may be older than its record's removal.
+  if (!match && whole.checked) [narrow.checked, whole.checked] = [true, false];
+  const { attemptHere } = textDialog("Add our fix", text, content, save, () => whole.checked || own.isSeen());
 
   function update() {
-    isNew.checked ||= !match; // A draft may be older than its record's removal.
-    newError.node.hidden = newError.node.disabled = !isNew.checked;
-    if (known) known.hidden = isNew.checked;
-    attemptHere(isNew.checked ? newError.draft : requireWrites);
+    own.node.hidden = own.node.disabled = whole.checked;
+    own.appliesTo.hidden = wide.checked;
+    wider.hidden = !own.canWiden() && !wide.checked;
+    if (!whole.checked && !own.isDrafted()) attemptHere(own.draft);
   }
   update();
+  if (whole.checked) attemptHere(requireWrites);
 }
 
-function savedNotice({ recordId }) {
-  return () => ["Your fix is saved, in ", element("a", { href: recordAddress(recordId) }, "this record"), "."];
+function savedNotice({ recordId, appliesTo = "It applies to every error that the record answers." }) {
+  const link = () => element("a", { href: recordAddress(recordId) }, "this record");
+  return () => ["Your fix is saved, in ", link(), ". ", appliesTo];
 }
 
-// The message of a new record, which the server drafts from the paste for the user to correct.
-function newErrorFields(error, drafted) {
+// What the fix is tied to, which the server drafts from the paste for the user to correct.
+function ownErrorFields(error, failure, given, onDrafted) {
   const message = element("textarea", { rows: 2, required: true, spellcheck: "false" });
-  message.value = drafted ?? "";
+  message.value = given ?? "";
   const repo = element("input", { list: "repos", value: $("repo").value, spellcheck: "false" });
   const hint = "Put {name} where the text varies, and take out what is private. Nothing else of the paste is kept.";
   const masked = element("p", { class: "attention", role: "status" });
-  const draftOf = async (error) => (await guardedCall("/api/fixes/draft", { body: { error } })).message;
+  const appliesTo = element("p", { class: "applies-to" });
+  const draftOf = (body) => guardedCall("/api/fixes/draft", { body });
   const placeholders = (text) => text.match(/\{\w+\}/g)?.length ?? 0;
-  const parts = [labelled("The error's message", message), masked, quiet(hint), labelled("Project (optional)", repo)];
+  const parts = [labelled("The error's message", message), masked, appliesTo, quiet(hint)];
+  let drafted, seen;
+
+  async function draft() {
+    drafted = await draftOf({ error, failure });
+    seen = drafted.message;
+    message.value ||= seen;
+    fill(appliesTo, drafted.appliesTo);
+    onDrafted();
+  }
+
+  // The server masks a corrected message too. If it would, the writer sees that first.
+  async function isSeen() {
+    fill(masked);
+    if (!drafted) await draft();
+    if (message.value === seen) return true;
+    const kept = (await draftOf({ error: message.value, reach: drafted.reach })).message;
+    if (placeholders(kept) <= placeholders(message.value)) return true;
+    message.value = seen = kept;
+    message.dispatchEvent(new Event("input"));
+    message.focus();
+    fill(masked, "A secret or a value in the message has become a placeholder. Check it, and save again.");
+    return false;
+  }
+
   return {
-    node: element("fieldset", {}, parts),
+    node: element("fieldset", {}, parts, labelled("Project (optional)", repo)),
     fields: [message, repo],
-    values: () => ({ error: message.value, repo: repo.value.trim() || null }),
-    async draft() {
-      if (message.value || !error) return requireWrites();
-      drafted = await draftOf(error);
-      message.value ||= drafted;
-    },
-    // The server masks a corrected message too. If it would, the writer sees that first.
-    async isSeen() {
-      fill(masked);
-      if (message.value === drafted) return true;
-      const kept = await draftOf(message.value);
-      if (placeholders(kept) <= placeholders(message.value)) return true;
-      message.value = drafted = kept;
-      message.dispatchEvent(new Event("input"));
-      message.focus();
-      fill(masked, "A secret or a value in the message has become a placeholder. Check it, and save again.");
-      return false;
-    },
+    appliesTo,
+    values: () => ({ error: message.value, reach: drafted.reach, repo: repo.value.trim() || null }),
+    isDrafted: () => Boolean(drafted),
+    canWiden: () => drafted?.canWiden,
+    draft,
+    isSeen,
   };
 }
 
@@ -128,6 +158,7 @@ async function editFix(recordId, shown) {
     at: fix.at,
     error: view.record.errorMessage,
     repo: view.record.repo,
+    reach: view.record.whyerrReach,
   };
   const text = textField();
   text.value = fix?.text ?? "";
@@ -153,8 +184,8 @@ async function editFix(recordId, shown) {
   // A record that was made for a fix has gone with it.
   async function addAnew(written) {
     const add = (where) => guardedCall("/api/fixes", { body: { ...where, ...written, author: browser.get("author") } });
-    const { error, repo } = about;
-    return savedNotice((await add({ about: recordId }).catch(ifStatus(404))) ?? (await add({ error, repo })));
+    const { error, repo, reach } = about;
+    return savedNotice((await add({ about: recordId }).catch(ifStatus(404))) ?? (await add({ error, repo, reach })));
   }
 
   async function save(written) {

@@ -24,6 +24,7 @@ from whyerr.library import Library
 
 SHOP = "acme/shop"
 LEDGER = "shop.BillingError: ledger 2026-10 is closed for posting"
+LEDGER_FORM = {"error": LEDGER.replace("2026-10", "{id}"), "repo": None, "whole_record": None}
 UNKNOWN = 'Traceback (most recent call last):\n  File "/home/me/tea.py", line 3, in brew\nKettleError: kettle 17 has no water to boil, token=hunter2'
 RUNBOOK = """---
 repo: acme/shop
@@ -215,12 +216,24 @@ def test_a_fix_on_a_known_error_leads_the_next_answer_whole(workspace, library):
     script = "\n".join(f"step {n} && echo '<ok>'" for n in range(110))
     with workspace() as slack:
         form = slack.click(slack.ask(LEDGER), "Add our fix")
-        assert "All readers" in str(form) and list(fields(form)) == ["fix"]
+        assert "All readers" in str(form) and "wherever it is printed" in said(form)
         assert "Saved" in str(slack.submit(form, fix=f"Tell <!channel>:\n```\n{script}\n```"))
         shown = str(slack.ask(LEDGER, user="U2"))
     assert shown.index("Tell &lt;!channel&gt;") < shown.index("name-U1") < shown.index("Reopen")
     assert all(f"step {n} " in shown for n in range(110)) and "Add our fix" not in shown
-    assert [fix.author for fix in library.record("ledger").team_fixes] == ["name-U1"]
+    assert not library.record("ledger").team_fixes
+
+
+def test_a_fix_stays_in_its_place_unless_its_writer_widens_it(workspace):
+    here = UNKNOWN.partition("KettleError")[0] + "IndexError: list index out of range"
+    there = here.replace("brew", "pour")
+    with workspace() as slack:
+        form = slack.click(slack.ask(here), "Add our fix")
+        assert "only in brew of tea.py" in said(form)
+        assert "only in brew of tea.py" in said(slack.submit(form, fix="Narrow."))
+        assert "Narrow." in said(slack.ask(here)) and "Narrow." not in said(slack.ask(there))
+        assert "wherever" in said(slack.submit(form, fix="Wide.", widen=True))
+        assert "Wide." in said(slack.ask(there))
 
 
 def test_an_unknown_error_is_shown_for_correction_and_stays_within_slack_repo(workspace, library):
@@ -235,7 +248,7 @@ def test_an_unknown_error_is_shown_for_correction_and_stays_within_slack_repo(wo
         assert "Fill it." in str(slack.ask("KettleError: kettle 4 has no water to boil"))
         known = slack.click(slack.ask(LEDGER), "Add our fix")
         hidden = known | {"private_metadata": json.dumps({"about": KEYFRAME})}
-        refused = slack.submit(hidden, fix="Mine.")
+        refused = slack.submit(hidden, fix="Mine.", whole_record=True)
         assert "Not saved" in str(refused) and "keyframe" not in str(refused)
     assert library.ask("KettleError: kettle 4 has no water to boil").matches[0].repo == SHOP
     assert not library.record(KEYFRAME).team_fixes
@@ -249,11 +262,10 @@ def test_the_drafted_error_gives_away_no_fix_outside_slack_repo(workspace):
     assert "cached keyframe" in fields(form)["error"]
 
 
-def test_a_fix_can_go_on_the_nearest_record(workspace, library):
-    button = {"action_id": "add_fix", "value": json.dumps({"about": "ledger", "error": "shut"})}
+def test_a_fix_can_go_on_the_whole_record(workspace, library):
     with workspace() as slack:
-        slack.send(type="block_actions", actions=[button])
-        slack.submit(slack.next(), fix="Wait.", nearest=True)
+        form = slack.click(slack.ask(LEDGER), "Add our fix")
+        assert "every error" in said(slack.submit(form, fix="Wait.", whole_record=True))
     assert [fix.text for fix in library.record("ledger").team_fixes] == ["Wait."]
 
 
@@ -262,14 +274,12 @@ def test_the_shortcut_saves_a_message_as_the_fix(workspace, library):
     with workspace() as slack:
         first = slack.shortcut(message)
         second = slack.submit(first, paste=LEDGER)
-        assert "For: ledger {month}" in str(second) and not library.record("ledger").team_fixes
+        assert "ledger {id} is closed" in fields(second)["error"] and not fixes(library)
         slack.submit(second)
         assert "hunter2" not in fields(slack.submit(first, paste=UNKNOWN))["error"]
         assert "3,000 characters" in slack.shortcut({"text": "x" * 3001})["text"]
-    (fix,) = library.record("ledger").team_fixes
-    assert re.fullmatch(
-        r"run ?\n```\nreopen && post\n```\n ?see this \(https://x.example\)", fix.text
-    )
+    (text,) = fixes(library)
+    assert re.fullmatch(r"run ?\n```\nreopen && post\n```\n ?see this \(https://x.example\)", text)
 
 
 def test_only_writers_write(workspace, library, index):
@@ -300,7 +310,7 @@ def test_a_slow_write_is_reported_when_it_is_done(workspace, library, monkeypatc
         monkeypatch.setattr("api.slack.app.REPLY_WITHIN_SECONDS", 0)
         with library.index.store.changing():
             waiting = slack.submit(form, wait=False, fix="Wait.")
-        assert "One moment" in str(waiting) and fields(waiting) == {"fix": "Wait."}
+        assert "One moment" in str(waiting) and fields(waiting) == fields(form) | {"fix": "Wait."}
         assert "Saved" in str(slack.next())
 
 
@@ -337,14 +347,14 @@ def test_a_vote_on_a_fixs_old_text_is_not_counted(workspace, library):
 
 
 def fixes(library):
-    return [fix.text for fix in library.record("ledger").team_fixes]
+    return [fix.text for fix in library.record(library.ask(LEDGER).matches[0].id).team_fixes]
 
 
 def test_what_is_masked_is_shown_before_saving_on_any_server(workspace, library):
     with workspace() as slack:
         preview = slack.submit(slack.click(slack.ask(LEDGER), "Add our fix"), fix=SECRET)
     assert library.masked(SECRET) in said(preview) and not fixes(library)
-    assert fields(preview) == {"as_typed": None, "fix": SECRET}
+    assert fields(preview) == LEDGER_FORM | {"as_typed": None, "fix": SECRET}
     assert "hunter2x9" not in said(preview) + preview["private_metadata"]
     with workspace() as slack:
         assert "Saved," in said(slack.submit(preview))
@@ -357,7 +367,7 @@ def test_only_the_text_that_was_previewed_is_kept_as_typed(workspace, library):
         preview = slack.submit(slack.click(slack.ask(LEDGER), "Add our fix"), fix=SECRET)
         again = slack.submit(preview, fix=changed, as_typed=True)
         assert library.masked(changed) in said(again) and not fixes(library)
-        assert fields(again) == {"as_typed": None, "fix": changed}
+        assert fields(again) == LEDGER_FORM | {"as_typed": None, "fix": changed}
         refused = slack.submit(again, user="U2", as_typed=True)
         assert "Not saved" in said(refused) and fields(refused)["fix"] == changed
         assert "Saved," in said(slack.submit(again, as_typed=True))
@@ -405,7 +415,9 @@ def test_a_refusal_keeps_all_that_was_typed(workspace):
             assert "may not" in said(refused)
             assert fields(refused) == {"paste": UNKNOWN, "fix": "Mine."}
         slack.send(type="block_actions", actions=[button])
-        assert fields(slack.submit(slack.next(), user="U2", fix="Wait.", nearest=True))["nearest"]
+        assert fields(slack.submit(slack.next(), user="U2", fix="Wait.", whole_record=True))[
+            "whole_record"
+        ]
 
 
 def test_a_fix_outlives_the_record_that_its_form_was_for(workspace, library):
@@ -413,9 +425,9 @@ def test_a_fix_outlives_the_record_that_its_form_was_for(workspace, library):
         form = slack.click(slack.ask(LEDGER), "Add our fix")
         library.writer.remove(["ledger"])
         library.index.refresh()
-        again = slack.submit(form, fix="Wait.")
+        again = slack.submit(form, fix="Wait.", whole_record=True)
         assert "record is gone" in said(again)
-        assert "Saved," in said(slack.submit(slack.submit(again, paste=LEDGER)))
+        assert "Saved," in said(slack.submit(again))
         assert "Wait." in said(slack.ask(LEDGER))
 
 
@@ -427,8 +439,8 @@ def test_a_record_takes_fixes_whatever_its_id(workspace, library, id_):
     with workspace() as slack:
         slack.submit(slack.click(slack.ask(error), "Add our fix"), fix="Oil it.")
         slack.submit(slack.submit(slack.shortcut({"text": "Tap it."}), paste=error))
-        assert "Oil it." in said(slack.ask(error))
-    assert {fix.text for fix in library.record(id_).team_fixes} == {"Oil it.", "Tap it."}
+        shown = said(slack.ask(error))
+    assert all(text in shown for text in ("Oil it.", "Tap it.", "Free it."))
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,7 @@ def test_a_fix_of_a_known_error_is_added_edited_and_deleted(page, team):
     expect(page).to_have_url(f"{team.url}/")
     ask(page, CHAIN)
     press(page, "Add our fix")
+    page.get_by_label("Every error that this record answers").check()
     page.get_by_label("Your name").fill("<b>on call</b>")
     save_fix(page, "Flush <img src=x onerror=alert(1)>:\n```\ncache flush\ncache warm\n```")
     fix = page.locator(".answer .fix")
@@ -137,6 +138,26 @@ def test_an_unknown_error_is_drafted_for_correction_once_the_key_is_given(page, 
     expect(page.locator(".answered .fix")).to_contain_text("Order more jars.")
     other = team.ask("QuotaError: tenant 9 ran out of honey jars")
     assert other["verdict"] == "answered" and "{flavour}" in other["matches"][0]["message"]
+
+
+def test_a_fix_under_an_answer_stays_with_its_paste_unless_it_is_widened(writer, team):
+    line = "IndexError: spindle index out of range"
+    known = {"id": "spindle", "repo": "loom", "errorMessage": line, "solutions": ["Count them."]}
+    team.post("/api/records", json=known, headers=WRITER).raise_for_status()
+    here = f'Traceback (most recent call last):\n  File "/app/loom.py", line 3, in weave\n{line}'
+    there = here.replace("weave", "spin")
+    ask(writer, here)
+    press(writer, "Add our fix")
+    expect(writer.get_by_role("dialog")).to_contain_text("only in weave of loom.py")
+    save_fix(writer, "Narrow.")
+    expect(writer.locator(".fix")).to_contain_text("Narrow.")
+    expect(writer.locator(".answer")).to_contain_text("Count them.")
+    assert team.ask(there)["matches"][0]["id"] == "spindle" and not texts(team, "spindle")
+    press(writer, "Add our fix")
+    writer.get_by_label("with any values, in any place").check()
+    save_fix(writer, "Wide.")
+    expect(writer.locator("#notice")).to_contain_text("wherever it is printed")
+    assert "Wide." in team.ask(there)["answer"]
 
 
 def test_a_browser_votes_once(page, team):
@@ -468,6 +489,7 @@ def test_an_edit_of_a_fix_that_was_deleted_can_be_saved_as_a_new_one(writer, fix
     press(writer, "Save")
     expect(writer.get_by_role("dialog")).to_contain_text("Someone has deleted this fix")
     writer.keyboard.press("Escape")
+    expect(writer.locator("dialog")).to_have_count(0)  # Nothing is offered while one is there.
     come_back(writer)
     press(writer, "Open my text")
     press(writer, "Save as a new fix")
