@@ -15,6 +15,7 @@ from rag.conversation.wording import intent_of
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
 from rag.parse.condensing import Extract
+from rag.rank.team_fixes import latest_fixed
 from rag.rank.weights import Weights, fitted_weights
 from rag.retrieve import IndexView
 from rag.search import search, with_guess
@@ -132,8 +133,10 @@ class Engine:
 
 
 def _failure_to_explain(failures: list[RankedFailure], asked_for: int | None) -> int:
-    """Return the index of the failure asked for, else the first answered, else the best scored."""
+    """Return the index of the failure asked for, else with a team's fix, answered, or best."""
     if asked_for:
         return min(asked_for, len(failures)) - 1
+    if (fixed := latest_fixed([one.ranking for one in failures])) is not None:
+        return fixed
     scores = [1.0 if f.ranking.verdict == "answered" else f.ranking.score for f in failures]
     return scores.index(max(scores)) if scores else 0

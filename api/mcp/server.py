@@ -127,11 +127,14 @@ def _add_writing_tool(server: MCPServer, service: Service, access: Access) -> No
         repo: str | None = None,
         author: str | None = None,
         asTyped: bool = False,
+        failure: int | None = None,
+        widen: bool = False,
     ) -> dict[str, Any]:
         """Keep a fix for the whole team, who will see it first and run what it says.
 
-        Save only a fix that you saw work. It is marked as an agent's. Give either `about`, the id
-        of the error's record, or `error`, its text, of which only the root message is kept.
+        Save only a fix that you saw work. It is marked as an agent's. Give `error`, the whole
+        traceback or log: the fix is then for that error alone, as the reply's `appliesTo` says.
+        Only if it holds for any values and place, `widen` it, or give `about`, a record's id.
         If the reply has `maskedText`, and what was masked is no secret, send it again `asTyped`.
         """
         with _as_tool_errors():
@@ -140,6 +143,8 @@ def _add_writing_tool(server: MCPServer, service: Service, access: Access) -> No
                 text,
                 about=about,
                 error=error,
+                failure=failure,
+                widen=widen,
                 repo=repo,
                 author=author,
                 agent=True,

@@ -1,6 +1,7 @@
 """Every search over one state of the store: the segments, plus the delta, less the tombstones."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import chain, count, islice
 from operator import itemgetter
 from typing import TypeVar
@@ -78,6 +79,14 @@ class Snapshot:
             records = chain(delta(self._lookup.entries_with_records), fixed)
             self._keywords.append(KeywordIndex.build(records))
 
+    def without(self, entries: Collection[int]) -> "Snapshot":
+        """Return a view in which no search finds these entries."""
+        view, known = copy(self), [n for n in entries if n <= self._last_entry]
+        view._removed = self._removed.union(entries)
+        view._removed_vectors = [*self._removed_vectors, *known]
+        view._masks = {}
+        return view
+
     @property
     def has_vectors(self) -> bool:
         return any(self._vectors.values())
@@ -109,7 +118,8 @@ class Snapshot:
         return _best((p.search(query, limit, allowed, only_close=only_close) for p in parts), limit)
 
     def by_code(self, codes: Collection[str], only: Filter) -> Hits:
-        return dict.fromkeys(self._lookup.with_codes(codes, only), 1.0) if codes else {}
+        found = self._lookup.with_codes(codes, only) if codes else []
+        return {n: 1.0 for n in found if n not in self._removed}
 
     def by_file(self, path: str, only: Filter) -> Hits:
         """Return the entries raised in a file of this name, in this folder if there are any."""

@@ -50,6 +50,8 @@ def parse(text: str) -> Paste:
     paste = Paste(messages, language, _names(lines, messages), programs, question, is_prose)
     if not is_prose:
         paste.failures = _failures(paste, lines, reader.messages)
+    for part in [paste, *(failure.paste for failure in paste.failures)]:
+        part.lines = lines
     return paste
 
 

@@ -95,6 +95,7 @@ class Paste:
     question: str  # The part that a person wrote, rather than a program.
     is_prose: bool  # Nothing in it looks like a program's output.
     failures: list["Failure"] = field(default_factory=list)  # In the log's order.
+    lines: list[Line] = field(default_factory=list, repr=False)  # Of the whole log.
 
 
 @dataclass(slots=True)

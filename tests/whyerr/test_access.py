@@ -70,8 +70,8 @@ def test_a_hidden_record_takes_no_vote_or_fix_even_under_a_new_errors_id(library
     saved = library.fix("Tighten it.", error=PASTE, access=shop)
     library.delete_fix(saved.id)
     library.writer.add([record("kiln overheated", "acme/hidden", id=saved.record_id)], ADDED)
-    with pytest.raises(NotFound):
-        library.fix("Tighten it.", error=PASTE, access=shop)
+    assert library.fix("Tighten it.", error=PASTE, access=shop).record_id != saved.record_id
+    assert not library.record(saved.record_id).team_fixes
     with pytest.raises(NotFound):
         library.vote(saved.record_id, True, access=shop)
     assert not library.explain([saved.record_id], "cause", "answered", access=shop)

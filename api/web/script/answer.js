@@ -10,9 +10,9 @@ import { pasteView } from "./paste.js";
 import { call } from "./server.js";
 import { votesView } from "./votes.js";
 
-// `paste` is the text that the answer's spans refer to, and `error` what a new fix would be for.
+// `paste` is the text that the answer's spans refer to, and `fixFor` what a new fix would be for.
 // `given` says how the record was chosen, if not by a search. Candidates are shown only with `choose`.
-export function answerView(answer, { paste, error, given, choose, addMore }) {
+export function answerView(answer, { paste, fixFor, given, choose, addMore }) {
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
@@ -30,7 +30,7 @@ export function answerView(answer, { paste, error, given, choose, addMore }) {
     first && (first.span || !paste) && chainView(chain),
     blockViews(blocks.slice(leading), answer.citations),
     choose && candidatesView(answer, choose),
-    !isList && actionsView(answer, chain, error),
+    !isList && actionsView(answer, chain, fixFor),
   );
 }
 
@@ -40,7 +40,7 @@ function nextSteps(nearest, choose, addMore) {
   return element("div", { class: "next" }, more, confirm);
 }
 
-function actionsView({ verdict, intent, matches: [first] }, chain, error) {
+function actionsView({ verdict, intent, matches: [first] }, chain, fixFor) {
   const link = first && location.origin + viewAddress("answer", { id: chain.map(({ id }) => id), verdict, intent });
   // A wrapper's record would carry the fix to every error that it wraps.
   const isKnown = verdict === "answered" && first?.role !== "wrapper";
@@ -48,7 +48,7 @@ function actionsView({ verdict, intent, matches: [first] }, chain, error) {
     "div",
     { class: "actions" },
     verdict === "answered" && first && first.source !== "team" && votesView(first.id),
-    addFixButton({ match: first, error, isKnown }),
+    addFixButton({ match: first, ...fixFor, isKnown }),
     link && copyButton("Copy link", link, "It names the records, and holds nothing of your paste"),
   );
 }

@@ -54,7 +54,7 @@ function drawForms() {
 
 function turnView({ request, answer, chosen }, n) {
   const source = thread.errorTurn(turns.slice(0, n + 1));
-  const failure = source.answer.failures[shownFailure(source.answer) - 1];
+  const failure = source.answer.failures.length ? (shownFailure(source.answer) ?? source.request.failure ?? 1) : null;
   const bringsError = source === turns[n];
   const isSameRecord = !bringsError && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
   const choose = (match) => send({ request: { ...source.request, repo: null, about: match.id }, chosen: match }, turns);
@@ -68,7 +68,7 @@ function turnView({ request, answer, chosen }, n) {
     bringsError && failuresView(answer, openFailure),
     answerView(answer, {
       paste: request.question,
-      error: source.chosen ? null : (failure?.text ?? source.request.question),
+      fixFor: source.chosen && !failure ? {} : { error: source.request.question, failure },
       given: request.about ? "The record that you chose" : null,
       choose: !isSameRecord && choose,
       addMore: () => $("follow-up").focus(),

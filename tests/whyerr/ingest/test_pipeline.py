@@ -92,7 +92,8 @@ def test_a_stored_batch_is_freed_before_the_next_is_read(library):
 
 def test_a_fix_follows_a_renamed_article(library):
     library.ingest(Wiki({"till": article("drawer is jammed")}))
-    old = library.fix("Kick it.", error="TillError: drawer is jammed today").record_id
+    old = library.ask("TillError: drawer is jammed today").matches[0].id
+    library.fix("Kick it.", about=old)
     assert library.ingest(Wiki({"tills": article("drawer is jammed")})) == {
         "added": 1,
         "removed": 1,
