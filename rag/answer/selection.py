@@ -1,6 +1,5 @@
 """Select the records to show, and whose fix comes first where several treat one error."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -9,8 +8,7 @@ from index.provenance import Rank
 from index.record import Record
 from index.text.template import parse_template, short_class
 from rag.answer.matches import Loader, Result, load_distinct, load_result, plain_match
-from rag.conversation.follow_ups import FollowUp, picked
-from rag.rank.decision import LIST_FROM, Ranked
+from rag.rank.decision import Ranked
 from rag.retrieve import Candidate, IndexView
 from rag.retrieve.pairing import Text
 from rag.retrieve.structural import best_wording
@@ -38,6 +36,8 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     if not results:
         return Selection([], [], None)
     first = _copy_with_fixes(view, results[0])
+    if first.record.reach and first.match.score == 1:
+        first.match.match_type, first.match.why = "pattern", "your team saved a fix for it"
     results = [first, *(x for x in results[1:] if x.match.role == "wrapper" or not _near_miss(x))]
     duplicates = [x for item in _duplicates(view, first, ranked) if (x := load(item))]
     duplicates = [one for one in duplicates if not _near_miss(one)]
@@ -60,36 +60,6 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     places = [one for one in duplicates if _raised_it(one, first)]
     place = None if _raised_it(best, first) else next(iter(places), None)
     return Selection([best, *wrappers, *duplicates, *others], duplicates, place)
-
-
-def apply_follow_ups(
-    selection: Selection, follow_ups: Sequence[FollowUp], limit: int
-) -> tuple[int | None, list[FollowUp]]:
-    """Return the index of the match that the follow-ups have chosen, and those made since.
-
-    The index is None once the user has rejected them all. Picks are among the `limit` shown.
-    """
-    results, roles = selection.results, [one.match.role for one in selection.results]
-    at: int | None = 0
-    since: list[FollowUp] = []
-    # Other records of the first one's error, and its wrappers, are no alternative to it.
-    ruled_out = {n for n, one in enumerate(results) if one in selection.duplicates}
-    ruled_out |= {n for n, role in enumerate(roles) if role == "wrapper"}
-    for follow_up in follow_ups:
-        if follow_up.kind == "wrong":
-            ruled_out.add(at or 0)
-            left = (n for n in range(len(results)) if n not in ruled_out)
-            at = next((n for n in left if results[n].match.score >= LIST_FROM), None)
-            since = [follow_up]
-        elif follow_up.kind != "pick":
-            since.append(follow_up)
-        elif follow_up.which == "wrapper" and "wrapper" in roles:
-            at, since = roles.index("wrapper"), [FollowUp(follow_up.text, "explain")]
-        elif (new := picked(follow_up, at or 0, min(limit, len(results)))) is None:
-            since.append(FollowUp(follow_up.text, "no such pick"))
-        else:
-            at, since = new, [FollowUp(follow_up.text, "explain")]
-    return at, since
 
 
 def _copy_with_fixes(view: IndexView, one: Result) -> Result:
@@ -126,6 +96,8 @@ def _near_miss(one: Result) -> bool:
     """Whether it is a team's record with other values: a fix for 'tenant' is none for 'user'."""
     candidate = one.candidate
     if not candidate or not candidate.message or one.record.source != "team":
+        return False
+    if one.record.reach:  # It is ranked only for its own error.
         return False
     return not candidate.has_own_code and not _matches_exactly(candidate)
 
@@ -167,13 +139,15 @@ def find_documentation(view: IndexView, record: Record, duplicates: list[Result]
         return None
     if documented := [one.record for one in duplicates if one.record.has_own_advice]:
         return documented[0]
-    if record.team_fixes:
+    if record.team_fixes and not record.reach:
         return None
     hits = view.snapshot.by_template(parse_template(record.error_message).words, 12, view.filter)
     documenting = [entry for entry in view.lookup.entries(hits) if entry.documented]
     weights = {entry.number: _shared_idf(view, record, entry) for entry in documenting}
-    best = max(weights, key=weights.__getitem__, default=None)
-    return view.lookup.record_of(best) if best and weights[best] else None
+    same = sorted(filter(weights.get, weights), key=lambda number: -weights[number])
+    # A fix with a reach is for its own error alone, and takes along no other error's fix.
+    records = (one for one in map(view.lookup.record_of, same) if one and not one.reach)
+    return next((one for one in records if one.has_own_advice or not record.reach), None)
 
 
 def _shared_idf(view: IndexView, record: Record, entry: Entry) -> float:

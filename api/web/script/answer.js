@@ -10,10 +10,10 @@ import { pasteView } from "./paste.js";
 import { call } from "./server.js";
 import { votesView } from "./votes.js";
 
-// `paste` is the text that the answer's spans refer to, and `error` what a new fix would be for.
+// `paste` is the text that the answer's spans refer to, and `fixFor` what a new fix would be for.
 // `given` says how the record was chosen, if not by a search. `choose(match)` opens another record.
-export function answerView(answer, { paste, error, given, choose, withOthers, addMore }) {
-  if (answer.candidates?.length) return unsureView(answer, { error, given, choose, addMore });
+export function answerView(answer, { paste, fixFor, given, choose, withOthers, addMore }) {
+  if (answer.candidates?.length) return unsureView(answer, { fixFor, given, choose, addMore });
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
@@ -30,7 +30,7 @@ export function answerView(answer, { paste, error, given, choose, withOthers, ad
     first && (first.span || !paste) && chainView(chain),
     blockViews(blocks.slice(leading), answer.citations),
     withOthers && othersView(answer, choose),
-    !isList && actionsView(answer, chain, error),
+    !isList && actionsView(answer, chain, fixFor),
   );
 }
 
@@ -39,7 +39,7 @@ function verdictView({ verdict }, reason) {
 }
 
 // Only the candidates, each with a button: their steps are for whoever opens one.
-function unsureView(answer, { error, given, choose, addMore }) {
+function unsureView(answer, { fixFor, given, choose, addMore }) {
   const { blocks, citations } = answer;
   const candidates = answer.matches.filter(({ id }) => answer.candidates.includes(id));
   const items = candidates.map((match) => [
@@ -55,11 +55,11 @@ function unsureView(answer, { error, given, choose, addMore }) {
     list("ol", { class: "candidates" }, items),
     blockViews(rest, citations),
     addMore && row(smallButton(answer.failure ? "Paste more of the log" : "Paste the error", addMore)),
-    actionsView(answer, candidates, error),
+    actionsView(answer, candidates, fixFor),
   );
 }
 
-function actionsView({ verdict, intent, chosen, matches: [first] }, records, error) {
+function actionsView({ verdict, intent, chosen, matches: [first] }, records, fixFor) {
   const ids = records.map(({ id }) => id);
   const link = first && location.origin + viewAddress("answer", { id: ids, verdict, intent, chosen });
   // A wrapper's record would carry the fix to every error that it wraps.
@@ -68,7 +68,7 @@ function actionsView({ verdict, intent, chosen, matches: [first] }, records, err
     "div",
     { class: "actions" },
     verdict === "answered" && first && first.source !== "team" && votesView(first.id),
-    addFixButton({ match: first, error, isKnown }),
+    addFixButton({ match: first, ...fixFor, isKnown }),
     link && copyButton("Copy link", link, "It names the records, and holds nothing of your paste"),
   );
 }

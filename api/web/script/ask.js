@@ -69,7 +69,6 @@ function drawForms() {
 
 function turnView({ request, answer, chosen }, n) {
   const source = thread.errorTurn(turns.slice(0, n + 1));
-  const failure = answer.failures[answer.failure - 1];
   const bringsError = source === turns[n];
   const isSameRecord = !bringsError && n > 0 && answer.matches[0]?.id === turns[n - 1].answer.matches[0]?.id;
   const choose = (match) =>
@@ -84,7 +83,7 @@ function turnView({ request, answer, chosen }, n) {
     bringsError && failuresView(answer, openFailure),
     answerView(answer, {
       paste: request.question,
-      error: source.chosen ? null : ((answer.failures.length > 1 && failure?.text) || source.request.question),
+      fixFor: source.chosen && !answer.failure ? {} : { error: source.request.question, failure: answer.failure },
       given: answer.chosen ? "The record that you chose" : null,
       choose,
       withOthers: !isSameRecord && !answer.chosen,
