@@ -32,6 +32,7 @@ from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 FOLDS = 5
 # A confident wrong answer costs more than none, and a catalogue has many near misses.
 _WRONG_COSTS = 1.4
+_WRONG_GUESS_COSTS = 1.6  # A model guesses a message just as well when no record has it.
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
 _WITH_GUESSES = ("whole corpus", "gold removed", "plain words")
@@ -103,6 +104,10 @@ def verdict_rows(gathered: Gathered, ranking: Ranking) -> list[Row]:
     return rows
 
 
+def costed(rows: list[Row], wrong_costs: float) -> list[Row]:
+    return [(x, right, weight * (1 if right else wrong_costs)) for x, right, weight in rows]
+
+
 def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
     paste = logistic(PASTE, np.concatenate([synthetic, *(e.paste for e in real)]), 0.7, start.paste)
     lists = [e.question for e in real if e.question[:, -2].any()]
@@ -119,11 +124,10 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
         elif case.condition == "everyday":
             pastes += rows
         else:
-            pastes += [
-                (v, right, weight * (1 if right else _WRONG_COSTS)) for v, right, weight in rows
-            ]
+            pastes += costed(rows, _WRONG_COSTS)
         for guessed in example.guesses.values():
-            guesses += verdict_rows(example.gathered, decide_guess(guessed, weights))
+            rows = verdict_rows(example.gathered, decide_guess(guessed, weights))
+            guesses += costed(rows, _WRONG_GUESS_COSTS)
     return replace(
         weights,
         paste_verdict=logistic(

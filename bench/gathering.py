@@ -31,16 +31,14 @@ class Gathered:
 def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
     """Retrieve a case's candidates. Unless `thorough`, seek rewordings only as `search` would."""
     paste, view = parse(case.query.text), case.view
-    scored = scoring.score_paste(
-        structural_candidates(view, paste), paste, view.snapshot.size, weights
-    )
+    scored = scoring.score_paste(structural_candidates(view, paste), paste, weights)
     gathered, structural = Gathered(case, paste, scored), [one.candidate for one in scored]
     if paste.is_prose and thorough:
         candidates = hybrid.question_candidates(view, paste, structural)
         gathered.question = scoring.score_question(candidates, paste, weights)
     if message := scoring.unmatched_message([] if thorough else scored, paste):
-        candidates = hybrid.with_rewordings(view, message, structural)
-        gathered.reworded = scoring.score_paste(candidates, paste, view.snapshot.size, weights)
+        candidates = hybrid.with_rewordings(view, paste, message, structural)
+        gathered.reworded = scoring.score_paste(candidates, paste, weights)
     return gathered
 
 

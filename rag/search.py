@@ -19,7 +19,7 @@ def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     if not paste.messages:
         return Ranking([])
     size = view.snapshot.size
-    scored = scoring.score_paste(structural_candidates(view, paste), paste, size, weights)
+    scored = scoring.score_paste(structural_candidates(view, paste), paste, weights)
     structural = [one.candidate for one in scored]
     if paste.is_prose and not scoring.has_confident_match(scored):
         candidates = hybrid.question_candidates(view, paste, structural)
@@ -27,8 +27,8 @@ def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     if message := scoring.unmatched_message(scored, paste):
         if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
             return ranking
-        candidates = hybrid.with_rewordings(view, message, structural)
-        scored = scoring.score_paste(candidates, paste, size, weights)
+        candidates = hybrid.with_rewordings(view, paste, message, structural)
+        scored = scoring.score_paste(candidates, paste, weights)
     return decision.decide_paste(scored, paste, size, weights)
 
 

@@ -7,13 +7,13 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code, to_markdown
 from rag.answer.request import Request
 from rag.answer.search_words import search_words
-from rag.parse import Frame, Paste
+from rag.parse import Frame, Message, Paste
 from rag.parse.languages import is_runtime_path, library_of
 from rag.rank.vagueness import is_vague
 from rag.retrieve import IndexView
 
 _MAX_WORDS = 60  # A longer reply goes unread.
-_WORDS_OF_THE_LINE, _WORDS_IN_A_HINT = 16, 22
+_WORDS_OF_THE_LINE = 14
 _FEW_RECORDS = 100
 _SAFE_NAME = re.compile(r"@?\w[\w.-]{0,80}(?:/\w[\w.-]{0,80})?", re.ASCII)
 _ADD = (
@@ -69,23 +69,26 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
         draft.say("text", FOREIGN_HINT)
     if view.filter:
         draft.say("text", "Ask again without the filter, or check the project's name (owner/name).")
+    hint = _add(request)
     if paste.is_prose or not paste.messages:
         draft.say("text", "Paste the exact message, with its traceback or the log around it.")
+    elif paste.messages[0].is_summary:
+        draft.say("text", "This only says that a step failed. Paste the output above it.")
+        return draft
     else:
         _describe(draft, paste, request)
-    if records < _FEW_RECORDS and _length(draft) < _MAX_WORDS - _WORDS_IN_A_HINT:
-        few = f"The index holds only {records} error{'s' * (records != 1)}."
-        draft.say("text", f"{few} {_add(request)}")
+        hint = (request.can_run_commands and _teach(paste.messages[0])) or hint
+    few = f"The index holds only {records} error{'s' * (records != 1)}. "
+    hint = few * (records < _FEW_RECORDS) + hint
+    if len(f"{to_markdown(draft.blocks)} {hint}".split()) < _MAX_WORDS:
+        draft.say("text", hint)
     return draft
 
 
 def _describe(draft: Draft, paste: Paste, request: Request) -> None:
     """Say what can be read off the paste itself: the tool, the line, the frame, the words."""
     error = paste.messages[0]
-    if error.is_summary:
-        draft.say("text", "This only says that a step failed. Paste the output above it.")
-        return
-    library = next(filter(None, (library_of(frame.path) for frame in error.frames[:1])), None)
+    library = library_of(error.frames[0].path) if error.frames else None
     tool = library[1] if library else paste.printer.name
     if tool:
         platform = f" on {paste.printer.platform}" * bool(paste.printer.platform)
@@ -99,19 +102,21 @@ def _describe(draft: Draft, paste: Paste, request: Request) -> None:
         draft.say("bullet", f"Your code: {code(place, 120)}")
     if wanted := search_words(error, tool):
         draft.say("bullet", f"Search for: {code(wanted)}")
-    if (library or own) and request.can_run_commands and _length(draft) < _MAX_WORDS - 7:
-        # A name from a paste goes into a command only if it is nothing but a name.
-        by_name = library and library[0].scanned_by_name and _SAFE_NAME.fullmatch(tool)
-        command = f"`whyerr scan {tool}`" if by_name else "`whyerr learn`"
-        draft.say("text", f"To teach me, run {command}.")
+
+
+def _teach(error: Message) -> str:
+    """Return how to add the errors of the code that raised this one, or "" without a frame."""
+    if not (frame := next((one for one in error.frames if not is_runtime_path(one.path)), None)):
+        return ""
+    library = library_of(frame.path)
+    # A name from a paste goes into a command only if it is nothing but a name.
+    if library and library[0].scanned_by_name and _SAFE_NAME.fullmatch(library[1]):
+        return f"To teach me its errors, run `whyerr scan {library[1]}`."
+    return "To teach me your project's errors, run `whyerr learn` in its folder."
 
 
 def _is_the_users(frame: Frame) -> bool:
     return not is_runtime_path(frame.path) and not library_of(frame.path)
-
-
-def _length(draft: Draft) -> int:
-    return len(to_markdown(draft.blocks).split())
 
 
 def _add(request: Request) -> str:

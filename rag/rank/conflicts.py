@@ -4,22 +4,22 @@ These are rules and no features: a fit on other data must not be able to undo th
 """
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 
 from index.entry import Entry, project_name
 from index.text.stems import stems
 from index.text.template import CODE_WORDS, Template, codes_in, parse_template, short_class
-from index.text.words import words
 from rag.parse import Paste
 from rag.parse.tools import TOOL_NAMED, Kind, Tool
 from rag.rank.vagueness import is_vague
-from rag.rank.wordings import is_system_code, wording_of
+from rag.rank.wordings import has_only_stock_words, is_system_code, wording_of
 from rag.retrieve import Candidate
 from rag.retrieve.alignment import Alignment
 from rag.retrieve.values import is_mistyped
 
 SHORT = 3  # A wording with this many words of its own, or fewer, fits other errors by chance.
+_MAX_MISSING = 2.5  # Times what matched. Only keywords find one that lacks more.
 _SERIES = re.compile(r"\b([A-Z]{1,8})-?(\d{3,6})\b")  # PAY-4021, E0382, TS2554.
 _NUMBERS_ONLY = ("number", "count", "line", "pid")  # Placeholders. A `{port}` may hold "http".
 
@@ -74,12 +74,21 @@ def _is_quoted(entry: Entry, said: set[str]) -> bool:
 def _conflicts(candidate: Candidate, paste: Paste) -> bool:
     entry, alignment, message = candidate.entry, candidate.alignment, candidate.message
     assert message
-    if candidate.quoted or candidate.frame:
+    if candidate.quoted:
         return False
-    if _has_other_code(entry, message.text):
+    if alignment and alignment.only_in_class and has_only_stock_words(candidate):
+        return True  # "Error: %s", in the class `re.error`.
+    if candidate.frame:
+        return False
+    is_far = alignment and alignment.missing > _MAX_MISSING * alignment.matched
+    if (is_far and not candidate.code and not candidate.relevance) or _has_other_code(
+        entry, message.text
+    ):
         return True
     if candidate.has_own_code and not is_system_code(candidate.code):
         return False
+    if entry.message in entry.other_codes and entry.message in message.text:
+        return False  # A name such as OOMKilled.
     if is_other_tools(entry, paste) and not _has_distinctive_words(candidate):
         return True
     if not alignment or entry.from_code:
@@ -198,16 +207,21 @@ def _without_other_values(candidates: list[Candidate]) -> list[Candidate]:
     for c in candidates:
         if c.entry.has_examples and c.alignment and c.alignment.whole and not c.has_own_code:
             siblings.setdefault((c.entry.repo, id(c.message), c.alignment.mask), []).append(c)
-    ruled_out: set[Candidate] = set()
-    for group in siblings.values():
-        examples = {c: c.alignment.examples() for c in group if c.alignment}
-        # Of each example value, by its place: what the records have there.
-        values: dict[int, set[tuple[str, ...]]] = {}
-        for slot, _ in (one for found in examples.values() for one in found):
-            values.setdefault(slot.position, set()).add(tuple(words(slot.example)))
-        ruled_out |= {
-            c
-            for c, found in examples.items()
-            if any(not same and len(values[slot.position]) > 1 for slot, same in found)
-        }
+    ruled_out = {c for group in siblings.values() if group[1:] for c in _with_other_values(group)}
     return [c for c in candidates if c not in ruled_out]
+
+
+def _with_other_values(siblings: list[Candidate]) -> Iterator[Candidate]:
+    """Yield those with fewer of the text's values than another, or without the one that counts."""
+    examples = {c: c.alignment.examples() for c in siblings if c.alignment}
+    values = {c: [slot.example.lower() for slot, _ in found] for c, found in examples.items()}
+    most = max(sum(same for _, same in found) for found in examples.values())
+    for candidate, found in examples.items():
+        ours, differing = values[candidate], [n for n, (_, same) in enumerate(found) if not same]
+        if differing and len(found) - len(differing) < most:
+            yield candidate
+        for n in differing:
+            rest = ours[:n] + ours[n + 1 :]
+            # This value alone sets the record apart from another.
+            if any(v != ours and v[:n] + v[n + 1 :] == rest for v in values.values()):
+                yield candidate

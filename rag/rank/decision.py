@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rag.model import MAX_MATCHES, Role, Verdict
 from rag.parse import Message, Paste
 from rag.rank import chains
-from rag.rank.duplicates import is_duplicate
+from rag.rank.duplicates import is_duplicate, may_stand_in
 from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
 from rag.rank.features.guess_verdict import Guessed
 from rag.rank.features.paste_verdict import Root
@@ -17,7 +17,8 @@ from rag.rank.weights import Weights
 from rag.retrieve.candidate import Candidate, Relevance
 
 ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
-LIST_FROM = 0.015  # Below this, even a guess would only waste the user's time.
+LIST_FROM = 0.1  # A less likely candidate would only waste the user's time.
+_SHOWN_FROM = 0.0005  # A lower score would be shown as 0.
 _MAX_IF_CONTRADICTED = 0.5
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
 _DOUBTFUL_LINKS, _DOUBTFUL_FROM = 3, 0.015
@@ -87,10 +88,14 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
             one.candidate,
             "wrapper" if one in wrappers else "related",
             min(score, one.probability),
-            is_duplicate=one not in wrappers and is_duplicate(one.candidate, root.candidate),
+            is_duplicate=one not in wrappers
+            and is_duplicate(one.candidate, root.candidate)
+            and may_stand_in(one.candidate, root.candidate, paste),
         )
         for one in _distinct([root, *wrappers, *likely, *around[:_DOUBTFUL_LINKS], *scored])[1:]
     ]
+    # Loading a match costs a tenth of an answer's time.
+    others = [one for one in others if one.score >= _SHOWN_FROM or one.is_duplicate]
     first = Ranked(root.candidate, "wrapper" if inner else "cause", score, features)
     return Ranking([first, *others], inner)
 

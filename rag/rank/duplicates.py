@@ -1,5 +1,7 @@
 """Tell whether two candidates are different records of the same error."""
 
+from rag.parse import Paste
+from rag.rank.conflicts import is_other_tools, tool_of
 from rag.rank.evidence import names_of
 from rag.retrieve import Candidate
 
@@ -8,6 +10,17 @@ _OWN_SHARE = 0.8  # Of a duplicate's template, the share that the text must have
 # quotes only the start of a long message.
 _SHARED_SHARE, _SHARED_WORDS = 0.7, 7
 _SHARED_WITH_A_TEAM_DOCUMENT = 5  # If all that it quotes is there.
+
+
+def may_stand_in(other: Candidate, first: Candidate, paste: Paste) -> bool:
+    """Whether a duplicate's fix holds too. That of one tool, with other values, may not."""
+    tool = tool_of(other.entry)
+    if tool is None or other.entry.from_code or not first.entry.documented or other.has_own_code:
+        return True
+    if tool not in paste.printer.tools and tool is not tool_of(first.entry):
+        return other.entry.document_source == "handbook" and not is_other_tools(other.entry, paste)
+    examples = other.alignment.examples() if other.alignment else []
+    return all(same or slot.example[0].isdigit() for slot, same in examples)
 
 
 def is_duplicate(other: Candidate, first: Candidate) -> bool:

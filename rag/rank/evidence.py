@@ -8,7 +8,6 @@ from index.text.template import parse_template, short_class
 from index.text.words import words
 from rag.parse import Paste
 from rag.parse.languages import LANGUAGES
-from rag.rank.conflicts import tool_of
 from rag.retrieve import Candidate
 from rag.retrieve.alignment import Alignment
 
@@ -25,8 +24,8 @@ _CONTENDS_WITHIN = 3  # A candidate is a serious rival if the best is at most th
 class Pool:
     """What is known of all a paste's candidates together."""
 
-    def __init__(self, candidates: list[Candidate], paste: Paste, index_size: int) -> None:
-        self.paste, self.index_size = paste, index_size
+    def __init__(self, candidates: list[Candidate], paste: Paste) -> None:
+        self.paste = paste
         self.last_line = max((message.last_line for message in paste.messages), default=0)
         self.certain = [c for c in candidates if _is_certain(c.alignment)]
         self.certain_documents = [c for c in self.certain if c.entry.document_source]
@@ -61,7 +60,6 @@ class Evidence:
         self.class_alone = _is_class_alone(candidate)  # Its whole message is the exception's class.
         self.needs_no_words = quoted or (self.class_alone and _is_all_class(candidate, theirs))
 
-        self.own_tool = tool_of(entry) in pool.paste.printer.tools
         self.project_named = is_named(entry, pool.paste)
         same_project = (c for c in pool.certain if c.entry.repo == entry.repo)
         self.same_project_match = any(_are_apart(c, candidate) for c in same_project)
@@ -75,9 +73,9 @@ class Evidence:
         self.outmatched_by = 1.0 if matched_no_words else outmatched_by
 
 
-def gather(candidates: list[Candidate], paste: Paste, index_size: int) -> list[Evidence]:
+def gather(candidates: list[Candidate], paste: Paste) -> list[Evidence]:
     """Return each candidate's evidence, in the same order."""
-    pool, outmatched = Pool(candidates, paste, index_size), _outmatched(candidates)
+    pool, outmatched = Pool(candidates, paste), _outmatched(candidates)
     every = [Evidence(c, pool, outmatched[c]) for c in candidates]
     serious = (e for e in every if e.entry.from_code and e.outmatched_by < _CONTENDS_WITHIN)
     pool.supported = [e.candidate for e in serious if not e.unsupported]

@@ -15,11 +15,9 @@ _ACCEPTED, _ACCEPTED_IF_EXACT = 0.7, 0.35
 _ACCEPTED_AMONG = 10
 
 
-def score_paste(
-    candidates: list[Candidate], paste: Paste, index_size: int, weights: Weights
-) -> list[Scored]:
+def score_paste(candidates: list[Candidate], paste: Paste, weights: Weights) -> list[Scored]:
     """Score each candidate by the log odds that it printed its message, and sort by that."""
-    every = gather(possible_for_paste(candidates, paste), paste, index_size)
+    every = gather(possible_for_paste(candidates, paste), paste)
     return best_first([(e.candidate, PASTE.values(e)) for e in every], weights.paste)
 
 

@@ -23,7 +23,6 @@ _SAYS_NOTHING = frozenset(
 
 def is_vague(paste: Paste) -> bool:
     """Whether it has nothing to go on but, at most, a tool's name: "my program crashed"."""
-    if not paste.is_prose:
-        return False
-    said = [w for w in words(paste.question[:1000]) if w not in CHAT_WORDS and w not in TOOL_NAMED]
-    return _SAYS_NOTHING.issuperset(stems(" ".join(said)))
+    every = words(paste.question[:1000]) if paste.is_prose else []
+    said = [word for word in every if word not in CHAT_WORDS and word not in TOOL_NAMED]
+    return bool(every) and _SAYS_NOTHING.issuperset(stems(" ".join(said)))

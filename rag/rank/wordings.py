@@ -8,8 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from index.text.words import COMMON_WORDS, STOP_WORDS, words
+from rag.retrieve import Candidate
 
-_STOCK = COMMON_WORDS | {"command", "directory", "option", "syntax", "unrecognized", "usage"}
+_STOCK = COMMON_WORDS.union(
+    "code command directory exit option status syntax unrecognized update usage".split()
+)
 _SYSTEM_TEXTS = {
     *map(os.strerror, errno.errorcode),
     *errno.errorcode.values(),
@@ -33,6 +36,14 @@ def wording_of(said: tuple[str, ...]) -> Wording:
     blanked = _SYSTEM_TEXT.sub(lambda found: "a " * found[0].count(" ") + "a", " ".join(said))
     own = {n for n, w in enumerate(blanked.split()) if w not in STOP_WORDS and not w.isdigit()}
     return Wording(frozenset(own), frozenset(n for n in own if said[n] not in _STOCK))
+
+
+def has_only_stock_words(candidate: Candidate) -> bool:
+    """Whether its words are all that speaks for it, and any program has those."""
+    alignment = None if candidate.quoted or candidate.has_own_code else candidate.alignment
+    if not alignment or alignment.spans_message:
+        return False
+    return not wording_of(alignment.template.words).distinctive
 
 
 def is_system_code(code: str) -> bool:

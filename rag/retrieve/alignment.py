@@ -9,7 +9,6 @@ from index.text.words import words
 from rag.retrieve.pairing import WORDS_IN_A_REWORDING, Pair, Text, pair_words
 from rag.retrieve.values import is_mistyped, is_sound, split_values, value_start
 
-_INSERTED_WORDS = 6  # Further inserted words say nothing new, and each costs an idf look-up.
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
 _QUOTED = r"""['"`‘][^'"`‘’\s]{1,200}['"`’]"""
 _VALUE_AFTER, _VALUE_BEFORE = re.compile(rf"[: (]{{0,3}}{_QUOTED}"), re.compile(rf"{_QUOTED} $")
@@ -55,7 +54,6 @@ class Alignment:
         else:
             inserted += text.words[last + 1 : end]
         self.inserted = len(inserted)
-        self.inserted_idf = sum(map(idf, inserted[:_INSERTED_WORDS]))
 
         # The template's unmatched words, as summed idfs, are cut off if they lie beyond an end of
         # the text, and missing if the text has other words in their place.

@@ -68,17 +68,22 @@ def _is_quoted_whole(candidate: Candidate) -> bool:
 
 
 def with_rewordings(
-    view: IndexView, message: Message, structural: list[Candidate]
+    view: IndexView, paste: Paste, message: Message, structural: list[Candidate]
 ) -> list[Candidate]:
-    """Add records that say the same in other words, as another version or a person would."""
+    """Add records that say the same in other words, as another version or a person would.
+
+    `structural` comes best first.
+    """
     plain = _NOISE.sub("", f"{short_class(message.error_class)} {message.text[:500]}")
     known = {c.entry.number: c for c in structural if c.message is message}
     text = Text(message.text, message.error_class, message.prefix)
     said = set(text.words)
     same_file = in_raising_file(view, message)
     same_file.sort(key=lambda entry: -len(said.intersection(entry.message.lower().split())))
-    also = {*known, *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
-    hits = hybrid_search(view, " ".join(plain.split())[:_MESSAGE_START], also, is_question=False)
+    also = {*list(known)[:_REWORDINGS], *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
+    start = " ".join(plain.split())[:_MESSAGE_START]
+    # A known tool's rewordings share words. The encoder would only add other tools' records.
+    hits = hybrid_search(view, start, also, is_question=False, by_vector=not paste.printer.tools)
     wanted = (also | _likeliest([one for one in hits if one[0].number not in known])) - known.keys()
     new = build_candidates(
         view, [entry for entry, _ in hits if entry.number in wanted], message, text

@@ -35,14 +35,14 @@ class _Term:
 
 
 def hybrid_search(
-    view: IndexView, text: str, also: set[int], *, is_question: bool
+    view: IndexView, text: str, also: set[int], *, is_question: bool, by_vector: bool = True
 ) -> list[tuple[Entry, Relevance]]:
     """Return the hits of both searches, and the entries in `also`, each with its relevance."""
     if is_question:
         text = correct_typos(view.snapshot, text)
     terms = _terms(view, text)
     numbers = also | _keyword_search(view, terms)
-    similarities = _vector_search(view, text, numbers, is_question=is_question)
+    similarities = _vector_search(view, text, numbers, is_question=is_question) if by_vector else {}
     texts = entry_texts(view, numbers | similarities.keys())
     shared = [[term for term in terms if term.needle in whole] for _, whole, _ in texts]
     # Among thirty records about Rust's structs, "rust" and "struct" tell nothing.

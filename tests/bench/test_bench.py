@@ -121,8 +121,9 @@ def test_a_template_is_filled_by_what_its_placeholders_are_called():
 
 
 def test_a_reworded_paste_differs_from_its_record_and_keeps_its_label():
-    messages = {r.id: r.error_message.removesuffix(" {count}") for r in RECORDS}
-    made = [query for query in Corpus(RECORDS).rewordings(40) if query.gold]
+    messages = {r.id: f"{r.error_message.removesuffix('{count}')}was lost" for r in RECORDS}
+    longer = [r.model_copy(update={"error_message": messages[r.id]}) for r in RECORDS]
+    made = [query for query in Corpus(longer).rewordings(40) if query.gold]
     reworded = [q for q in made if not any(messages[id_] in q.text for id_ in q.gold)]
     assert len(reworded) > len(made) / 2 > 5
 

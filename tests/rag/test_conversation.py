@@ -233,7 +233,7 @@ def test_an_extracts_lines_keep_the_logs_numbers(engine):
     assert "Line 9000" in answer.answer and "at line 70" in answer.answer
     assert answer.matches[0].span is None
     assert (
-        "line 44 "
+        "Line 44:"
         in engine.ask(Question(question=UNKNOWN), extract=Extract(UNKNOWN, range(41, 45))).answer
     )
 

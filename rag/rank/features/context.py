@@ -23,12 +23,6 @@ def other_class(e: Evidence) -> float:
 
 
 @feature(Sign.FOR, "context")
-def project_named(e: Evidence) -> float:
-    """The paste names the record's project."""
-    return e.project_named
-
-
-@feature(Sign.FOR, "context")
 def in_frame(e: Evidence) -> float:
     """A frame is in the record's file. The innermost counts most."""
     return 1 / (1 + e.candidate.frame.depth) if e.candidate.frame else 0.0
@@ -38,12 +32,6 @@ def in_frame(e: Evidence) -> float:
 def raised_elsewhere(e: Evidence) -> float:
     """The frames show that other code raised it."""
     return _frames_lack_it(e) and _trace_is_complete(e)
-
-
-@feature(Sign.AGAINST, "context")
-def partial_trace(e: Evidence) -> float:
-    """The frames lack its project, but people cut a library's frames out of what they paste."""
-    return _frames_lack_it(e) and not _trace_is_complete(e)
 
 
 @feature(Sign.AGAINST, "context")
@@ -65,28 +53,10 @@ def other_program(e: Evidence) -> float:
     return bool(e.pool.paste.programs) and e.unsupported and not e.is_relayed
 
 
-@feature(Sign.EITHER, "context")
-def handwritten_other_language(e: Evidence) -> float:
-    """As `other_language`, for a record that isn't from code."""
-    return not e.entry.from_code and other_language.of(e)
-
-
 @feature(Sign.AGAINST, "context")
 def runtime_class(e: Evidence) -> float:
     """The runtime raises this class anywhere, and nothing points to the record's project."""
     return e.unsupported and e.printed_class in _RUNTIME_CLASSES
-
-
-@feature(Sign.AGAINST, "context")
-def class_missing(e: Evidence) -> float:
-    """The record has a class, and the message none."""
-    return bool(e.own_class) and not e.printed_class
-
-
-@feature(Sign.AGAINST, "context")
-def low_log_level(e: Evidence) -> float:
-    """The line was logged as a warning or less."""
-    return e.message.salience < Salience.PLAIN
 
 
 @feature(Sign.AGAINST, "context")
@@ -103,12 +73,6 @@ def other_program_prefix(e: Evidence) -> float:
     """Its message starts with a program's name, which the line doesn't."""
     program = e.candidate.alignment.template.program if e.candidate.alignment else ""
     return program not in e.message.prefix + e.message.text[:100]
-
-
-@feature(Sign.AGAINST, "context")
-def level_on_exception(e: Evidence) -> float:
-    """Its message is one that a tool prints after "error:", and the line is an exception's."""
-    return bool(e.printed_class) and bool(e.alignment and e.alignment.template.level)
 
 
 def _frames_lack_it(e: Evidence) -> bool:

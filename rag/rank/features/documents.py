@@ -8,24 +8,6 @@ from rag.rank.scorer import Sign, feature
 
 
 @feature(Sign.EITHER, "template")
-def handwritten(e: Evidence) -> float:
-    """The message was written down by a person."""
-    return not e.entry.from_code
-
-
-@feature(Sign.EITHER, "template")
-def handwritten_missing(e: Evidence) -> float:
-    """As `missing`, for a handwritten message, which often joins two, or adds advice."""
-    return 0.0 if e.entry.from_code else template.missing.of(e)
-
-
-@feature(Sign.EITHER, "template")
-def handwritten_exact(e: Evidence) -> float:
-    """A handwritten message fills a clause."""
-    return e.exact and not e.entry.from_code
-
-
-@feature(Sign.EITHER, "template")
 def handbook(e: Evidence) -> float:
     """It is the handbook's, and so a common error, in its real wording."""
     return e.entry.document_source == "handbook"
@@ -39,8 +21,10 @@ def handbook_whole(e: Evidence) -> float:
 
 @feature(Sign.EITHER, "template")
 def handbook_missing(e: Evidence) -> float:
-    """As `missing`, for a handbook record."""
-    return template.missing.of(e) if e.entry.document_source == "handbook" else 0.0
+    """The share of a handbook record's wording that the text should have, but lacks."""
+    if e.entry.document_source != "handbook":
+        return 0.0
+    return e.alignment.missing / e.alignment.total if e.alignment else not e.needs_no_words
 
 
 @feature(Sign.FOR, "template")

@@ -37,12 +37,6 @@ def question_log_share(e: Guessed) -> float:
 
 
 @feature(Sign.FOR, "guess")
-def question_similarity(e: Guessed) -> float:
-    """The similarity of its vector to that of the question alone."""
-    return e.alone.relevance.similarity or 0.0
-
-
-@feature(Sign.FOR, "guess")
 def message_coverage(e: Guessed) -> float:
     """The share of its message that the guess has."""
     alignment = e.together.scored.candidate.alignment

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rag.parse import Paste
-from rag.rank.duplicates import is_duplicate
 from rag.rank.scorer import Scored, Sign, feature
+from rag.rank.wordings import has_only_stock_words
 from rag.retrieve import Candidate
 
 _RIVALS_COMPARED = 12
@@ -72,16 +72,6 @@ def other_project_rival(e: Root) -> float:
     )
 
 
-@feature(Sign.AGAINST, "verdict")
-def other_error_rival(e: Root) -> float:
-    """The relative odds of the best record of another error for the same words."""
-    root = e.scored.candidate
-    family = root.entry.family
-    return e.best_odds(
-        lambda c: c.entry.family != family and root.competes_with(c) and not is_duplicate(c, root)
-    )
-
-
 @feature(Sign.EITHER, "verdict")
 def only_a_wrapper(e: Root) -> float:
     """It wraps an error that is unknown."""
@@ -98,6 +88,12 @@ def handbook(e: Root) -> float:
 def small_index(e: Root) -> float:
     """It is exact, in an index of under 10,000 entries, where a better record seldom hides."""
     return e.scored.candidate.is_exact_in_words * max(0.0, 1 - math.log10(e.index_size + 1) / 4)
+
+
+@feature(Sign.AGAINST, "verdict")
+def stock_words(e: Root) -> float:
+    """Any program has its words, and they are not all of the message."""
+    return has_only_stock_words(e.scored.candidate)
 
 
 @feature(Sign.FOR, "verdict")

@@ -1,7 +1,7 @@
 """Which record does a question ask about? Only differences between candidates count."""
 
 from rag.parse import Paste
-from rag.rank.conflicts import is_other_tools, tool_of
+from rag.rank.conflicts import tool_of
 from rag.rank.evidence import is_named
 from rag.rank.scorer import Sign, feature
 from rag.retrieve import Candidate
@@ -85,12 +85,6 @@ def project_named(e: Asked) -> float:
 def own_tool(e: Asked) -> float:
     """The question names the record's tool or language."""
     return tool_of(e.candidate.entry) in e.paste.printer.tools
-
-
-@feature(Sign.AGAINST, "context")
-def other_tool(e: Asked) -> float:
-    """The question names another tool than the record's."""
-    return is_other_tools(e.candidate.entry, e.paste)
 
 
 @feature(Sign.EITHER, "context")

@@ -19,12 +19,6 @@ def log_share(e: Listed) -> float:
     return e.log_share
 
 
-@feature(Sign.FOR, "verdict")
-def log_odds(e: Listed) -> float:
-    """How well it fits, whatever the others do."""
-    return e.scored.log_odds
-
-
 @feature(Sign.EITHER, "verdict")
 def documented(e: Listed) -> float:
     """It explains its error."""
@@ -50,15 +44,9 @@ def query_coverage(e: Listed) -> float:
 
 
 @feature(Sign.FOR, "verdict")
-def message_coverage(e: Listed) -> float:
-    """The share of its message that the question has."""
-    return e.relevance.message_coverage
-
-
-@feature(Sign.FOR, "verdict")
-def code(e: Listed) -> float:
-    """The question has its code."""
-    return e.scored.candidate.has_own_code
+def share(e: Listed) -> float:
+    """Its share itself, which tells more than the log where it is large."""
+    return math.exp(e.log_share)
 
 
 @feature(Sign.AGAINST, "verdict")

@@ -19,12 +19,6 @@ def matched(e: Evidence) -> float:
     return math.log1p(e.matched_idf) if e.alignment or e.candidate.quoted else 0.0
 
 
-@feature(Sign.AGAINST, "template")
-def missing(e: Evidence) -> float:
-    """The share of the template that the text should have, but lacks."""
-    return e.alignment.missing / e.alignment.total if e.alignment else not e.needs_no_words
-
-
 @feature(Sign.EITHER, "template")
 def cut_off(e: Evidence) -> float:
     """The share of the template that lies beyond either end of the text."""
@@ -36,16 +30,6 @@ def placeholder_share(e: Evidence) -> float:
     """The share of the clause's words that stand in placeholders."""
     filled = e.alignment.filled if e.alignment else 0
     return filled / (filled + len(e.alignment.pairs)) if e.alignment else 0.0
-
-
-@feature(Sign.FOR, "template")
-def message_share(e: Evidence) -> float:
-    """The share of the whole message, apart from values, that the template accounts for."""
-    if not e.alignment:
-        return e.needs_no_words
-    text, count = e.alignment.text, len(e.alignment.pairs)
-    outside_values = len(text.words) - text.body - e.alignment.filled
-    return 1.0 if e.alignment.spans_message else count / max(count, outside_values)
 
 
 @feature(Sign.FOR, "template")
@@ -64,20 +48,6 @@ def fills_clause(e: Evidence) -> float:
 def verbatim(e: Evidence) -> float:
     """Case and punctuation agree too."""
     return e.alignment.verbatim if e.alignment else e.needs_no_words
-
-
-@feature(Sign.FOR, "template")
-def spans_message(e: Evidence) -> float:
-    """The message is this template from end to end."""
-    return e.alignment is not None and e.alignment.spans_message
-
-
-@feature(Sign.FOR, "template")
-def small_index(e: Evidence) -> float:
-    """It spans the message in an index of under 10,000 templates, of which few fit by chance."""
-    if not e.alignment or e.pool.index_size >= 10_000 or not e.alignment.spans_message:
-        return 0.0
-    return 1 - math.log10(e.pool.index_size + 1) / 4
 
 
 @feature(Sign.FOR, "template")
@@ -116,18 +86,6 @@ def between_placeholders(e: Evidence) -> float:
 
 
 @feature(Sign.AGAINST, "template")
-def inserted_idf(e: Evidence) -> float:
-    """The log of the summed idf of the clause's words that the template lacks."""
-    return math.log1p(e.alignment.inserted_idf) if e.alignment else 0.0
-
-
-@feature(Sign.AGAINST, "template")
-def negated(e: Evidence) -> float:
-    """Either the template or the text has a negation that the other lacks."""
-    return e.alignment is not None and e.alignment.negated
-
-
-@feature(Sign.AGAINST, "template")
 def cut_off_mid_paste(e: Evidence) -> float:
     """The share that is cut off, though the paste goes on there."""
     at_the_end = e.message.last_line >= e.pool.last_line
@@ -135,14 +93,8 @@ def cut_off_mid_paste(e: Evidence) -> float:
 
 
 @feature(Sign.FOR, "template")
-def class_alone(e: Evidence) -> float:
-    """The record's whole message is the exception's class."""
-    return e.class_alone
-
-
-@feature(Sign.FOR, "template")
 def rare_class_alone(e: Evidence) -> float:
-    """As `class_alone`, for a class that is no generic one such as ValueError."""
+    """Its whole message is the exception's class, which is no generic one such as ValueError."""
     return e.class_alone and e.printed_class not in GENERIC_CLASSES
 
 

@@ -1,23 +1,9 @@
 """Is it a record of the tool that printed the paste? If not, are its words enough?"""
 
-from rag.parse.tools import Kind
-from rag.rank.conflicts import SHORT, is_other_tools, tool_of
+from rag.rank.conflicts import SHORT, is_other_tools
 from rag.rank.evidence import Evidence
 from rag.rank.scorer import Sign, feature
-from rag.rank.wordings import wording_of
-
-
-@feature(Sign.FOR, "context")
-def own_tool(e: Evidence) -> float:
-    """The paste shows the record's tool, which is more than a language."""
-    tool = tool_of(e.entry)
-    return e.own_tool and tool is not None and tool.kind is not Kind.LANGUAGE
-
-
-@feature(Sign.FOR, "context")
-def handwritten_own_tool(e: Evidence) -> float:
-    """The paste shows the tool or language of a record that isn't from code."""
-    return e.own_tool and not e.entry.from_code
+from rag.rank.wordings import has_only_stock_words, wording_of
 
 
 @feature(Sign.AGAINST, "context")
@@ -30,15 +16,6 @@ def other_tool(e: Evidence) -> float:
 def label_missing(e: Evidence) -> float:
     """The line lacks the record's label, such as `fatal error:`."""
     return e.alignment is not None and not e.alignment.has_label
-
-
-@feature(Sign.FOR, "template")
-def distinctive_matched(e: Evidence) -> float:
-    """How many of its distinctive words matched, up to four, as a share of four."""
-    if not e.alignment:
-        return e.needs_no_words
-    distinctive = wording_of(e.alignment.template.words).distinctive
-    return min(len(distinctive.intersection(dict(e.alignment.pairs))), 4) / 4
 
 
 @feature(Sign.AGAINST, "template")
@@ -57,9 +34,21 @@ def short_inexact(e: Evidence) -> float:
 
 
 @feature(Sign.AGAINST, "context")
-def short_without_class(e: Evidence) -> float:
-    """Its wording is short, and the paste shows neither its class nor its tool."""
-    return _is_short(e) and bool(e.own_class) and not e.same_class and not e.own_tool
+def stock_words(e: Evidence) -> float:
+    """Any program has its words, and they are not all of the message."""
+    return has_only_stock_words(e.candidate)
+
+
+@feature(Sign.AGAINST, "context")
+def short_inner_clause(e: Evidence) -> float:
+    """Its wording is short, and stands inside a longer message."""
+    return _is_short(e) and e.alignment is not None and e.alignment.first > e.alignment.text.body
+
+
+@feature(Sign.AGAINST, "template")
+def unopened_clause(e: Evidence) -> float:
+    """Its clause starts with other words than the template does."""
+    return e.alignment is not None and not e.alignment.opens_clause
 
 
 def _is_short(e: Evidence) -> bool:
