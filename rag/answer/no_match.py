@@ -91,9 +91,12 @@ def _describe(draft: Draft, paste: Paste, request: Request) -> None:
     library = library_of(error.frames[0].path) if error.frames else None
     tool = library[1] if library else paste.printer.name
     if tool:
-        platform = f" on {paste.printer.platform}" * bool(paste.printer.platform)
+        platform = f" on {paste.printer.platform}" * (paste.printer.platform not in ("", "Linux"))
         draft.say("bullet", f"Tool: {code(tool, 60)}{platform}")
+    first, _, rest = error.text[:600].partition("\n")
     said = error.headline.split()
+    if not any(map(str.isalpha, first)):  # As in `ZodError: [`.
+        said += rest.split()
     line = " ".join(said[:_WORDS_OF_THE_LINE]) + "…" * (len(said) > _WORDS_OF_THE_LINE)
     draft.say("bullet", f"Line {request.line(error.number)}: {code(line, 300)}")
     frames = (frame for m in paste.messages if m.chain == error.chain for frame in m.frames)

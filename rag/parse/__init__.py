@@ -91,6 +91,8 @@ def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
         return False
     if len(lines) > 4 or any(line.prefixed for line in lines):
         return False
+    if lines[1:] and any(is_command(m) for m in messages if m.number == lines[0].number):
+        return False
     text = " ".join(line.text for line in lines)
     return bool(_PERSONAL.search(text)) or ": " not in text
 
@@ -136,10 +138,8 @@ def _worth_looking_up(messages: list[Message]) -> list[Message]:
     for summary in summaries:
         summary.salience = min(summary.salience, Salience.PLAIN)
     inner = _summed_up(list(distinct.values()), summaries[0]) if summaries else None
-    ranked = sorted(
-        distinct.values(),
-        key=lambda m: (-m.salience, m is not inner, not m.is_summary, m.chain, -m.depth),
-    )
+    ranked = sorted(distinct.values(), key=lambda m: (is_command(m), m.chain, -m.depth))
+    ranked.sort(key=lambda m: (-m.salience, m is not inner, not m.is_summary))
     if ranked and ranked[0].salience >= Salience.ERROR:
         errors = [m for m in ranked if m.salience >= Salience.ERROR]
         ranked = errors + ranked[len(errors) : max(4, len(errors) + 1)]

@@ -7,6 +7,7 @@ from index.entry import project_name
 from index.text.template import parse_template
 from rag.parse import Paste, Salience
 from rag.rank.scorer import Scored
+from rag.rank.wordings import wording_of
 from rag.retrieve import Candidate
 
 MIN_LINK = 0.12  # A link is a record that printed a part of the chain. It is at least this likely.
@@ -52,13 +53,17 @@ def _most_specific_first(links: list[Scored]) -> list[Scored]:
     sure = [link for link in links if link.probability >= _SURE]
     if not sure or not sure[0].candidate.entry.document_source:
         return links
-    root = sure[0].candidate
     others = [one for one in sure[1:] if one.candidate.entry.document_source]
-    better = [one for one in others if _is_more_specific(one.candidate, root)]
-    if not better:
-        return links
-    best = min(better, key=lambda s: (not _is_teams_document(s.candidate), _position(s.candidate)))
-    at = links.index(sure[0])
+    better = [one for one in others if _is_more_specific(one.candidate, sure[0].candidate)]
+    best = min(
+        better or sure[:1],
+        key=lambda s: (not _is_teams_document(s.candidate), _position(s.candidate)),
+    )
+    # A doubtful link that would lose to it if it were sure takes none of its chance either.
+    doubtful = links[: links.index(sure[0])]
+    documents = (one for one in doubtful if one.candidate.entry.document_source)
+    beaten = (one for one in documents if _is_more_specific(best.candidate, one.candidate))
+    at = links.index(next(beaten, sure[0]))
     return [*links[:at], best, *(link for link in links[at:] if link is not best)]
 
 
@@ -77,10 +82,17 @@ def _is_more_specific(other: Candidate, root: Candidate) -> bool:
         is_said_first = _position(other) < _position(root)
         same_message = other.message is root.message
         contains = same_message and alignment.ends_in_placeholder and _contains(other, root)
+        contains = contains and not _could_be_anyones(root)
         return is_said_first and not contains and other.message.salience >= Salience.PLAIN
     # A library's own words explain more than the language's general error inside them.
     is_general = project_name(root.entry.repo) in _LANGUAGE_SUBJECTS
     return is_general and (other.entry.repo != root.entry.repo or only_a_class)
+
+
+def _could_be_anyones(link: Candidate) -> bool:
+    """Whether its own words are all stock ones: the "File not found" of an HTTP status."""
+    own, distinctive = wording_of(link.alignment.template.words if link.alignment else ())
+    return bool(own) and not distinctive
 
 
 def _is_teams_document(link: Candidate) -> bool:

@@ -65,10 +65,16 @@ def _is_quoted(entry: Entry, said: set[str]) -> bool:
     """Whether a question has all the distinctive words of one of the record's wordings."""
     for message in (entry.message, *entry.other_messages):
         template = parse_template(message, entry.has_examples)
-        distinctive = [template.words[n] for n in wording_of(template.words).distinctive]
-        if len(distinctive) > 1 and said.issuperset(stems(" ".join(distinctive))):
+        own, distinctive = wording_of(template.words)
+        needed = stems(" ".join(template.words[n] for n in distinctive))
+        if len(distinctive) >= _enough(own) and said.issuperset(needed):
             return True
     return False
+
+
+def _enough(own: frozenset[int]) -> int:
+    """Return how many distinctive words set a wording with these words of its own apart."""
+    return 2 if len(own) > SHORT else 3
 
 
 def _conflicts(candidate: Candidate, paste: Paste) -> bool:
@@ -80,10 +86,7 @@ def _conflicts(candidate: Candidate, paste: Paste) -> bool:
         return True  # "Error: %s", in the class `re.error`.
     if candidate.frame:
         return False
-    is_far = alignment and alignment.missing > _MAX_MISSING * alignment.matched
-    if (is_far and not candidate.code and not candidate.relevance) or _has_other_code(
-        entry, message.text
-    ):
+    if _is_far(candidate) or _has_other_code(entry, message.text):
         return True
     if candidate.has_own_code and not is_system_code(candidate.code):
         return False
@@ -100,6 +103,12 @@ def _conflicts(candidate: Candidate, paste: Paste) -> bool:
         or _lacks_its_label(candidate, paste)
         or _is_inside_another_message(candidate, paste)
     )
+
+
+def _is_far(candidate: Candidate) -> bool:
+    if candidate.code or candidate.relevance or not candidate.alignment:
+        return False
+    return candidate.alignment.missing > _MAX_MISSING * candidate.alignment.matched
 
 
 def _has_other_code(entry: Entry, text: str) -> bool:
@@ -156,7 +165,7 @@ def _has_distinctive_words(candidate: Candidate) -> bool:
     own, distinctive = wording_of(template.words)
     if not distinctive <= dict(alignment.pairs).keys():
         return False
-    if len(distinctive) + _has_its_class(candidate, template) >= (2 if len(own) > SHORT else 3):
+    if len(distinctive) + _has_its_class(candidate, template) >= _enough(own):
         return True
     return len(own) >= SHORT and alignment.fills_clause and alignment.verbatim
 
@@ -197,7 +206,7 @@ def _is_inside_another_message(candidate: Candidate, paste: Paste) -> bool:
         return True  # "kill" for "Killed".
     if tool is None or tool.kind is Kind.SERVER or tool in paste.printer.tools:
         return False
-    starts_it = alignment.first <= alignment.text.body or 0 in template.gaps
+    starts_it = alignment.first <= alignment.text.lead or 0 in template.gaps
     return not (alignment.verbatim and alignment.fills_clause and (starts_it or template.level))
 
 

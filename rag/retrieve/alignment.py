@@ -73,7 +73,8 @@ class Alignment:
         self.whole = len(pairs) == size  # Every word of the template matched.
         self.verbatim = self.whole and _is_verbatim(template, text)  # Case and punctuation too.
         self.fills_clause = self.whole and not inserted  # Its clauses have no other word.
-        is_all = first == text.body and (self.ends_in_placeholder or last == len(text.words) - 1)
+        to_the_end = self.ends_in_placeholder or last == len(text.words) - 1
+        is_all = text.body <= first <= text.lead and to_the_end
         self.spans_message = self.fills_clause and self.verbatim and is_all
 
     @property

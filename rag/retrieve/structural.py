@@ -74,12 +74,12 @@ def best_wording(view: IndexView, entry: Entry, text: Text) -> tuple[str, Alignm
     return max(every, key=lambda pair: _quality(pair[1])) if entry.other_messages else every[0]
 
 
-def _quality(alignment: Alignment | None) -> float:
+def _quality(alignment: Alignment | None) -> tuple[float, bool]:
     if not alignment:
-        return -math.inf
+        return -math.inf, False
     text = alignment.text
     label = alignment.template.label_class.lower()
     has_its_class = text.body and text.words[text.body - 1] == label
     flaws = (not alignment.has_label) + (alignment.whole and alignment.mistyped)
     bonuses = alignment.fills_clause + bool(has_its_class) - flaws
-    return alignment.strength * math.pow(_EXACT_BONUS, bonuses)
+    return alignment.strength * math.pow(_EXACT_BONUS, bonuses), alignment.verbatim

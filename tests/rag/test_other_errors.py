@@ -54,6 +54,8 @@ def rows(tmp_path):
         "$ redis-cli --hots x\nUnrecognized option or bad number of args for: '--hots'",
         "date: invalid date 'not a date'",
         "expr: division by zero",
+        "$ perl -e 'print 1/0'\nIllegal division by zero at -e line 1.",
+        "perl says division by zero",
         "bash: line 1: kill: (999999) - No such process",
         "bash: line 1: 17691 Segmentation fault      perl -e 'kill 11,$$'",
         "ERROR: While executing gem ... (Errno::EACCES)\n    Permission denied - /usr/bin/rails",
@@ -149,10 +151,22 @@ def test_i_dont_know_gives_the_tool_the_line_the_frame_and_the_words(handbook):
     said = dict(re.findall(r"- ([\w ]+): (.*)", answer.answer))
     assert said.pop("Line 6").startswith("`acmesync.errors.ReplicaDrifted: replica 'eu-7'")
     assert said == {
-        "Tool": "`acmesync` on Linux",
+        "Tool": "`acmesync`",
         "Your code": "`jobs/nightly.py:41`",
         "Search for": "`acmesync ReplicaDrifted replica at drifted by rows status 409 see token`",
     }
+
+
+@pytest.mark.parametrize(
+    ("paste", "said"),
+    [
+        ("$ perl x.pl\nThe quilt has no marmot at x.pl line 1.", "Line 2: `The quilt has no"),
+        ('QuiltError: [\n  {\n    "marmot": "zebra"\n  }\n]', '`QuiltError: [ "marmot": "zebra"`'),
+        ("C:\\shop> terraform plan\nError: the quilt has no marmot", "`terraform` on Windows"),
+    ],
+)
+def test_i_dont_know_quotes_what_tells_the_error_apart(handbook, paste, said):
+    assert said in handbook.ask(paste).answer
 
 
 def test_i_dont_know_is_short_however_long_the_line(handbook):

@@ -1,13 +1,11 @@
 """Is the record that was chosen for a paste its root cause?"""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from rag.parse import Paste
 from rag.rank.scorer import Scored, Sign, feature
 from rag.rank.wordings import has_only_stock_words
-from rag.retrieve import Candidate
 
 _RIVALS_COMPARED = 12
 # In log odds: what stands in for a rival where there is none, and the largest margin.
@@ -22,11 +20,6 @@ class Root:
     paste: Paste
     wraps_unknown: bool  # It has an error inside it that no record was found for.
     index_size: int
-
-    def best_odds(self, is_rival: Callable[[Candidate], bool]) -> float:
-        """Return the best rival's odds relative to the root's, up to 1."""
-        best = next((s for s in self.all_scored[:_RIVALS_COMPARED] if is_rival(s.candidate)), None)
-        return math.exp(min(0.0, best.log_odds - self.scored.log_odds)) if best else 0.0
 
 
 @feature(Sign.FOR, "verdict")
@@ -67,9 +60,11 @@ def margin(e: Root) -> float:
 def other_project_rival(e: Root) -> float:
     """The relative odds of the best record from another project's code for the same words."""
     root = e.scored.candidate
-    return e.best_odds(
-        lambda c: c.entry.repo != root.entry.repo and c.entry.from_code and root.overlap(c) > 0
-    )
+    for other in e.all_scored[:_RIVALS_COMPARED]:
+        entry = other.candidate.entry
+        if entry.repo != root.entry.repo and entry.from_code and root.overlap(other.candidate):
+            return math.exp(min(0.0, other.log_odds - e.scored.log_odds))
+    return 0.0
 
 
 @feature(Sign.EITHER, "verdict")

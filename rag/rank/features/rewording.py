@@ -16,6 +16,12 @@ def query_coverage(e: Evidence) -> float:
     return e.relevance.query_coverage if e.relevance else 0.0
 
 
+@feature(Sign.FOR, "rewording")
+def message_coverage(e: Evidence) -> float:
+    """The share of the record's message that the text has, in whatever order."""
+    return e.relevance.message_coverage if e.relevance else 0.0
+
+
 @feature(Sign.EITHER, "rewording")
 def embedded(e: Evidence) -> float:
     """It was compared by vector too."""
