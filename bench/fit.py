@@ -33,6 +33,7 @@ FOLDS = 5
 # A confident wrong answer costs more than none, and a catalogue has many near misses.
 _WRONG_COSTS = 1.4
 _WRONG_GUESS_COSTS = 1.6  # A model guesses a message just as well when no record has it.
+_UNANSWERABLE = 0.6  # Most such questions are made by hiding a record, so they are too many.
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
 _WITH_GUESSES = ("whole corpus", "gold removed", "plain words")
@@ -120,7 +121,7 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
         is_paste = ranking.ranked and ranking.ranked[0].candidate.message
         rows = verdict_rows(example.gathered, ranking)
         if not is_paste:
-            questions += rows
+            questions += costed(rows, 1 if case.gold else _UNANSWERABLE)
         elif case.condition == "everyday":
             pastes += rows
         else:

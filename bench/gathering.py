@@ -57,9 +57,10 @@ def rescored(scored: list[Scored], by: Scorer) -> list[Scored]:
 def decide(gathered: Gathered, weights: Weights) -> Ranking:
     """Do as `rag.search.search` does, on what was gathered. A test checks that the two agree."""
     scored = rescored(gathered.structural, weights.paste)
-    if gathered.paste.is_prose and not scoring.has_confident_match(scored):
-        return decision.decide_question(rescored(gathered.question, weights.question), weights)
     paste, size = gathered.paste, gathered.case.view.snapshot.size
+    if paste.is_prose and not scoring.has_confident_match(scored):
+        scored = rescored(gathered.question, weights.question)
+        return decision.decide_question(scored, size, weights)
     if (message := scoring.unmatched_message(scored, paste)) and gathered.reworded:
         if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
             return ranking

@@ -23,7 +23,8 @@ def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     structural = [one.candidate for one in scored]
     if paste.is_prose and not scoring.has_confident_match(scored):
         candidates = hybrid.question_candidates(view, paste, structural)
-        return decision.decide_question(scoring.score_question(candidates, paste, weights), weights)
+        scored = scoring.score_question(candidates, paste, weights)
+        return decision.decide_question(scored, size, weights)
     if message := scoring.unmatched_message(scored, paste):
         if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
             return ranking

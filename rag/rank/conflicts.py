@@ -45,6 +45,16 @@ def is_other_tools(entry: Entry, paste: Paste) -> bool:
     return tool is not None and paste.printer.rules_out(tool)
 
 
+def is_neutral_system_text(candidate: Candidate) -> bool:
+    """Whether it is a tool-neutral record of the system's own text, such as "Text file busy"."""
+    if not (alignment := candidate.alignment) or candidate.entry.from_code:
+        return False
+    is_whole = alignment.fills_clause and len(alignment.pairs) >= SHORT
+    return (
+        is_whole and not wording_of(alignment.template.words).own and not tool_of(candidate.entry)
+    )
+
+
 def possible_for_paste(candidates: list[Candidate], paste: Paste) -> list[Candidate]:
     return _without_other_values([c for c in candidates if not _conflicts(c, paste)])
 

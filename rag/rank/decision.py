@@ -111,10 +111,10 @@ def decide_without_hybrid(
     return ranking if is_answered else None
 
 
-def decide_question(scored: list[Scored], weights: Weights) -> Ranking:
+def decide_question(scored: list[Scored], index_size: int, weights: Weights) -> Ranking:
     """Give each candidate a calibrated score, never above that of a better-fitting one."""
     ceiling, ranked = 1.0, []
-    listed = _with_shares(scored)
+    listed = _with_shares(scored, index_size)
     rows = list(map(QUESTION_VERDICT.values, listed))
     for one, features, log_odds in zip(listed, rows, weights.question_verdict(rows), strict=True):
         score = 0.0
@@ -145,10 +145,10 @@ def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights
     return Ranking(ranked, guessed=True)
 
 
-def _with_shares(scored: list[Scored]) -> list[Listed]:
+def _with_shares(scored: list[Scored], index_size: float = math.inf) -> list[Listed]:
     listed = _distinct(scored)
     total = _log_total(listed) if listed else 0.0
-    return [Listed(one, total) for one in listed]
+    return [Listed(one, total, index_size) for one in listed]
 
 
 def _log_total(listed: list[Scored]) -> float:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rag.parse import Paste
+from rag.rank.conflicts import is_neutral_system_text
 from rag.rank.scorer import Scored, Sign, feature
 from rag.rank.wordings import has_only_stock_words
 
@@ -88,7 +89,8 @@ def small_index(e: Root) -> float:
 @feature(Sign.AGAINST, "verdict")
 def stock_words(e: Root) -> float:
     """Any program has its words, and they are not all of the message."""
-    return has_only_stock_words(e.scored.candidate)
+    root = e.scored.candidate
+    return has_only_stock_words(root) and not is_neutral_system_text(root)
 
 
 @feature(Sign.FOR, "verdict")

@@ -7,10 +7,11 @@ from rag.rank.scorer import Scored, Sign, feature
 
 
 class Listed:
-    def __init__(self, scored: Scored, log_total: float) -> None:
+    def __init__(self, scored: Scored, log_total: float, index_size: float = math.inf) -> None:
         assert scored.candidate.relevance
         self.scored, self.relevance = scored, scored.candidate.relevance
         self.log_share = scored.log_odds - log_total  # Of the softmax over all the listed records.
+        self.index_size = index_size
 
 
 @feature(Sign.FOR, "verdict")
@@ -71,3 +72,15 @@ def unembedded_shared_idf(e: Listed) -> float:
 def section(e: Listed) -> float:
     """It is a document's section, which has fewer near neighbours than other records."""
     return e.scored.candidate.entry.is_section
+
+
+@feature(Sign.EITHER, "verdict")
+def handbook(e: Listed) -> float:
+    """It is the handbook's, which has a near miss for most questions that it can't answer."""
+    return e.scored.candidate.entry.document_source == "handbook"
+
+
+@feature(Sign.FOR, "verdict")
+def small_index_similarity(e: Listed) -> float:
+    """As `similarity`, in an index of under 800 entries, of which few are near by chance."""
+    return max(0.0, 1 - math.log(e.index_size + 1, 800)) * (e.relevance.similarity or 0.0)
