@@ -45,7 +45,11 @@ class Entry(NamedTuple):
     other_messages: tuple[str, ...] = ()
     other_codes: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # Of the tools that it is about.
-    tool: str = ""  # The one that prints it, if it is the handbook's. Empty if any may.
+
+    @property
+    def tool(self) -> str:
+        """The tool that prints it, if it is the handbook's. Empty if any may."""
+        return self.names[0] if self.document_source == "handbook" and self.names else ""
 
     @property
     def is_section(self) -> bool:

@@ -27,7 +27,7 @@ ENTRIES = (
     "message, language != '' FROM entries LEFT JOIN entry_details ON entry = number"
 )
 _DOCUMENT_SOURCE = "page_source"  # The stored name of `Entry.document_source`.
-_NAME = re.compile(r"[A-Z]+[a-z]+(?:[A-Z][a-z]*)+(?<!Error)(?<!Exception)")
+_NAME = re.compile(r"(?:[A-Z]{3,}[a-z]{2,}|[A-Z]+[a-z]+(?:[A-Z][a-z]*)+)(?<!Error)(?<!Exception)")
 
 
 def hash64(*texts: str) -> int:
@@ -83,7 +83,9 @@ def details_of(record: Record) -> str:
         names = [tag.lower() for tag in record.tags or []]
         details |= {_DOCUMENT_SOURCE: record.source, "names": names}
         if record.source == "handbook":
-            details |= {"language": language_named(names), "tool": record.as_given().get("tool")}
+            # A key of its own would stop the older nodes that share a store.
+            tool = record.as_given().get("tool", "")
+            details |= {"language": language_named(names), "names": [tool, *names]}
     given = {name: value for name, value in details.items() if value}
     return json.dumps(given) if given else ""
 

@@ -31,6 +31,7 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _COMMAND = re.compile(r"(?:\(\S+\) )?(?:\S+@\S+)?[$%] (?:sudo )?(?:\./)?([a-z][\w+-]+)")
+_FIELD = re.compile(r"(?:code|errno|syscall|path) \S+")  # npm lists these above its message.
 _NAME = re.compile(r"[a-z][a-z0-9_]+")
 
 
@@ -138,7 +139,7 @@ def _worth_looking_up(messages: list[Message]) -> list[Message]:
     for summary in summaries:
         summary.salience = min(summary.salience, Salience.PLAIN)
     inner = _summed_up(list(distinct.values()), summaries[0]) if summaries else None
-    ranked = sorted(distinct.values(), key=lambda m: (is_command(m), m.chain, -m.depth))
+    ranked = sorted(distinct.values(), key=lambda m: (_says_little(m), m.chain, -m.depth))
     ranked.sort(key=lambda m: (-m.salience, m is not inner, not m.is_summary))
     if ranked and ranked[0].salience >= Salience.ERROR:
         errors = [m for m in ranked if m.salience >= Salience.ERROR]
@@ -150,6 +151,10 @@ def _worth_looking_up(messages: list[Message]) -> list[Message]:
     # A long log's first errors may be routine ones, so its last are looked up too.
     top = [m for m in ranked if m.salience >= ranked[_MAX_MESSAGES - 1].salience]
     return top[: _MAX_MESSAGES - 3] + top[-3:]
+
+
+def _says_little(message: Message) -> bool:
+    return is_command(message) or bool(_FIELD.fullmatch(message.text))
 
 
 def _summed_up(messages: list[Message], summary: Message) -> Message | None:

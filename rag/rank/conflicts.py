@@ -49,10 +49,9 @@ def is_neutral_system_text(candidate: Candidate) -> bool:
     """Whether it is a tool-neutral record of the system's own text, such as "Text file busy"."""
     if not (alignment := candidate.alignment) or candidate.entry.from_code:
         return False
-    is_whole = alignment.fills_clause and len(alignment.pairs) >= SHORT
-    return (
-        is_whole and not wording_of(alignment.template.words).own and not tool_of(candidate.entry)
-    )
+    if tool_of(candidate.entry) or wording_of(alignment.template.words).own:
+        return False
+    return alignment.fills_clause and len(alignment.pairs) >= SHORT
 
 
 def possible_for_paste(candidates: list[Candidate], paste: Paste) -> list[Candidate]:
@@ -216,7 +215,7 @@ def _is_inside_another_message(candidate: Candidate, paste: Paste) -> bool:
         return True  # "kill" for "Killed".
     if tool is None or tool.kind is Kind.SERVER or tool in paste.printer.tools:
         return False
-    starts_it = alignment.first <= alignment.text.lead or 0 in template.gaps
+    starts_it = alignment.opens_message or 0 in template.gaps
     return not (alignment.verbatim and alignment.fills_clause and (starts_it or template.level))
 
 
@@ -235,11 +234,14 @@ def _with_other_values(siblings: list[Candidate]) -> Iterator[Candidate]:
     examples = {c: c.alignment.examples() for c in siblings if c.alignment}
     values = {c: [slot.example.lower() for slot, _ in found] for c, found in examples.items()}
     most = max(sum(same for _, same in found) for found in examples.values())
+    tool = tool_of(siblings[0].entry)
+    # Two records of a language's own error are examples of it. More are a table of values.
+    are_examples = len(siblings) == 2 and tool is not None and tool.kind is Kind.LANGUAGE
     for candidate, found in examples.items():
         ours, differing = values[candidate], [n for n, (_, same) in enumerate(found) if not same]
         if differing and len(found) - len(differing) < most:
             yield candidate
-        for n in differing:
+        for n in [] if are_examples else differing:
             rest = ours[:n] + ours[n + 1 :]
             # This value alone sets the record apart from another.
             if any(v != ours and v[:n] + v[n + 1 :] == rest for v in values.values()):

@@ -74,8 +74,17 @@ class Alignment:
         self.verbatim = self.whole and _is_verbatim(template, text)  # Case and punctuation too.
         self.fills_clause = self.whole and not inserted  # Its clauses have no other word.
         to_the_end = self.ends_in_placeholder or last == len(text.words) - 1
-        is_all = text.body <= first <= text.lead and to_the_end
+        is_all = text.body <= first and to_the_end and self.opens_message
         self.spans_message = self.fills_clause and self.verbatim and is_all
+
+    @property
+    def opens_message(self) -> bool:
+        """Whether only a class, a place or a value of its own stands before it."""
+        text = self.text
+        if self.first <= text.lead:
+            return True
+        value = text.text[text.starts[text.lead] : text.starts[self.first]]
+        return self.pairs[0][0] == 0 and 0 in self.template.gaps and " " not in value.strip()
 
     @property
     def opens_clause(self) -> bool:

@@ -14,10 +14,13 @@ _WORDS_IN_A_VALUE = 90  # A placeholder may hold a whole query or list.
 WORDS_IN_A_REWORDING = 3  # What another version may put between two of a template's words.
 # What ends a clause, or opens a quoted message.
 _BREAK = re.compile(
-    r"[:;.!?]['\"`)\]]?\s|\n|\s-\s|[(=]['\"]|\s\(|(?:\]|Error\))\s|\s\"(?=[^\"\n]{1,80}: )"
+    r"[:;.!?]['\"`)\]]?\s|\n| {4}|\s-\s|[(=]['\"]|\s\(|(?:\]|Error\))\s|\s\"(?=[^\"\n]{1,80}: )"
 )
 # What a compiler or a shell puts before its message: `main.c:3:18: error: `, `run.sh: 1: `.
-_PLACE = re.compile(r"(?:\S{1,200}: )?(?:\S{0,300}[:#])?\d{1,9}: (?:(?:fatal )?\w{1,60}: )?")
+_PLACE = re.compile(
+    r"\S{1,200}: line \d{1,9}: +(?:\d{1,9} (?=[A-Z]))?"  # After a signal, the process's id too.
+    r"|(?:\S{1,200}: )?(?:\S{0,300}[:#])?\d{1,9}: (?:(?:fatal )?\w{1,60}: )?"
+)
 
 
 Pair = tuple[int, int]  # Positions: a template's word, and the text's word that it matches.
@@ -38,11 +41,11 @@ class Text:
         self.positions: dict[str, list[int]] = {}
         for position, key in enumerate(self.keys):
             self.positions.setdefault(key, []).append(position)
-        breaks = {bisect_left(self.starts, match.end()) for match in _BREAK.finditer(text)}
-        self.breaks = sorted({0, *breaks, len(found)})  # Where each clause starts, and the end.
-        self.body = bisect_left(self.starts, len(error_class))  # The first word after the class.
+        self.body = bisect_left(self.starts, len(error_class))  # The first word after the class,
         place = _PLACE.match(text)
-        self.lead = bisect_left(self.starts, place.end()) if place else self.body  # Or the place.
+        self.lead = bisect_left(self.starts, place.end()) if place else self.body  # or the place.
+        breaks = {bisect_left(self.starts, match.end()) for match in _BREAK.finditer(text)}
+        self.breaks = sorted({0, self.lead, *breaks, len(found)})  # Clauses' starts, and the end.
         self.flat = "".join(text.split())
 
     def clause(self, first: int, last: int) -> tuple[int, int]:

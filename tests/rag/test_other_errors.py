@@ -79,6 +79,10 @@ def test_a_lookalike_gets_no_other_tools_record(handbook, paste):
         ("run.sh: line 3: 4242 Segmentation fault      (core dumped) ./server", "The program crashes with a segmentation fault"),
         ("$ terraform apply\nError: dial tcp 127.0.0.1:8200: connect: connection refused", "The connection was refused"),
         ("$ npm install\nfatal: refusing to merge unrelated histories", "The two histories are unrelated"),
+        ("Last State:   Terminated\n  Reason:     OOMKilled\n  Exit Code:  137", "A container ran out of memory"),
+        ("# shop\n./main.go:6:1: missing return", "A function can end without returning"),
+        ("run.sh: 1: Bad substitution", "The shell cannot parse a substitution"),
+        ("urllib.error.HTTPError: HTTP Error 404: File not found", "urllib gets an HTTP error status"),
         ('$ rails db:migrate\nERROR:  relation "users" does not exist', "The table doesn't exist"),
     ],
 )  # fmt: skip
@@ -162,6 +166,7 @@ def test_i_dont_know_gives_the_tool_the_line_the_frame_and_the_words(handbook):
     [
         ("$ perl x.pl\nThe quilt has no marmot at x.pl line 1.", "Line 2: `The quilt has no"),
         ('QuiltError: [\n  {\n    "marmot": "zebra"\n  }\n]', '`QuiltError: [ "marmot": "zebra"`'),
+        ("npm error code EQUILT\nnpm error The quilt has no marmot", "Line 2: `The quilt has no"),
         ("C:\\shop> terraform plan\nError: the quilt has no marmot", "`terraform` on Windows"),
     ],
 )

@@ -7,6 +7,7 @@ import os
 from index.text.words import words
 from rag.rank.evidence import GENERIC_CLASSES, Evidence
 from rag.rank.scorer import Sign, feature
+from rag.rank.wordings import is_system_code
 
 # Amounts of matched text, as summed idfs: one rare word and a little, and three rare words.
 _ONE_WORD, FEW_WORDS = 8.0, 20.0
@@ -107,6 +108,8 @@ def code(e: Evidence) -> float:
     exact_repos = {c.entry.repo for c in e.pool.exact if c.code == e.candidate.code}
     if not e.exact and e.entry.repo in exact_repos:
         return 0.0  # The code has several messages, and this is another's.
+    if not e.exact and exact_repos and is_system_code(e.candidate.code):
+        return 0.0  # Every tool prints an errno's name, and one has its own record of it.
     return 1 / max(1, len({c.entry.repo for c in same_code if c.entry.from_code}))
 
 

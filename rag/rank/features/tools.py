@@ -42,7 +42,7 @@ def stock_words(e: Evidence) -> float:
 @feature(Sign.AGAINST, "context")
 def short_inner_clause(e: Evidence) -> float:
     """Its wording is short, and stands inside a longer message."""
-    return _is_short(e) and e.alignment is not None and e.alignment.first > e.alignment.text.lead
+    return _is_short(e) and e.alignment is not None and not e.alignment.opens_message
 
 
 @feature(Sign.AGAINST, "template")
