@@ -234,14 +234,11 @@ def _with_other_values(siblings: list[Candidate]) -> Iterator[Candidate]:
     examples = {c: c.alignment.examples() for c in siblings if c.alignment}
     values = {c: [slot.example.lower() for slot, _ in found] for c, found in examples.items()}
     most = max(sum(same for _, same in found) for found in examples.values())
-    tool = tool_of(siblings[0].entry)
-    # Two records of a language's own error are examples of it. More are a table of values.
-    are_examples = len(siblings) == 2 and tool is not None and tool.kind is Kind.LANGUAGE
     for candidate, found in examples.items():
         ours, differing = values[candidate], [n for n, (_, same) in enumerate(found) if not same]
         if differing and len(found) - len(differing) < most:
             yield candidate
-        for n in [] if are_examples else differing:
+        for n in differing:
             rest = ours[:n] + ours[n + 1 :]
             # This value alone sets the record apart from another.
             if any(v != ours and v[:n] + v[n + 1 :] == rest for v in values.values()):
