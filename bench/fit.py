@@ -128,7 +128,7 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
             pastes += costed(rows, _WRONG_COSTS)
         for guessed in example.guesses.values():
             rows = verdict_rows(example.gathered, decide_guess(guessed, weights))
-            guesses += costed(rows, _WRONG_GUESS_COSTS)
+            guesses += costed(rows, _UNANSWERABLE if case.query.hidden else _WRONG_GUESS_COSTS)
     return replace(
         weights,
         paste_verdict=logistic(

@@ -56,6 +56,7 @@ class OwnData:
         # On a new index, nearly all of a project's own errors have no answer.
         yield from put("handbook only", weight, self.handbook, corpus.pastes(count // 8))
         yield from put("reworded", weight, self._documents, corpus.rewordings(count // 10))
+        yield from put("reordered", weight, self._documents, corpus.retellings(count // 20))
         yield from put("handbook", weight, self.handbook, from_documents(self.records, count // 10))
         quoted = from_documents(self._retold, count // 6)
         yield from put("documents", weight / 2, self._documents, quoted)

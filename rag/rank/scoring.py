@@ -28,9 +28,11 @@ def score_question(candidates: list[Candidate], paste: Paste, weights: Weights) 
 
 
 def best_first(rows: list[tuple[Candidate, Values]], scorer: Scorer) -> list[Scored]:
-    def order(one: Scored) -> tuple[float, int, str, str]:
+    def order(one: Scored) -> tuple[float, tuple[int, int], str, str]:
         frame, entry = one.candidate.frame, one.candidate.entry
-        return -one.log_odds, frame.lines_off if frame else 0, entry.repo, entry.message
+        # One project may hold a copy of another's file.
+        distance = (-frame.shared_folders, frame.lines_off) if frame else (0, 0)
+        return -one.log_odds, distance, entry.repo, entry.message
 
     log_odds = scorer([values for _, values in rows])
     return sorted((Scored(*row, odds) for row, odds in zip(rows, log_odds, strict=True)), key=order)

@@ -87,6 +87,11 @@ class Alignment:
         return self.pairs[0][0] == 0 and 0 in self.template.gaps and " " not in value.strip()
 
     @property
+    def is_truncated(self) -> bool:
+        """Whether the text ends with the match, and says that it went on."""
+        return self.last == len(self.text.words) - 1 and self.text.text.endswith(("...", "…"))
+
+    @property
     def opens_clause(self) -> bool:
         return self.pairs[0][0] == 0 and (self.first in self.text.breaks or 0 in self.template.gaps)
 

@@ -27,6 +27,7 @@ class FrameMatch:
     place: Place
     depth: int  # How far from the innermost the frame is.
     line: int | None  # The frame's line number.
+    shared_folders: int  # How many folders above the file agree with the record's path.
     lines_off: int  # Its distance from the record's line.
     quotes_raise: bool  # Its source line is the one that raises this message.
 

@@ -45,7 +45,9 @@ def match_frames(view: IndexView, entries: list[Entry], message: Message) -> dic
             if distance < nearest.get(place.entry, (len(frames), 0, 0)):
                 nearest[place.entry] = distance
                 quotes_raise = not depth and _raises(frame.source, entry.message)
-                matches[place.entry] = FrameMatch(place, depth, frame.line, lines_off, quotes_raise)
+                matches[place.entry] = FrameMatch(
+                    place, depth, frame.line, shared, lines_off, quotes_raise
+                )
     return matches
 
 

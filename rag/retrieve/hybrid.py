@@ -82,8 +82,10 @@ def with_rewordings(
     same_file.sort(key=lambda entry: -len(said.intersection(entry.message.lower().split())))
     also = {*list(known)[:_REWORDINGS], *(entry.number for entry in same_file[:_FROM_RAISING_FILE])}
     start = " ".join(plain.split())[:_MESSAGE_START]
-    # A known tool's rewordings share words. The encoder would only add other tools' records.
-    hits = hybrid_search(view, start, also, is_question=False, by_vector=not paste.printer.tools)
+    # A known tool's rewordings share words or a file, and the encoder would only add other tools'
+    # records. An exception's line by itself shows too little of who raised it.
+    by_vector = not paste.printer.tools or bool(message.error_class and not message.frames)
+    hits = hybrid_search(view, start, also, is_question=False, by_vector=by_vector)
     wanted = (also | _likeliest([one for one in hits if one[0].number not in known])) - known.keys()
     new = build_candidates(
         view, [entry for entry, _ in hits if entry.number in wanted], message, text

@@ -23,12 +23,6 @@ def other_class(e: Evidence) -> float:
 
 
 @feature(Sign.FOR, "context")
-def project_named(e: Evidence) -> float:
-    """The paste names the project whose code has it. Another may hold a copy of the file."""
-    return e.entry.from_code and e.project_named
-
-
-@feature(Sign.FOR, "context")
 def in_frame(e: Evidence) -> float:
     """A frame is in the record's file. The innermost counts most."""
     return 1 / (1 + e.candidate.frame.depth) if e.candidate.frame else 0.0

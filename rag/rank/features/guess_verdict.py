@@ -1,5 +1,6 @@
 """Is a record that was found through a guessed message the right one? The question must agree."""
 
+import math
 from dataclasses import dataclass
 
 from rag.rank.features.question_verdict import Listed
@@ -22,6 +23,12 @@ def log_odds(e: Guessed) -> float:
 def log_share(e: Guessed) -> float:
     """The log of its share among the listed records."""
     return e.together.log_share
+
+
+@feature(Sign.FOR, "guess")
+def share(e: Guessed) -> float:
+    """Its share itself, which tells more than the log where it is large."""
+    return math.exp(e.together.log_share)
 
 
 @feature(Sign.FOR, "guess")

@@ -2,7 +2,6 @@
 
 import math
 
-from index.text.words import COMMON_WORDS
 from rag.rank.scorer import Scored, Sign, feature
 
 
@@ -48,12 +47,6 @@ def query_coverage(e: Listed) -> float:
 def share(e: Listed) -> float:
     """Its share itself, which tells more than the log where it is large."""
     return math.exp(e.log_share)
-
-
-@feature(Sign.AGAINST, "verdict")
-def only_common_words(e: Listed) -> float:
-    """It shares only words that any error has."""
-    return not e.scored.candidate.code and COMMON_WORDS.issuperset(e.relevance.shared_words)
 
 
 @feature(Sign.EITHER, "verdict")

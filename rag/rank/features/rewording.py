@@ -17,9 +17,9 @@ def query_coverage(e: Evidence) -> float:
 
 
 @feature(Sign.FOR, "rewording")
-def message_coverage(e: Evidence) -> float:
-    """The share of the record's message that the text has, in whatever order."""
-    return e.relevance.message_coverage if e.relevance else 0.0
+def mutual_coverage(e: Evidence) -> float:
+    """How much of each other's words the two messages have, in whatever order."""
+    return e.relevance.query_coverage * e.relevance.message_coverage if e.relevance else 0.0
 
 
 @feature(Sign.EITHER, "rewording")

@@ -65,6 +65,12 @@ def class_outmatched(e: Evidence) -> float:
     )
 
 
+@feature(Sign.AGAINST, "rivals")
+def class_beside_raising_line(e: Evidence) -> float:
+    """It is a class alone, and the traceback quotes the line that raises another record."""
+    return e.class_alone and any(c.quoted and c.message is e.message for c in e.pool.exact)
+
+
 @feature(Sign.FOR, "rivals")
 def second_message_match(e: Evidence) -> float:
     """Another of its messages fills a clause elsewhere in the paste."""

@@ -20,11 +20,14 @@ def label_missing(e: Evidence) -> float:
 
 @feature(Sign.AGAINST, "template")
 def distinctive_missing(e: Evidence) -> float:
-    """The share of its distinctive words that the text lacks."""
+    """The share of its distinctive words that the text lacks, before any "…" that ends it."""
     if not e.alignment or e.alignment.whole:
         return 0.0
     distinctive = wording_of(e.alignment.template.words).distinctive
-    return len(distinctive.difference(dict(e.alignment.pairs))) / (len(distinctive) + 1)
+    lacked = distinctive.difference(dict(e.alignment.pairs))
+    if e.alignment.is_truncated:
+        lacked = frozenset(n for n in lacked if n < e.alignment.pairs[-1][0])
+    return len(lacked) / (len(distinctive) + 1)
 
 
 @feature(Sign.AGAINST, "template")
