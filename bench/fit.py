@@ -30,8 +30,9 @@ from rag.rank.scorer import probability
 from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
 
 FOLDS = 5
-# A confident wrong answer costs more than none, and a catalogue has many near misses.
-_WRONG_COSTS = 1.4
+# A wrong answer costs more than none. A wrong candidate, which gives no steps, costs less.
+_WRONG_ANSWER_COSTS, _WRONG_CANDIDATE_COSTS = 1.9, 0.7
+_ROOT_LOG_ODDS = PASTE_VERDICT.names.index("root_log_odds")
 _WRONG_GUESS_COSTS = 1.6  # A model guesses a message just as well when no record has it.
 _UNANSWERABLE = 0.6  # Most such questions are made by hiding a record, so they are too many.
 # Most candidates are plainly wrong. One in so many of those stands for them all.
@@ -124,8 +125,9 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
             questions += costed(rows, 1 if case.gold else _UNANSWERABLE)
         elif case.condition == "everyday":
             pastes += rows
-        else:
-            pastes += costed(rows, _WRONG_COSTS)
+        elif rows:
+            is_likely = rows[0][0][_ROOT_LOG_ODDS] > 0
+            pastes += costed(rows, _WRONG_ANSWER_COSTS if is_likely else _WRONG_CANDIDATE_COSTS)
         for guessed in example.guesses.values():
             rows = verdict_rows(example.gathered, decide_guess(guessed, weights))
             guesses += costed(rows, _UNANSWERABLE if case.query.hidden else _WRONG_GUESS_COSTS)

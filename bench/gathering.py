@@ -31,11 +31,12 @@ class Gathered:
 def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
     """Retrieve a case's candidates. Unless `thorough`, seek rewordings only as `search` would."""
     paste, view = parse(case.query.text), case.view
-    scored = scoring.score_paste(structural_candidates(view, paste), paste, weights)
+    aligned = structural_candidates(view, paste)
+    scored = scoring.score_paste(aligned, paste, weights)
     gathered, structural = Gathered(case, paste, scored), [one.candidate for one in scored]
     if paste.is_prose and thorough:
         candidates = hybrid.question_candidates(view, paste, structural)
-        gathered.question = scoring.score_question(candidates, paste, weights)
+        gathered.question = scoring.score_question(candidates, aligned, paste, weights)
     if message := scoring.unmatched_message([] if thorough else scored, paste):
         candidates = hybrid.with_rewordings(view, paste, message, structural)
         gathered.reworded = scoring.score_paste(candidates, paste, weights)
@@ -43,11 +44,11 @@ def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
 
 
 def gather_guess(gathered: Gathered, guess: str, weights: Weights) -> Guessed:
-    together, alone = hybrid.guess_candidates(gathered.case.view, gathered.paste, parse(guess))
-    paste = gathered.paste
-    return scoring.score_question(together, paste, weights), scoring.score_question(
-        alone, paste, weights
-    )
+    view, paste = gathered.case.view, gathered.paste
+    both = hybrid.guess_candidates(view, paste, parse(guess))
+    aligned = structural_candidates(view, paste)
+    together, alone = (scoring.score_question(some, aligned, paste, weights) for some in both)
+    return together, alone
 
 
 def rescored(scored: list[Scored], by: Scorer) -> list[Scored]:

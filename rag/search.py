@@ -18,12 +18,12 @@ def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     """Rank the records for a paste. Hybrid search needs the encoder, so it is the fallback."""
     if not paste.messages:
         return Ranking([])
-    size = view.snapshot.size
-    scored = scoring.score_paste(structural_candidates(view, paste), paste, weights)
+    size, aligned = view.snapshot.size, structural_candidates(view, paste)
+    scored = scoring.score_paste(aligned, paste, weights)
     structural = [one.candidate for one in scored]
     if paste.is_prose and not scoring.has_confident_match(scored):
         candidates = hybrid.question_candidates(view, paste, structural)
-        scored = scoring.score_question(candidates, paste, weights)
+        scored = scoring.score_question(candidates, aligned, paste, weights)
         return decision.decide_question(scored, size, weights)
     if message := scoring.unmatched_message(scored, paste):
         if ranking := decision.decide_without_hybrid(scored, message, paste, size, weights):
@@ -40,6 +40,7 @@ def with_guess(
     if not paste.is_prose or own.verdict == "answered" or guess.strip(" .").lower() in ("", "none"):
         return own
     both = hybrid.guess_candidates(view, paste, parse(guess))
-    together, alone = (scoring.score_question(candidates, paste, weights) for candidates in both)
+    aligned = structural_candidates(view, paste)
+    together, alone = (scoring.score_question(some, aligned, paste, weights) for some in both)
     guessed = decision.decide_guess(together, alone, weights)
     return guessed if guessed.score > own.score else own

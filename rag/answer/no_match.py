@@ -6,7 +6,7 @@ from index.text.words import STOP_WORDS, words
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, to_markdown
 from rag.answer.request import Request
-from rag.answer.search_words import search_words
+from rag.answer.search_words import continuation, search_words
 from rag.parse import Frame, Message, Paste
 from rag.parse.languages import is_runtime_path, library_of
 from rag.rank.vagueness import is_vague
@@ -93,10 +93,7 @@ def _describe(draft: Draft, paste: Paste, request: Request) -> None:
     if tool:
         platform = f" on {paste.printer.platform}" * (paste.printer.platform not in ("", "Linux"))
         draft.say("bullet", f"Tool: {code(tool, 60)}{platform}")
-    first, _, rest = error.text[:600].partition("\n")
-    said = error.headline.split()
-    if not any(map(str.isalpha, first)):  # As in `ZodError: [`.
-        said += rest.split()
+    said = [*error.headline.split(), *continuation(error).split()]
     line = " ".join(said[:_WORDS_OF_THE_LINE]) + "…" * (len(said) > _WORDS_OF_THE_LINE)
     draft.say("bullet", f"Line {request.line(error.number)}: {code(line, 300)}")
     frames = (frame for m in paste.messages if m.chain == error.chain for frame in m.frames)
@@ -119,7 +116,8 @@ def _teach(error: Message) -> str:
 
 
 def _is_the_users(frame: Frame) -> bool:
-    return not is_runtime_path(frame.path) and not library_of(frame.path)
+    is_a_file = not frame.path.startswith("<")
+    return is_a_file and not is_runtime_path(frame.path) and not library_of(frame.path)
 
 
 def _add(request: Request) -> str:

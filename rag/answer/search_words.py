@@ -20,7 +20,8 @@ _TOKEN = re.compile(r"\w(?:[\w.'-]*\w)?")
 
 def search_words(error: Message, tool: str) -> str:
     """Return the tool, the class and the message's own words, without the user's particulars."""
-    line = mask_message(error.text.partition("\n")[0][:600], eagerly=True)
+    first = error.text.partition("\n")[0][:600]
+    line = mask_message(f"{first} {continuation(error)}", eagerly=True)
     tokens = _TOKEN.findall(_PARTICULAR.sub(_sentence_inside, line))
     kept = [
         token
@@ -31,6 +32,12 @@ def search_words(error: Message, tool: str) -> str:
     return " ".join([*(x for x in labels if x and x not in kept), *kept][:_MAX_WORDS])
 
 
+def continuation(error: Message) -> str:
+    """Return the lines below its first, if that only leads up to them, as `ZodError: [` does."""
+    first, _, rest = error.text[:600].partition("\n")
+    return rest if first.endswith(":") or not any(map(str.isalpha, first)) else ""
+
+
 def _sentence_inside(found: re.Match[str]) -> str:
     """Keep a quoted sentence, which is the message of another error and no value."""
     is_sentence = found[0][0] in _QUOTES and found[0].count(" ") > 2
@@ -39,4 +46,5 @@ def _sentence_inside(found: re.Match[str]) -> str:
 
 def _is_a_code(token: str, before: str) -> bool:
     is_status = len(token) <= 5 and before.lower() in {*CODE_WORDS, "errno", "statuscode"}
+    is_status |= not before and bool(re.fullmatch(r"[45]\d\d", token))
     return is_status or (codes_in(token) == [token] and (not before or "-" not in token))

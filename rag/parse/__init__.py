@@ -22,7 +22,11 @@ _WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
     re.IGNORECASE,
 )
-_PERSONAL = re.compile(r"(?:^|\s)(?:i|my|our|how|why|what|anyone|says)[\s',]|\?$", re.IGNORECASE)
+_PERSONAL = re.compile(
+    r"(?:^|\s)(?:i|my|our|how|why|what|anyone|says)[\s',]|\?$|\w (?:says|shows|gives|prints): "
+    r"|^the [\w ]{1,30} is: ",
+    re.IGNORECASE,
+)
 # How a question leads up to the message that it quotes.
 _ASKING = re.compile(
     r"^(?:what(?:'s| is| causes| caused| does)(?: causing)?|how (?:do|can) (?:i|we) \w+|how to \w+"
@@ -68,8 +72,8 @@ def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[
     headings = [line for line in lines if line.starts_section]
     groups = failures.split(messages, headings)
     if len(groups) < 2:
-        alone = [(g.root, g.count) for g in groups] or [(m, 1) for m in whole.messages[:1]]
-        return [Failure(root, count, replace(whole)) for root, count in alone]
+        count = groups[0].count if groups else 1
+        return [Failure(root, count, replace(whole)) for root in whole.messages[:1]]
     found = []
     for group in groups:
         own = _worth_looking_up([*group.errors, *group.context])
@@ -83,7 +87,7 @@ def _failures(whole: Paste, lines: list[Line], messages: list[Message]) -> list[
         printer = printer_of(text, headings[max(0, at - 1) : at], own, whole.question, language)
         language, names = language or printer.language, _names(near, own)
         part = Paste(own, language, printer, names, programs, whole.question, is_prose=False)
-        found.append(Failure(group.root, group.count, part))
+        found.append(Failure(own[0], group.count, part))
     return found
 
 
@@ -161,9 +165,13 @@ def _summed_up(messages: list[Message], summary: Message) -> Message | None:
     """If no message is labelled an error, take the output nearest to the summary for it."""
     output = [m for m in messages if not m.is_summary and not is_command(m)]
     salience = max((m.salience for m in output), default=Salience.INFO)
-    if not Salience.PLAIN <= salience < Salience.ERROR:
+    # Gradle puts a task's error right below the summary, and other output says nothing against it.
+    ends = {m.last_line + 1 for m in messages if m.is_summary}
+    below = (m for m in messages if m.number in ends and not m.is_summary)
+    listed = [m for m in below if m.prefix.strip() == ">" and m.salience >= Salience.PLAIN]
+    if salience >= Salience.ERROR or (salience < Salience.PLAIN and not listed):
         return None
-    likeliest = [m for m in output if m.salience == salience]
+    likeliest = listed or [m for m in output if m.salience == salience]
     above = [m for m in likeliest if m.number < summary.number]
     inner = above[-1] if above else likeliest[0]
     inner.salience = Salience.SUSPICIOUS

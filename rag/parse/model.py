@@ -75,7 +75,8 @@ class Message:
     @property
     def is_summary(self) -> bool:
         """Whether it only says that something failed, and leaves the error to another line."""
-        return bool(self.summary_end) and not self.frames
+        is_of_a_child = self.error_class.endswith("CalledProcessError")
+        return is_of_a_child or (bool(self.summary_end) and not self.frames)
 
     @property
     def speaker(self) -> str:

@@ -20,9 +20,10 @@ _SCRIPT_LINE = re.compile(
 )
 _USAGE = re.compile(r"\n(?:[Uu]sage: +|Try ['`])([a-z][\w+-]{0,30}) ")
 _DIAGNOSTIC = re.compile(r"(\S{1,300}\.\w{1,4})(?::\[?|\()\d{1,6}[:,]")
+_SQL_SERVER = re.compile(r"\bsql ?server\b", re.IGNORECASE)
 _SIGNS = [(sign, tool) for tool in TOOLS for sign in tool.signs]
 _PLATFORMS = {
-    "Windows": (":\\", "WinError", ".exe", ".dll"),
+    "Windows": (":\\", "WinError", ".exe ", ".exe:", ".exe'", '.exe"', ".dll"),
     "macOS": ("/Users/", "/opt/homebrew", "/Library/", ".dylib"),
     "Linux": ("/home/", "-linux-", "/lib64/"),
 }
@@ -50,7 +51,7 @@ def printer_of(
     shown = [
         *_speakers(messages),
         *_libraries(messages),
-        *((tool.name, tool) for sign, tool in _SIGNS if sign in text),
+        *_signed(text),
         *_known(_USAGE.findall(text)),
         *_commands(lines),
         *_named(question),
@@ -63,7 +64,7 @@ def printer_of(
 
 def printer_named(question: str) -> Printer:
     """Return the tools that a question in plain words names."""
-    return _printer(list(_named(question)), "")
+    return _printer([*_named(question), *_signed(question[:1000])], "")
 
 
 def is_command(message: Message) -> bool:
@@ -83,6 +84,10 @@ def _known(names: Iterable[str]) -> Iterator[tuple[str, Tool]]:
     for name in names:
         if tool := TOOL_NAMED.get(name) or TOOL_NAMED.get(name.rstrip("0123456789.")):
             yield name, tool
+
+
+def _signed(text: str) -> Iterator[tuple[str, Tool]]:
+    return ((tool.name, tool) for sign, tool in _SIGNS if sign in text)
 
 
 def _speakers(messages: list[Message]) -> Iterator[tuple[str, Tool]]:
@@ -120,7 +125,7 @@ def _compilers(messages: list[Message]) -> Iterator[tuple[str, Tool]]:
 
 
 def _named(question: str) -> Iterator[tuple[str, Tool]]:
-    said = (word.lower() for word in _WORD.findall(question[:1000]))
+    said = (word.lower() for word in _WORD.findall(_SQL_SERVER.sub("mssql", question[:1000])))
     return _known(word for word in said if _is_a_name(word, question[:1000]))
 
 

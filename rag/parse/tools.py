@@ -44,7 +44,8 @@ TOOLS = [
         "python python2 python3 py ipython", "javascript js node nodejs", "go golang",
         "jvm java javac jdk kotlin kotlinc scala", "rust rustc", "ruby irb", "php", "swift", "dart",
         "c gcc g++ cc c++ cpp cc1 cc1plus clang clang++", "csharp c# dotnet .net msbuild nuget",
-        "elixir iex", "perl", "lua", "haskell ghc cabal", "julia", "rscript",
+        "elixir iex", "perl | in @INC | at -e line | .pl line | .pm line", "lua",
+        "haskell ghc cabal", "julia", "rscript",
     ),
     *_tools(
         Kind.LAUNCHER, "",
@@ -85,7 +86,8 @@ TOOLS = [
     *_programs(
         "javascript",
         "npm npx node-gyp gyp | npm ERR! | npm error | npm warn | npm WARN | gyp ERR!",
-        "yarn | yarn run v | yarnpkg.com", "pnpm | ERR_PNPM_", "bun", "deno", "nvm",
+        "yarn | yarn run v | yarnpkg.com | error Command failed with exit code",
+        "pnpm | ERR_PNPM_", "bun", "deno", "nvm",
         "typescript tsc ts-node tsx | error TS", "eslint", "prettier", "babel", "webpack",
         "vite rollup esbuild | [vite]", "jest | Test suite failed to run", "vitest", "mocha",
         "react reactjs react-dom", "vue vuejs nuxt | [Vue warn]", "angular ng", "svelte sveltekit",
@@ -118,7 +120,7 @@ TOOLS = [
         "nginx", "apache apache2 httpd", "openssl", "gpg", "jq", "ffmpeg", "brew homebrew",
         "terraform tofu", "pulumi", "vagrant", "aws boto3 botocore s3 | ) when calling the ",
         "gcloud gsutil | (gcloud.", "azure az", "firebase", "heroku", "ros2 ros", "unity",
-        "selenium webdriver", "playwright",
+        "selenium webdriver", "playwright", "svn subversion", "hg mercurial", "perforce p4",
     ),
 ]
 # fmt: on

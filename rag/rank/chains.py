@@ -117,7 +117,7 @@ def is_summary(link: Candidate) -> bool:
     message, alignment = link.message, link.alignment
     if not message or not message.is_summary:
         return False
-    if not alignment:
+    if not alignment or not message.summary_end:
         return True
     lead = len(alignment.text.text) - len(message.text)  # The class.
     return alignment.text.starts[alignment.first] - lead < message.summary_end

@@ -5,6 +5,7 @@ These are rules and no features: a fit on other data must not be able to undo th
 
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from index.entry import Entry, project_name
@@ -20,6 +21,7 @@ from rag.retrieve.values import is_mistyped
 
 SHORT = 3  # A wording with this many words of its own, or fewer, fits other errors by chance.
 _MAX_MISSING = 2.5  # Times what matched. Only keywords find one that lacks more.
+_CLOSE_FROM = 0.5  # A question with this share of a wording is quoting it.
 _SERIES = re.compile(r"\b([A-Z]{1,8})-?(\d{3,6})\b")  # PAY-4021, E0382, TS2554.
 _NUMBERS_ONLY = ("number", "count", "line", "pid")  # Placeholders. A `{port}` may hold "http".
 
@@ -68,6 +70,29 @@ def possible_for_question(candidates: list[Candidate], paste: Paste) -> list[Can
         if not _has_other_code(c.entry, paste.question[:1000])
         and (c.has_own_code or not is_other_tools(c.entry, paste) or _is_quoted(c.entry, said))
     ]
+
+
+def without_near_misses(candidates: list[Candidate], aligned: list[Candidate]) -> list[Candidate]:
+    """Judge a question's candidates by their alignments too: a bare log line reads like prose."""
+    close = [c for c in aligned if c.alignment and c.alignment.coverage >= _CLOSE_FROM]
+    close = [c for c in close if not c.entry.from_code and not c.has_own_code]
+    kept = _without_other_values(close)
+    kept = [c for c in kept if c.alignment and not _has_other_status(c.alignment)]
+    out = {c.entry.number for c in close} - {c.entry.number for c in kept}
+    doubted = {c.entry.number for c in kept if is_contradicted(c)}
+    possible = (c for c in candidates if c.entry.number not in out)
+    return [replace(c, contradicted=True) if c.entry.number in doubted else c for c in possible]
+
+
+def is_contradicted(candidate: Candidate) -> bool:
+    """Whether one word speaks against it: rows that differ in just that have their own fixes."""
+    entry, alignment = candidate.entry, candidate.alignment
+    if candidate.quoted or not alignment:
+        return False
+    if alignment.is_opposite or entry.from_code or candidate.has_own_code:
+        return alignment.is_opposite
+    is_the_teams = entry.has_examples and not tool_of(entry)
+    return alignment.contradicts or (is_the_teams and alignment.swaps_a_word)
 
 
 def _is_quoted(entry: Entry, said: set[str]) -> bool:
@@ -138,16 +163,18 @@ def _has_other_status(alignment: Alignment) -> bool:
     """Whether the text has another number where the wording has an exit or HTTP status."""
     ours, theirs, at = alignment.template.words, alignment.text.words, dict(alignment.pairs)
     for n, word in enumerate(ours):
-        if not word.isdigit() or n in at:
+        if not word.isdigit():
             continue
         if n - 1 in at and ours[n - 1] in CODE_WORDS:
             place = at[n - 1] + 1
-        elif n == 0 and len(word) > 2 and 1 in at:
+        elif n == 0 and n not in at and len(word) > 2 and 1 in at:
             place = at[1] - 1
         else:
             continue
         if 0 <= place < len(theirs) and theirs[place].isdigit():
-            return True
+            is_negative = alignment.text.text[: alignment.text.starts[place]].endswith(" -")
+            if theirs[place] != word or is_negative != (f" -{word}" in alignment.template.text):
+                return True
     return False
 
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
+from index.text.words import COMMON_WORDS
 from rag.model import MAX_MATCHES, Role, Verdict
 from rag.parse import Message, Paste
 from rag.rank import chains
+from rag.rank.conflicts import is_contradicted
 from rag.rank.duplicates import is_duplicate, may_stand_in
 from rag.rank.features import GUESS_VERDICT, PASTE_VERDICT, QUESTION_VERDICT
 from rag.rank.features.guess_verdict import Guessed
@@ -71,10 +73,7 @@ def decide_paste(scored: list[Scored], paste: Paste, index_size: int, weights: W
     chosen = Root(root, max(chances), scored, paste, bool(inner), index_size)
     features = PASTE_VERDICT.values(chosen)
     score = probability(weights.paste_verdict([features])[0])
-    # A document's sections may differ in just one code or verb, and each has its own fix.
-    by_words_alone = not root.candidate.entry.from_code and not root.candidate.has_own_code
-    alignment = None if root.candidate.quoted else root.candidate.alignment
-    if alignment and (alignment.is_opposite or (by_words_alone and alignment.contradicts)):
+    if is_contradicted(root.candidate):
         score = min(score, _MAX_IF_CONTRADICTED)
     outer = [link for link in links if link is not root and link.probability >= _WRAPPER_FROM]
     wrappers = [link for link in outer if chains.wraps(link.candidate, root.candidate)]
@@ -119,7 +118,7 @@ def decide_question(scored: list[Scored], index_size: int, weights: Weights) -> 
     for one, features, log_odds in zip(listed, rows, weights.question_verdict(rows), strict=True):
         score = 0.0
         if one.scored.candidate.code or _is_relevant(one.relevance):
-            ceiling = score = min(ceiling, probability(log_odds))
+            ceiling = score = min(ceiling, _most_for(one), probability(log_odds))
         ranked.append(Ranked(one.scored.candidate, "related", score, features))
     ranked.sort(key=lambda one: -one.score)
     if ranked:
@@ -138,11 +137,17 @@ def decide_guess(with_guess: list[Scored], alone: list[Scored], weights: Weights
         if not (unaided := own.get(one.scored.candidate.entry.number)):
             continue
         features = GUESS_VERDICT.values(Guessed(one, Listed(unaided, own_total)))
-        score = probability(weights.guess_verdict([features])[0])
+        score = min(_most_for(one), probability(weights.guess_verdict([features])[0]))
         score = min(score, ranked[-1].score if ranked else 1.0) * _is_relevant(one.relevance)
         # The candidate as the question alone saw it, so that nothing guessed is shown as said.
         ranked.append(Ranked(unaided.candidate, "related" if ranked else "cause", score, features))
     return Ranking(ranked, guessed=True)
+
+
+def _most_for(one: Listed) -> float:
+    candidate, shared = one.scored.candidate, one.relevance.shared_words
+    says_little = bool(shared) and not candidate.code and COMMON_WORDS.issuperset(shared)
+    return _MAX_IF_CONTRADICTED if candidate.contradicted or says_little else 1.0
 
 
 def _with_shares(scored: list[Scored], index_size: float = math.inf) -> list[Listed]:

@@ -1,7 +1,7 @@
 """Score the candidates, and tell whether more are needed."""
 
 from rag.parse import Message, Paste
-from rag.rank.conflicts import possible_for_paste, possible_for_question
+from rag.rank.conflicts import possible_for_paste, possible_for_question, without_near_misses
 from rag.rank.evidence import gather
 from rag.rank.features import PASTE, QUESTION
 from rag.rank.features.question import Asked
@@ -21,9 +21,14 @@ def score_paste(candidates: list[Candidate], paste: Paste, weights: Weights) -> 
     return best_first([(e.candidate, PASTE.values(e)) for e in every], weights.paste)
 
 
-def score_question(candidates: list[Candidate], paste: Paste, weights: Weights) -> list[Scored]:
-    """Score each candidate by how well it fits the question, and sort by that."""
-    possible = possible_for_question(candidates, paste)
+def score_question(
+    candidates: list[Candidate], aligned: list[Candidate], paste: Paste, weights: Weights
+) -> list[Scored]:
+    """Score each candidate by how well it fits the question, and sort by that.
+
+    `aligned` has all that structural retrieval found for the question.
+    """
+    possible = possible_for_question(without_near_misses(candidates, aligned), paste)
     return best_first([(c, QUESTION.values(Asked(c, paste))) for c in possible], weights.question)
 
 

@@ -25,4 +25,5 @@ def is_vague(paste: Paste) -> bool:
     """Whether it has nothing to go on but, at most, a tool's name: "my program crashed"."""
     every = words(paste.question[:1000]) if paste.is_prose else []
     said = [word for word in every if word not in CHAT_WORDS and word not in TOOL_NAMED]
-    return bool(every) and _SAYS_NOTHING.issuperset(stems(" ".join(said)))
+    is_english = bool(every) and all(word.isascii() for word in said)
+    return is_english and _SAYS_NOTHING.issuperset(stems(" ".join(said)))

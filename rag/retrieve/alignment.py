@@ -12,6 +12,7 @@ from rag.retrieve.values import is_mistyped, is_sound, split_values, value_start
 _CUT_OFF_COST = 0.2  # Words past the text's end are only this much as bad as missing ones.
 _QUOTED = r"""['"`‘][^'"`‘’\s]{1,200}['"`’]"""
 _VALUE_AFTER, _VALUE_BEFORE = re.compile(rf"[: (]{{0,3}}{_QUOTED}"), re.compile(rf"{_QUOTED} $")
+_SCRIPT_LINE = re.compile(r"(?<=^: )line \d+: ")  # A shell adds it when it runs a script.
 _NEGATIONS = frozenset(["no", "not", "cannot", "t", "never", "without", "non", "unable"])
 
 
@@ -115,6 +116,11 @@ class Alignment:
         return self.negated and self.inserted + len(self.template.words) - len(self.pairs) == 1
 
     @property
+    def swaps_a_word(self) -> bool:
+        """Whether the text has another word in the place of one, and is otherwise the template."""
+        return self.inserted == 1 == len(self.template.words) - len(self.pairs) and not self.cut_off
+
+    @property
     def contradicts(self) -> bool:
         """Whether the text has another code, or another verb in the place of the template's."""
         ours, theirs = codes_in(self.template.text), codes_in(self.text.text)
@@ -165,7 +171,8 @@ class Alignment:
         """Yield each named placeholder with whatever the text has in its place."""
         for position, group in groupby(self.template.slots, lambda slot: slot.position):
             slots = list(group)
-            texts = split_values(self._between(position), slots)
+            between = self._between(position)
+            texts = split_values(between if slots[1:] else _SCRIPT_LINE.sub("", between), slots)
             for slot, value in zip(slots, texts, strict=False):
                 if slot.name and value.strip(" .…"):
                     yield slot, value

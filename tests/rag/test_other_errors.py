@@ -18,6 +18,8 @@ WRAPPERS = {
     "make": "INNER\nmake: *** [Makefile:2: all] Error 127",
     "maven": "INNER\n[INFO] BUILD FAILURE\n[ERROR] Failed to execute goal org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test (default-test) on project shop: There are test failures.\n[ERROR] -> [Help 1]",
     "gradle": "INNER\nFAILURE: Build failed with an exception.\n\n* What went wrong:\nExecution failed for task ':test'.\n> There were failing tests. See the report at: file:///app/index.html\n\n* Try:\n> Run with --scan to get full insights.\n\nBUILD FAILED in 2s",
+    "gradle's first run": "Here are the highlights of this release:\n - Error and warning improvements\n\nFAILURE: Build failed with an exception.\n\n* What went wrong:\nExecution failed for task ':go'.\n> INNER\n\nBUILD FAILED in 15s",
+    "subprocess": "INNER\nTraceback (most recent call last):\n  File \"/app/run.py\", line 1, in <module>\n    run(check=True)\nsubprocess.CalledProcessError: Command '['./setup']' returned non-zero exit status 2.",
     "pip": "  INNER\n  [end of output]\n  ERROR: Failed building wheel for shop",
 }
 
@@ -56,6 +58,10 @@ def rows(tmp_path):
         "expr: division by zero",
         "$ perl -e 'print 1/0'\nIllegal division by zero at -e line 1.",
         "perl says division by zero",
+        "Illegal division by zero at -e line 1.",
+        "error Command failed with exit code 1.",
+        "svn merge conflict",
+        "SQL Server deadlock",
         "bash: line 1: kill: (999999) - No such process",
         "bash: line 1: 17691 Segmentation fault      perl -e 'kill 11,$$'",
         "ERROR: While executing gem ... (Errno::EACCES)\n    Permission denied - /usr/bin/rails",
@@ -66,6 +72,7 @@ def rows(tmp_path):
 def test_a_lookalike_gets_no_other_tools_record(handbook, paste):
     answer = handbook.ask(paste)
     strangers = {"c", "cargo", "java", "javascript", "node", "npm", "os", "python", "redis"}
+    strangers |= {"docker", "git", "postgresql"}
     listed = {one.repo.partition("/")[2] for one in answer.matches if one.score >= 0.3}
     assert not listed & strangers
 
@@ -109,6 +116,39 @@ def test_among_rows_that_differ_in_a_value_the_exact_one_wins(rows, message):
         assert rows(known, form.format(message.format(99))) is None
 
 
+@pytest.mark.parametrize("form", ["{}", "10:00:01 ERROR {}"])
+def test_a_line_with_one_other_value_or_word_gets_no_rows_fix(rows, form):
+    known = [
+        *(f"upstream billing returned status {status}" for status in (502, 429)),
+        *(f"sync worker exited with code {code}" for code in (3, 4)),
+        *(f"cannot reach broker on port {port}" for port in (5672, 9092)),
+        *(f"feature flag '{flag}' is not defined" for flag in ("checkout_v2", "dark_mode")),
+        *(f"replica state is {state}" for state in ("STALE", "CORRUPT")),
+    ]
+    assert [rows(known, form.format(one)) for one in known] == known
+    others = [
+        "upstream billing returned status 503",
+        "upstream billing returned status 404 after 502 ms",
+        "upstream shipping returned status 502",
+        *(f"sync worker exited with code {code}" for code in (5, 34, -3)),
+        "cannot reach broker on port 1883",
+        "feature flag 'checkout_v3' is not defined",
+        "replica state is SYNCING",
+        "replica state is not CORRUPT",
+    ]
+    assert [one for one in others if rows(known, form.format(one))] == []
+
+
+def test_a_catalogues_record_with_other_values_does_not_stand_in(tmp_path, encoder):
+    with whyerr.open(tmp_path) as library:
+        library.prepare()
+        message = "ModuleNotFoundError: No module named '{}'"
+        theirs = record(message.format("torch"), "catalogue/python", solutions=["Install torch."])
+        library.writer.add([theirs], ADDED)
+        assert library.ask(message.format("torch")).matches[0].id == theirs.id
+        assert library.ask(message.format("yaml")).matches[0].source == "handbook"
+
+
 def test_a_number_takes_no_name(rows):
     known = ["backup job {number} was dropped by the scheduler"]
     assert rows(known, "ERROR backup job 17 was dropped by the scheduler") == known[0]
@@ -122,6 +162,8 @@ def test_a_not_makes_another_error(rows):
 
 def test_only_sound_values_are_shown(handbook, rows):
     assert "`others`" not in handbook.ask((WEEK / "npm-ci.log").read_text()).answer
+    (match, *_) = handbook.ask("bash: line 1: tofx: command not found").matches
+    assert match.values["command"] == "tofx"
     paste = "ImportError: cannot import name 'force_text' from 'django.utils.encoding' (/v/django/utils/encoding.py). Did you mean: 'force_str'?"
     for cut in (paste, paste.partition(" (")[0] + " in worker 3", paste.partition("/v/")[0]):
         values = handbook.ask(cut).matches[0].values
@@ -167,6 +209,14 @@ def test_i_dont_know_gives_the_tool_the_line_the_frame_and_the_words(handbook):
         ("$ perl x.pl\nThe quilt has no marmot at x.pl line 1.", "Line 2: `The quilt has no"),
         ('QuiltError: [\n  {\n    "marmot": "zebra"\n  }\n]', '`QuiltError: [ "marmot": "zebra"`'),
         ("npm error code EQUILT\nnpm error The quilt has no marmot", "Line 2: `The quilt has no"),
+        (
+            "CMake Error at CMakeLists.txt:3 (message):\n  Set QUILT first\n\n-- Configuring incomplete, errors occurred!",
+            "Set QUILT first`",
+        ),
+        (
+            "com.acme.QuiltException: no marmot\n\tat com.acme.Job.execute(Job.java:12)",
+            "Tool: `jvm`\n",
+        ),
         ("C:\\shop> terraform plan\nError: the quilt has no marmot", "`terraform` on Windows"),
     ],
 )

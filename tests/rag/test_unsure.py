@@ -148,6 +148,8 @@ def test_a_candidate_has_one_sentence(tmp_path, documentation, field, quote):
         "step 1: no change",
         "oiled the hinge: same thing",
         "OS: Debian",
+        "ls -ld says: drwxr-xr-x root root",
+        "the owner is: root",
     ],
 )
 def test_a_record_that_was_chosen_holds(chat, listed, said):

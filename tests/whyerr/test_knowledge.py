@@ -226,7 +226,7 @@ def test_the_command_maps_columns_and_shows_what_it_would_read(index, tmp_path):
     [
         (
             '  File "/v/site-packages/kettle/pot.py", line 3, in boil\n    raise Dry(x)\nkettle.DryError: no water in pot 4',
-            ["line 3", "`kettle.DryError: no water in pot 4`", "`whyerr scan kettle`"],
+            ["Line 3", "`kettle.DryError: no water in pot 4`", "`whyerr scan kettle`"],
         ),
         ((CASES / "pastes/own-class.txt").read_text(), ["InsufficientFunds", "`whyerr learn`"]),
         ('File "/v/site-packages/a;b $(x)/c.py", line 3, in f\nDryError: no', ["`whyerr learn`"]),
@@ -244,7 +244,7 @@ def test_no_match_helps(library, paste, expected):
     ("paste", "verdict"),
     [
         ("error: E4103 label printer PRN-22 jammed in warehouse Hamburg", "answered"),
-        ("error: E4109 label printer PRN-07 jammed in warehouse Hamburg", "unsure"),
+        ("error: E4109 label printer PRN-07 jammed in warehouse Hamburg", "no-match"),
         ("error: Voucher WINTER25 exhausted for user bob", "answered"),
         ("error: Voucher SUMMER24 expired for user bob", "unsure"),
     ],

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from index.entry import language_of
 from index.text.masking import mask_message
 from index.text.template import codes_in
 from rag.answer.markdown import one_line
@@ -57,10 +58,15 @@ _NAME = re.compile(
 )
 _CLASS = re.compile(r"[a-zA-Z][\w.]*(?:Error|Exception|Warning|\.(?:[A-Z][a-z]+)+)")
 _HEX = re.compile(r"[\da-f-]{12,}", re.IGNORECASE)
+_WINDOWS_CODE = re.compile(r"0x[8cC]0[\da-fA-F]{6}")
+_ABOUT_A_CONNECTION = re.compile(r"(?i)connect|refused|unreachable|\bdial\b")
 _QUOTED_NAME = re.compile(r"[A-Za-z_][A-Za-z_.]*\d{1,2}[A-Za-z_.]*")  # 'psycopg2', 'S3_BUCKET'
 _BEFORE_A_CODE = re.compile(
     r"(?i)\b(?:errno|status|code|http|error|signal|sqlstate|exit|exited with)[ =:(\[']{1,3}$"
 )
+_BEFORE_A_STATUS = re.compile(r"(?i)(?:^|: |\b(?:returned|responded|replied|answered|got|with) )$")
+_STATUS = re.compile(r"[45]\d\d(?! ?(?:ms|s|[kKMG]i?B)\b| [a-z]+s\b)")  # Not "500 rows".
+_SERVICE_PORT = re.compile(r":(\d{2,4}|[12]\d{4})$")  # Higher ones are handed out at random.
 _PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w{0,30}\}")
 # Other braces, as in JSON, would be read as a placeholder and hide the words inside.
 _BRACES = re.compile(rf"{_PLACEHOLDER.pattern}|[{{}}]")
@@ -79,7 +85,7 @@ def generalise(line: str, *, corrected: bool = False, numbers: bool = True) -> s
     text = _BRACES.sub(lambda found: {"{": "(", "}": ")"}.get(found[0], found[0]), text)
     text = mask_message(text, eagerly=not corrected)
     for name, pattern in _ADDRESSES if corrected else [*_ADDRESSES, *_PLACES]:
-        text = pattern.sub(name, text)
+        text = pattern.sub(partial(_placeholder, name), text)
     if not corrected:
         text = _REPEATS.sub(r"\1", _WITH_DIGITS.sub(partial(_id_or_number, numbers), text))
     if len(text) > MAX_MESSAGE_CHARACTERS:
@@ -96,16 +102,31 @@ def has_placeholders(line: str) -> bool:
     return bool(_PLACEHOLDER.search(line))
 
 
+def _placeholder(name: str, found: re.Match[str]) -> str:
+    """Keep the port of a host that can't be reached, which tells PostgreSQL from Redis."""
+    port = _SERVICE_PORT.search(found[0]) if name == "{host}" else None
+    if not port or not _ABOUT_A_CONNECTION.search(found.string):
+        return name
+    host = found[0][: port.start()]
+    is_a_port = (":" not in host or host.endswith("]")) and not language_of(host)
+    return name + port[0] * is_a_port
+
+
 def _id_or_number(numbers: bool, found: re.Match[str]) -> str:
     token = found[0]
-    if _HEX.fullmatch(token) and not token.isdecimal():
+    if _WINDOWS_CODE.fullmatch(token):
+        return token
+    if (_HEX.fullmatch(token) and not token.isdecimal()) or token.startswith("0x"):
         return "{id}"
     if not any(map(str.isdigit, token)) or _NAME.fullmatch(token) or _CLASS.fullmatch(token):
         return token
     before = found.string[max(found.start() - 16, 0) : found.start()]
     if before.endswith(("'", '"', "`")) and _QUOTED_NAME.fullmatch(token):
         return token
-    if len(token) <= 5 and _BEFORE_A_CODE.search(before):
+    if len(token) <= 5 and (_BEFORE_A_CODE.search(before) or before.endswith("{host}:")):
+        return token
+    is_status = len(token) == 3 and _STATUS.match(found.string, found.start())
+    if is_status and _BEFORE_A_STATUS.search(before):
         return token
     # E0597 and ORA-00942 are codes where they label the message. Further on, ORD-10442 is an id.
     is_label = found.string[found.end() :].startswith((":", "]", " ")) and found.start() < 60

@@ -80,9 +80,8 @@ def corrected(reach: Reach, line: str) -> Reach:
 
 def widened(reach: Reach) -> Reach:
     """Return the message alone, with any number, and any name that it quotes."""
-    return Reach(
-        message=fitted(without_quoted(generalise(reach.message)) or ANYTHING, reach.message)
-    )
+    general = re.sub(r"(?<=\{host\}):\d+", "", generalise(reach.message))
+    return Reach(message=fitted(without_quoted(general) or ANYTHING, reach.message))
 
 
 def is_narrow(reach: Reach) -> bool:

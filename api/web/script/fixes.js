@@ -87,6 +87,7 @@ function addFix(target) {
     own.node.hidden = own.node.disabled = whole.checked;
     own.appliesTo.hidden = wide.checked;
     wider.hidden = !own.canWiden() && !wide.checked;
+    choices.hidden = !match && wider.hidden; // One option is no choice.
     if (!whole.checked && !own.isDrafted()) attemptHere(own.draft);
   }
   update();

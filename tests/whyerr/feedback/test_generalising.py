@@ -10,12 +10,22 @@ from whyerr.feedback.generalising import MAX_MESSAGE_CHARACTERS, generalise
     [
         (
             "dial tcp [2001:db8::1]:443: timeout after 30ms",
-            "dial tcp {host}: timeout after {number}ms",
+            "dial tcp {host}:443: timeout after {number}ms",
         ),
         ("HTTP 503 from https://u:pw@api.acme.com/v1?x=1.", "HTTP 503 from {url}."),
         (r"C:\Users\ann\x.cfg and/or src/app/main.py is gone", "{path} and/or {path} is gone"),
         ("pod api-7d9f8b6c5-x2x4z lost order ORD-10442", "pod {id} lost order {id}"),
-        ("upstream pay.prod.acme.xyz or redis:6379 refused", "upstream {host} or {host} refused"),
+        (
+            "upstream pay.prod.acme.xyz or redis:6379 refused",
+            "upstream {host} or {host}:6379 refused",
+        ),
+        ("dial 10.0.0.1:51234->10.0.0.2:5432: reset", "dial {host}->{host}:5432: reset"),
+        (
+            "HTTPError: 502 Server Error for 500 rows",
+            "HTTPError: 502 Server Error for {number} rows",
+        ),
+        ("hook returned 403, with 404 rows", "hook returned 403, with {number} rows"),
+        ("(.text+0xa): failed with 0x80070005", "(.text+{id}): failed with 0x80070005"),
         ('ApiError: {"code":"no_quota","max":5}', 'ApiError: ("code":"no_quota","max":{number})'),
         ("closed at 2026-01-02T10:00:00Z", "closed at {time}"),
         (

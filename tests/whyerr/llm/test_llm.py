@@ -17,7 +17,7 @@ from tests.support import CHAIN, KEYFRAME, SEED_FILES, loopback, until
 from tests.unsure import KILNS, fixes_in, kilns, unsure_question
 from whyerr.library import Library
 
-VAGUE = "my video job says the frames it got ready earlier don't match any more"
+VAGUE = "my video job says the stills it got ready earlier are no good any more"
 GUESS = "sglang: cached keyframe preparation disagrees with the resolved plan"
 
 
@@ -102,7 +102,7 @@ def test_only_new_questions_in_plain_words_are_sent(with_model):
         for greeting in ("hi", "hello there", "good morning", "thank you so much"):
             ask(server, greeting)
         assert not sent
-        ask(server, "my video job crashes over frames prepared earlier", history=history)
+        ask(server, "my video job crashes over stills made earlier", history=history)
         assert len(sent) == 1
     with with_model(lambda _: completion(GUESS)) as (server, sent):
         assert "guessed" not in ask(server, VAGUE)["answer"] and not sent
