@@ -52,10 +52,11 @@ class Engine:
         question was condensed from a longer log, `extract` has the log's line numbers and counts.
         """
         view, text = self._view(question, allowed_repos), question.question
-        search_text = cache(lambda turn: search(view, parse(turn), self._weights))
+        parsed = cache(parse)
+        search_text = cache(lambda turn: search(view, parsed(turn), self._weights))
         thread = conversation.current_thread(question, search_text)
         with self._stage("parse"):
-            paste = parse(thread.subject)
+            paste = parsed(thread.subject)
         with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
             failures = self._search_each(view, paste, extract)
             at, follow_ups = conversation.picked_failure(

@@ -20,7 +20,7 @@ from rag.retrieve.candidate import Candidate, Relevance
 
 ANSWER_FROM = 0.7  # A confident wrong answer costs more than none.
 LIST_FROM = 0.1  # A less likely candidate would only waste the user's time.
-_SHOWN_FROM = 0.0005  # A lower score would be shown as 0.
+_SHOWN_FROM = 0.005  # A lower score would be shown as 0%.
 _MAX_IF_CONTRADICTED = 0.5
 _WRAPPER_FROM = 0.3  # A wrapper is only context, so it needs less.
 _DOUBTFUL_LINKS, _DOUBTFUL_FROM = 3, 0.015
