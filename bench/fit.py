@@ -35,6 +35,7 @@ _WRONG_ANSWER_COSTS, _WRONG_CANDIDATE_COSTS = 1.9, 0.7
 _ROOT_LOG_ODDS = PASTE_VERDICT.names.index("root_log_odds")
 _WRONG_GUESS_COSTS = 1.6  # A model guesses a message just as well when no record has it.
 _UNANSWERABLE = 0.6  # Most such questions are made by hiding a record, so they are too many.
+_OWN_QUESTIONS = 1.8  # The handbook's nearest record is wrong far more often for real ones.
 # Most candidates are plainly wrong. One in so many of those stands for them all.
 _PLAINLY_WRONG, _THINNED = 0.001, 8
 _WITH_GUESSES = ("whole corpus", "gold removed", "plain words")
@@ -122,6 +123,7 @@ def fit(synthetic: np.ndarray, real: list[Example], start: Weights) -> Weights:
         is_paste = ranking.ranked and ranking.ranked[0].candidate.message
         rows = verdict_rows(example.gathered, ranking)
         if not is_paste:
+            rows = costed(rows, _OWN_QUESTIONS if case.condition.startswith("everyday") else 1)
             questions += costed(rows, 1 if case.gold else _UNANSWERABLE)
         elif case.condition == "everyday":
             pastes += rows
