@@ -142,10 +142,12 @@ class Engine:
 
 
 def _failure_to_explain(failures: list[RankedFailure], asked_for: int | None) -> int:
-    """Return the index of the failure asked for, else with a team's fix, answered, or best."""
+    """Return the index of the failure asked for, else with a team's fix, answered, best or last."""
     if asked_for:
         return min(asked_for, len(failures)) - 1
     if (fixed := latest_fixed([one.ranking for one in failures])) is not None:
         return fixed
     scores = [1.0 if f.ranking.verdict == "answered" else f.ranking.score for f in failures]
-    return scores.index(max(scores)) if scores else 0
+    if all(one.ranking.verdict == "no-match" for one in failures):
+        return max(len(failures) - 1, 0)  # A run mostly ends at what failed it.
+    return scores.index(max(scores))

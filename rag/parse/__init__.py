@@ -17,6 +17,7 @@ from rag.parse.printers import is_command, printer_named, printer_of
 __all__ = ["Failure", "Frame", "Message", "Paste", "Salience", "parse"]
 
 _MAX_MESSAGES = 8
+_NEAR_A_SUMMARY = 30  # Lines. Further off, an unlabelled line is another step's.
 _SIGNS_WITHIN = 3000  # Characters at each end of a paste that are searched for who printed it.
 _WRITTEN_BY_A_PERSON = re.compile(
     r"^(?:how|why|what|whats|where|when|which|who|can|anyone|help|please|hi|hey|i|my|we)\b(?!'t)|\?$",
@@ -164,12 +165,15 @@ def _says_little(message: Message) -> bool:
 def _summed_up(messages: list[Message], summary: Message) -> Message | None:
     """If no message is labelled an error, take the output nearest to the summary for it."""
     output = [m for m in messages if not m.is_summary and not is_command(m)]
+    if any(m.salience >= Salience.ERROR for m in output):
+        return None
+    output = [m for m in output if abs(m.number - summary.number) <= _NEAR_A_SUMMARY]
     salience = max((m.salience for m in output), default=Salience.INFO)
     # Gradle puts a task's error right below the summary, and other output says nothing against it.
     ends = {m.last_line + 1 for m in messages if m.is_summary}
     below = (m for m in messages if m.number in ends and not m.is_summary)
     listed = [m for m in below if m.prefix.strip() == ">" and m.salience >= Salience.PLAIN]
-    if salience >= Salience.ERROR or (salience < Salience.PLAIN and not listed):
+    if salience < Salience.PLAIN and not listed:
         return None
     likeliest = listed or [m for m in output if m.salience == salience]
     above = [m for m in likeliest if m.number < summary.number]

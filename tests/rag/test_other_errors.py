@@ -246,3 +246,15 @@ def test_a_vague_question_is_asked_for_more(handbook, question, asks_for_the_too
     assert (answer.verdict, answer.citations) == ("no-match", [])
     assert "Paste the output" in answer.answer
     assert ("name the tool" in answer.answer) == asks_for_the_tool
+
+
+def test_of_unknown_failures_the_last_is_described(handbook):
+    steps = "\n".join(f"step {n} is done" for n in range(40))
+    answer = handbook.ask(f"QuiltError: no marmot\n{steps}\nZebraError: no stripes")
+    assert (answer.verdict, answer.failure) == ("no-match", 2)
+
+
+def test_a_far_line_is_not_taken_for_a_wrappers_error(handbook):
+    packages = "\n".join(f"added quilt-{n}" for n in range(40))
+    log = f"added error-ex\n{packages}\n3 translations are stale\nmake: *** [all] Error 1"
+    assert "`3 translations are stale`" in handbook.ask(log).answer

@@ -1,5 +1,5 @@
-"""What marks a quotation or draws a box."""
+"""What marks a quotation, draws a box, or echoes Ctrl-C."""
 
 from rag.parse.dialects import Format
 
-FORMAT = Format(prefix=r"[|│┃>](?=\s|$) | \*\*\*(?=\ )", general=True)
+FORMAT = Format(prefix=r"[|│┃>](?=\s|$) | \*\*\*(?=\ ) | \^C", general=True)

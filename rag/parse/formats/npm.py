@@ -10,5 +10,5 @@ FORMAT = Format(
     r"|This is probably not a problem with npm|Test failed\. +See above"
     r"|\W{0,3}(?:ELIFECYCLE\W{1,4}|error )?Command failed with exit code"
     r"|gyp ERR! (?:build error|not ok|stack Error: `\S+` failed with exit code)",
-    noise=r"info\ Visit\ https://yarnpkg | yarn\ run\ v\d",
+    noise=r"\S+_logs[/\\]\S+\.log$ | info\ Visit\ https://yarnpkg | yarn\ run\ v\d",
 )
