@@ -100,7 +100,8 @@ def _is_prose(lines: list[Line], messages: list[Message]) -> bool:
     if lines[1:] and any(is_command(m) for m in messages if m.number == lines[0].number):
         return False
     text = " ".join(line.text for line in lines)
-    return bool(_PERSONAL.search(text)) or ": " not in text
+    is_printed = ": " in text or any(message.is_summary for message in messages)
+    return bool(_PERSONAL.search(text)) or not is_printed
 
 
 def _names(lines: list[Line], messages: list[Message]) -> frozenset[str]:
