@@ -44,7 +44,7 @@ _GOES_ON = re.compile(
 )
 _COMPARES = re.compile(
     r"\b(?:still|either|though|else|too$"
-    r"|(?:i|we|it|is|are|was|have|has|ve) already(?! (?:in use|exists?|taken)))"
+    r"|(?:i|we|it|is|are|was|have|has|ve) already(?! (?:in use|exists?|taken)))\b"
 )
 _OPENER = re.compile(
     r"(?:(?:hi|hey|hello|ok|okay|hmm+|oh|well|sorry|thanks|thank you|fyi|btw|note|update|edit|ps"
