@@ -351,7 +351,7 @@ def test_an_edit_outlasts_escape_and_reload_until_it_is_discarded(writer, fix):
 @pytest.mark.parametrize(
     "pastes",
     [
-        [f"image generation stopped after the {one} restarted" for one in ("process", "server")],
+        [f"rendering stopped after the {one} restarted" for one in ("process", "worker")],
         ["my loom hums " + "very " * 50, "my kiln hums " + "very " * 50],
     ],
     ids=["the same nearest record", "questions that end alike"],
