@@ -17,7 +17,6 @@ from bench.gathering import (
     decide,
     decide_guess,
     gather,
-    gather_guess,
     may_be_right,
     paste_rows,
 )
@@ -28,6 +27,7 @@ from rag.rank.decision import Ranking
 from rag.rank.features import GUESS_VERDICT, PASTE, PASTE_VERDICT, QUESTION, QUESTION_VERDICT
 from rag.rank.scorer import probability
 from rag.rank.weights import WEIGHTS_FILE, Weights, fitted_weights
+from rag.search import score_guess
 
 FOLDS = 5
 # A wrong answer costs more than none. A wrong candidate, which gives no steps, costs less.
@@ -86,7 +86,7 @@ def examples(cases: list[Case], weights: Weights) -> list[Example]:
                 ("other", guesses[n * 7 % len(guesses)]),
             ):
                 if guess != "none" and (name == "own" or guess != case.query.guess):
-                    guessed[name] = gather_guess(gathered, guess, weights)
+                    guessed[name] = score_guess(case.view, gathered.paste, guess, weights)
         found.append(
             Example(
                 gathered,

@@ -43,14 +43,6 @@ def gather(case: Case, weights: Weights, *, thorough: bool = True) -> Gathered:
     return gathered
 
 
-def gather_guess(gathered: Gathered, guess: str, weights: Weights) -> Guessed:
-    view, paste = gathered.case.view, gathered.paste
-    both = hybrid.guess_candidates(view, paste, parse(guess))
-    aligned = structural_candidates(view, paste)
-    together, alone = (scoring.score_question(some, aligned, paste, weights) for some in both)
-    return together, alone
-
-
 def rescored(scored: list[Scored], by: Scorer) -> list[Scored]:
     return scoring.best_first([(one.candidate, one.features) for one in scored], by)
 

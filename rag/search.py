@@ -3,6 +3,7 @@
 from rag.parse import Paste, parse
 from rag.rank import decision, scoring
 from rag.rank.decision import Ranking
+from rag.rank.scorer import Scored
 from rag.rank.team_fixes import with_team_fixes
 from rag.rank.weights import Weights
 from rag.retrieve import IndexView, hybrid
@@ -39,8 +40,16 @@ def with_guess(
     """Return the better of a question's `own` ranking and that with its guessed message."""
     if not paste.is_prose or own.verdict == "answered" or guess.strip(" .").lower() in ("", "none"):
         return own
+    together, alone = score_guess(view, paste, guess, weights)
+    guessed = decision.decide_guess(together, alone, weights)
+    return guessed if guessed.score > own.score else own
+
+
+def score_guess(
+    view: IndexView, paste: Paste, guess: str, weights: Weights
+) -> tuple[list[Scored], list[Scored]]:
+    """Return a question's scored candidates with its guessed message, and by the question alone."""
     both = hybrid.guess_candidates(view, paste, parse(guess))
     aligned = structural_candidates(view, paste)
     together, alone = (scoring.score_question(some, aligned, paste, weights) for some in both)
-    guessed = decision.decide_guess(together, alone, weights)
-    return guessed if guessed.score > own.score else own
+    return together, alone

@@ -47,7 +47,12 @@ def is_other_tools(entry: Entry, paste: Paste) -> bool:
     return tool is not None and paste.printer.rules_out(tool)
 
 
-def is_neutral_system_text(candidate: Candidate) -> bool:
+def fits_any_program(candidate: Candidate) -> bool:
+    """Whether only stock words speak for it, though it is not a record for any program."""
+    return has_only_stock_words(candidate) and not _is_neutral_system_text(candidate)
+
+
+def _is_neutral_system_text(candidate: Candidate) -> bool:
     """Whether it is a tool-neutral record of the system's own text, such as "Text file busy"."""
     if not (alignment := candidate.alignment) or candidate.entry.from_code:
         return False

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 from rag.parse import Paste
-from rag.rank.conflicts import is_neutral_system_text
+from rag.rank.conflicts import fits_any_program
 from rag.rank.scorer import Scored, Sign, feature
-from rag.rank.wordings import has_only_stock_words
 
 _RIVALS_COMPARED = 12
 # In log odds: what stands in for a rival where there is none, and the largest margin.
@@ -89,8 +88,7 @@ def small_index(e: Root) -> float:
 @feature(Sign.AGAINST, "verdict")
 def stock_words(e: Root) -> float:
     """Any program has its words, and they are not all of the message."""
-    root = e.scored.candidate
-    return has_only_stock_words(root) and not is_neutral_system_text(root)
+    return fits_any_program(e.scored.candidate)
 
 
 @feature(Sign.FOR, "verdict")

@@ -1,9 +1,9 @@
 """Is it a record of the tool that printed the paste? If not, are its words enough?"""
 
-from rag.rank.conflicts import SHORT, is_neutral_system_text, is_other_tools
+from rag.rank.conflicts import SHORT, fits_any_program, is_other_tools
 from rag.rank.evidence import Evidence
 from rag.rank.scorer import Sign, feature
-from rag.rank.wordings import has_only_stock_words, wording_of
+from rag.rank.wordings import wording_of
 
 
 @feature(Sign.AGAINST, "context")
@@ -39,7 +39,7 @@ def short_inexact(e: Evidence) -> float:
 @feature(Sign.AGAINST, "context")
 def stock_words(e: Evidence) -> float:
     """Any program has its words, and they are not all of the message."""
-    return has_only_stock_words(e.candidate) and not is_neutral_system_text(e.candidate)
+    return fits_any_program(e.candidate)
 
 
 @feature(Sign.AGAINST, "context")
