@@ -20,6 +20,7 @@ from pydantic.alias_generators import to_camel
 
 from index.links import github_url, mended_url
 from index.provenance import Kind, Provenance, SourceName, overwrite_fields
+from index.runbook import Runbook, runbook_of
 
 _UNKNOWN = Provenance(Kind.UNKNOWN)
 _LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,2}[.)]|[-*•‣◦▪·–])\s+)+")
@@ -244,6 +245,10 @@ class Record(BaseModel):
         return self._given_list("otherCodes")
 
     @property
+    def runbook(self) -> Runbook:
+        return runbook_of(self.__pydantic_extra__ or {})
+
+    @property
     def team_fixes(self) -> list[TeamFix]:
         """The team's own fixes, the newest first."""
         value = (self.__pydantic_extra__ or {}).get("teamFixes")
@@ -308,7 +313,10 @@ class Record(BaseModel):
     @property
     def has_own_advice(self) -> bool:
         """Whether it says anything of its error, the team's fixes aside."""
-        return bool(self.prose or self.example_fix or self.prevention_tips)
+        if self.prose or self.example_fix or self.prevention_tips:
+            return True
+        runbook = self.runbook
+        return bool(runbook.cautions or runbook.escalation or any(runbook.texts()))
 
     @property
     def documented(self) -> bool:

@@ -18,13 +18,16 @@ LABEL = 22  # "Cause:" and the like.
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.S)
 
 BlockKind = Literal[
-    "heading", "end", "label", "text", "code", "quote", "list", "item", "table", "row"
+    "heading", "end", "label", "text", "code", "quote", "list", "item", "table", "row", "omitted"
 ]
 
 
 @dataclass
 class Block:
-    """A piece of a document. Prose is plain text with code spans. A row's cells are items."""
+    """A piece of a document. Prose is plain text with code spans. A row's cells are items.
+
+    An "omitted" block names what wasn't read, such as an included file or an image.
+    """
 
     kind: BlockKind
     text: str = ""
@@ -36,6 +39,7 @@ class Block:
     info: str = ""  # Of code: its language, and what follows that.
     start: int | None = None  # Of a numbered list.
     bold: tuple[str, ...] = ()  # Of text: the parts in bold.
+    struck: tuple[str, ...] = ()  # Of text: the parts that are struck out, and so not in `text`.
 
     @property
     def language(self) -> str:
