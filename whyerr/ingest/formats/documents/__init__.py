@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
+from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block
 from whyerr.ingest.formats.documents.fields import (
     Reproduction,
     fields_of,
@@ -77,7 +77,11 @@ def read_document(text: str, kind: Kind, name: str) -> Document:
         raise WhyerrError(
             f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
         )
-    front, blocks = parse(_plain_newlines(text), kind)
+    return document_of(*parse(_plain_newlines(text), kind), name)
+
+
+def document_of(front: dict[str, Any], blocks: list[Block], name: str) -> Document:
+    """Return the problems in any format's blocks. `front` is normalised."""
     root = outline(blocks, front.get("title", ""))
     sections = find_sections(root, name)
     shared = {"owner": front.get("owner") or owner_in(root.blocks), "tags": front.get("tags")}
