@@ -17,6 +17,12 @@ LABEL = 22  # "Cause:" and the like.
 
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.S)
 
+Style = Literal["", "warning", "note", "tab"]
+_STYLES: dict[str, Style] = {
+    **dict.fromkeys("warning warn danger caution important attention alert".split(), "warning"),
+    **dict.fromkeys("note info tip hint callout notice aside panel todo".split(), "note"),
+    **dict.fromkeys("tab tabitem tab-item group-tab".split(), "tab"),
+}
 BlockKind = Literal[
     "heading", "end", "label", "text", "code", "quote", "list", "item", "table", "row", "omitted"
 ]
@@ -36,10 +42,11 @@ class Block:
     level: int = 0  # Of a heading.
     anchor: str = ""  # Of a heading: the one that a link would use.
     names: tuple[str, ...] = ()  # Of a heading: those that its author gave it.
-    info: str = ""  # Of code: its language, and what follows that.
+    info: str = ""  # Of code: its language, and what follows that. Of a box: its `Style`.
     start: int | None = None  # Of a numbered list.
     bold: tuple[str, ...] = ()  # Of text: the parts in bold.
     struck: tuple[str, ...] = ()  # Of text: the parts that are struck out, and so not in `text`.
+    span: tuple[int, int] = (1, 1)  # Of a cell: its rows and columns.
 
     @property
     def language(self) -> str:
@@ -47,8 +54,23 @@ class Block:
         return match[1].lower() if match else ""
 
 
-def box(title: str, line: int, content: list[Block], anchor: str = "") -> list[Block]:
-    return [Block("heading", title, line, level=BOX, anchor=anchor), *content, Block("end")]
+def style_of(name: str) -> Style:
+    """Return the style of a box that a site generator knows by this name."""
+    return _STYLES.get(name.lower(), "")
+
+
+def box(title: str, line: int, content: list[Block], style: Style = "") -> list[Block]:
+    heading = Block("heading", title, line, level=BOX, info=style or style_of(title))
+    return [heading, *content, Block("end")]
+
+
+def included(name: str, line: int) -> Block:
+    return Block("omitted", f"the included {code_span(name[:200]) or 'part'}", line)
+
+
+def image(description: str, line: int) -> Block:
+    text = one_line(description)[:100]
+    return Block("omitted", f"an image ({text})" if text else "an image", line)
 
 
 def too_deep() -> WhyerrError:

@@ -9,9 +9,10 @@ _MAX_CHARACTERS = 1000
 SIGNS = "⚠🚨⛔🛑❗‼🚫❌☠💀🔴"
 _MARK = re.compile(
     rf"[^\w`]{{0,4}}[{SIGNS}]|:(?:warning|rotating_light|no_entry\w*|stop_sign|exclamation|skull):"
-    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE|STOP)\b(?! \w+ed)"
-    r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|gotcha|caveat"
-    r"|watch out|safety|pre-?conditions?|pre-?req(?:uisite)?s?|(?:golden|hard|house) rule|risk)"
+    r"|\(!\)|!{2,} ?\w"
+    r"|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE|STOP)\b(?! \w+ed)"
+    r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|gotcha"
+    r"|caveat|watch out|safety|pre-?conditions?|pre-?req(?:uisite)?s?|(?:golden|hard|house) rule|risk)"
     r"(?:\]|:|!|\.| [-–—]+) "
 )
 _NOT = r"(?:do not|don['’]?t|never(?! mind))"
@@ -22,13 +23,15 @@ _FORBIDS = re.compile(
     r"|want|get|seem|exist|support|yet|currently|care|think|\w{2,}[^e]ed\b|\w+[^s]s\b))"
     r"|\b(?:must|should|shall)(?: not|n['’]t| never) (?!happen|occur|matter|need|have to|see)"
     r"|\bunder no circumstances|\bon no account|\bhands off\b|\boff[ -]limits"
-    r"|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned) (?:to|during|without|here|in prod)"
+    r"|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned)"
+    r" (?:to|during|without|here|in prod)"
     r"|\b(?:nobody|no[ -]one) (?:may|should|is allowed|\w+s\b)|^\W*no \w+ing\b|\bresist the",
     re.I,
 )
 _SHOUTS = re.compile(r"\b(?:DO NOT|[Dd]o NOT|DON['’]?T|NEVER|MUST NOT|must NOT|ONLY)\b")
 _HARMS = re.compile(
-    r"\b(?:irreversibl\w|destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
+    r"\b(?:irreversibl\w|destructive"
+    r"|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
     r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)|data loss"
     r"|(?:lose|loses|destroys?|wipes?|corrupts?) (?:\w+ ){0,3}(?:data|writes|orders|messages)"
     r"|permanently (?:delet|remov|los|destroy)\w+|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)"

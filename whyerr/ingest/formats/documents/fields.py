@@ -10,7 +10,8 @@ from whyerr.ingest.formats.documents.advice import split_advice, steps
 from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, render, without_ticks
 from whyerr.ingest.formats.documents.messages import exact_messages, tidy
 from whyerr.ingest.formats.documents.outline import Part, Section
-from whyerr.ingest.formats.documents.subheadings import METADATA, Role
+from whyerr.ingest.formats.documents.roles import Role
+from whyerr.ingest.formats.documents.subheadings import METADATA
 
 _URL = re.compile(r"https?://(?:[^\s()<>`]|\([^\s()]{0,100}\))*[^\s()<>`.,;:](?:\(\w+\))?")
 

@@ -15,7 +15,7 @@ from whyerr.ingest.formats.documents.blocks import (
 from whyerr.ingest.formats.documents.classify import count_words, says_problem, sentences
 from whyerr.ingest.formats.documents.error_codes import is_code, is_slug
 from whyerr.ingest.formats.documents.outline import Node, node_for, outline
-from whyerr.ingest.formats.documents.subheadings import Role, role_of
+from whyerr.ingest.formats.documents.roles import Role, role_of
 from whyerr.ingest.formats.documents.titles import Scope, title_messages
 
 _CODE_COLUMN = re.compile(r"(?:(?:error|exit|status) )?(?:code|id|number)|alert(?: name)?", re.I)

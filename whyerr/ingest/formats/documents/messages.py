@@ -15,7 +15,7 @@ from whyerr.ingest.formats.documents.classify import (
 from whyerr.ingest.formats.documents.code_blocks import block_messages, is_generic, without_time
 from whyerr.ingest.formats.documents.error_codes import anchor_codes, title_codes
 from whyerr.ingest.formats.documents.outline import Section
-from whyerr.ingest.formats.documents.subheadings import Role
+from whyerr.ingest.formats.documents.roles import Role
 from whyerr.ingest.formats.documents.titles import quoted_messages, title_messages
 
 MAX_MESSAGES = 12

@@ -15,7 +15,8 @@ from whyerr.ingest.formats.documents.blocks import (
     without_ticks,
 )
 from whyerr.ingest.formats.documents.classify import is_error_line, is_instruction
-from whyerr.ingest.formats.documents.subheadings import Role, promote_labels, role_of_heading
+from whyerr.ingest.formats.documents.roles import Role, role_of_heading
+from whyerr.ingest.formats.documents.subheadings import promote_labels
 from whyerr.ingest.formats.documents.titles import Scope, scope_of
 
 _MAX_TITLE = 600

@@ -10,7 +10,7 @@ from whyerr.ingest.formats.documents.classify import count_words, says_error, sa
 from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence
 from whyerr.ingest.formats.documents.messages import Rank, find_messages
 from whyerr.ingest.formats.documents.outline import Node, Section
-from whyerr.ingest.formats.documents.subheadings import Role
+from whyerr.ingest.formats.documents.roles import Role
 from whyerr.ingest.formats.documents.titles import (
     Scope,
     is_changelog,

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from datetime import date
 from typing import Any
 
 from index.errors import WhyerrError
@@ -12,12 +13,19 @@ MAX_FRONT_MATTER_CHARACTERS = 100_000
 
 _OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?=\n?(?:#.*\n)*[\w\"'-]+ *[:=])")
 _PAIR = re.compile(r"^([\w-]+) *[:=] *(\S.*)", re.M)
+_SCALARS = (str, int, date)
 _NAMES = {
     "repo": ("repo",),
     "title": ("title",),
     "owner": ("owner", "owners", "team", "maintainer", "maintainers"),
     "url": ("url", "canonical", "canonical_url", "canonicalurl", "og:url"),
     "tags": ("tags", "keywords", "labels"),
+    "status": ("status", "state", "lifecycle"),
+    "date": (
+        *("last_reviewed", "last_reviewed_on", "reviewed", "last_updated", "last_update"),
+        *("updated", "lastmod", "last_modified", "last_modified_at", "modified", "date"),
+    ),
+    "warning": ("warning", "warnings"),
 }
 
 
@@ -45,8 +53,12 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
 
 
 def normalised(front: dict[str, Any]) -> dict[str, Any]:
-    """Return `repo`, `title`, `owner` and an http(s) `url` as text, and `tags` as a list."""
-    given = {key.lower(): value for key, value in front.items()}
+    """Return the keys of `_NAMES` as text, but `tags` as a list. A `url` is only ever http(s)."""
+    given = {re.sub(r"[ -]", "_", str(key).lower()): value for key, value in front.items()}
+    for flag in ("deprecated", "archived", "obsolete", "superseded_by"):
+        if (value := str(given.get(flag) or "")).lower() not in ("", "false", "no"):
+            more = "" if value.lower() in ("true", "yes") else f" {value}"
+            given["status"] = flag.replace("_", " ") + more
     result: dict[str, Any] = {}
     for name, spellings in _NAMES.items():
         texts = next((found for key in spellings if (found := _texts(given.get(key)))), [])
@@ -60,4 +72,4 @@ def normalised(front: dict[str, Any]) -> dict[str, Any]:
 
 def _texts(value: Any) -> list[str]:
     values = value if isinstance(value, list) else [value]
-    return [text for v in values if isinstance(v, (str, int)) and (text := one_line(str(v)))]
+    return [text for v in values if isinstance(v, _SCALARS) and (text := one_line(str(v)))]

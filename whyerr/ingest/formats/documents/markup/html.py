@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from bs4 import BeautifulSoup, ParserRejectedMarkup
@@ -15,10 +16,15 @@ from whyerr.ingest.formats.documents.blocks import (
     BlockKind,
     box,
     code_span,
+    image,
     link,
     one_line,
+    render,
+    walk,
     without_ticks,
 )
+from whyerr.ingest.formats.documents.markup import wikis
+from whyerr.ingest.formats.documents.markup.wikis import attribute
 
 MAX_TAG_NESTING = 150
 
@@ -34,11 +40,13 @@ _CODE = ("pre", "ac:plain-text-body")
 _BLOCKS = {*_CONTAINERS, *_HEADINGS, *_CODE}
 _BLOCKS |= set(
     "p div section article main body html header aside figure details summary dl dt dd hr tbody "
-    "thead center form ac:structured-macro ac:rich-text-body".split()
+    "thead center form ac:rich-text-body".split()
 )
-_HIDDEN = set(
-    "head title script style nav footer button svg noscript template ac:parameter".split()
-)
+_HIDDEN = set("head title script style nav footer button svg noscript template".split())
+_MAX_SPANNED_COLUMNS = 50
+_MAX_BOLD = 200  # Parts of one paragraph.
+_BOX = re.compile(r"expand-container|admonition(?!-)")
+_BOX_TITLE = re.compile(r"expand-control(?!-)|admonition-title|panelHeader")
 _BOILERPLATE = re.compile(
     r"(?:^| )(?:toc|toc-macro|table_of_contents|breadcrumbs?|breadcrumb-section|footer|sidebar"
     r"|sphinxsidebar|headerlink|hash-link|mw-editsection|mw-jump-link|printfooter|catlinks|linenos"
@@ -66,12 +74,13 @@ class _Soup(BeautifulSoup):
 def parse_html(text: str) -> tuple[dict[str, Any], list[Block]]:
     soup = _soup(text)
     front = {
-        _attribute(meta, "name") or _attribute(meta, "property"): _attribute(meta, "content")
+        attribute(meta, "name") or attribute(meta, "property"): attribute(meta, "content")
         for meta in soup.find_all("meta", content=True)
     }
     front.pop("", None)
     if canonical := soup.find("link", rel="canonical"):
-        front["url"] = _attribute(canonical, "href")
+        front["url"] = attribute(canonical, "href")
+    front |= wikis.dates(soup)
     main = soup.find("main") or soup.find(role="main") or soup
     blocks = _blocks(main.children, 0)
     if soup.title and (title := one_line(soup.title.get_text())):
@@ -94,18 +103,15 @@ def _soup(text: str) -> BeautifulSoup:
         text = closed + mark + rest.replace(opening, f"&lt;{opening[1:]}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _Soup(text, "html.parser")
+            soup = _Soup(text, "html.parser")
     except ParserRejectedMarkup:
         raise WhyerrError("its HTML is too broken to parse. Export it again") from None
-
-
-def _attribute(tag: Tag, name: str) -> str:
-    value = tag.get(name) or ""
-    return value if isinstance(value, str) else " ".join(value)
+    wikis.to_plain_html(soup)
+    return soup
 
 
 def _is_hidden(tag: Tag) -> bool:
-    marks = f"{_attribute(tag, 'class')} {'' if tag.name == 'section' else _attribute(tag, 'id')}"
+    marks = f"{attribute(tag, 'class')} {'' if tag.name == 'section' else attribute(tag, 'id')}"
     return tag.name in _HIDDEN or (tag.name not in _HEADINGS and bool(_BOILERPLATE.search(marks)))
 
 
@@ -128,37 +134,89 @@ def _holds_blocks(tag: Tag) -> bool:
 
 
 def _paragraph(run: list[PageElement], offset: int) -> list[Block]:
-    bold: list[str] = []
-    lines = "".join(_inline(node, bold) for node in run).split("\n")
+    line = offset + ((run[0].parent.sourceline if run and run[0].parent else None) or 1)
+    marks = Block("text", line=line)
+    lines = "".join(_inline(node, marks) for node in run).split("\n")
     text = "\n".join(map(one_line, lines)).strip()
-    if not text:
-        return []
-    line = run[0].parent.sourceline if run[0].parent else None
-    return [Block("text", text, offset + (line or 1), bold=tuple(bold))]
+    block = replace(marks, text=text, children=[])
+    return [block] * bool(text or block.struck) + marks.children
 
 
 def _block(tag: Tag, offset: int) -> list[Block]:
+    blocks = _unmarked_block(tag, offset)
+    if wikis.is_struck(tag):
+        for block in list(walk(blocks)):
+            if block.kind in ("text", "code", "heading"):
+                struck = render([block]) if block.kind == "code" else block.text
+                block.struck, block.text = (*block.struck, struck), ""
+                block.kind = "text" if block.kind == "code" else block.kind
+    elif wikis.is_stressed(tag) and [block.kind for block in blocks] == ["text"]:
+        blocks[0].bold = (one_line(blocks[0].text),)
+    return blocks
+
+
+def _unmarked_block(tag: Tag, offset: int) -> list[Block]:
     line = offset + (tag.sourceline or 1)
     if tag.name in _CODE:
         return [Block("code", _verbatim(tag).strip("\n").rstrip(), line, info=_language(tag))]
     if tag.name in _HEADINGS:
-        return [Block("heading", _title(tag), line, level=int(tag.name[1]), anchor=_anchor(tag))]
-    classes = _attribute(tag, "class")
-    if tag.name in ("summary", "dt") or re.search(r"expand-control|admonition-title", classes):
-        return [Block("heading", _title(tag), line, level=BOX, anchor=_anchor(tag))]
+        return [_heading(tag, line, int(tag.name[1]))]
+    if omitted := attribute(tag, wikis.OMITTED):
+        return [Block("omitted", omitted, line)]
+    classes = attribute(tag, "class")
+    if tag.name in ("summary", "dt") or _BOX_TITLE.search(classes):
+        return [_heading(tag, line, BOX)]
     children = _blocks(tag.children, offset)
-    if tag.name in ("details", "dd") or re.search(r"expand-container|admonition(?!-)", classes):
+    style = "" if tag.name in _CONTAINERS and tag.name != "blockquote" else wikis.box_style(tag)
+    if tag.name == "dd":
         return [*children, Block("end")]
+    if style or tag.name == "details" or _BOX.search(classes):
+        is_titled = tag.find(_is_box_title, recursive=False) and children and children[0].level
+        if not is_titled:
+            return box(style.capitalize(), line, children)
+        return [replace(children[0], info=style), *children[1:], Block("end")]
     kind = _CONTAINERS.get(tag.name)
     if kind is None:
         return children
     if kind in ("list", "table", "row"):
         wanted: BlockKind = "row" if kind == "table" else "item"
         children = [c if c.kind == wanted else Block(wanted, "", line, [c]) for c in children]
-    start = _attribute(tag, "start")
-    number = int(start) if re.fullmatch(r"[0-9]{1,6}", start) else 1
+    number = _number(tag, "start")
     block = Block(kind, "", line, children, start=number if tag.name == "ol" else None)
+    if tag.name in ("td", "th"):
+        block.span = _number(tag, "rowspan"), _number(tag, "colspan")
+    elif kind == "table":
+        _fill_spans(block)
     return _without_layout(block)
+
+
+def _is_box_title(tag: Tag) -> bool:
+    return tag.name == "summary" or bool(_BOX_TITLE.search(attribute(tag, "class")))
+
+
+def _number(tag: Tag, name: str) -> int:
+    text = attribute(tag, name).strip()
+    return int(text) if re.fullmatch(r"[0-9]{1,6}", text) else 1
+
+
+def _fill_spans(table: Block) -> None:
+    """Put a cell in each row that it spans, and an empty one in each further column."""
+    above: dict[int, tuple[Block, int]] = {}  # By column: a cell, and the row after its last.
+    for number, row in enumerate(table.children):
+        above = {column: held for column, held in above.items() if held[1] > number}
+        own, cells = row.children[::-1], list[Block]()
+        while own or len(cells) <= max(above, default=-1):
+            if len(cells) in above:
+                cells.append(above[len(cells)][0])
+                continue
+            cell = own.pop() if own else Block("item", line=row.line)
+            rows, columns = cell.span
+            columns = min(columns, _MAX_SPANNED_COLUMNS - len(cells)) if own or rows > 1 else 1
+            for one in [cell, *(Block("item", line=row.line) for _ in range(columns - 1))]:
+                if rows > 1 and len(cells) < _MAX_SPANNED_COLUMNS:
+                    above[len(cells)] = one, number + rows
+                cells.append(one)
+        row.children = cells
 
 
 def _without_layout(block: Block) -> list[Block]:
@@ -174,23 +232,33 @@ def _without_layout(block: Block) -> list[Block]:
     return [block]
 
 
-def _inline(node: PageElement, bold: list[str], targets: bool = True) -> str:
+def _inline(node: PageElement, marks: Block, targets: bool = True) -> str:
+    """Return the node's text. `marks` gets what is bold or struck out, and images as children."""
     if not isinstance(node, Tag):
-        return re.sub(r"\s+", " ", str(node)) if type(node) is NavigableString else ""
+        return re.sub(r"\s+", " ", str(node)) if type(node) in (NavigableString, CData) else ""
     if node.name == "br":
         return "\n"
     if _is_hidden(node):
         return ""
-    if node.name in ("code", "tt", "samp"):
-        return code_span(_verbatim(node))
-    text = "".join(_inline(child, bold, targets) for child in node.children)
-    if node.name in ("b", "strong") or re.search(r"weight: *(bold|700)", _attribute(node, "style")):
-        bold.append(one_line(text))
-    return link(text, _attribute(node, "href")) if node.name == "a" and targets else text
+    if node.name == "img":
+        marks.children.append(image(attribute(node, "alt"), marks.line))
+    if wikis.is_code(node) and not node.find(wikis.is_struck):
+        text = code_span(_verbatim(node))
+    else:
+        text = "".join(_inline(child, marks, targets) for child in node.children)
+    if wikis.is_struck(node):
+        marks.struck += (one_line(text),) * bool(text.strip())
+        return ""
+    if wikis.is_stressed(node) and len(marks.bold) < _MAX_BOLD:
+        marks.bold += (one_line(text),)
+    return link(text, attribute(node, "href")) if node.name == "a" and targets else text
 
 
-def _title(tag: Tag) -> str:
-    return one_line(_inline(tag, [], targets=False)).rstrip("¶#\u200b ")
+def _heading(tag: Tag, line: int, level: int) -> Block:
+    marks = Block("text")
+    text = "".join(_inline(child, marks, targets=False) for child in tag.children)
+    title = one_line(text).rstrip("¶#\u200b ")
+    return Block("heading", title, line, level=level, anchor=_anchor(tag), struck=marks.struck)
 
 
 def _verbatim(tag: Tag) -> str:
@@ -205,7 +273,7 @@ def _verbatim(tag: Tag) -> str:
 def _language(pre: Tag) -> str:
     around = [pre.find("code"), pre, pre.parent, pre.parent and pre.parent.parent]
     for tag in filter(None, around):
-        marks = f"{_attribute(tag, 'class')} {_attribute(tag, 'data-syntaxhighlighter-params')}"
+        marks = f"{attribute(tag, 'class')} {attribute(tag, 'data-syntaxhighlighter-params')}"
         if match := _LANGUAGE.search(marks):
             return "" if match[1] in ("default", "none") else match[1]
     return ""
@@ -214,8 +282,8 @@ def _language(pre: Tag) -> str:
 def _anchor(heading: Tag) -> str:
     """Return the heading's id, an id inside it, or that of the section that it opens."""
     for tag in [heading, *heading.find_all(True, limit=5)]:
-        if name := _attribute(tag, "id") or _attribute(tag, "name"):
+        if name := attribute(tag, "id") or attribute(tag, "name"):
             return name
     parent = heading.parent or heading
-    is_section = parent.name in ("section", "details") or "section" in _attribute(parent, "class")
-    return _attribute(parent, "id") if is_section else ""
+    is_section = parent.name in ("section", "details") or "section" in attribute(parent, "class")
+    return attribute(parent, "id") if is_section else ""

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -15,12 +17,18 @@ from whyerr.ingest.formats.documents.blocks import (
     MAX_NESTING,
     Block,
     BlockKind,
+    box,
     code_span,
+    image,
+    included,
     link,
+    mask_code_spans,
+    style_of,
     too_deep,
     without_ticks,
 )
 from whyerr.ingest.formats.documents.markup.wrappers import wrapper
+from whyerr.ingest.formats.documents.roles import Role, role_of
 
 # A longer paragraph keeps its marks: the inline parser's cost is not linear on all text.
 MAX_MARKED_UP_CHARACTERS = 10_000
@@ -38,8 +46,8 @@ _CONTAINERS: dict[str, BlockKind] = {
 # Any other tag is a placeholder, as in "cannot open <file>".
 _TAG = re.compile(
     r"<(/?)(a|abbr|b|big|blockquote|br|center|code|d[dlt]|del|details|div|em|figure|font|h[1-6r]|i"
-    r"|iframe|img|ins|kbd|li|mark|[ou]l|p|picture|pre|s|samp|script|small|span|strong|style|su[bp]"
-    r"|summary|t[dhrt]|table|tbody|thead|u|var|video)(?=[\s/>])|<!--|<[A-Z]\w* [^>]*=",
+    r"|iframe|img|ins|kbd|li|mark|[ou]l|p|picture|pre|s|samp|script|small|span|strike|strong|style"
+    r"|su[bp]|summary|t[dhrt]|table|tbody|thead|u|var|video)(?=[\s/>])|<!--|<[A-Z]\w* [^>]*=",
 )
 _MARKUP = re.compile(r"[*\[<\\&~]|(?<!\w)_")
 _NAMED = re.compile(r"<(?:a|span|div) [^<>]{0,200}?\b(?:id|name)=[\"']([^\"'<>]{1,200})")
@@ -47,6 +55,9 @@ _HEADING_ID = re.compile(r"\\?\{(?::? *#|/\* *#?)([\w.:-]+)[^{}]{0,100}\}$")
 _CROSS_REFERENCE = re.compile(r"(?<!\w)\[([^\[\]]{1,200})\]\[(?:[a-z][\w.-]{0,200})?\]")
 _CHECKBOX = re.compile(r"\A\[[ xX]\] +")
 _ALERT = re.compile(r"\[!(\w+)\][+-]?")
+_MYST = re.compile(r"\{(include|warning|danger|caution|important|attention|note|tip)\} *(.*)")
+_PIPE = re.compile(r"(?<!\\)\|")
+_STRUCK = ("s", "del", "strike")
 # Text from a web page, or "#" on some keyboards, has a no-break space that hides the marker.
 _NO_BREAK_AFTER_MARKER = re.compile(r"^( *(?:#{1,6}|[-*+]|\d{1,9}[.)]))\xa0", re.M)
 
@@ -57,7 +68,7 @@ def _parser(mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 4})
     interrupts = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.before("fence", "wrapper", wrapper, {"alt": interrupts})
-    return parser.enable("table").disable(["code"] if mdx else [])
+    return parser.enable(["table", "strikethrough"]).disable(["code"] if mdx else [])
 
 
 def parse_markdown(text: str, mdx: bool = False) -> list[Block]:
@@ -77,6 +88,7 @@ class _Reader:
         self._parser.block.parse(source, self._parser, self._references, tokens)
         if any(token.level > 2 * MAX_NESTING for token in tokens):
             raise too_deep()
+        _restore_pipes(tokens, source.split("\n"))
         stack = [Block("item")]
         for before, token in zip([None, *tokens], tokens, strict=False):
             line = token.map[0] + 1 if token.map else stack[-1].line
@@ -94,10 +106,19 @@ class _Reader:
 
     def _leaf(self, token: Token, line: int) -> Iterator[Block]:
         content = token.content
-        if token.type in ("fence", "code_block"):
+        if token.type == "fence" and (directive := _MYST.fullmatch(token.info.strip())):
+            if directive[1] == "include":
+                yield included(directive[2], line)
+            else:
+                inner = self.read("\n" * line + content)
+                title = directive[2] or directive[1].capitalize()
+                yield from box(title, line, inner, style_of(directive[1]))
+        elif token.type in ("fence", "code_block"):
             yield Block("code", content.strip("\n"), line, info=token.info.strip())
         elif token.type == "box":
-            yield Block("heading", self._inline(content)[0], line, level=BOX)
+            yield Block("heading", self._inline(content).text, line, level=BOX, info=token.info)
+        elif token.type == "include":
+            yield included(content, line)
         elif token.type == "end":
             yield Block("end")
         elif token.type == "html_block" and content.lstrip().startswith("<!--"):
@@ -112,30 +133,34 @@ class _Reader:
             yield from self._text(content, line)
 
     def _text(self, source: str, line: int) -> Iterator[Block]:
-        text, bold = self._inline(_CHECKBOX.sub("", source))
-        if text:
+        block = self._inline(_CHECKBOX.sub("", source))
+        if block.text or block.struck:
             self._names = []
-            yield Block("text", text, line, bold=bold)
+            yield replace(block, line=line, children=[])
         else:
             self._names += _NAMED.findall(source)
+        yield from (replace(one, line=line) for one in block.children)
 
     def _heading(self, source: str, level: int, line: int) -> Block:
         names, self._names = [*_NAMED.findall(source), *self._names], []
         if match := _HEADING_ID.search(source):
             source, names = source[: match.start()], [match[1], *names]
-        text = self._inline(source, targets=False)[0]
+        block = self._inline(source, targets=False)
+        text, struck = block.text, block.struck
         slug = re.sub(r"[^\w -]", "", without_ticks(text).lower()).replace(" ", "-")
         seen = self._slugs[slug]
         self._slugs[slug] += 1
         anchor = names[0] if names else f"{slug}-{seen}" if seen else slug
-        return Block("heading", text, line, level=level, anchor=anchor, names=tuple(names))
+        return Block("heading", text, line, [], level, anchor, tuple(names), struck=struck)
 
-    def _inline(self, source: str, targets: bool = True) -> tuple[str, tuple[str, ...]]:
-        """Return the text without inline markup, and the parts of it that were in bold."""
+    def _inline(self, source: str, targets: bool = True) -> Block:
+        """Return the text without inline markup, and with its images as children."""
         if len(source) > MAX_MARKED_UP_CHARACTERS or not _MARKUP.search(CODE_SPAN.sub("", source)):
-            return source.strip(), ()
+            return Block("text", source.strip())
         out: list[str] = []
         bold: list[str] = []
+        struck: list[str] = []
+        images: list[Block] = []
         opened: dict[str, tuple[int, str]] = {}
         for token in self._parser.parseInline(source, self._references)[0].children or []:
             tag, nesting, target = token.tag, token.nesting, str(token.attrs.get("href", ""))
@@ -156,10 +181,47 @@ class _Reader:
                     inner = f"__{inner}__"  # Python's, not bold.
                 out[start:] = [code_span(inner) if tag in ("code", "tt") else link(inner, target)]
                 bold += [inner.strip()] if tag in ("strong", "b") else []
-            elif not nesting and token.type != "image":
+                if tag in _STRUCK:
+                    struck.append(out.pop().strip())
+            elif token.type == "image":
+                images.append(image(token.content, 1))
+            elif not nesting:
                 out.append(token.content)
         text = "".join(out).strip()
-        return _without_cross_references(text) if "][" in text else text, tuple(bold)
+        text = _without_cross_references(text) if "][" in text else text
+        return Block("text", text, children=images, bold=tuple(bold), struck=tuple(struck))
+
+
+def _restore_pipes(tokens: list[Token], lines: list[str]) -> None:
+    """Split again the rows that have more cells than their header, which the parser cuts short."""
+    names: list[str] = []
+    cells: list[str] = []
+    for before, token in pairwise(tokens):
+        if token.type == "table_open":
+            names = []
+        elif before.type == "th_open":
+            names.append(token.content)
+        elif token.type == "tr_open" and token.map:
+            cells = _cells(lines[token.map[0]], names)[::-1] if names else []
+        elif before.type == "td_open" and cells:
+            token.content = cells.pop()
+
+
+def _cells(line: str, names: list[str]) -> list[str]:
+    """Return a row's cells. A pipe in code is text, and any other one too many is the fix's."""
+    line = re.sub(r"^\||(?<!\\)\|$", "", line.strip("> \t"))
+    if len(_PIPE.findall(line)) == len(names) - 1 and not _has_open_span(_PIPE.split(line)):
+        return []
+    cuts = [pipe.start() for pipe in _PIPE.finditer(mask_code_spans(line))]
+    roles = [role_of(name) for name in names]
+    fix = roles.index(Role.FIX) if Role.FIX in roles else len(names) - 1
+    del cuts[fix : fix + max(0, len(cuts) + 1 - len(names))]
+    cells = [line[a + 1 : b].strip() for a, b in pairwise([-1, *cuts, len(line)])]
+    return [cell.replace("\\|", "|") for cell in cells] + [""] * (len(names) - len(cells))
+
+
+def _has_open_span(cells: list[str]) -> bool:
+    return sum(cell.count("`") % 2 for cell in cells) > 1
 
 
 def _without_cross_references(text: str) -> str:
@@ -169,9 +231,10 @@ def _without_cross_references(text: str) -> str:
 
 
 def _unquoted(quote: Block) -> list[Block]:
-    """Turn a quote that starts with `[!NOTE]`, GitHub's admonition, into a label and its text."""
+    """Turn a quote that starts with `[!NOTE]`, GitHub's admonition, into a box."""
     alert = _ALERT.match(quote.children[0].text) if quote.children else None
     if not alert:
         return [quote]
-    quote.children[0].text = quote.children[0].text[alert.end() :].strip()
-    return [Block("label", alert[1].capitalize(), quote.line), *quote.children]
+    first, *rest = quote.children
+    first.text = first.text[alert.end() :].strip()
+    return box(alert[1].capitalize(), quote.line, [first, *rest] if first.text else rest)

@@ -22,8 +22,11 @@ from whyerr.ingest.formats.documents.blocks import (
     BlockKind,
     box,
     code_span,
+    image,
+    included,
     link,
     one_line,
+    style_of,
     too_deep,
     without_ticks,
 )
@@ -33,7 +36,9 @@ MAX_LINES = 20_000
 
 _MASK = "\ue000"  # For a directive's first colon. It is as wide, so tables stay aligned.
 _DIRECTIVE_COLON = re.compile(r"(\.\. +(?:\|[^|\n]{1,200}\| +)?[\w.:+-]{1,200} ?):(?=:(?:\s|$))")
-_DIRECTIVE = re.compile(rf"(?:\|(.+?)\| +)?([\w.:+-]+) ?{_MASK}: *(.*)\n?((?: *:[\w-]+:.*\n?)*)")
+# An option is ":name: value". A line that starts with a role, as ":file:`a`" does, is text.
+_OPTIONS = r"(?: *:[\w-]+:(?: .*)?(?:\n|$))*"
+_DIRECTIVE = re.compile(rf"(?:\|(.+?)\| +)?([\w.:+-]+) ?{_MASK}: *(.*)\n?({_OPTIONS})")
 _INLINE = re.compile(
     r"(?<!`)``(?P<code>\S.{0,2000}?)``(?!`)"
     r"|(?<![\w`])(?::(?P<role>[\w:-]{1,40}):)?`(?P<text>[^`]{1,1000})`(?P<link>__?)?"
@@ -47,9 +52,11 @@ _INLINE = re.compile(
 _PROSE_ROLES = set("ref doc term abbr guilabel menuselection dfn emphasis strong pep rfc".split())
 _CODE_DIRECTIVES = set("code code-block sourcecode parsed-literal doctest console math".split())
 _NOT_TEXT = set(
-    "include literalinclude raw toctree contents image index highlight module currentmodule "
-    "sectionauthor moduleauthor role default-role".split()
+    "raw toctree contents index highlight module currentmodule sectionauthor moduleauthor role "
+    "default-role".split()
 )
+_ADMONITIONS = set("note warning tip hint important caution danger attention seealso todo".split())
+_FIELDS = ("repo", "owner", "url", "tags", "title")
 _CONTAINERS: dict[str, BlockKind] = {
     **dict.fromkeys(("bullet_list", "enumerated_list"), "list"),
     **dict.fromkeys(("list_item", "entry"), "item"),
@@ -137,7 +144,7 @@ class _Reader:
             yield from (self._text(_source(text), line) for text in lost)
         elif name == "field":
             key, value = _source(node[0]), one_line(_source(node[1]))
-            if self._level <= 1 and key.lower() in ("repo", "owner", "url", "tags", "title"):
+            if self._level <= 1 and key.lower() in _FIELDS:
                 self.front.setdefault(key.lower(), value)
             elif value:
                 yield self._text(f"**{key}:** {value}", line)
@@ -175,28 +182,42 @@ class _Reader:
         if name == "meta":
             self.front.update(re.findall(r":([\w-]+): *(.*)", match[4]))
             return
+        file = re.search(r":(?:file|url): *(.*)", match[4])
+        if name in ("include", "literalinclude") or file:
+            yield included(file[1] if file else argument, line)
+            return
+        if name == "image":
+            yield image("", line)
+            return
         if name in _CODE_DIRECTIVES or name == "csv-table":
             yield Block("code", body.replace(_MASK, ":"), line, info=argument)
             return
-        title = argument
-        if name in ("note", "warning", "tip", "hint", "important", "caution", "danger", "seealso"):
+        title, classes = argument, re.findall(r":class: *(\S+)", match[4])
+        style = style_of("".join(classes[:1])) or style_of("danger" if name == "error" else name)
+        if name in _ADMONITIONS or name == "error":
             gap = "\n" if source[match.end() :].startswith("\n") else ""
-            title, body = name.replace("seealso", "see also").title(), f"{argument}\n{gap}{body}"
+            title = name.replace("seealso", "see also").replace("error", "danger").title()
+            body = f"{argument}\n{gap}{body}"
         elif name.startswith(("version", "deprecated")):
             title = f"{name.removeprefix('version').title()} in {argument}"
+            style = "note"
         content = list(self.blocks(_tree(body).children, line, depth + 1)) if body.strip() else []
         if name == "list-table" and content and content[0].kind == "list":
             rows = [item.children[0] for item in content[0].children if item.children]
             yield Block("table", "", line, [Block("row", "", r.line, r.children) for r in rows])
         else:
-            yield from box(self._text(title, line).text, line, content)
+            yield from box(self._text(title, line).text, line, content, style)
 
     def _text(self, source: str, line: int) -> Block:
         bold: list[str] = []
+        struck: list[str] = []
 
         def plain(match: re.Match[str]) -> str:
             if match["code"]:
                 return code_span(match["code"])
+            if match["role"] in ("strike", "del", "strikethrough"):  # The usual custom roles.
+                struck.append(one_line(match["text"]))
+                return ""
             if match["text"]:
                 return self._interpreted(one_line(match["text"]), match["role"], match["link"])
             if match["bold"]:
@@ -208,7 +229,8 @@ class _Reader:
                 return match["escaped"].strip()
             return match["emphasis"] or self._substitutions.get(match["substitution"], match[0])
 
-        return Block("text", _INLINE.sub(plain, source), line, bold=tuple(bold))
+        text = _INLINE.sub(plain, source).strip()
+        return Block("text", text, line, bold=tuple(bold), struck=tuple(struck))
 
     def _interpreted(self, text: str, role: str | None, is_link: str | None) -> str:
         shown, bracket, target = text.rpartition("<")
