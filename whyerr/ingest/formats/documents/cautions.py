@@ -1,80 +1,135 @@
-"""Tell a warning from other prose, by its mark or by its words."""
+"""Tell a warning, a rollback or a failed attempt from other prose, by its mark or by its words."""
 
 import re
 
 from whyerr.ingest.formats.documents.blocks import mask_code_spans, one_line
-from whyerr.ingest.formats.documents.classify import sentences
+from whyerr.ingest.formats.documents.classify import SIGNS, is_command, sentences
+from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _MAX_CHARACTERS = 1000
-SIGNS = "⚠🚨⛔🛑❗‼🚫❌☠💀🔴"
 _MARK = re.compile(
     rf"[^\w`]{{0,4}}[{SIGNS}]|:(?:warning|rotating_light|no_entry\w*|stop_sign|exclamation|skull):"
-    r"|\(!\)|!{2,} ?\w"
-    r"|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE|STOP)\b(?! \w+ed)"
-    r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|gotcha"
-    r"|caveat|watch out|safety|pre-?conditions?|pre-?req(?:uisite)?s?|(?:golden|hard|house) rule|risk)"
-    r"(?:\]|:|!|\.| [-–—]+) "
+    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE)\b(?! \w+ed)"
+    r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|stop)[.!,] "
 )
+_LABEL = re.compile(r"\W{0,3}([A-Za-z][\w '’-]{1,40}?)(?:\]|:|!| [-–—]+) +(?=\S)")
 _NOT = r"(?:do not|don['’]?t|never(?! mind))"
 _FORBIDS = re.compile(
     # At the start of a clause, where it commands. "Pods that do not start" only describes.
-    rf"(?:^\W*|[,;:(] ?|[-–—] |\b(?:but|so|please|just|definitely|absolutely) )(?:and |we |you )?"
-    rf"{_NOT}\b(?! (?:worry|panic|forget|hesitate|be (?:alarm|surpris|afraid)|need|have|know|see"
-    r"|want|get|seem|exist|support|yet|currently|care|think|\w{2,}[^e]ed\b|\w+[^s]s\b))"
+    rf"(?:^\W*|[,;:(] ?|[-–—] |\b(?:but|so|please|just|definitely|absolutely|\w+ you do) )"
+    rf"(?:and |we |you )?{_NOT}\b(?! (?:worry|panic|forget|hesitate|be (?:alarm|surpris|afraid)"
+    r"|need|have|know|see|want|get|seem|exist|support|yet|currently|care|think|\w{2,}[^e]ed\b"
+    r"|(?!this\b)\w+[^s]s\b))|\b(?:and|or) (?:do not|never) (?:\w+ ){1,3}(?:the|it|them|any|a)\b"
     r"|\b(?:must|should|shall)(?: not|n['’]t| never) (?!happen|occur|matter|need|have to|see)"
-    r"|\bunder no circumstances|\bon no account|\bhands off\b|\boff[ -]limits"
-    r"|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned)"
-    r" (?:to|during|without|here|in prod)"
-    r"|\b(?:nobody|no[ -]one) (?:may|should|is allowed|\w+s\b)|^\W*no \w+ing\b|\bresist the",
+    r"|\b(?:is|are) (?:not|never) to be\b|\bunder no circumstances|\bon no account|\bhands off\b"
+    r"|\boff[ -]limits|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not permitted)"
+    r"(?:\.|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
+    r"|\b(?:nobody|no[ -]one|nothing) (?:may|should|must|is allowed|is to)\b|^\W*no \w+ing\b"
+    r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid \w+ing\b"
+    r"|\b(?:stay|keep) (?:away from|out of|off)\b|\btempt(?:ing|ed|ation)\b",
     re.I,
 )
-_SHOUTS = re.compile(r"\b(?:DO NOT|[Dd]o NOT|DON['’]?T|NEVER|MUST NOT|must NOT|ONLY)\b")
+_SHOUTS = re.compile(r"\b(?:DO NOT|[Dd]o NOT|DON['’]?T|NEVER|MUST|must NOT|ONLY|ALWAYS)\b")
+_ALARMS = re.compile(
+    r"\b(?:irreversibl\w|destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
+    r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)"
+    r"|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)|(?:not|isn['’]t|never|only) safe\b"
+    r"|be (?:\w+ )?careful|with (?:\w+ )?(?:caution|care)\b|take care|at your own risk|be warned"
+    r"|security risk|beware|watch out)",
+    re.I,
+)
+_HARM = (
+    r"(?:wipe|destroy|corrupt|discard|erase|lose|brick|orphan|invalidate|revoke|void|double.\w+?"
+    r"|(?:log|lock|kick|sign)s? (?:\w+ ){0,3}(?:out|off)|takes? (?:\w+ ){0,3}(?:down|offline))"
+)
+_MILDER = r"(?:break|drop|kill|delete|block|duplicate|skip|cause|overwrite|crash|disconnect|cancel)"
 _HARMS = re.compile(
-    r"\b(?:irreversibl\w|destructive"
-    r"|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
-    r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)|data loss"
-    r"|(?:lose|loses|destroys?|wipes?|corrupts?) (?:\w+ ){0,3}(?:data|writes|orders|messages)"
-    r"|permanently (?:delet|remov|los|destroy)\w+|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)"
-    r"|(?:is not|isn['’]t|not) safe to|be (?:\w+ )?careful|with (?:\w+ )?(?:caution|care)\b"
-    r"|at your own risk|last resort|security risk)",
+    rf"\b(?:{_HARM}s|(?:will|would|can|may|to|['’]ll) (?:\w+ )?{_HARM}|data loss|last resort"
+    r"|(?:log|lock|kick|sign)s (?:\w+ ){0,3}(?:out|off)|(?:is|are|be) (?:\w+ )?lost|for good"
+    r"|permanently (?:delet|remov|los|destroy)\w+|be aware|(?:keep|bear) in mind|^mind that"
+    rf"|(?:will|would|['’]ll) (?:\w+ )?{_MILDER})\b",
+    re.I,
+)
+# What a deed does, as in "Flushing logs everyone out". That is no symptom, so it warns anywhere.
+_DEED = re.compile(
+    r"(?:^|\b(?:but|so|that|because) )(?:(?!dur|noth|someth|every|anyth)\w{3,}ing|a (?:\w+ )?"
+    r"(?:re(?:start|boot|set|run|fresh|try|play)|flush|purge|failover))\b(?: \S+){0,8}? "
+    rf"(?:{_HARM}s|(?:will|would|can) (?:\w+ )?(?:{_HARM}|{_MILDER})|{_MILDER}s (?:every|all)\w*"
+    r"|lets anyone|makes (?:it|things) worse)\b",
     re.I,
 )
 _REQUIRES = re.compile(
     r"^\W*only (?:do|run|use|proceed|continue|ever|once|one|if|after|during|when)\b"
-    r"|^\W*(?:do|run|use) (?:this|these|it) only\b"
-    r"|\b(?:get|needs?|requires?|without|obtain|have|has|wait for) (?:\S+ ){0,5}"
-    r"(?:approval|sign-?off|go-ahead|a second (?:pair|person|engineer))"
+    r"|^\W*(?:do|run|use) (?:this|these|it) only\b|\bonly (?:\w+ ){1,3}(?:may|is allowed to) "
+    r"|\b(?:get|needs?|requires?|without|obtain|have|has|wait for|until) (?:\S+ ){0,6}"
+    r"(?:approv(?:al|e[sd])|sign(?:ed)?[- ]?off|go-ahead|agree(?:s|ing|ment)|authori[sz]ation from"
+    r"|permission from|a second (?:pair|person|engineer|operator))\b"
     r"|\bbefore (?:you (?:start|begin|proceed|continue|touch|do anything|run any)"
     r"|(?:doing|touching|running|changing) any|starting[,:]|proceeding|anything else)",
     re.I,
 )
 # Above the steps, these state a condition for them. Among the steps, they are things to do.
 _CONDITIONS = re.compile(
-    r"^\W*(?:always|avoid|make sure|ensure|be sure|double-check|only)\b"
-    r"|\b(?:you|we)(?:['’]ll| will)? (?:must|need (?!not|to know))|\bmust (?:be|have|first)\b"
-    r"|^\W*(?:requires|needs?)\b|\bmust \w+ (?:\S+ ){0,8}(?:before|first)\b",
+    r"^\W*(?:always|avoid|make sure|ensure|be sure|double-check|only|remember)\b|\bmust\b"
+    r"|\b(?:you|we)(?:['’]ll| will)? need (?!not|to know)|^\W*(?:requires|needs?)\b"
+    r"|\b(?:has|have|needs?) to (?:\S+ ){1,8}(?:before|first)\b|\bone (?:\w+ ){0,2}at a time",
     re.I,
 )
+_CUES = {
+    Role.FAILED: r"^(?!.*\b(?:if|when|unless|should)\b).*?(?:\b(?:we|i)(?:['’]ve| have| had)? "
+    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
+    r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
+    Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
+    r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse|wrong|sideways"
+    r"|backfires|by mistake)\b|^\W*(?:undo|revert|roll (?:it )?back) (?:is|with|by)\b"
+    r"|^\W*(?:if|should) .{0,80}\b(?:undo|revert|put .{1,20} back|(?:roll|switch) (?:\w+ )?back)\b",
+    Role.ESCALATION: r"^\W*(?:if|when|should|after|still|otherwise|failing)\b.{0,120}"
+    r"\b(?:escalat\w+|page (?:the |[@#`])|wake|(?:ping|call|contact|ask in|in) [@#]\w|hand over"
+    r"|(?:call|contact|ping|phone) the .{0,30}(?:team|lead|on-?call|manager|vendor))"
+    r"|^\W*escalate\b|^\W*still (?:stuck|broken|failing|down)\?",
+    Role.VERIFY: r"^\W*(?:you(?:['’]re| are) done|it(?:['’]s| is) (?:fixed|over|resolved)) when",
+}
+_CUE_PATTERNS = {role: re.compile(pattern, re.I) for role, pattern in _CUES.items()}
+
+
+def label_of(text: str) -> tuple[Role | None, str]:
+    """Return the role of a sign or label that starts the text, and the text without the label."""
+    label = _LABEL.match(text[:100])
+    if label and (role := role_of(label[1])) in ASIDES:
+        # Without its "Don't", a prohibition would read as a command.
+        return role, text if role is Role.FORBIDDEN else text[label.end() :]
+    return (Role.WARNING if _MARK.match(text[:100]) else None), text
 
 
 def is_marked(text: str) -> bool:
     """Return whether the text starts with a warning's sign or label, such as "⚠" or "Caution:"."""
-    return bool(_MARK.match(text[:100]))
+    return label_of(text)[0] in (Role.WARNING, Role.FORBIDDEN)
 
 
 def forbids(sentence: str) -> bool:
-    text = _prose(sentence)
-    return bool(_FORBIDS.search(text) or _SHOUTS.search(text))
+    return bool(_FORBIDS.search(_prose(sentence)))
 
 
-def is_warning(sentence: str) -> bool:
-    """Return whether a sentence is marked as a warning, forbids, or names a harm or a permit."""
+def is_warning(sentence: str, *, among_steps: bool = True) -> bool:
+    """Return whether a sentence is marked as a warning, forbids, or names a harm or a permit.
+
+    Away from the steps, a harm is mostly what the error does.
+    """
     text = _prose(sentence)
-    return is_marked(text) or forbids(text) or bool(_HARMS.search(text) or _REQUIRES.search(text))
+    patterns = [_FORBIDS, _SHOUTS, _ALARMS, _REQUIRES, _DEED]
+    # "Run x, which wipes the cache" is a step.
+    patterns += [_HARMS] * (among_steps and not is_command(sentence))
+    return is_marked(text) or any(pattern.search(text) for pattern in patterns)
 
 
 def is_condition(sentence: str) -> bool:
     return bool(_CONDITIONS.search(_prose(sentence)))
+
+
+def cue_of(sentence: str) -> Role | None:
+    """Return the part of a runbook, other than a step or a warning, that a sentence gives."""
+    text = _prose(sentence)
+    return next((role for role, cue in _CUE_PATTERNS.items() if cue.search(text)), None)
 
 
 def split_warnings(text: str) -> tuple[list[str], str]:

@@ -19,28 +19,52 @@ class Role(Enum):
     REFERENCE = "reference"
     REPRODUCTION = "reproduction"
     REPAIR = "repair"
+    # The values of these are the record's keys.
+    WARNING = "warnings"
+    FORBIDDEN = "whatNotToDo"
+    FAILED = "failedAttempts"
+    STRUCK = "struckOut"
+    VERIFY = "verification"
+    ROLLBACK = "rollback"
+    ESCALATION = "escalation"
+    OMITTED = "omitted"
+    NOTE = "notes"
 
+
+STEPS = (Role.DIAGNOSIS, Role.FIX, Role.REPAIR)
+CAUTIONS = (Role.WARNING, Role.FORBIDDEN)
+ASIDES = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.NOTE)
 
 _IT = r"(?:it|this|that|them|(?:this|the|these) (?:error|issue|problem|warning|message|alert)s?)"
+_NOT = r"(?:do not|don'?t|never|not to)"
+_PLAN = r"(?: (?:plan|procedure|steps|instructions|path|policy|criteria|checks?|contacts?|options))?"
+_ANY = r"(?:[\w']+ ){0,4}"
+_MORE = r"(?: [\w']+){0,4}"
 _NAMES = {
     Role.SYMPTOM: r"symptoms?|signs|problem(?: statement| description)?|issue|error|exception"
     r"|(?:error|warning|log) (?:messages?|output|text|logs?|details|string)|message|logs?|detection"
-    r"|stack ?trace|traceback|what you(?:'ll| will)? see|what happened|observed behaviou?r"
-    r"|actual (?:behaviou?r|result)|how to recogni[sz]e it|(?:sample|example) (?:error|message)",
+    r"|stack ?trace|traceback|what you(?:'ll| will)? see|what happened|observed behaviou?r|alert"
+    r"|actual (?:behaviou?r|result)|how to recogni[sz]e it|(?:sample|example) (?:error|message)"
+    r"|presentation|indications?|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)|recognition"
+    r"|when to use(?: this\b.*)?",
     Role.MEANING: rf"meaning|description|explanation|summary|overview|background|context|details"
-    rf"|what (?:{_IT} means|does {_IT} mean|is happening|it does|went wrong)",
+    rf"|what (?:{_IT} means|does {_IT} mean|it does|went wrong)"
+    r"|what(?:'s| is) (?:happening|going on)",
     Role.IMPACT: r"(?:customer |user |business )?impact|consequences|severity|timeline",
     Role.CAUSE: r"(?:root |underlying )?causes?(?: analysis)?|reasons?|contributing factors|trigger"
     rf"|why|why (?:does |did |is )?{_IT} (?:happen|occur|bad)\w*|what causes {_IT}|rca",
     Role.DIAGNOSIS: r"diagnos(?:is|e|ing|tics?)(?: steps)?|investigat\w+(?: steps)?|triage|checks?"
     rf"|debugging(?: steps)?|troubleshooting steps|what to check|(?:diagnosing|confirm) {_IT}"
     rf"|how to (?:diagnose|check|confirm|investigate|debug)(?: {_IT})?",
-    Role.FIX: r"solutions?|fix(?:es)?|(?:resolution|mitigation|remediation|recovery)s?(?: steps)?"
-    r"|work ?arounds?|remed(?:y|ies)|(?:user |corrective )?actions?|user response|procedure|steps"
+    Role.FIX: r"solutions?|fix(?:es)?|(?:resolution|mitigation|remediation|recovery|response)s?"
+    r"(?: steps| procedure| actions)?|work ?arounds?|remed(?:y|ies)|user response|procedure|steps"
+    r"|(?:user |corrective |operator |on call )?actions?(?: to take| required)?|instructions"
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
-    rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix|rollback"
-    r"|what (?:to do|(?:should|can) (?:i|you) do)|escalat(?:e|ion)|verif(?:y|ication|ying the fix)"
-    r"|use instead",
+    rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
+    r"|what (?:to do|(?:should|can|do) (?:i|you) do)(?: now| today| next| about it| instead)?"
+    r"|use instead|do(?: this)?(?: instead| now)?|treatment|cure|hotfix|stop the bleeding|mitigate"
+    r"|what (?:actually |finally )?(?:work(?:s|ed)|fixe[sd] it)|recover|resolve|remediate"
+    r"|step by step|steps to (?:take|follow)|containment",
     Role.PREVENTION: r"prevention|prevent(?:at)?ive (?:measures|actions)|action items|follow ?ups?"
     rf"|lessons learn(?:ed|t)|(?:how to )?(?:prevent|avoid)(?:ing)? (?:{_IT}|recurrence)"
     r"|how to (?:prevent|avoid)|prevention tips",
@@ -49,35 +73,84 @@ _NAMES = {
     r"|further reading|more info(?:rmation)?|learn more|related(?: articles| pages)?",
     Role.REPRODUCTION: r"reproduction|(?:steps|how) to reproduce",
     Role.REPAIR: r"repair",
+    Role.FAILED: rf"{_ANY}(?:did|does|do|will|wo) ?n[o']?t (?:work|help){_MORE}|dead ends?"
+    rf"|(?:\w+ )?(?:that )?(?:we|i)(?:'ve| have)? (?:already )?tried(?: [\w']+){{0,7}}|red herrings?"
+    rf"|(?:already|things|what was|also) tried{_MORE}|tried(?: and failed| already)?|ruled out"
+    rf"|(?:failed|unsuccessful|earlier|previous) (?:attempts?|fixes)|{_NOT} bother{_MORE}"
+    r"|what failed|wastes? of time",
+    Role.FORBIDDEN: rf"(?:(?:what|things|stuff)(?: you)?(?: to| must| should)? |please )?{_NOT}s?"
+    r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?|nope(?: list)?"
+    rf"|(?:forbidden|prohibited|banned)(?: \w+)?|prohibitions|contraindications|tempting{_MORE}"
+    r"|bad ideas|hands off|off limits|anti ?patterns|(?:how|ways) to make (?:it|things) worse",
+    Role.WARNING: r"(?:important |general |standing |safety )?(?:warnings?|(?:pre)?cautions?)"
+    r"|(?:important|safety)(?: notes?| notice| first| rules| information)?|danger(?:s| zone)?|stop"
+    r"|pre ?(?:conditions?|req(?:uisite)?s?|flight|checks?)(?: checks?| checklist)?|requirements"
+    rf"|before (?:you|we|starting|anything|doing|touching|proceeding)(?: [\w']+){{0,6}}|attention"
+    rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
+    r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
+    r"|assumptions|constraints|restrictions|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
+    rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready|first things first"
+    r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: \w+ed)?",
+    Role.ROLLBACK: rf"(?:how to |to )?(?:roll(?:ing)? ?back|back(?:ing)? ?out|undo(?:ing)?"
+    rf"|revert(?:ing)?|reversal|reversion|going back)(?: {_IT}| the (?:fix|change)s?)?{_PLAN}"
+    r"|(?:put(?:ting)?|roll(?:ing)?|back(?:ing)?) (?:it|this|things|everything) (?:back|out)"
+    rf"|(?:what )?if {_ANY}(?:worse|sideways|wrong|south|backfires|undo|revert|roll back){_MORE}",
+    Role.VERIFY: rf"(?:how to )?(?:verif(?:y|ying|ication)|validat(?:e|ion)|confirmation){_PLAN}"
+    r"|(?:how to )?(?:verify|confirm|check|validate)(?:ing)? (?:the fix|recovery|(?:that )?it"
+    r"(?:'s| is| has)? (?:work|fix|resolv)ed)|(?:\w+ )?(?:you|we)?(?:'re| are)? ?(?:done|good) when"
+    r"|(?:fixed|resolved|success) when|all clear|(?:is it|did (?:it|that)) (?:fixed|work|over)"
+    rf"|expect(?:ed)?(?: (?:result|outcome))?|(?:success|exit) criteria|post ?(?:checks?|conditions?)"
+    rf"|how (?:do )?(?:i|you|we|to) (?:know|tell) {_ANY}(?:worked|fixed|over|done|resolved)",
+    Role.ESCALATION: rf"(?:when to |how to )?escalat(?:e|ions?|ing)(?: to)?{_PLAN}|contacts?"
+    rf"|whom? (?:to|do (?:i|you)) (?:call|page|contact|ask|wake|ping|tell){_MORE}|phone a friend"
+    r"|(?:if )?(?:you(?:'re| are) )?still stuck|if all else fails|call for help|(?:onward )?referral",
+    Role.NOTE: r"notes?|tips?|hint|info|nb|fyi|todo|comments?|(?:revision |change |incident )?history"
+    r"|change ?log|(?:past|previous) incidents"
+    r"|(?:old|previous|former|legacy|obsolete|retired) (?:procedure|steps|fix|way|instructions)",
 }
 _PATTERNS = {
     role: re.compile(
         r"(?:(?:the|an?|possible|probable|likely|common|potential|known|other|recommended|suggested"
-        r"|quick|immediate|temporary|permanent|typical|alternative|initial|long term|short term) )*"
-        rf"(?:{names})(?: (?:\d{{1,2}}|[a-d]))?"
+        r"|quick|immediate|temporary|permanent|typical|alternative|initial|long term|short term"
+        rf"|current|so) )*(?:{names})(?: (?:\d{{1,2}}|[a-d]))?"
     )
     for role, names in _NAMES.items()
 }
+_STEP = re.compile(r"\W*(?:step|phase|stage|part) \w{1,5}\b\W*", re.I)
 
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
     """Return the role that a name gives. "Symptoms and causes" is SYMPTOM, "Cause and fix" FIX."""
-    words = " ".join(re.findall(r"[a-z\d'&/]+", name[:100].lower().replace("(s)", "")))
-    roles = [
-        next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(part.strip())), None)
-        for part in re.split(r" and |&|/", words)
-    ]
+    plain = name[:100].lower().replace("(s)", "").replace("’", "'")
+    words = " ".join(re.findall(r"[a-z\d'&/]+", plain))
+    roles = [_named(part.strip()) for part in re.split(r" and |&|/", words)]
     if None in roles:
-        return None
-    return Role.FIX if Role.FIX in roles and Role.SYMPTOM not in roles else roles[0]
+        return _named(words)
+    if Role.FIX in roles and Role.SYMPTOM not in roles:
+        # "Do and don't" must not all be steps.
+        return Role.WARNING if Role.FORBIDDEN in roles else Role.FIX
+    return Role.ROLLBACK if Role.ROLLBACK in roles else roles[0]
+
+
+def _named(words: str) -> Role | None:
+    return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(words)), None)
+
+
+def is_step_title(title: str) -> bool:
+    return bool(_STEP.match(title))
 
 
 def role_of_heading(title: str) -> tuple[Role | None, bool]:
     """Return the role, and whether the title says more, as "Cause 2: the disk is full" does."""
     if role := role_of(title):
         return role, False
-    role = role_of(re.split(r": | [-–—] | \(", title[:100])[0])
-    if role in (Role.CAUSE, Role.DIAGNOSIS, Role.FIX, Role.PREVENTION):
+    lead = re.split(r": | [-–—] | \(", _STEP.sub("", title[:100], count=1))[0]
+    role = role_of(lead)
+    # "Warning: …" may be what a program prints, and "Step 4: Verify" is a step.
+    is_printed = role is Role.WARNING and lead.lower().endswith("warning")
+    if is_printed or (is_step_title(title) and role not in (Role.ROLLBACK, *CAUTIONS)):
+        return None, False
+    if role in (Role.CAUSE, Role.DIAGNOSIS, Role.FIX, Role.PREVENTION, *ASIDES):
         return role, True
     return None, False

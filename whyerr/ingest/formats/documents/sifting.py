@@ -1,0 +1,191 @@
+"""Take out of a run of blocks what is no step and no explanation: warnings, struck-out text…"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from whyerr.ingest.formats.documents.blocks import BOX, Block, one_line, render
+from whyerr.ingest.formats.documents.cautions import (
+    cue_of,
+    forbids,
+    is_condition,
+    is_marked,
+    is_warning,
+    label_of,
+)
+from whyerr.ingest.formats.documents.classify import (
+    count_words,
+    is_command,
+    is_instruction,
+    sentences,
+)
+from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
+
+Aside = tuple[Role, str]
+_FIRST = re.compile(r"\b(?:before|first|always|only|make sure|ensure|unless|until|or you)\b", re.I)
+
+
+@dataclass
+class Sifter:
+    """`found` gets what `sift` takes out."""
+
+    messages: Collection[str] = ()  # "WARNING: disk full" may be the error itself.
+    among_steps: bool = False
+    before_steps: bool = False  # There, "make sure…" is a condition.
+    only_warnings: bool = False
+    found: list[Aside] = field(default_factory=list)
+
+    def sift(self, blocks: list[Block], *, in_item: bool = False) -> list[Block]:
+        kept: list[Block] = []
+        waiting = blocks[::-1]
+        while waiting:
+            block = waiting.pop()
+            if block.struck:
+                block = self._struck(block, waiting)
+            if block.kind == "omitted":
+                self.found.append((Role.OMITTED, block.text))
+            elif block.kind == "heading" and block.level == BOX:
+                kept += self._box(block, waiting)
+            elif block.kind in ("text", "label"):
+                kept += self._text(block, waiting, in_item)
+            elif block.kind == "quote" and self._warns(block):
+                self.found.append((Role.WARNING, label_of(render([block]))[1]))
+            elif block.kind == "table":
+                self._copy_from_cells(block)
+                kept.append(block)
+            elif block.children:
+                children = self.sift(block.children, in_item=block.kind == "item")
+                kept += [replace(block, children=children)] * bool(children)
+            elif block.kind != "end":
+                kept.append(block)
+        return kept
+
+    def _struck(self, block: Block, waiting: list[Block]) -> Block:
+        """Note what is struck out, with a remark on it and its command. Return what is left."""
+        struck, rest = " … ".join(block.struck), one_line(block.text)
+        if not rest or (self.among_steps and not _has_instruction(rest) and not is_warning(rest)):
+            struck = f"{struck} ({rest.strip('() ')})" if count_words(rest) else struck
+            struck = render([Block("text", struck), *_attached(waiting, lists=not rest)])
+            rest = ""
+        self.found.append((Role.STRUCK, struck))
+        return replace(block, text=rest, struck=())
+
+    def _box(self, title: Block, waiting: list[Block]) -> list[Block]:
+        """Sift a box inside a list or a quote, which the outline doesn't enter."""
+        content, depth = list[Block](), 1
+        while waiting:
+            block = waiting.pop()
+            depth += (block.level == BOX) - (block.kind == "end")
+            if not depth:
+                break
+            content.append(block)
+        named = role_of(title.text)
+        role = Role.WARNING if title.info == "warning" else named
+        label = [Block("label", title.text)] * bool(title.text and not named)
+        if role in ASIDES and role is not Role.NOTE:
+            self.found.append((role, render([*label, *content])))
+            return []
+        kept = self.sift(content)
+        return [*label, *kept] if kept else []
+
+    def _warns(self, quote: Block) -> bool:
+        first = quote.children[0] if quote.children else quote
+        text = one_line(first.text)
+        if first.kind != "text" or self._is_message(text):
+            return False
+        return any(self._is_warning(one, first, False) for one in sentences(text))
+
+    def _is_message(self, text: str) -> bool:
+        return any(one in text and 2 * len(one) > len(text) for one in self.messages)
+
+    def _is_warning(self, sentence: str, block: Block, in_item: bool) -> bool:
+        if is_warning(sentence, among_steps=self.among_steps):
+            return not self._is_message(sentence)
+        if self.before_steps and not in_item and is_condition(sentence):
+            return not sentence.endswith(":")
+        is_stressed = sentence.isupper() or any(
+            sentence.rstrip(".!") in bold or 5 * len(bold) > 4 * len(sentence) and bold in sentence
+            for bold in map(one_line, block.bold)
+        )
+        if not is_stressed or count_words(sentence) < 4 or sentence.endswith((":", "?")):
+            return False
+        if in_item:  # A step may start with its gist in bold.
+            return not is_command(sentence) and not one_line(block.text).startswith(sentence)
+        return not self._is_message(sentence) and (
+            not is_command(sentence) or bool(_FIRST.search(sentence)) or not self.among_steps
+        )
+
+    def _text(self, block: Block, waiting: list[Block], in_item: bool) -> list[Block]:
+        runs: list[tuple[Role | None, list[str]]] = []
+        runs_on = False  # Whether a label or a sign holds for the rest of the paragraph.
+        parts = list(filter(None, sentences(one_line(block.text))))
+        for number, sentence in enumerate(parts):
+            role, said = label_of(sentence)
+            is_other = self.only_warnings and role not in CAUTIONS
+            if role is Role.NOTE or is_other or self._is_message(sentence):
+                role, said = None, sentence
+            if role:
+                runs_on = True
+            elif not runs_on:
+                role = self._role(sentence, block, in_item and not number)
+            last = runs[-1][0] if runs else None
+            if role is Role.WARNING and self.among_steps and _is_also_a_step(said, in_item):
+                self.found.append((role, said))
+                role, runs_on = None, False
+            elif not role and (runs_on or last is Role.ROLLBACK or not is_instruction(sentence)):
+                role = last  # A warning's reason mostly follows it.
+            if not runs or role is not last:
+                runs.append((role, []))
+            runs[-1][1].append(said)
+        if not any(role for role, _ in runs):
+            return [block] * bool(runs)
+        for run in runs:
+            if role := run[0]:
+                text = Block("text", " ".join(run[1]))
+                leads = text.text.endswith(":")
+                owns = leads or role not in CAUTIONS or (in_item and len(runs) == 1 and not runs_on)
+                more = _attached(waiting, lists=leads) if owns and run is runs[-1] else []
+                self.found.append((role, render([text, *more])))
+        rest = " ".join(sentence for role, run in runs if not role for sentence in run)
+        return [replace(block, text=rest)] * bool(rest)
+
+    def _role(self, sentence: str, block: Block, starts_item: bool) -> Role | None:
+        if self._is_warning(sentence, block, starts_item):
+            return Role.WARNING
+        cue = None if self.only_warnings else cue_of(sentence)
+        if cue is Role.FAILED or (self.among_steps and cue):
+            return cue
+        return None
+
+    def _copy_from_cells(self, table: Block) -> None:
+        for row in table.children:
+            inner = replace(self, found=[], only_warnings=True, before_steps=False)
+            inner.sift(row.children)
+            if any(role is Role.WARNING for role, _ in inner.found):
+                cells = (one_line(render([cell])) for cell in row.children)
+                self.found.append((Role.WARNING, " | ".join(filter(None, cells))))
+            self.found += [one for one in inner.found if one[0] is not Role.WARNING]
+
+
+def _attached(waiting: list[Block], *, lists: bool) -> list[Block]:
+    """Remove and return the code, and perhaps the list, that a paragraph leads in to."""
+    found = []
+    while waiting and waiting[-1].kind == "code":
+        found.append(waiting.pop())
+    if lists and not found and waiting and waiting[-1].kind in ("list", "table"):
+        found.append(waiting.pop())
+    return found
+
+
+def _has_instruction(text: str) -> bool:
+    return any(is_instruction(one) for one in sentences(text)) or text.startswith("`")
+
+
+def _is_also_a_step(sentence: str, in_item: bool) -> bool:
+    """Return whether a warning says what to do as well: "Restart it, but never the primary"."""
+    if is_marked(sentence):
+        return False
+    has_other = re.search(r"\binstead\b(?! of)|[;,] (?:just|use|run) ", sentence)
+    commands = is_command(sentence) and not forbids(" ".join(sentence.split()[:3]))
+    leads = sentence.endswith(":") and not forbids(sentence)
+    return bool(has_other) or leads or (commands and (in_item or not _FIRST.search(sentence)))

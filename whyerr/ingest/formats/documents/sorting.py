@@ -1,0 +1,258 @@
+"""Sort what stands in a section into its explanation, its steps and the parts that are no steps."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from whyerr.ingest.formats.documents.advice import Step, advises, grouped, split_advice
+from whyerr.ingest.formats.documents.blocks import BOLD, Block, one_line, render, walk
+from whyerr.ingest.formats.documents.cautions import cue_of, is_warning
+from whyerr.ingest.formats.documents.classify import count_words, is_command, says_problem
+from whyerr.ingest.formats.documents.outline import Node, node_for
+from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, STEPS, Role, is_step_title
+from whyerr.ingest.formats.documents.sifting import Sifter
+
+_PLACES = (
+    r"prod(?:uction)?|staging|stage|dev(?:elopment)?|test|qa|uat|sandbox|canary|local(?:ly)?|ci"
+    r"|linux|mac ?os|mac|windows|wsl|ubuntu|debian|rhel|fedora|alpine|android|ios|kubernetes|k8s"
+    r"|docker|vms?|bare.metal|on.prem\w*|cloud|aws|gcp|azure|eks|gke|ec2|(?:us|eu|ap)(?:-\w+)*"
+)
+_ALTERNATIVE = re.compile(
+    r"\W*(?:(?:option|alternative|approach|method|case|scenario|path|plan|variant|route) \w{1,3}\b"
+    r"|(?:if|when|otherwise|alternatively|either|or)\b|[A-D][.:)] "
+    rf"|(?:(?:on|in|for|with|using) (?:\S+ ){{0,3}}|\S+ )?(?:{_PLACES})\b(?: \S+){{0,4}}$)",
+    re.I,
+)
+_GENERIC = re.compile(r"steps|procedure|actions?|instructions|commands?", re.I)
+_NUMBERED = re.compile(r"\W*(?:step )?(\d{1,3})\b", re.I)
+_EXPLAINING = (None, Role.SYMPTOM, Role.MEANING, Role.CAUSE)
+
+
+@dataclass(eq=False)
+class Piece:
+    """Blocks with one role. A step has FIX, and text that is shown as it stands has NOTE."""
+
+    role: Role | None
+    blocks: list[Block]
+    heading: str = ""  # That it stands under, where the role doesn't say it.
+    alternative: str = ""
+    of_step: "Piece | None" = None  # The step that it was found in.
+    number: int | None = None  # Of a step: the one that its author gave it.
+    is_apart: bool = False  # Of a note: it has no place among the steps.
+
+
+@dataclass
+class Sorter:
+    """With `as_written`, headings alone decide, and every item under "Fix" is a step."""
+
+    messages: Collection[str] = ()
+    as_written: bool = False
+    pieces: list[Piece] = field(default_factory=list)
+    _has_fix: bool = False
+    _has_steps: bool = False
+    _alternative: str = ""
+
+    def sort(self, node: Node) -> list[Piece]:
+        self._has_fix = any(
+            one.role in (Role.FIX, Role.REPAIR) and one.content for one in node.descendants()
+        )
+        self._content(node, node.role, "")
+        return self.pieces
+
+    def _add(self, role: Role | None, blocks: list[Block], heading: str = "") -> Piece:
+        piece = Piece(role, blocks, heading, self._alternative)
+        self.pieces += [piece] * bool(blocks)
+        self._has_steps |= role is Role.FIX and bool(blocks)
+        return piece
+
+    def _sift(self, blocks: list[Block], role: Role | None, heading: str = "") -> list[Block]:
+        if self.as_written:
+            return blocks
+        sifter = Sifter(
+            self.messages,
+            among_steps=role in (*STEPS, Role.NOTE),
+            before_steps=not self._has_steps and role in (None, *STEPS, Role.NOTE) and self._has_fix,
+            only_warnings=role not in (*_EXPLAINING, *STEPS),
+        )
+        kept = sifter.sift(blocks)
+        for found, text in sifter.found:
+            self._add(found, [Block("markdown", text)], heading if found in CAUTIONS else "")
+        return kept
+
+    def _content(self, node: Node, role: Role | None, heading: str) -> None:
+        content = node.content if self.as_written else _with_labelled(node.content, role)
+        for is_node, run in groupby(content, lambda part: isinstance(part, Node)):
+            parts = list(run)
+            if not is_node:
+                self._blocks([one for one in parts if isinstance(one, Block)], role, heading)
+            for child in parts:
+                if isinstance(child, Node):
+                    self._child(child, node, role, heading)
+
+    def _child(self, node: Node, parent: Node, outer: Role | None, heading: str) -> None:
+        title, role = node.title, node.role
+        if node.heading.struck and not title:
+            struck = Block("label", " ".join(node.heading.struck))
+            self._add(Role.STRUCK, [struck, *node.flattened()])
+            return
+        if title.endswith((".", "!")) and not role and is_warning(title):
+            self._add(Role.WARNING, [Block("text", title)])
+            title = ""
+        kept = title if node.keeps_title else ""
+        is_within = outer in ASIDES and outer is not Role.NOTE
+        if is_within and (not role or role is outer or _GENERIC.fullmatch(title)):
+            self._content(node, outer, kept or heading)
+        elif role is Role.VERIFY and self._has_fix and not self._has_steps and outer not in STEPS:
+            self._content(node, Role.DIAGNOSIS, "")  # Before the fix, it verifies the diagnosis.
+        elif role is Role.NOTE and not node.is_pseudo:
+            start = len(self.pieces)
+            self._content(node, role, title)
+            for piece in self.pieces[start:]:
+                piece.is_apart = True
+        elif role is Role.NOTE and outer in _EXPLAINING and not self._has_steps:
+            self._add(outer, self._sift(node.flattened(titled=True), Role.NOTE))
+        elif role in ASIDES:
+            self._content(node, role, kept or title * (role is Role.NOTE))
+        elif role and outer in STEPS and role not in (*STEPS, Role.PREVENTION):
+            self._content(node, Role.NOTE, title)  # Within a fix, "Why" explains that fix.
+        elif role in STEPS and kept and not self.as_written:
+            self._branch(node, title, role)
+        elif role:
+            self._add(role, [Block("label", kept)] * bool(kept))
+            self._content(node, role, "")
+        elif not title:
+            self._content(node, outer, heading)
+        else:
+            self._unknown(node, parent, outer, heading)
+
+    def _unknown(self, node: Node, parent: Node, outer: Role | None, heading: str) -> None:
+        """Sort what is under a heading that names no role."""
+        title, blocks = node.title, node.flattened()
+        may_instruct = outer in (None, *STEPS)
+        is_numbered = is_step_title(title) or (outer in STEPS and _NUMBERED.match(node.heading.text))
+        has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
+        is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
+        is_way = node.heading.info == "tab" or _ALTERNATIVE.match(title)
+        cue = cue_of(f"{title}, {one_line(render(blocks[:1]))[:200]}") if may_instruct else None
+        if cue in (Role.ROLLBACK, Role.FAILED) and not is_numbered:
+            self._content(node, cue, title)
+        elif has_advice and (is_way or (Role.FIX in node.roles and outer is not Role.NOTE)):
+            self._branch(node, title, Role.FIX if may_instruct and not node.roles else None)
+        elif may_instruct and (is_numbered or is_command(title)) and not node.roles & set(STEPS):
+            if is_numbered or outer in STEPS or (has_advice and Role.FIX in parent.roles):
+                self._titled_step(node)
+            else:
+                self._content(node, Role.NOTE, title)
+        elif has_advice and is_case:
+            self._branch(node, title, Role.FIX if outer in STEPS else None)
+        elif may_instruct or outer is Role.NOTE:
+            self._content(node, Role.NOTE, f"{heading}: {title}" if heading else title)
+        else:
+            self._add(outer, [Block("label", title)])
+            self._content(node, outer, "")
+
+    def _branch(self, node: Node, title: str, role: Role | None) -> None:
+        outer = self._alternative
+        self._alternative = f"{outer}: {title}" if outer else title
+        self._content(node, role, "")
+        self._alternative = outer
+
+    def _titled_step(self, node: Node) -> None:
+        """Make one step of a heading that is one, with what is under it."""
+        own = [one for one in node.children if one.role or one.heading.info or not one.is_pseudo]
+        rest = Node(node.heading, content=[one for one in node.content if one not in own])
+        number = _NUMBERED.match(node.heading.text)
+        title = re.sub(r"(?i)^\W*step \d+\W+(?=\w)", "", node.title)
+        blocks = [Block("label", title), *rest.flattened()]
+        step = self._step(Step(blocks, int(number[1]) if number else None, is_listed=True), True)
+        start = len(self.pieces)
+        for child in own:
+            self._child(child, node, Role.FIX, "")
+        for piece in self.pieces[start:]:
+            piece.of_step = piece.of_step or step
+
+    def _blocks(self, blocks: list[Block], role: Role | None, heading: str) -> None:
+        if role in STEPS:
+            self._steps(blocks)
+        elif role in CAUTIONS:
+            self._add(role, self._without_marks(blocks), heading)
+        elif role is Role.ROLLBACK:
+            self._add(role, self._sift(blocks, role, heading or "Rollback"), heading)
+        elif role not in _EXPLAINING:
+            is_plain = role is Role.NOTE and heading.lower() in ("note", "tip", "info", "hint")
+            self._add(role, self._sift(blocks, role, "" if is_plain else heading), heading)
+        else:
+            if self._alternative or not self._has_fix:
+                blocks, advice = split_advice(blocks)
+            else:
+                advice = []
+            self._add(Role.NOTE if self._alternative else role, self._sift(blocks, role))
+            self._steps(advice)
+
+    def _without_marks(self, blocks: list[Block]) -> list[Block]:
+        """Note what is omitted or struck out in a warning, which is otherwise kept whole."""
+        for block in walk(blocks):
+            if block.kind == "omitted":
+                self._add(Role.OMITTED, [Block("markdown", block.text)])
+            self._add(Role.STRUCK, [Block("markdown", text) for text in block.struck])
+        return blocks
+
+    def _steps(self, blocks: list[Block]) -> None:
+        steps = grouped(blocks, as_written=self.as_written)
+        has_list = any(one.is_listed for one in steps)
+        for one in steps:
+            self._step(one, is_sure=self.as_written or one.number is not None, has_list=has_list)
+
+    def _step(self, step: Step, is_sure: bool, has_list: bool = False) -> Piece | None:
+        start = len(self.pieces)
+        if step.is_listed:
+            item = self._sift([Block("item", children=step.blocks)], Role.FIX)
+            kept = item[0].children if item else []
+        else:
+            kept = self._sift(step.blocks, Role.FIX)
+        found = self.pieces[start:]
+        if not ((is_sure and (self.as_written or not found)) or advises(kept, has_list)):
+            # What follows a warning in its item explains that warning.
+            if found and step.is_listed and is_sure and found[0].role in CAUTIONS:
+                is_sure = any(one.kind == "code" for one in kept) or _leads(step, kept)
+            if not (is_sure and kept):
+                is_first = not self._has_steps and not self._alternative
+                is_lead = is_first and not any(p.role in _EXPLAINING for p in self.pieces)
+                self._add(None if is_lead else Role.NOTE, kept)
+                return None
+        piece = self._add(Role.FIX, kept)
+        piece.number = step.number
+        for one in found:
+            one.of_step = piece
+        return piece
+
+
+def _leads(step: Step, kept: list[Block]) -> bool:
+    """Return whether what is left of a step is its beginning."""
+    return bool(kept) and one_line(step.blocks[0].text).startswith(one_line(kept[0].text)[:20])
+
+
+def _with_labelled(content: list[Block | Node], role: Role | None) -> Iterator[Block | Node]:
+    """Yield the content, with a node for each label in bold or lead-in that opens a branch."""
+    node = None
+    for part, after in zip(content, [*content[1:], None], strict=False):
+        if isinstance(part, Block) and _is_title(part, after, role):
+            yield from [node] if node else []
+            node = node_for(Block("heading", part.text, part.line, level=BOLD))
+        elif node and (isinstance(part, Block) or part.heading.info in ("warning", "note")):
+            node.content.append(part)
+        else:
+            yield from [node, part] if node else [part]
+            node = None
+    yield from [node] if node else []
+
+
+def _is_title(block: Block, after: Block | Node | None, role: Role | None) -> bool:
+    if role not in (None, *STEPS) or after is None or count_words(block.text) > 12:
+        return False
+    text = one_line(block.text)
+    if block.kind == "label":
+        return not text.endswith((".", "!")) and not is_warning(text)
+    is_list = isinstance(after, Block) and after.kind == "list" and after.start is not None
+    return is_list and text.endswith(":") and bool(_ALTERNATIVE.match(text[:-1]))
