@@ -118,6 +118,16 @@ class TeamFix(BaseModel):
     at: Time  # Each edit gives it a later one.
     agent: bool = False  # A coding agent wrote it.
     as_typed: bool = Field(default=False, exclude_if=lambda value: not value)  # Never to be masked.
+    # When a person vouched for this text of an agent's, and who, if they gave a name.
+    confirmed_at: Time | None = Field(default=None, exclude_if=lambda value: not value)
+    confirmed_by: str | None = Field(default=None, exclude_if=lambda value: not value)
+
+    @property
+    def unconfirmed(self) -> bool:
+        return self.agent and not self.confirmed_at
+
+    def with_confirmation(self, at: str | None, by: str | None) -> Self:
+        return self.model_copy(update={"confirmed_at": at, "confirmed_by": by})
 
 
 class Reach(BaseModel):
@@ -257,6 +267,11 @@ class Record(BaseModel):
             with suppress(ValidationError):
                 fixes.append(TeamFix.model_validate(item))
         return fixes
+
+    @property
+    def trusted_fixes(self) -> list[TeamFix]:
+        """The fixes that a person wrote or confirmed."""
+        return [fix for fix in self.team_fixes if not fix.unconfirmed]
 
     @property
     def reach(self) -> Reach | None:

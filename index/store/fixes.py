@@ -1,6 +1,7 @@
 """The team's fixes. Their text is in this table alone, and joins a record as that is loaded."""
 
-from typing import Literal
+import json
+from typing import Any, Literal
 
 from index.record import Record, TeamFix
 from index.store import settings
@@ -9,6 +10,9 @@ from index.store.rows import parsing
 
 _COLUMNS = "id, text, author, at, agent"
 _AS_TYPED = "as-typed:"  # With a fix's id, the setting that keeps it from being masked.
+# With a fix's id, the setting [the `at` of the text that was confirmed, when, by whom]. An earlier
+# whyerr leaves it behind when it edits the fix.
+CONFIRMED = "confirmed:"
 # These entries are searched from memory and never written to a segment, so that deleting a fix
 # needs no segment rebuilt to erase its words.
 FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM fixes))"
@@ -17,15 +21,20 @@ FIXED_ENTRIES = "(SELECT entry FROM records WHERE id IN (SELECT record_id FROM f
 def fixes_of(db: Queryable, record_id: str) -> list[TeamFix]:
     """Return a record's fixes, the newest first."""
     rows = db.execute(
-        f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM meta WHERE key = '{_AS_TYPED}' || id) "
+        f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM meta WHERE key = '{_AS_TYPED}' || id), "
+        f"(SELECT value FROM meta WHERE key = '{CONFIRMED}' || id) "
         "FROM fixes WHERE record_id = ? ORDER BY at DESC, id",
         [record_id],
     )
     with parsing():
-        return [
-            TeamFix(id=id_, text=text, author=author, at=at, agent=agent, as_typed=as_typed)
-            for id_, text, author, at, agent, as_typed in rows
-        ]
+        return list(map(_from_row, rows))
+
+
+def _from_row(row: tuple[Any, ...]) -> TeamFix:
+    id_, text, author, at, agent, as_typed, confirmation = row
+    fix = TeamFix(id=id_, text=text, author=author, at=at, agent=agent, as_typed=as_typed)
+    text_at, when, by = json.loads(confirmation or "null") or (None, None, None)
+    return fix.with_confirmation(when, by) if text_at == at else fix
 
 
 def with_fixes(db: Database, record: Record) -> Record:
@@ -59,7 +68,15 @@ def insert(db: Database, record_id: str, fix: TeamFix) -> bool:
     )
     if cursor.rowcount and fix.as_typed:
         settings.write(db, _AS_TYPED + fix.id, True)
+    if cursor.rowcount and fix.agent and fix.confirmed_at:
+        confirm(db, fix, fix.confirmed_at, fix.confirmed_by)
     return cursor.rowcount > 0
+
+
+def confirm(db: Database, fix: TeamFix, at: str, by: str | None) -> TeamFix:
+    """Store who vouches for the fix's present text, and return the fix with that."""
+    settings.write(db, CONFIRMED + fix.id, [fix.at, at, by])
+    return fix.with_confirmation(at, by)
 
 
 def move(db: Database, old_id: str, new_id: str) -> None:
@@ -71,7 +88,7 @@ def erase(db: Database, fix_ids: list[str]) -> None:
     for id_ in fix_ids:
         db.execute("DELETE FROM votes WHERE fix_id = ?", [id_])
         db.execute("DELETE FROM fixes WHERE id = ?", [id_])
-        db.execute("DELETE FROM meta WHERE key = ?", [_AS_TYPED + id_])
+        db.execute("DELETE FROM meta WHERE key IN (?, ?)", [_AS_TYPED + id_, CONFIRMED + id_])
     scrub(db, "fixes")
 
 

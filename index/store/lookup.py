@@ -71,13 +71,16 @@ class Lookup:
         return list(map(self._shown, rows))
 
     def copy_with_fixes(self, family: int, only: Filter) -> Record | None:
+        """Return a copy that has fixes: one with a person's, if there is one."""
         condition, parameters = _condition(only)
-        return self._record(
+        rows = self.db.execute(
+            f"SELECT 1, {RECORD_COLUMNS} FROM records "
             "JOIN entries INDEXED BY entries_by_family ON number = entry WHERE family = ? AND "
-            f"{_HAS_FIXES} AND {condition} LIMIT 1",
-            family,
-            *parameters,
+            f"{_HAS_FIXES} AND {condition} LIMIT 20",
+            [family, *parameters],
         )
+        copies = map(self._shown, rows.fetchall())
+        return max(copies, key=lambda copy: bool(copy.trusted_fixes), default=None)
 
     def fixes_by_entry(self, numbers: Collection[int]) -> dict[int, str]:
         """Return the text of the team's fixes, for those of these entries that have any."""

@@ -47,7 +47,7 @@ class Team:
         """Store a fix and return its id. If the same fix is there already, return that one's.
 
         A `record` that the index doesn't have becomes one of the team's own. The gaps that it
-        `closes` are dropped.
+        `closes` are dropped. A person who saves an agent's fix as their own confirms it.
         """
         with self._store.changing():
             for message in closes:
@@ -55,6 +55,8 @@ class Team:
             others = fixes.fixes_of(self._db, record.id)
             for old in others:
                 if (old.text, old.author) == (fix.text, fix.author):
+                    if old.unconfirmed and not fix.agent:
+                        fixes.confirm(self._db, old, fix.at, fix.author)
                     return old.id
             if len(others) >= MAX_FIXES_PER_RECORD:
                 raise Conflict(f"This record has {MAX_FIXES_PER_RECORD} fixes. Edit or delete one.")
@@ -68,7 +70,10 @@ class Team:
     def edit_fix(
         self, id_: str, text: str, as_typed: bool, at: str | None
     ) -> tuple[str, TeamFix] | None:
-        """Reword a fix and drop its votes. Return its record's id and the old fix, or None."""
+        """Reword a fix, and drop its votes and its confirmation.
+
+        Return its record's id and the old fix, or None.
+        """
         with self._store.changing():
             if not (found := fixes.find(self._db, id_)):
                 return None
@@ -77,10 +82,23 @@ class Team:
                 _check_is_unchanged(old, at, "save yours again to replace it")
                 fixes.erase(self._db, [id_])
                 changes = {"text": text, "at": _later_than(old.at), "as_typed": as_typed}
-                fixes.insert(self._db, record_id, old.model_copy(update=changes))
+                new = old.model_copy(update=changes).with_confirmation(None, None)
+                fixes.insert(self._db, record_id, new)
                 self._store.reindex_fixes(record_id)
         self.finish_erasing(_SHORT_TIMEOUT)
         return found
+
+    def record_id_of(self, fix_id: str) -> str | None:
+        return fixes.record_id_of(self._db, fix_id)
+
+    def confirm_fix(self, id_: str, at: str | None, by: str | None) -> TeamFix | None:
+        """Confirm a fix if it is unconfirmed. Return it as it is then, or None."""
+        with self._store.changing():
+            if not (found := fixes.find(self._db, id_)):
+                return None
+            fix = found[1]
+            _check_is_unchanged(fix, at, "confirm that")
+            return fixes.confirm(self._db, fix, now(), by) if fix.unconfirmed else fix
 
     def delete_fix(self, id_: str, at: str | None) -> bool:
         with self._store.changing():

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from index.record import Reach as Reach
+from index.record import TeamFix as TeamFix
 
 MAX_FIX_CHARACTERS = 10_000
 

@@ -94,7 +94,8 @@ class TeamLibrary:
             record = self._existing(about or "", access)
         masked = self.masked(text)
         for old in record.team_fixes if as_typed else []:
-            if (old.text, old.author) == (masked, author):  # Its author wants it unmasked.
+            # Its author wants it unmasked. An agent rewords nothing that a person stands behind.
+            if (old.text, old.author) == (masked, author) and (old.unconfirmed or not agent):
                 return self.edit_fix(old.id, text, at=old.at, as_typed=True)
         masked = None if as_typed else masked
         fix = TeamFix(
@@ -118,7 +119,7 @@ class TeamLibrary:
     def edit_fix(
         self, id: str, text: str, *, at: str | None = None, as_typed: bool = False
     ) -> SavedFix:
-        """Replace a fix's text, and erase the old text and its votes.
+        """Replace a fix's text, and erase the old text with its votes and its confirmation.
 
         Given the fix's `at` as you read it, this fails if someone has changed it since.
         """
@@ -129,6 +130,24 @@ class TeamLibrary:
             raise NotFound(_NO_SUCH_FIX)
         self._make_searchable()
         return SavedFix(id, found[0], masked, found[1].text, _applies_to(self.record(found[0])))
+
+    def confirm_fix(
+        self, id: str, *, by: str | None = None, at: str | None = None, access: Access = OWNER
+    ) -> TeamFix:
+        """Vouch for an agent's fix, which then stands with people's, and return it.
+
+        `by` is who to cite, and `at` is as for `edit_fix`. A fix keeps its first confirmation.
+        """
+        self._check_writable(access)
+        id, by, team = well_formed(id), _name("by", by), self.writer.team
+        record_id = team.record_id_of(id)
+        is_seen = record_id and self.record(record_id, access=access)
+        if not (is_seen and (fix := team.confirm_fix(id, at, by))):
+            raise NotFound(_NO_SUCH_FIX)
+        if not fix.agent:
+            raise Invalid("A person wrote this fix, so it needs no confirming.")
+        self.index.refresh()
+        return fix
 
     def delete_fix(self, id: str, *, at: str | None = None) -> None:
         """Erase a fix from the index's files. `at` is as for `edit_fix`."""

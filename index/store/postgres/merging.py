@@ -31,6 +31,7 @@ def merge(ahead: Database, store: Store) -> Counter[str]:
     _settings(ahead, store)
     _records(ahead, store, counts)
     _fixes(ahead, store, counts)
+    _confirmations(ahead, store.db, counts)
     _votes(ahead, store.db, counts)
     _gaps(ahead, store.db)
     _vectors(Store(ahead), store)
@@ -48,7 +49,8 @@ def _settings(ahead: Database, store: Store) -> None:
     if model and (is_fresh or "revisions" in keys):
         vectors.use_revision(store, model, vectors.revision(Store(ahead), model))
     for key in keys - {"model", "revisions", "learnt"}:
-        store.set_setting(key, settings.read(ahead, key))
+        if not key.startswith(fixes.CONFIRMED):
+            store.set_setting(key, settings.read(ahead, key))
     if folders := settings.read(ahead, "learnt"):
         store.set_setting("learnt", sorted({*folders, *(store.setting("learnt") or [])}))
 
@@ -115,7 +117,22 @@ def _put_fix(ahead: Database, db: Database, record_id: str, fix: TeamFix) -> boo
         if (other.text, other.author) == (fix.text, fix.author) and not fixes.find(ahead, other.id):
             votes.move_on_fix(db, other.id, record_id, fix.id)
             fixes.erase(db, [other.id])
+            if fix.unconfirmed and not other.agent:
+                fix = fix.with_confirmation(other.at, other.author)
+            elif fix.unconfirmed:
+                fix = fix.with_confirmation(other.confirmed_at, other.confirmed_by)
     return fixes.insert(db, record_id, fix)
+
+
+def _confirmations(ahead: Database, db: Database, counts: Counter[str]) -> None:
+    """Confirm each text that `ahead` has confirmed. Only a new text ever undoes that."""
+    for record_id in fixes.fixed_ids(db):
+        for held in fixes.fixes_of(db, record_id):
+            if held.unconfirmed and (found := fixes.find(ahead, held.id)):
+                fix = found[1]
+                if fix.confirmed_at and fix.at == held.at:
+                    fixes.confirm(db, held, fix.confirmed_at, fix.confirmed_by)
+                    counts["fixes"] += 1
 
 
 def _votes(ahead: Database, db: Database, counts: Counter[str]) -> None:

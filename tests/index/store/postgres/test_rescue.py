@@ -403,3 +403,28 @@ def test_a_node_that_is_to_fill_anew_looks_again_first(node, postgres, url):
     with pytest.raises(Unavailable, match="ahead"):
         one.index.store.db.reopened()
     assert is_ahead(one) and first(node("one"), KILN["errorMessage"]) == "kiln"
+
+
+def test_a_confirmation_stays_with_the_text_that_it_was_for(node, postgres, url, rescue):
+    one = node("one")
+    add(one, [KILN])
+    same, ours, theirs = (one.fix(text, about="kiln", agent=True).id for text in "ABC")
+    monday = postgres.dump(url)
+    one.edit_fix(ours, "B, reworded")
+    for id_ in (same, ours, theirs):
+        one.confirm_fix(id_, by="ops")
+    one.fix("D", about="kiln", agent=True)
+    postgres.restore(url, monday)
+    new = node("new")
+    new.edit_fix(theirs, "C, reworded")
+    new.confirm_fix(ours, by="dev")
+    new.confirm_fix(new.fix("D", about="kiln", agent=True).id, by="dev")
+
+    rescue("one")
+    assert exported(one) == exported(new)
+    assert {fix.text: fix.confirmed_by for fix in new.record("kiln").team_fixes} == {
+        "A": "ops",
+        "B, reworded": "ops",
+        "C, reworded": None,
+        "D": "dev",
+    }
