@@ -15,7 +15,8 @@ from rag.conversation.wording import intent_of
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
 from rag.parse.condensing import Extract
-from rag.rank.team_fixes import latest_fixed
+from rag.rank.decision import ANSWER_FROM, Ranking
+from rag.rank.team_fixes import UnconfirmedRanking, latest_fixed
 from rag.rank.weights import Weights, fitted_weights
 from rag.retrieve import IndexView
 from rag.search import search, with_guess
@@ -147,7 +148,14 @@ def _failure_to_explain(failures: list[RankedFailure], asked_for: int | None) ->
         return min(asked_for, len(failures)) - 1
     if (fixed := latest_fixed([one.ranking for one in failures])) is not None:
         return fixed
-    scores = [1.0 if f.ranking.verdict == "answered" else f.ranking.score for f in failures]
+    scores = [_claim(one.ranking) for one in failures]
     if all(one.ranking.verdict == "no-match" for one in failures):
         return max(len(failures) - 1, 0)  # A run mostly ends at what failed it.
     return scores.index(max(scores))
+
+
+def _claim(ranking: Ranking) -> float:
+    """Return a failure's claim to be explained. An agent's fix yields to any other answer."""
+    if isinstance(ranking, UnconfirmedRanking):
+        return ANSWER_FROM
+    return 1.0 if ranking.verdict == "answered" else ranking.score

@@ -140,6 +140,7 @@ class Block(_Json):
     language: str | None = None  # Of code.
     fix_id: str | None = None  # Of the team's fix that it is a part of.
     fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
+    unconfirmed: bool = False  # Of an agent's fix that no person has confirmed, or their heading.
     candidate: str | None = None  # The id of the record that it offers to open.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 

@@ -39,7 +39,7 @@ def load_distinct(load: Loader, ranked: list[Ranked], limit: int) -> list[Result
         at = next((n for n, old in enumerate(results) if _same_error(new.record, old.record)), None)
         if at is None:
             results.append(new)
-        elif _advice(new.record) > _advice(results[at].record):
+        elif advice(new.record) > advice(results[at].record):
             results[at] = new.in_place_of(results[at])
     return results
 
@@ -54,14 +54,15 @@ def load_result(view: IndexView, item: Ranked) -> Result | None:
     return Result(_match(view, item, record), record, item.candidate)
 
 
-def _advice(record: Record) -> tuple[bool, bool]:
-    """Return a sort key: a record with a team's fix beats a documented one, and that any other."""
-    return bool(record.team_fixes), record.documented
+def advice(record: Record) -> tuple[bool, ...]:
+    """Return a sort key: a person's fix beats a record's own advice, and that an agent's fix."""
+    trusted = bool(record.trusted_fixes)
+    return trusted, trusted or record.has_own_advice, bool(record.team_fixes)
 
 
 def _documented_copy(view: IndexView, candidate: Candidate, record: Record) -> Record:
     """Return a documented copy of the message if there is one, unless a frame rules it out."""
-    if not any(_advice(record)):
+    if not any(advice(record)):
         for copy in view.lookup.documented_copies(candidate.entry.family, view.filter):
             if not candidate.frame or _same_error(copy, record):
                 return copy

@@ -87,7 +87,7 @@ def next_to_try(records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> Pa
     own, tried = steps(records[0]), set[int]()
     passages = [passage for record in records for passage in steps(record) + causes(record)]
     # The first answer led with the team's fix, if there is one, and else with step 1.
-    shown: int | None = -1 if any(r.team_fixes for r in records) or not own else None
+    shown: int | None = -1 if any(r.trusted_fixes for r in records) or not own else None
     for follow_up in follow_ups:
         number = int(follow_up.which) if follow_up.which.isdigit() else 0
         if follow_up.kind == "step" and 0 < number <= len(own):

@@ -9,7 +9,7 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.naming import name_of, source_line
 from rag.answer.passages import Passage
-from rag.answer.team import team_fixes
+from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.conversation.follow_ups import FollowUp
 from rag.conversation.wording import content_words, intent_of
 from rag.retrieve import IndexView
@@ -48,6 +48,8 @@ def reply(
         _detail(draft, view, records, follow_up)
     else:
         _next(draft, records, follow_ups)
+    if follow_up.kind in ("example", "detail"):
+        unconfirmed_fixes(draft, records)
     cited = {citation.record_id for citation in draft.citations}
     for record in records:
         if record.id in cited:
@@ -115,7 +117,7 @@ def _detail(draft: Draft, view: IndexView, records: Sequence[Record], follow_up:
     strategy = record.handling_strategy if asks_to_retry else None
     if found or strategy:
         _say_of(draft, record, "This is the nearest that I have to that, for {}.")
-    elif any(one.team_fixes for one in records):
+    elif any(one.trusted_fixes for one in records):
         _say_of(draft, record, "Besides your team's fix, the record of {} says nothing about that.")
     else:
         _say_of(draft, record, "The record of {} says nothing about that.")

@@ -7,7 +7,8 @@ from index.entry import Entry
 from index.provenance import Rank
 from index.record import Record
 from index.text.template import parse_template, short_class
-from rag.answer.matches import Loader, Result, load_distinct, load_result, plain_match
+from rag.answer.matches import Loader, Result, advice, load_distinct, load_result, plain_match
+from rag.answer.team import is_the_teams, team_document
 from rag.rank.decision import Ranked
 from rag.retrieve import Candidate, IndexView
 from rag.retrieve.pairing import Text
@@ -36,7 +37,7 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     if not results:
         return Selection([], [], None)
     first = _copy_with_fixes(view, results[0])
-    if first.record.reach and first.match.score == 1:
+    if first.record.reach and first.record.trusted_fixes and first.match.score == 1:
         first.match.match_type, first.match.why = "pattern", "your team saved a fix for it"
     results = [first, *(x for x in results[1:] if x.match.role == "wrapper" or not _near_miss(x))]
     duplicates = [x for item in _duplicates(view, first, ranked) if (x := load(item))]
@@ -64,10 +65,10 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
 
 def _copy_with_fixes(view: IndexView, one: Result) -> Result:
     """Swap in a copy of the message that has a team's fix, unless a frame chose this copy."""
-    if one.record.team_fixes or not one.candidate or one.candidate.frame:
+    if one.record.trusted_fixes or not one.candidate or one.candidate.frame:
         return one
     copy = view.lookup.copy_with_fixes(one.candidate.entry.family, view.filter)
-    if not copy or copy.error_code != one.record.error_code:
+    if not copy or copy.error_code != one.record.error_code or advice(copy) <= advice(one.record):
         return one
     own = plain_match(copy).model_dump(include=_RECORD_FIELDS, by_alias=False)
     return replace(one, record=copy, match=one.match.model_copy(update=own))
@@ -104,9 +105,11 @@ def _near_miss(one: Result) -> bool:
 
 def _duplicates(view: IndexView, first: Result, ranked: list[Ranked]) -> list[Ranked]:
     assert first.candidate
+    marked = enumerate(item for item in ranked if item.is_duplicate)
+    kept = [x for n, x in marked if n < _MAX_DUPLICATES or is_the_teams(view, x.candidate.entry)]
     if first.candidate.message:
-        return [item for item in ranked if item.is_duplicate][:_MAX_DUPLICATES]
-    return [
+        return kept
+    return kept + [
         item
         for item in ranked[1:_COMPARED_FOR_A_QUESTION]
         if item.candidate.entry.documented
@@ -117,9 +120,9 @@ def _duplicates(view: IndexView, first: Result, ranked: list[Ranked]) -> list[Ra
 
 def _precedence(one: Result, first: Result) -> int:
     """Return the sort key among the records of one error. The lowest comes first."""
-    if not one.record.documented:
+    if not (one.record.has_own_advice or one.record.trusted_fixes):
         return _UNDOCUMENTED
-    if one.record.team_fixes:
+    if one.record.trusted_fixes:
         return Rank.OTHER if _near_miss(one) else _FIXED
     rank = one.record.provenance.kind.rank
     is_about_the_place = one is first or _raised_it(one, first)
@@ -139,15 +142,20 @@ def find_documentation(view: IndexView, record: Record, duplicates: list[Result]
         return None
     if documented := [one.record for one in duplicates if one.record.has_own_advice]:
         return documented[0]
-    if record.team_fixes and not record.reach:
+    if record.trusted_fixes and not record.reach:
         return None
     hits = view.snapshot.by_template(parse_template(record.error_message).words, 12, view.filter)
     documenting = [entry for entry in view.lookup.entries(hits) if entry.documented]
+    if record.reach and (document := team_document(view, record, documenting)):
+        return document
     weights = {entry.number: _shared_idf(view, record, entry) for entry in documenting}
     same = sorted(filter(weights.get, weights), key=lambda number: -weights[number])
     # A fix with a reach is for its own error alone, and takes along no other error's fix.
     records = (one for one in map(view.lookup.record_of, same) if one and not one.reach)
-    return next((one for one in records if one.has_own_advice or not record.reach), None)
+    return next(
+        (one for one in records if one.has_own_advice or (one.trusted_fixes and not record.reach)),
+        None,
+    )
 
 
 def _shared_idf(view: IndexView, record: Record, entry: Entry) -> float:

@@ -10,7 +10,7 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.matches import Result, plain_match
 from rag.answer.naming import name_of, percent, source_line
-from rag.answer.team import team_fixes
+from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.model import Intent
 from rag.rank.decision import LIST_FROM
 
@@ -59,11 +59,13 @@ def write(
     elif values := _values(main):
         draft.say("text", f"In your case, {', '.join(values[:6])}.")
     records = [main.record, *filter(None, [documentation])]
-    team_fixes(draft, records + [one.record for one in about.duplicates])
+    fixed = [one for one in records + [x.record for x in about.duplicates] if one.team_fixes]
+    team_fixes(draft, fixed)
     wrappers = [one for one in results[1:] if one.match.role == "wrapper" and main is results[0]]
     _chain(draft, main, wrappers)
     draft.values = main.match.values
-    _explain(draft, about, intent)
+    _explain(draft, about, intent, has_team_fix=bool(fixed))
+    unconfirmed_fixes(draft, fixed)
     offered = [one.record for one in about.offered if one.record.documented]
     also = [(name_of(record, 120), record) for record in offered if record is not documentation]
     _list(draft, "Also on this error", "bullet", also)
@@ -97,6 +99,7 @@ def write_record(record: Record) -> Draft:
     team_fixes(draft, [record])
     for section in (sections.cause, sections.fix, sections.prevention):
         section(draft, record)
+    unconfirmed_fixes(draft, [record])
     sections.place(draft, Result(plain_match(record), record), with_source=True)
     source_line(draft, record)
     for block in draft.blocks:
@@ -128,12 +131,11 @@ def _chain(draft: Draft, root: Result, wrappers: list[Result]) -> None:
     _list(draft, "How it reached you", "step", steps)
 
 
-def _explain(draft: Draft, about: LeadingMatch, intent: Intent) -> None:
+def _explain(draft: Draft, about: LeadingMatch, intent: Intent, *, has_team_fix: bool) -> None:
     record, place = about.documentation or about.main.record, about.place or about.main
     if about.documentation:
         text = f"The explanation is from another record of the same error, {name_of(record, 120)}."
         draft.mention("text", text, record)
-    has_team_fix = any(block.fix_id for block in draft.blocks)
     for part in _ORDER[intent]:
         if part == "place":
             sections.place(draft, place, with_source=intent == "place")

@@ -1,4 +1,7 @@
-"""A fix that was saved from a paste leads for its own error by rule, and is hidden for others."""
+"""A fix that was saved from a paste leads for its own error by rule, and is hidden for others.
+
+An agent's unconfirmed fix leads only where nothing else answers.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -29,7 +32,8 @@ class _Fixed(NamedTuple):
 
     entry: int
     reach: Reach
-    at: str  # Of its latest fix.
+    at: str  # Of its latest fix that a person wrote or confirmed.
+    trusted: bool  # It has such a fix.
     repo: str
     error_class: str
     needed: str  # A text that its line has,
@@ -41,29 +45,57 @@ class _FixedRanking(Ranking):
     fixed_at: str = ""
 
 
+class UnconfirmedRanking(Ranking):
+    """One that is answered only for an agent's fix."""
+
+
 # Each snapshot's records with a reach, the latest fixed first, and the snapshot without them.
 _known: WeakKeyDictionary[Snapshot, tuple[list[_Fixed], Snapshot]] = WeakKeyDictionary()
 
 
 def with_team_fixes(view: IndexView, paste: Paste, rank: Callable[[IndexView], Ranking]) -> Ranking:
-    """Return the records whose reach includes the paste, then the others as `rank` has them."""
+    """Return the records as `rank` has them, with those whose reach includes the paste."""
     fixed, without = _fixed_records(view)
     if not fixed or not paste.messages:
         return rank(view)
     if paste.is_prose:  # A question in words may ask for a fix without quoting its message.
-        others = [one.entry for one in fixed if _quotes_another(one, paste)]
-        without = view.snapshot.without(others) if others else view.snapshot
+        by_rule = [one for one in fixed if _quotes_another(one, paste)]
+        by_rule += _including(view, fixed, _root(paste), paste)
+        entries = [one.entry for one in by_rule]
+        without = view.snapshot.without(entries) if entries else view.snapshot
     ranking = rank(replace(view, snapshot=without))
-    for message in _leading_messages(paste, ranking):
-        line = plain(line_of(message))
-        likely = (one for one in fixed if one.needed in line and _passes(one, view.filter))
-        if own := [one for one in likely if includes(one.reach, message, paste)]:
+    messages = _leading_messages(paste, ranking)
+    trusted, at = _own(view, [one for one in fixed if one.trusted], messages, paste)
+    if trusted:
+        ranking = _FixedRanking(_led_by(trusted, ranking), fixed_at=at)
+    unconfirmed, _ = _own(view, [one for one in fixed if not one.trusted], messages, paste)
+    if not unconfirmed:
+        return ranking
+    if ranking.verdict == "answered":
+        return replace(ranking, ranked=_followed_by(unconfirmed, ranking))
+    return UnconfirmedRanking(_led_by(unconfirmed, ranking))
+
+
+def _including(
+    view: IndexView, fixed: list[_Fixed], message: Message, paste: Paste
+) -> list[_Fixed]:
+    line = plain(line_of(message))
+    likely = (one for one in fixed if one.needed in line and _passes(one, view.filter))
+    return [one for one in likely if includes(one.reach, message, paste)]
+
+
+def _own(
+    view: IndexView, fixed: list[_Fixed], messages: list[Message], paste: Paste
+) -> tuple[list[Candidate], str]:
+    """Return the records of the first message that has any, and the time of their latest fix."""
+    for message in messages:
+        if own := _including(view, fixed, message, paste):
             entries = {e.number: e for e in view.lookup.entries([one.entry for one in own])}
             ordered = [entries[one.entry] for one in own if one.entry in entries]
             text = Text(message.text, message.error_class)
             if candidates := build_candidates(view, ordered, message, text):
-                return _FixedRanking(_led_by(candidates, ranking), fixed_at=own[0].at)
-    return ranking
+                return candidates, own[0].at
+    return [], ""
 
 
 def latest_fixed(rankings: Sequence[Ranking]) -> int | None:
@@ -78,7 +110,8 @@ def _fixed_records(view: IndexView) -> tuple[list[_Fixed], Snapshot]:
             _Fixed(
                 entry,
                 reach,
-                max(fix.at for fix in record.team_fixes),
+                max((fix.at for fix in record.trusted_fixes), default=""),
+                bool(record.trusted_fixes),
                 record.repo.lower(),
                 (record.error_class or "").lower(),
                 needed_text(reach.message),
@@ -108,9 +141,13 @@ def _quotes_another(one: _Fixed, paste: Paste) -> bool:
     return not has_the_rest(one.reach, paste.messages[0], paste)
 
 
+def _root(paste: Paste) -> Message:
+    return paste.failures[0].root if paste.failures else paste.messages[0]
+
+
 def _leading_messages(paste: Paste, ranking: Ranking) -> list[Message]:
     """Return the messages whose fix would lead. A wrapper's does only if its cause is unknown."""
-    root = paste.failures[0].root if paste.failures else paste.messages[0]
+    root = _root(paste)
     if ranking.verdict == "answered":
         others = [ranking.ranked[0].candidate.message]
     else:
@@ -127,10 +164,24 @@ def _led_by(fixed: list[Candidate], ranking: Ranking) -> list[Ranked]:
     for one in ranking.ranked if ranking.verdict != "no-match" else []:
         if one.candidate.entry.number in placed:
             continue
-        if one.role == "wrapper":
+        answers = ranking.verdict == "answered" and (one is ranking.ranked[0] or one.is_duplicate)
+        # A team's document that answered for the wrapper has warnings that hold for the fix too.
+        is_the_teams = one.candidate.entry.document_source == "document"
+        if one.role == "wrapper" and not (answers and is_the_teams):
             ranked.append(one)
             continue
-        answers = ranking.verdict == "answered" and (one.role == "cause" or one.is_duplicate)
         same = answers or is_duplicate(one.candidate, first)
         ranked.append(replace(one, role="related", is_duplicate=same))
     return ranked
+
+
+def _followed_by(fixed: list[Candidate], ranking: Ranking) -> list[Ranked]:
+    """Add the team's records as further ones of the first's error, and move nothing up."""
+    placed = {one.entry.number for one in fixed}
+    first, *rest = ranking.ranked
+    rest = [one for one in rest if one.candidate.entry.number not in placed]
+    return [
+        first,
+        *rest,
+        *(Ranked(one, "related", first.score, is_duplicate=True) for one in fixed),
+    ]

@@ -34,6 +34,7 @@ FIXES = [
         "text": 'Don\'t use "C:\\vault".\n# <b>Rotate</b> [it](http://x)\n```sh\nrotate \\\n  -a\n```',
         "at": "2026-02-03T08:00:00Z",
         "agent": True,
+        "confirmedAt": "2026-02-04T08:00:00Z",
     },
 ]
 
@@ -213,7 +214,7 @@ def test_the_teams_fixes_lead(chat, question):
         ("new", "text", 'Don\'t use "C:\\vault".'),
         ("new", "text", "# <b>Rotate</b> [it](http://x)"),
         ("new", "code", "rotate \\\n  -a"),
-        ("new", "note", "Written by a coding agent on 2026-02-03."),
+        ("new", "note", "Written by a coding agent on 2026-02-03. Confirmed on 2026-02-04."),
         ("old", "text", "Unseal it by hand."),
         ("old", "note", "Written by `ops` on 2026-01-02."),
     ]

@@ -37,7 +37,9 @@ def excerpt(question: str) -> Excerpt:
 async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> list[Block] | None:
     """Return the answer in the model's words, or None if the quoted answer should stand."""
     sources: dict[int, str] = {}
-    for citation in answer.citations:
+    unconfirmed = [block for block in answer.blocks if block.unconfirmed]
+    withheld = {block.citation for block in unconfirmed}  # The model would give them as steps.
+    for citation in (one for one in answer.citations if one.n not in withheld):
         if sum(map(len, sources.values())) + len(citation.quote) < _SOURCES_CHARACTERS:
             sources[citation.n] = (
                 f"[{citation.n}] {citation.field} of record {citation.record_id}: {citation.quote}"
@@ -55,7 +57,7 @@ async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> lis
         return None
     # These stay as quoted: what was found, how sure that is, the team's fixes, and the sources.
     lead = next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
-    fixes = [n for n, block in enumerate(answer.blocks) if block.fix_id]
+    fixes = [n for n, block in enumerate(answer.blocks) if block.fix_id and not block.unconfirmed]
     with_heading = answer.blocks[fixes[0] - 1 : fixes[-1] + 1] if fixes else []
     kept = [block for block in answer.blocks if block.kind in ("link", "note") and not block.fix_id]
     return [
@@ -63,6 +65,7 @@ async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> lis
         *with_heading,
         *([Block(kind="heading", text="In other words")] if fixes else []),
         *blocks,
+        *unconfirmed,
         *kept,
         Block(kind="note", text="Worded by a language model."),
     ]

@@ -194,3 +194,12 @@ def test_it_can_guess_without_rewording(with_model):
         sent,
     ):
         assert "guessed" in chat(server, VAGUE) and len(sent) == 1
+
+
+def test_an_unconfirmed_fix_is_kept_from_the_model_and_follows_its_words(with_model, library):
+    library.add(*SEED_FILES)
+    library.fix("Wipe the disk.", about=KEYFRAME, agent=True)
+    with with_model(lambda _: completion("Flush it [1]."), library) as (server, sent):
+        reply = chat(server, CHAIN)
+    assert reply.index("Flush it") < reply.index("Unconfirmed") < reply.index("Wipe the disk.")
+    assert reply.count("Wipe the disk.") == 1 and b"Wipe" not in sent[0].body
