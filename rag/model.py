@@ -127,6 +127,11 @@ class Citation(_Json):
     field: str
     quote: str = Field(description="Stands letter for letter in the record's field.")
     url: str | None
+    unconfirmed: bool = Field(
+        default=False,
+        exclude_if=lambda value: not value,
+        description="It quotes an agent's fix that no person has confirmed.",
+    )
 
 
 class Block(_Json):

@@ -28,10 +28,11 @@ class Draft:
         text = printable(text, straighten=kind != "note")  # A note has an id, which is copied.
         self.blocks.append(Block.model_validate({"kind": kind, "text": text, **more}))
 
-    def cite(self, record: Record, field: str, quote: str) -> int:
+    def cite(self, record: Record, field: str, quote: str, *, unconfirmed: bool = False) -> int:
         """Return the number of this citation, adding it if it is new."""
         n, key = len(self._citations) + 1, (record.id, field, quote)
         new = Citation(n=n, record_id=record.id, field=field, quote=quote, url=record.link)
+        new.unconfirmed = unconfirmed
         return self._citations.setdefault(key, new).n
 
     def mention(self, kind: str, text: str, record: Record, **more: Any) -> None:

@@ -20,6 +20,8 @@ def percent(result: Result) -> str:
 
 
 def credit_of(record: Record) -> str:
+    if record.source == "team" and record.team_fixes and not record.trusted_fixes:
+        return "saved by a coding agent"
     # An ErrLookup record without advice has no analysis to credit.
     is_bare = record.source == "errlookup" and not record.is_errlookups
     return "" if is_bare else record.provenance.kind.credit

@@ -57,7 +57,7 @@ def _write(
     if fixes:
         draft.say("heading", headings[len(fixes) > 1], unconfirmed=unconfirmed)
     for record, fix in fixes:
-        citation = draft.cite(record, "teamFixes", _quote(fix))
+        citation = draft.cite(record, "teamFixes", _quote(fix), unconfirmed=unconfirmed)
         part_of: dict[str, Any] = {"citation": citation, "fix_id": fix.id, "fix_at": fix.at}
         part_of["unconfirmed"] = unconfirmed
         for kind, text, language in lines_and_code(fix.text):

@@ -37,9 +37,8 @@ def excerpt(question: str) -> Excerpt:
 async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> list[Block] | None:
     """Return the answer in the model's words, or None if the quoted answer should stand."""
     sources: dict[int, str] = {}
-    unconfirmed = [block for block in answer.blocks if block.unconfirmed]
-    withheld = {block.citation for block in unconfirmed}  # The model would give them as steps.
-    for citation in (one for one in answer.citations if one.n not in withheld):
+    # The model would give an unconfirmed fix as a step.
+    for citation in (one for one in answer.citations if not one.unconfirmed):
         if sum(map(len, sources.values())) + len(citation.quote) < _SOURCES_CHARACTERS:
             sources[citation.n] = (
                 f"[{citation.n}] {citation.field} of record {citation.record_id}: {citation.quote}"
@@ -65,7 +64,7 @@ async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> lis
         *with_heading,
         *([Block(kind="heading", text="In other words")] if fixes else []),
         *blocks,
-        *unconfirmed,
+        *(block for block in answer.blocks if block.unconfirmed),
         *kept,
         Block(kind="note", text="Worded by a language model."),
     ]
