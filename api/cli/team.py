@@ -29,6 +29,7 @@ from whyerr.text import printable
 @click.option("--as-typed", is_flag=True, help="Mask nothing in the text.")
 @click.option("--edit", metavar="FIX_ID", help="Give this fix the new --text.")
 @click.option("--delete", metavar="FIX_ID", help="Erase this fix.")
+@click.option("--confirm", metavar="FIX_ID", help="Vouch for this fix of a coding agent's.")
 @json_option
 @index_option
 def fix(
@@ -41,6 +42,7 @@ def fix(
     as_typed: bool,
     edit: str | None,
     delete: str | None,
+    confirm: str | None,
     as_json: bool,
     folder: Path,
     store: str | None,
@@ -54,8 +56,13 @@ def fix(
     \b
       whyerr fix --text "Renew the lease: make lease" < error.log
     """
+    if confirm is not None:
+        if text is not None or any([about, widen, failure, repo, as_typed, edit, delete]):
+            raise click.UsageError("--confirm takes a fix as it is. Give only --author with it.")
+        _confirm(Library.open(folder, store=store, create=False), confirm, author, as_json)
+        return
     if (text is None) == (not delete) or (edit and delete):
-        raise click.UsageError("Give either --text, or --delete alone.")
+        raise click.UsageError("Give either --text, or --delete or --confirm alone.")
     if (widen or failure) and (edit or delete):
         raise click.UsageError("A saved fix keeps its errors. Delete it, and save it again.")
     library = Library.open(folder, store=store, create=not (about or edit or delete))
@@ -85,6 +92,8 @@ def fix(
         _echo(saved.applies_to or WHOLE_RECORD)
         if record.reach and not (edit or widen or about) and is_narrow(record.reach):
             _echo("For any values, in any place, save it with --widen.")
+        if any(one.id == saved.id and one.unconfirmed for one in record.team_fixes):
+            _echo(f"This text is unconfirmed. To vouch for it: whyerr fix --confirm {saved.id}")
     if saved.replaced_text:  # It may be someone else's, and newer than what this writer has read.
         warn(f"Until now, it read:\n{textwrap.indent(saved.replaced_text, '  ')}")
     if saved.masked_text:
@@ -93,6 +102,16 @@ def fix(
             f"{textwrap.indent(saved.masked_text, '  ')}\n"
             "If it is none, run this again with --as-typed."
         )
+
+
+def _confirm(library: Library, id_: str, author: str | None, as_json: bool) -> None:
+    confirmed = library.confirm_fix(id_, by=author)
+    if as_json:
+        print_json(confirmed.model_dump_json())
+        return
+    by = f" by {confirmed.confirmed_by}" if confirmed.confirmed_by else ""
+    _echo(f"Fix {confirmed.id} is confirmed{by}. It reads:")
+    click.echo(textwrap.indent(printable(confirmed.text), "  "))
 
 
 def _read_error() -> str:

@@ -8,7 +8,15 @@ from pydantic.alias_generators import to_camel
 
 from api.http.routes import failures
 from api.runtime.service import Service
-from whyerr.feedback.model import MAX_FIX_CHARACTERS, FixDraft, Gaps, Reach, SavedFix, Votes
+from whyerr.feedback.model import (
+    MAX_FIX_CHARACTERS,
+    FixDraft,
+    Gaps,
+    Reach,
+    SavedFix,
+    TeamFix,
+    Votes,
+)
 from whyerr.text import WELL_FORMED
 
 _TEXT = f"What fixes the error, in up to {MAX_FIX_CHARACTERS:,} characters. Secrets are masked."
@@ -32,6 +40,11 @@ class _Written(FixText):
 
 
 class EditedFix(_Written):
+    at: str | None = Field(default=None, description=_AT)
+
+
+class Confirmation(_Json):
+    by: str | None = Field(default=None, description="Who to cite.")
     at: str | None = Field(default=None, description=_AT)
 
 
@@ -104,6 +117,11 @@ def team_routes(service: Service) -> APIRouter:
     def edit_fix(id: str, fix: EditedFix) -> SavedFix:
         """Give a fix another text. Needs the write key."""
         return library.edit_fix(id, **fix.model_dump())
+
+    @router.post("/api/fixes/{id}/confirm")
+    def confirm_fix(id: str, confirmation: Confirmation | None = None) -> TeamFix:
+        """Vouch for a coding agent's fix, as a person. Needs the write key."""
+        return library.confirm_fix(id, **dict(confirmation or {}))
 
     @router.delete("/api/fixes/{id}", status_code=204)
     def delete_fix(id: str, at: Annotated[str | None, Query(description=_AT)] = None) -> None:

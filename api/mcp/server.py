@@ -134,10 +134,12 @@ def _add_writing_tool(server: MCPServer, service: Service, access: Access) -> No
         failure: int | None = None,
         widen: bool = False,
     ) -> dict[str, Any]:
-        """Keep a fix for the whole team, who will see it first and run what it says.
+        """Keep a fix for the whole team, who may run what it says.
 
-        Save only a fix that you saw work. It is marked as an agent's. Give `error`, the whole
-        traceback or log: the fix is then for that error alone, as the reply's `appliesTo` says.
+        Save only a fix that you saw work. It is marked as an agent's, and stands as unconfirmed
+        after people's steps until a person confirms it. Never confirm one yourself.
+        Give `error`, the whole traceback or log: the fix is then for that error alone, as the
+        reply's `appliesTo` says.
         Only if it holds for any values and place, `widen` it, or give `about`, a record's id.
         If the reply has `maskedText`, and what was masked is no secret, send it again `asTyped`.
         """

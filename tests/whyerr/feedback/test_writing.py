@@ -30,6 +30,7 @@ WRITES = [
     ("POST", "/api/fixes"),
     ("POST", "/api/fixes/draft"),
     ("PUT", "/api/fixes/x"),
+    ("POST", "/api/fixes/x/confirm"),
     ("DELETE", "/api/fixes/x"),
     ("POST", "/api/records"),
     ("GET", "/api/gaps"),
