@@ -19,7 +19,7 @@ from api.slack import blocks, files, forms
 from api.slack.blocks import Json
 from api.slack.incoming import attached_files, message_text, plain_text, split_repo
 from api.slack.sending import Sender
-from api.slack.team import Team, user_id
+from api.slack.team import Team, confirm_buttons, user_id
 from whyerr.access import Access, slack_access
 from whyerr.errors import Invalid
 from whyerr.model import Answer, Intent, Question, Verdict, make_question
@@ -66,6 +66,7 @@ class SlackApp:
         self.bolt.action(re.compile("^open_"))(self._if_admitted(self._open))
         self.bolt.action(re.compile("^vote_"))(self._if_admitted(self._team.vote))
         self.bolt.action("add_fix")(self._if_admitted(self._team.open_form))
+        self.bolt.action("confirm_fix")(self._if_admitted(self._team.confirm))
         self.bolt.view(forms.CALLBACK)(self._save_fix)
         self.bolt.error(lambda error: log_failure("answering Slack", error))
 
@@ -213,8 +214,10 @@ class SlackApp:
         self, access: Access, answer: Answer, question: Question | None, note: str = ""
     ) -> Json:
         add_fix = self._team.fix_button(access, answer, question)
-        votes = self._team.vote_buttons(access, answer)
-        return blocks.private_message(answer, votes, add_fix, note)
+        buttons = self._team.vote_buttons(access, answer)
+        for fix_id, confirm in confirm_buttons(access, answer).items():
+            buttons[fix_id] = confirm + buttons.get(fix_id, [])
+        return blocks.private_message(answer, buttons, add_fix, note)
 
 
 def _time_left(context: BoltContext) -> float:

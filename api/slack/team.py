@@ -31,6 +31,11 @@ class _Vote(BaseModel):
     fix_at: str = ""  # The `at` of the text that the button stands under.
 
 
+class _ShownFix(BaseModel):
+    id: str
+    at: str  # Of the text that the button stands under.
+
+
 class Team:
     def __init__(self, service: Service, sender: Sender, downloader: files.Downloader) -> None:
         self._service, self._library = service, service.library
@@ -39,7 +44,7 @@ class Team:
         self.writers = ThreadPoolExecutor(4, "slack-write")
 
     def vote_buttons(self, access: Access, answer: Answer) -> dict[str | None, list[Json]]:
-        """Return the buttons of each shown fix by its id, or else the record's under None."""
+        """Return the buttons of each shown fix by its id, and a leading record's under None."""
         if answer.verdict != "answered" or not answer.matches or not access.allows("vote"):
             return {}
         records = {citation.n: citation.record_id for citation in answer.citations}
@@ -49,8 +54,12 @@ class Team:
             if block.fix_id and block.citation
         }
         votes = [_Vote(record=record, fix=fix, fix_at=at) for fix, (record, at) in fixes.items()]
+        votes, first = votes[:_FIXES_VOTED_ON], answer.matches[0]
+        is_led_by_a_fix = any(block.fix_id and not block.unconfirmed for block in answer.blocks)
+        if not votes or not (is_led_by_a_fix or first.source == "team"):
+            votes.append(_Vote(record=first.id))
         buttons = {}
-        for vote in votes[:_FIXES_VOTED_ON] or [_Vote(record=answer.matches[0].id)]:
+        for vote in votes:
             with suppress(WhyerrError):  # The record has just been removed.
                 count, value = self._count(vote), vote.model_dump(exclude_defaults=True)
                 buttons[vote.fix] = [
@@ -67,6 +76,9 @@ class Team:
 
     def vote(self, body: Json, access: Access) -> None:
         self.writers.submit(lambda: self._sender.reply(body, notice(self._vote(body, access))))
+
+    def confirm(self, body: Json, access: Access) -> None:
+        self.writers.submit(lambda: self._sender.reply(body, notice(self._confirm(body, access))))
 
     def open_form(self, body: Json, access: Access) -> None:
         draft = Draft.model_validate_json(body["actions"][0]["value"])
@@ -191,13 +203,32 @@ class Team:
             widen=draft.widen and not is_known,
             repo=None if is_known else draft.repo,
             as_typed=draft.as_typed and bool(preview and preview.fix),
-            author=body["user"].get("username") or body["user"].get("name") or user_id(body),
+            author=_user_name(body),
             access=access,
         )
         self._service.shared.note_write()
         where = escape(saved.record_id.replace("`", ""), 300)
         applies = saved.applies_to or WHOLE_RECORD
         return forms.status(f"Saved, on record `{where}`, for all readers.", applies)
+
+    def _confirm(self, body: Json, access: Access) -> str:
+        if not access.allows("write"):
+            return f"Not confirmed. {access.denial('write')}"
+        try:
+            shown = _ShownFix.model_validate_json(body["actions"][0]["value"])
+            check_rate(self._service, "write", user_id(body))
+            self._library.confirm_fix(shown.id, by=_user_name(body), at=shown.at, access=access)
+        except Conflict:
+            return "Not confirmed: someone has changed that fix. Ask again, and read it anew."
+        except NotFound:
+            return "Not confirmed: that fix is gone. Ask again."
+        except WhyerrError as error:
+            return escape(f"Not confirmed. {error}")
+        except Exception as error:
+            log_failure("confirming a fix from Slack", error)
+            return "whyerr failed on that. Its log says where."
+        self._service.shared.note_write()
+        return "Confirmed. It now comes first, with your team's fixes, for all readers."
 
     def _vote(self, body: Json, access: Access) -> str:
         try:
@@ -235,6 +266,15 @@ class Team:
         return self._library.record(draft.about, access=access) if draft.about else None
 
 
+def confirm_buttons(access: Access, answer: Answer) -> dict[str, list[Json]]:
+    """Return a writer's button for each unconfirmed fix, by the fix's id."""
+    return {
+        block.fix_id: button("Confirm", "confirm_fix", {"id": block.fix_id, "at": block.fix_at})
+        for block in answer.blocks
+        if block.fix_id and block.unconfirmed and access.allows("write")
+    }
+
+
 def _fits(target: Target) -> bool:
     return fits_a_button(target.model_dump(exclude_none=True))
 
@@ -252,6 +292,10 @@ def _form_with(text: str, note: str = "") -> Json:
     if refusal := _too_long(text):
         return forms.status(refusal)
     return forms.form(Draft(fix=well_formed(text)), None, note)
+
+
+def _user_name(body: Json) -> str:
+    return str(body["user"].get("username") or body["user"].get("name") or user_id(body))
 
 
 def user_id(body: Json) -> str:

@@ -17,8 +17,8 @@ export function answerView(answer, { paste, fixFor, given, choose, withOthers, a
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
-  // The team's fixes come before all else but the opening lines.
-  const leading = blocks.findLastIndex((block) => block.fixId) + 1 || 1;
+  // People's fixes come before all else but the opening lines.
+  const leading = blocks.findLastIndex((block) => block.fixId && !block.unconfirmed) + 1 || 1;
   const isList = blocks[0].kind === "heading"; // Of many errors, so no one record takes a vote or a fix.
   const reason = given ?? (first && `${likelihood(first.score)}: ${first.why}`);
   return element(

@@ -12,9 +12,10 @@ const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 export function blockViews(blocks, citations) {
   const nodes = [];
   for (const run of runsOf(blocks)) {
-    const [{ kind, number, fixId, fixAt, citation: n }] = run;
+    const [{ kind, number, fixId, fixAt, unconfirmed, citation: n }] = run;
     const citation = citations.find((one) => one.n === n);
-    if (fixId) nodes.push(fixView(citation.recordId, { id: fixId, at: fixAt }, addRun([], run, citation)));
+    const fix = { id: fixId, at: fixAt, unconfirmed };
+    if (fixId) nodes.push(fixView(citation.recordId, fix, addRun([], run, citation)));
     else if (kind === "step")
       listAtEnd(nodes, "ol").append(element("li", { value: number }, addRun([], run, citation)));
     else addRun(nodes, run, citation);

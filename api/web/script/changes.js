@@ -27,6 +27,6 @@ export async function checkShownFixes() {
     const news = stale.find(({ id, at }) => !knownToChange.has(`${id} ${at}`));
     stale.forEach(expectChange);
     if (news) announceChange(`Someone has just ${now(news) ? "edited" : "deleted"} a fix that was shown here.`);
-    else if (stale.length) redraw();
+    else if (stale.length || shown.some((fix) => "unconfirmed" in fix && now(fix)?.confirmedAt)) redraw();
   }
 }

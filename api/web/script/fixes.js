@@ -1,10 +1,11 @@
-// The team's own fixes: adding, editing and deleting them.
+// The team's own fixes: adding, confirming, editing and deleting them.
 
 import { recordAddress } from "./addresses.js";
 import { announceChange, expectChange, redraw } from "./changes.js";
 import { recordName } from "./credit.js";
-import { $, element, fill, quiet, row, smallButton } from "./dom.js";
+import { $, element, facts, fill, quiet, row, smallButton } from "./dom.js";
 import { fingerprint, forgetDraft, keepDialogDraft, readDraft, readDrafts } from "./drafts.js";
+import { richText } from "./prose.js";
 import { fetchFixes, fetchRecord, guardedCall, ifStatus, requireWrites } from "./server.js";
 import { attempt, isIdle, showNotice } from "./status.js";
 import { browser } from "./storage.js";
@@ -16,20 +17,59 @@ const DISCARDED = "Your text is discarded.";
 const fixPath = (id) => `/api/fixes/${encodeURIComponent(id)}`;
 const labelled = (text, field) => element("label", {}, text, field);
 const textField = () => element("textarea", { rows: 7, required: true, spellcheck: "false", autofocus: true });
+const nameField = () => element("input", { value: browser.get("author"), autocomplete: "name", maxlength: 100 });
 const editDraft = (id) => `edit:${id}`;
 const fetchFix = async (recordId, id) => (await fetchFixes(recordId)).find((fix) => fix.id === id);
 
-// `fix` is {id, at}. Its `at` tells the text that is shown from any other.
+// `fix` is {id, at, unconfirmed}. Its `at` tells the text that is shown from any other.
 export function fixView(recordId, fix, content) {
   const actions = element(
     "div",
     { class: "actions" },
     votesView(recordId, fix),
+    fix.unconfirmed && smallButton("Confirm", () => confirmFix(fix)),
     smallButton("Edit", () => attempt(() => editFix(recordId, fix))),
     smallButton("Delete", () => deleteFix(recordId, fix)),
   );
   const shown = { "data-record": recordId, "data-id": fix.id, "data-at": fix.at };
+  if (fix.unconfirmed) shown["data-unconfirmed"] = "";
   return element("section", { class: "fix", ...shown }, content, actions);
+}
+
+// A record's fixes under their heading: people's and confirmed ones, or else the `unconfirmed` ones.
+export function recordFixesView({ record, teamFixes }, quote, { unconfirmed }) {
+  const fixes = teamFixes.filter(({ agent, confirmedAt }) => (agent && !confirmedAt) === unconfirmed);
+  const [one, many] = unconfirmed
+    ? ["Unconfirmed fix by a coding agent", "Unconfirmed fixes by coding agents"]
+    : ["Your team's fix", "Your team's fixes"];
+  return [
+    fixes.length > 0 && element("h3", {}, fixes[1] ? many : one),
+    fixes.map((fix) => fixView(record.id, { ...fix, unconfirmed }, [richText(fix.text, quote), byline(fix)])),
+  ];
+}
+
+function byline({ author, agent, at, confirmedAt, confirmedBy }) {
+  const confirmed = confirmedAt && `confirmed${confirmedBy ? ` by ${confirmedBy}` : ""} on ${confirmedAt.slice(0, 10)}`;
+  return quiet(facts(author, agent && "written by a coding agent", at.slice(0, 10), confirmed));
+}
+
+function confirmFix(fix) {
+  const name = nameField();
+  async function confirm() {
+    const by = name.value.trim() || null;
+    browser.set("author", by);
+    try {
+      await guardedCall(`${fixPath(fix.id)}/confirm`, { body: { by, at: fix.at } });
+      return "The fix is confirmed.";
+    } catch (error) {
+      if (![404, 409].includes(error.status)) throw error;
+      expectChange(fix);
+      return `Someone has ${error.status === 409 ? "edited" : "deleted"} that fix, so it wasn't confirmed.`;
+    }
+  }
+  const advice = element("p", {}, "A coding agent wrote it. Confirm it only if you know that it is right and safe.");
+  const content = [advice, labelled("Your name (optional)", name), quiet(WHO_SEES)];
+  writeDialog("Confirm this fix?", content, "Confirm", confirm);
 }
 
 // For the `error` that was pasted, or its `failure` from 1, or else for all that the record `match` answers.
@@ -40,7 +80,7 @@ function addFix(target) {
   const { match, failure, message, isKnown } = target;
   const error = target.error ?? message;
   const text = textField();
-  const author = element("input", { value: browser.get("author"), autocomplete: "name", maxlength: 100 });
+  const author = nameField();
   const own = ownErrorFields(error, failure, message, () => update());
   // A question in plain words has no message of its own to tie the fix to.
   const isPasted = Boolean(error) && (!isKnown || Boolean(failure || match.matchedText));
@@ -196,7 +236,8 @@ async function editFix(recordId, shown) {
   }
 
   const sides = element("div", { class: "sides" }, labelled("What fixed it?", text), theirs);
-  const dialog = textDialog("Edit our fix", text, [restored, sides, quiet(WHO_SEES)], save);
+  const note = fix?.agent ? "A coding agent wrote this fix. A new text is unconfirmed until you confirm it." : WHO_SEES;
+  const dialog = textDialog("Edit our fix", text, [restored, sides, quiet(note)], save);
   if (fix?.at !== about.at) showConflict();
 }
 

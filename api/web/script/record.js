@@ -5,7 +5,7 @@ import { FIXES_CHANGED } from "./changes.js";
 import { colouredCode } from "./code.js";
 import { SOURCES } from "./credit.js";
 import { button, element, externalLink, facts, list, quiet, refill, showDialog } from "./dom.js";
-import { addFixButton, fixView } from "./fixes.js";
+import { addFixButton, recordFixesView } from "./fixes.js";
 import { marked, prose, richText } from "./prose.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt } from "./status.js";
@@ -63,9 +63,9 @@ function recordView(view, citation) {
     "article",
     { class: "record" },
     headView(view, quoteIn),
-    view.teamFixes.length > 0 && element("h3", {}, view.teamFixes[1] ? "Your team's fixes" : "Your team's fix"),
-    view.teamFixes.map((fix) => fixView(record.id, fix, [richText(fix.text, quoteIn("teamFixes")), byline(fix)])),
+    recordFixesView(view, quoteIn("teamFixes"), { unconfirmed: false }),
     sections.map(([title, field, kind]) => [element("h3", {}, title), fieldView(view, field, kind, quoteIn(field))]),
+    recordFixesView(view, quoteIn("teamFixes"), { unconfirmed: true }),
     ownKeysView(view.ownKeys),
     creditView(view),
     element(
@@ -107,10 +107,6 @@ function fieldView(view, field, kind, quote) {
   if (kind === "text") return richText(value, quote);
   const items = value.map((item) => richText(item, quote));
   return list(kind, {}, items);
-}
-
-function byline({ author, agent, at }) {
-  return quiet(facts(author, agent && "written by a coding agent", at.slice(0, 10)));
 }
 
 function ownKeysView(keys) {

@@ -635,3 +635,17 @@ def test_a_socks_proxy_gets_a_clear_word(workspace, monkeypatch, caplog):
             slack.send(type="message_action", callback_id="explain_error", message={"text": CHAIN})
     assert "Socket Mode can't use a SOCKS proxy" in caplog.text and "socks5://" in caplog.text
     assert "Traceback" not in caplog.text
+
+
+def test_a_writer_confirms_the_text_of_an_agents_fix_that_they_saw(workspace, library):
+    saved = library.fix("Drop the ledger.", about="ledger", agent=True)
+    with workspace() as slack:
+        stale = slack.ask(LEDGER)
+        assert re.search("Reopen the month.*Unconfirmed.*Drop the ledger", said(stale), re.DOTALL)
+        assert "Confirm" not in buttons(slack.ask(LEDGER, user="U2"))
+        assert "--slack-writer" in said(slack.click(stale, "Confirm", user="U2"))
+        library.edit_fix(saved.id, "Post it next month.")
+        assert "has changed that fix" in said(slack.click(stale, "Confirm"))
+        assert "Confirmed." in said(slack.click(slack.ask(LEDGER), "Confirm"))
+        answer = slack.ask(LEDGER)
+    assert "Confirmed by `name-U1`" in said(answer) and "Confirm" not in buttons(answer)

@@ -526,3 +526,25 @@ def test_a_fix_that_has_changed_is_shown_before_it_is_deleted(writer, fix):
     expect(writer.locator(".no-match")).to_be_visible()
     expect(writer.locator(".turn")).to_be_focused()
     assert not fix.texts() and not re.search("spool|bobbin", stored(writer))
+
+
+def test_an_agents_fix_is_confirmed_as_it_was_shown(writer, team):
+    error = unknown_error()
+    saved = team.library.fix("Cut the spool.", error=error, agent=True)
+    ask(writer, error)
+    expect(writer.get_by_role("heading", name="Unconfirmed fix")).to_be_visible()
+    dialog = writer.get_by_role("dialog", name="Confirm this fix?")
+    press(writer.locator(".fix"), "Confirm")
+    team.library.edit_fix(saved.id, "Rewind the spool.")
+    press(dialog, "Confirm")
+    expect(writer.get_by_text("edited that fix, so it wasn't confirmed")).to_be_visible()
+    expect(writer.locator(".fix")).to_contain_text("Rewind the spool.")
+
+    writer.get_by_role("link", name="Source 1", exact=True).click()
+    record = writer.get_by_role("dialog", name="Record")
+    press(record, "Confirm")
+    dialog.get_by_label("Your name").fill("ops")
+    press(dialog, "Confirm")
+    expect(record.locator(".fix")).to_contain_text("confirmed by ops")
+    expect(writer.locator(".answer .fix")).to_contain_text("Confirmed by ops")
+    expect(writer.locator(".fix button", has_text="Confirm")).to_have_count(0)
