@@ -127,6 +127,11 @@ class Citation(_Json):
     field: str
     quote: str = Field(description="Stands letter for letter in the record's field.")
     url: str | None
+    unconfirmed: bool = Field(
+        default=False,
+        exclude_if=lambda value: not value,
+        description="It quotes an agent's fix that no person has confirmed.",
+    )
 
 
 class Block(_Json):
@@ -140,6 +145,7 @@ class Block(_Json):
     language: str | None = None  # Of code.
     fix_id: str | None = None  # Of the team's fix that it is a part of.
     fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
+    unconfirmed: bool = False  # Of an agent's fix that no person has confirmed, or their heading.
     candidate: str | None = None  # The id of the record that it offers to open.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
