@@ -51,6 +51,8 @@ class Runbook(BaseModel):
     failed_attempts: Texts = []
     struck_out: Texts = []
     notes: list[Note] = []
+    omitted: Texts = []  # What the section includes from elsewhere, which was not read.
+    page_title: Label = ""
     status: Label = ""
     date: Label = ""
     ticket: Label = ""  # Its key, such as OPS-101.
