@@ -72,7 +72,7 @@ def read_handbook() -> Iterator[HandbookRecord]:
     reproduced = json.loads(REPRODUCED_FILE.read_text(encoding="utf-8"))
     for subject in subjects():
         text = (FOLDER / f"{subject}.md").read_text(encoding="utf-8")
-        document = read_document(text, "markdown", subject)
+        document = read_document(text, "markdown", subject, as_written=True)
         every = section_fields(document, f"handbook/{subject}", subject)
         for section, fields in zip(document.sections, every, strict=True):
             fields["url"] = fields.pop("reference")

@@ -1,7 +1,8 @@
 """Read runbooks, troubleshooting guides and error manuals: a section for each problem in them.
 
 `markup` parses a document into blocks, `outline` nests them, `sections` picks out the problems,
-and `fields` turns each into a record's fields. Nothing is run, and no included file is read.
+`sorting` tells each one's steps from its warnings and notes, `pages` adds what holds for all of
+them, and `fields` makes a record's fields. Nothing is run, and no included file is read.
 """
 
 import re
@@ -10,16 +11,18 @@ from pathlib import PurePath
 from typing import Any
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block
+from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, without_ticks
+from whyerr.ingest.formats.documents.facts import owner_in
 from whyerr.ingest.formats.documents.fields import (
     Reproduction,
     fields_of,
-    owner_in,
+    pieces_of,
     reproduction_of,
 )
 from whyerr.ingest.formats.documents.markup import Kind, parse
 from whyerr.ingest.formats.documents.messages import find_messages, own_messages
 from whyerr.ingest.formats.documents.outline import outline
+from whyerr.ingest.formats.documents.pages import Page
 from whyerr.ingest.formats.documents.sections import find_sections
 
 __all__ = ["Document", "Kind", "ParsedSection", "Reproduction", "kind_of", "read_document"]
@@ -71,25 +74,35 @@ def kind_of(file_name: str, text: str) -> Kind | None:
     return "rst" if _UNDERLINED.search(head) else None
 
 
-def read_document(text: str, kind: Kind, name: str) -> Document:
-    """Return the problems that the text treats. `name` is the file's stem, which may be a code."""
+def read_document(text: str, kind: Kind, name: str, *, as_written: bool = False) -> Document:
+    """Return the problems that the text treats. `name` is the file's stem, which may be a code.
+
+    With `as_written`, all under "Fix" is a step, and each section stands alone.
+    """
     if len(text) > MAX_CHARACTERS:
         raise WhyerrError(
             f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
         )
-    return document_of(*parse(_plain_newlines(text), kind), name)
+    return document_of(*parse(_plain_newlines(text), kind), name, as_written=as_written)
 
 
-def document_of(front: dict[str, Any], blocks: list[Block], name: str) -> Document:
+def document_of(
+    front: dict[str, Any], blocks: list[Block], name: str, *, as_written: bool = False
+) -> Document:
     """Return the problems in any format's blocks. `front` is normalised."""
     root = outline(blocks, front.get("title", ""))
     sections = find_sections(root, name)
     shared = {"owner": front.get("owner") or owner_in(root.blocks), "tags": front.get("tags")}
     messages = own_messages([find_messages(section) for section in sections])
-    parsed = [
-        ParsedSection(one.line, one.anchor, fields_of(one, own, shared), reproduction_of(one))
-        for one, own in zip(sections, messages, strict=True)
-    ]
+    pairs = list(zip(sections, messages, strict=True))
+    own = {one.node: pieces_of(one, texts, as_written) for one, texts in pairs}
+    page = None if as_written else Page(root, front, own, name.lower().startswith("readme"))
+    parsed = []
+    for one, texts in pairs:
+        pieces = page.pieces(one) if page else own[one.node]
+        about = {"pageTitle": without_ticks(root.title), **page.standing(one)} if page else {}
+        fields = fields_of(one, texts, pieces, shared | about)
+        parsed.append(ParsedSection(one.line, one.anchor, fields, reproduction_of(one)))
     return Document(front, parsed)
 
 

@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from whyerr.ingest.formats.documents.blocks import Block, one_line, render, walk
-from whyerr.ingest.formats.documents.classify import is_instruction, is_suggestion, sentences
+from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, render, walk
+from whyerr.ingest.formats.documents.cautions import cue_of, forbids, is_warning, label_of
+from whyerr.ingest.formats.documents.classify import (
+    is_input,
+    is_instruction,
+    is_suggestion,
+    sentences,
+)
+from whyerr.ingest.formats.documents.roles import Role
 
 _EXPLAINS = re.compile(
     r"(?:This|The|That|Another|A similar) (?:\w+ )?(?:error|warning|message|issue|problem|cause"
@@ -47,23 +54,70 @@ def split_advice(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
     return explanation, advice
 
 
-def steps(blocks: list[Block]) -> list[str]:
+@dataclass
+class Step:
+    blocks: list[Block]
+    number: int | None = None  # The one that its author gave it.
+    is_listed: bool = False
+
+
+def grouped(blocks: list[Block], *, as_written: bool = True) -> list[Step]:
     """Return a step for each paragraph or list item, with its label and the code after it."""
-    found: list[list[Block]] = []
+    found: list[Step] = []
     waiting = False  # Whether the last step only leads in to what comes next.
     for block in blocks:
-        if block.kind == "list" and not (waiting and _is_enumeration(block)):
-            for item in block.children:
-                if not waiting:
-                    found.append([])
-                found[-1] += item.children
+        is_led = waiting and block.kind == "list"
+        if is_led and not as_written and _warns_of(found[-1].blocks[-1], block):
+            found[-1].blocks.append(block)
+            waiting = False
+        elif block.kind == "list" and not (is_led and _is_enumeration(block)):
+            for at, item in enumerate(block.children):
+                lead = found.pop().blocks if waiting else []
+                number = None if block.start is None else block.start + at
+                found.append(Step([*lead, *item.children], number, is_listed=True))
                 waiting = False
-            continue
-        if not found or not (waiting or block.kind in ("code", "table")):
-            found.append([])
-        found[-1].append(block)
-        waiting = block.kind == "label" or (block.kind == "text" and block.text.endswith(":"))
-    return [text for step in found if (text := render(step))]
+        else:
+            if not found or not (waiting or block.kind in ("code", "table", "omitted")):
+                found.append(Step([]))
+            found[-1].blocks.append(block)
+            waiting = block.kind == "label" or (block.kind == "text" and block.text.endswith(":"))
+    return found
+
+
+def steps(blocks: list[Block]) -> list[str]:
+    return [text for step in grouped(blocks) if (text := render(step.blocks))]
+
+
+def advises(blocks: list[Block], has_list: bool = False) -> bool:
+    """Return whether the blocks give something to do. Beside a list of steps, a hint gives none."""
+    for block in walk(blocks):
+        if block.kind == "code" and (block is blocks[0] or _is_typed(block)):
+            return True
+        text = one_line(block.text) if block.kind in ("text", "label") else ""
+        if label_of(text)[0] is Role.NOTE:
+            return False
+        span = CODE_SPAN.match(text)
+        if span and (span.end() + 1 >= len(text) or (" " in span[2] and is_input(span[2]))):
+            return True
+        for sentence in sentences(text):
+            if _advises(sentence) or (not has_list and is_suggestion(sentence)):
+                return True
+    return False
+
+
+def _is_typed(code: Block) -> bool:
+    lines = (line.strip() for line in code.text.split("\n", 20)[:20])
+    is_shell = code.language in ("sh", "bash", "shell", "powershell", "sql")
+    return is_shell or any(line.startswith("$ ") or is_input(line) for line in lines)
+
+
+def _warns_of(lead: Block, block: Block) -> bool:
+    """Return whether a list belongs to a lead such as "Never do these:", and so holds no steps."""
+    *_, last = sentences(one_line(lead.text))
+    role = label_of(f"{last} …")[0] or cue_of(last)
+    if role in (Role.FORBIDDEN, Role.FAILED, Role.ROLLBACK) or forbids(last):
+        return block.start is None or not re.search(r"\binstead\b|\bjust\b", last, re.I)
+    return block.start is None and (role not in (None, Role.NOTE) or is_warning(last))
 
 
 def _advises(sentence: str) -> bool:

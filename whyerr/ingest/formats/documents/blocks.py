@@ -23,9 +23,10 @@ _STYLES: dict[str, Style] = {
     **dict.fromkeys("note info tip hint callout notice aside panel todo".split(), "note"),
     **dict.fromkeys("tab tabitem tab-item group-tab".split(), "tab"),
 }
-BlockKind = Literal[
-    "heading", "end", "label", "text", "code", "quote", "list", "item", "table", "row", "omitted"
-]
+BlockKind = (
+    Literal["heading", "end", "label", "text", "code", "quote", "list", "item", "table", "row"]
+    | Literal["omitted", "markdown"]
+)
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Block:
     """A piece of a document. Prose is plain text with code spans. A row's cells are items.
 
     An "omitted" block names what wasn't read, such as an included file or an image.
+    A "markdown" block is rendered already.
     """
 
     kind: BlockKind
@@ -132,6 +134,8 @@ def _render(block: Block) -> str:
         case "table":
             rows = ([one_line(render([cell])) for cell in row.children] for row in block.children)
             return "\n".join("- " + " | ".join(cells) for cells in rows if any(cells))
+        case "markdown":
+            return block.text
         case "text":
             return one_line(block.text)
     return render(block.children)

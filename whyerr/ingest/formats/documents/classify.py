@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from whyerr.ingest.formats.documents.blocks import mask_code_spans
 
 _MAX_CHARACTERS = 1000
+SIGNS = "⚠🚨⛔🛑❗‼🚫❌☠💀🔴"
 
 _ERROR_WORD = re.compile(
     r"\b(?:err(?:ors?|no)?|fail\w*|fatal|panic\w*|exception|can ?not|unable|\w+n['’]t|not|no|never"
@@ -51,22 +52,42 @@ _SOURCE = re.compile(
     r"|[@}\])]|//|/\*|</?\w+[^>]*>$|[\"'][^\"']+[\"'] ?[:,]|(?:- )?[\w.-]+: ?\S*$|#"
 )
 _VERBS = (
-    "add adjust allow apply ask avoid bump call change check choose clean clear click close "
-    "compare configure confirm consider contact convert copy correct create declare decrease "
-    "define delete deploy disable downgrade drain drop edit enable ensure escalate execute export "
-    "find fix flush follow free give grant import increase inspect install investigate keep kill "
-    "look lower make migrate modify mount move notify open page pass pin point provide prune "
-    "purge put raise re-?run read reboot rebuild recompile recreate redeploy reduce refresh "
-    "regenerate reinstall reload remove rename renew reopen replace replay reset resize restart "
-    "restore retry revert review roll rollback rotate run scale set specify start stop submit "
-    "switch tell try turn uninstall unlock unset update upgrade use verify wait wrap "
+    "ack acknowledge add adjust allow apply ask attach avoid bounce bring bump call cancel change "
+    "check choose clean clear click close collect compare configure confirm connect consider "
+    "contact convert copy cordon correct create declare decrease define delete deploy disable "
+    "downgrade download drain drop edit email enable ensure enter escalate execute export fetch "
+    "find fix flip flush follow force free generate get give go grab grant grep identify import "
+    "increase inform inspect install investigate keep kill leave let look lower make mark merge "
+    "migrate modify monitor mount move navigate notify open page pass paste pause pick pin ping "
+    "point press promote provide prune publish pull purge push put raise re-[a-z]+ rerun read reboot "
+    "rebuild recompile reconnect recreate redeploy reduce refresh regenerate reinstall reload "
+    "remove rename renew reopen repeat replace replay requeue resend reset resize restart restore "
+    "resubmit resume retry revert review roll rollback rotate run save scale search select send "
+    "set specify ssh start stop submit swap switch take tell try turn uninstall unlock unset "
+    "update upgrade upload use verify wait watch wrap"
+)
+_LEADS = (
+    r"[^A-Za-z`\"“(]{0,5}(?:(?:Step|Option) \w{1,2}\W{1,3})?"
+    r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|From|As|While)"
+    r"\b(?:[^,]{0,150}, |[^,]{0,100} then ))?"
+    r"(?:(?:please|just|simply|then|next|first|finally|afterwards|also|always|either|now|and|or|so"
+    r"|otherwise|\w+ly|do not|don't),? ){0,4}"
 )
 _IMPERATIVE = re.compile(
-    r"(?:(?:Step|Option) \w{1,2}\W{1,3})?"
-    r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|Then|First)\b"
-    r"[^,]{0,150}, )?(?:(?:please|just|simply|then|first|also|always|either|now|do not|don't) )*"
-    rf"(?:{'|'.join(_VERBS.split())}|do not|don't)"
-    r"(?! (?:is|are|was|were|has|can|may|will|of|fail\w*|errors?|that (?:is|was))\b)[ :]",
+    rf"{_LEADS}(?:{'|'.join(_VERBS.split())}|do not|don't|(?:log|sign) (?:in|on)\w*)"
+    r"(?! (?:\w+ )?(?:is|are|was|were|has|can|may|will)\b(?<! it is)| (?:of|fail\w*|errors?)\b)[ :]",
+    re.I,
+)
+# Any other verb is known by the object that follows it, as in "Book it in the open month".
+_VERB_AND_OBJECT = re.compile(
+    rf"{_LEADS}(?!(?:if|when|where|while|once|until|unless|since|because|though|although|after|and"
+    r"|before|but|or|so|as|for|from|in|into|on|at|by|to|of|with|without|under|over|inside|within"
+    r"|the|an?|all|both|half|such|not|no|only|here|there|then|now|that|what|why|how|whether|see|note"
+    r"|are|were|did|do|can|could|will|would|should|like|per|via|about|even|just|often|also|each|any"
+    r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine|today"
+    r"|however|otherwise|maybe|either|whenever|given|unlike|example|error|\w+(?:ing|ed|ly|[^s]s))\b)"
+    r"[a-z][a-z-]+ (?:(?:up|out|down|off|back|over) )?"
+    r"(?:(?:the|an?|your|all|any|each|every|it|them|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)",
     re.I,
 )
 _REMEDY = re.compile(
@@ -85,7 +106,9 @@ _SUGGESTION = re.compile(
     r"|recommend\w*|advis\w+|we can|consider)\b",
     re.I,
 )
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][\"')]? +(?=[A-Z`])")
+_STOP = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][\"')]? +"
+_SENTENCE_END = re.compile(rf"{_STOP}(?=[A-Z`])|(?<=[\w.!?`)]) +(?=[{SIGNS}]\W{{0,3}}[A-Z])")
+_LOWER_CASE_END = re.compile(rf"(?<!\.){_STOP}(?=[A-Za-z`{SIGNS}])")
 
 
 def says_error(text: str) -> bool:
@@ -108,9 +131,14 @@ def is_input(line: str) -> bool:
     return not is_error_line(line) and bool(_COMMAND.match(line) or _SOURCE.match(line))
 
 
-def is_instruction(sentence: str) -> bool:
+def is_command(sentence: str) -> bool:
+    """Return whether the sentence is in the imperative."""
     sentence = sentence[:_MAX_CHARACTERS]
-    return bool(_IMPERATIVE.match(sentence) or _REMEDY.search(sentence))
+    return bool(_IMPERATIVE.match(sentence) or _VERB_AND_OBJECT.match(sentence))
+
+
+def is_instruction(sentence: str) -> bool:
+    return is_command(sentence) or bool(_REMEDY.search(sentence, 0, _MAX_CHARACTERS))
 
 
 def is_suggestion(sentence: str) -> bool:
@@ -124,7 +152,8 @@ def count_words(text: str) -> int:
 def sentences(text: str) -> Iterator[str]:
     """Split one line of prose into sentences. A full stop inside a code span ends none."""
     start = 0
-    for end in _SENTENCE_END.finditer(mask_code_spans(text)):
+    ends = _LOWER_CASE_END if text[:1].islower() else _SENTENCE_END
+    for end in ends.finditer(mask_code_spans(text)):
         yield text[start : end.end()].strip()
         start = end.end()
     yield text[start:]

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from whyerr.ingest.formats.documents import error_codes
-from whyerr.ingest.formats.documents.advice import split_advice, steps
+from whyerr.ingest.formats.documents.advice import steps
 from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, render, without_ticks
+from whyerr.ingest.formats.documents.facts import is_metadata, listed_codes, owner_in
 from whyerr.ingest.formats.documents.messages import exact_messages, tidy
-from whyerr.ingest.formats.documents.outline import Part, Section
+from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import Role
-from whyerr.ingest.formats.documents.subheadings import METADATA
+from whyerr.ingest.formats.documents.runbooks import runbook_fields
+from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
 _URL = re.compile(r"https?://(?:[^\s()<>`]|\([^\s()]{0,100}\))*[^\s()<>`.,;:](?:\(\w+\))?")
+_ALERTS = re.compile(r"\b(?:alerts?|alarms?|fir(?:es|ed|ing)|page[sd] (?:by|for|with))\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -37,53 +41,46 @@ def reproduction_of(section: Section) -> Reproduction | None:
     return Reproduction(tools, script.text + "\n", repair.text + "\n")
 
 
-def owner_in(blocks: list[Block]) -> str | None:
-    matches = (METADATA.match(block.text) for block in blocks if block.kind == "text")
-    return next((without_ticks(m[2]).rstrip(".") for m in matches if m and m[1]), None)
+def pieces_of(section: Section, messages: list[str], as_written: bool) -> list[Piece]:
+    left_out = (Role.REPRODUCTION, Role.REPAIR) if reproduction_of(section) else ()
+
+    def pruned(node: Node) -> Node:
+        content: list[Block | Node] = [
+            pruned(part) if isinstance(part, Node) else part
+            for part in node.content
+            if (part.role not in left_out if isinstance(part, Node) else not is_metadata(part))
+        ]
+        return replace(node, content=content)
+
+    return Sorter(messages, as_written).sort(pruned(section.node))
 
 
-def fields_of(section: Section, messages: list[str], shared: dict[str, Any]) -> dict[str, Any]:
+def fields_of(
+    section: Section, messages: list[str], pieces: list[Piece], shared: dict[str, Any]
+) -> dict[str, Any]:
     """Return the record's fields. `shared` has the document's, and the section's owner wins."""
     title = without_ticks(section.node.title) or section.file_name or "Untitled"
     blocks = [block for _, part in section.parts for block in part]
     codes = _codes(section, blocks, messages)
-    left_out = (Role.REPRODUCTION, Role.REPAIR) if reproduction_of(section) else ()
-    parts = [
-        (role, [block for block in part if not _is_metadata(block)])
-        for role, part in section.parts
-        if role not in left_out
-    ]
     fields = {
         "title": title,
         "errorMessage": messages[0] if messages else tidy(title) or title,
         "otherMessages": messages[1:],
         "errorCode": codes[0] if codes else None,
         "otherCodes": codes[1:],
-        **_prose(parts, messages),
+        **_prose(pieces, messages),
+        **runbook_fields(pieces),
         **shared,
         "owner": owner_in(blocks) or shared.get("owner"),
     }
+    if fields.get("pageTitle") == title:
+        del fields["pageTitle"]
     return {name: value for name, value in fields.items() if value}
-
-
-def _listed_codes(block: Block) -> list[str]:
-    """Return the codes of a "Codes: …" line, if it holds nothing else."""
-    match = METADATA.match(block.text) if block.kind == "text" else None
-    if not match or match[1]:
-        return []
-    if not CODE_SPAN.sub("", match[2]).strip(",. "):
-        return [span[2].strip() for span in CODE_SPAN.finditer(match[2])]
-    codes = [code.strip() for code in match[2].rstrip(".").split(",")]
-    return codes if all(re.fullmatch(r"[\w.:-]+", code) for code in codes) else []
-
-
-def _is_metadata(block: Block) -> bool:
-    return bool(owner_in([block]) or _listed_codes(block))
 
 
 def _codes(section: Section, blocks: list[Block], messages: list[str]) -> list[str]:
     node, in_manual, name = section.node, section.in_manual, section.file_name or ""
-    found = [code for block in blocks for code in _listed_codes(block)]
+    found = [code for block in blocks for code in listed_codes(block)]
     found += error_codes.title_codes(node.title, in_manual) + error_codes.title_codes(
         node.heading.text, in_manual
     )
@@ -96,23 +93,28 @@ def _codes(section: Section, blocks: list[Block], messages: list[str]) -> list[s
         found.append(name)
     if not found and not any(map(exact_messages, section.blocks(Role.SYMPTOM))):
         found += error_codes.codes_in(" ".join([node.title, *messages[:2]]))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *_alerts(section)]))
 
 
-def _prose(parts: list[Part], messages: list[str]) -> dict[str, Any]:
-    roles = {role for role, blocks in parts if blocks}
-    has_fix = bool(roles & {Role.FIX, Role.REPAIR})
+def _alerts(section: Section) -> Iterator[str]:
+    """Yield the alerts that the opening or the symptoms name, as in "`DiskFull` fires"."""
+    text = render([*section.blocks(None)[:3], *section.blocks(Role.SYMPTOM)])[:5000]
+    for span in CODE_SPAN.finditer(text):
+        around = text[max(0, span.start() - 30) : span.end() + 30]
+        if error_codes.is_alert(span[2]) and _ALERTS.search(around):
+            yield span[2]
+
+
+def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
+    has_meaning = any(one.role is Role.MEANING for one in pieces)
     explanation: list[Block] = []
     examples: list[Block] = []  # They follow the explanation, which a reader wants first.
     causes: list[Block] = []
     situations: list[str] = []
-    solutions: list[str] = []
     tips: list[str] = []
     reference = None
-    for role, blocks in parts:
-        if role in (None, Role.SYMPTOM, Role.MEANING, Role.CAUSE) and not has_fix:
-            blocks, advice = split_advice(blocks)
-            solutions += steps(advice)
+    for role, run in groupby(pieces, lambda one: one.role):
+        blocks = [block for one in run for block in one.blocks]
         if role is Role.SYMPTOM:
             described = []
             for block in _beyond_messages(blocks, set(messages)):
@@ -123,12 +125,8 @@ def _prose(parts: list[Part], messages: list[str]) -> dict[str, Any]:
             situations += steps(described)
         elif role is Role.PLAIN_WORDS:
             situations += steps(blocks)
-        elif role is Role.CAUSE and Role.MEANING in roles:
+        elif role is Role.CAUSE and has_meaning:
             causes += blocks
-        elif role in (Role.DIAGNOSIS, Role.FIX, Role.REPAIR):
-            lead = 0 if explanation or solutions else _explaining_lead(blocks)
-            explanation += blocks[:lead]
-            solutions += steps(blocks[lead:])
         elif role is Role.PREVENTION:
             tips += steps(blocks)
         elif role is Role.REFERENCE:
@@ -137,27 +135,15 @@ def _prose(parts: list[Part], messages: list[str]) -> dict[str, Any]:
             reference = reference or (url and url[0])
             if text and text.lstrip("- ") != reference:
                 examples += [Block("label", "See also"), *blocks]
-        else:
+        elif role in (None, Role.MEANING, Role.IMPACT, Role.CAUSE, Role.REPRODUCTION):
             explanation += blocks
     return {
         "documentation": render([*explanation, *examples]),
         "triggerScenarios": render(causes),
         "commonSituations": "\n".join(situations),
-        "solutions": solutions,
         "preventionTips": tips,
         "reference": reference,
     }
-
-
-def _explaining_lead(blocks: list[Block]) -> int:
-    """Return how many of a fix's first paragraphs only explain the cause."""
-    explanation, advice = split_advice(blocks)
-    count = 0
-    for block, explains, after in zip(blocks, explanation, blocks[1:], strict=False):
-        if block is not explains or {block.kind, after.kind} != {"text"}:
-            break
-        count += 1
-    return count if advice else 0
 
 
 def _beyond_messages(blocks: list[Block], messages: set[str]) -> Iterator[Block]:

@@ -16,6 +16,7 @@ from whyerr.ingest.formats.documents.classify import count_words, says_problem, 
 from whyerr.ingest.formats.documents.error_codes import is_code, is_slug
 from whyerr.ingest.formats.documents.outline import Node, node_for, outline
 from whyerr.ingest.formats.documents.roles import Role, role_of
+from whyerr.ingest.formats.documents.tables import is_wide
 from whyerr.ingest.formats.documents.titles import Scope, title_messages
 
 _CODE_COLUMN = re.compile(r"(?:(?:error|exit|status) )?(?:code|id|number)|alert(?: name)?", re.I)
@@ -31,11 +32,16 @@ def extract_listed(node: Node, scope: Scope) -> list[Node]:
         nodes = []
         if isinstance(part, Block) and part.kind == "table":
             nodes = _rows(part, scope)
+            # A row across the whole table is about all of its rows.
+            wide = (row for row in part.children if nodes and is_wide(row))
+            kept += [block for row in wide for block in row.children[0].children]
         elif isinstance(part, Block) and part.kind == "list" and not node.roles:
             nodes = _items(part, scope)
         found += nodes
         kept += [] if nodes else [part]
     node.content = kept
+    for listed in found:
+        listed.parent = node
     return found
 
 
@@ -79,9 +85,10 @@ def _labelled_runs(node: Node) -> list[Node]:
 
 
 def _rows(table: Block, scope: Scope) -> list[Node]:
-    if not table.children:
+    rows = [row for row in table.children if not is_wide(row)]
+    if not rows:
         return []
-    names = [without_ticks(render([cell])) for cell in table.children[0].children]
+    names = [without_ticks(render([cell])) for cell in rows[0].children]
     roles = [role_of(name) for name in names]
     codes = [bool(_CODE_COLUMN.fullmatch(name)) for name in names]
     explained = Role.FIX in roles or Role.CAUSE in roles
@@ -90,7 +97,7 @@ def _rows(table: Block, scope: Scope) -> list[Node]:
         return []
     key = roles.index(Role.SYMPTOM) if Role.SYMPTOM in roles else codes.index(True)
     found = []
-    for row in table.children[1:]:
+    for row in rows[1:]:
         content: list[Block | Node] = []
         for name, role, is_codes, cell in zip(names, roles, codes, row.children, strict=False):
             text = one_line(render([cell]))

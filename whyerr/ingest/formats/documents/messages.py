@@ -15,7 +15,7 @@ from whyerr.ingest.formats.documents.classify import (
 from whyerr.ingest.formats.documents.code_blocks import block_messages, is_generic, without_time
 from whyerr.ingest.formats.documents.error_codes import anchor_codes, title_codes
 from whyerr.ingest.formats.documents.outline import Section
-from whyerr.ingest.formats.documents.roles import Role
+from whyerr.ingest.formats.documents.roles import ASIDES, Role
 from whyerr.ingest.formats.documents.titles import quoted_messages, title_messages
 
 MAX_MESSAGES = 12
@@ -49,7 +49,7 @@ _NOTE = re.compile(
     r"|.*\(https?://|This (?:error|issue|message)",
     re.I,
 )
-_UNSEARCHED = (Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR)
+_UNSEARCHED = {Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR, *ASIDES}
 
 
 def find_messages(section: Section) -> Found:

@@ -11,18 +11,24 @@ from whyerr.ingest.formats.documents.blocks import (
     LABEL,
     MAX_NESTING,
     Block,
+    Style,
+    box,
     one_line,
+    style_of,
     without_ticks,
 )
+from whyerr.ingest.formats.documents.cautions import is_warning
 from whyerr.ingest.formats.documents.classify import is_error_line, is_instruction
-from whyerr.ingest.formats.documents.roles import Role, role_of_heading
+from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of_heading
 from whyerr.ingest.formats.documents.subheadings import promote_labels
-from whyerr.ingest.formats.documents.titles import Scope, scope_of
+from whyerr.ingest.formats.documents.titles import Scope, scope_of, title_messages
 
 _MAX_TITLE = 600
 _NUMBERING = re.compile(r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:\.\d{1,2})+|Q\d*[:.]) +")
 Part = tuple[Role | None, list[Block]]
 _STEPS = (Role.DIAGNOSIS, Role.FIX)
+# "Do not touch the primary" names a role, and is the warning too.
+_STATES = re.compile(r"^\W*(?:do not|don.?t|never) \w+ (?!th(?:is|ese)\b|any)\S|^\W*if\b", re.I)
 
 
 @dataclass(eq=False)
@@ -34,6 +40,7 @@ class Node:
     role: Role | None = None
     keeps_title: bool = True  # False where the title is only the name of the role.
     content: list["Block | Node"] = field(default_factory=list)
+    parent: "Node | None" = field(default=None, repr=False)
 
     @property
     def blocks(self) -> list[Block]:
@@ -59,6 +66,24 @@ class Node:
         """Whether the heading is only a box's title, a line in bold or a label."""
         return self.heading.level >= BOX
 
+    def descendants(self) -> Iterator["Node"]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+    def flattened(self, *, titled: bool = False) -> list[Block]:
+        """Return all blocks below the node, with subheadings as labels and warnings in boxes."""
+        blocks = [Block("label", self.title)] * bool(titled and self.title and self.keeps_title)
+        for part in self.content:
+            if isinstance(part, Block):
+                blocks.append(part)
+            elif part.role in ASIDES:
+                style: Style = "warning" if part.role is Role.WARNING else ""
+                blocks += box(part.title, part.heading.line, part.flattened(), style)
+            else:
+                blocks += [Block("label", part.title)] * bool(part.title) + part.flattened()
+        return blocks
+
 
 def node_for(heading: Block) -> Node:
     title = one_line(heading.text)
@@ -67,7 +92,13 @@ def node_for(heading: Block) -> Node:
     if len(title) > _MAX_TITLE:
         return Node(heading, title[:_MAX_TITLE], content=[Block("text", title, heading.line)])
     role, says_more = role_of_heading(title)
-    return Node(heading, title, role, keeps_title=says_more or role in (None, Role.IMPACT))
+    if heading.info == "warning" and role in (None, Role.NOTE, Role.MEANING, Role.IMPACT):
+        role, says_more = Role.WARNING, role is not Role.NOTE and not style_of(title)
+    elif heading.info == "note" and not role:
+        role, says_more = Role.NOTE, not style_of(title)
+    is_sentence = role in ASIDES and role is not Role.FAILED and _STATES.search(title)
+    keeps_title = says_more or bool(is_sentence) or role in (None, Role.IMPACT)
+    return Node(heading, title, role, keeps_title)
 
 
 def outline(blocks: list[Block], title: str) -> Node:
@@ -91,7 +122,13 @@ def outline(blocks: list[Block], title: str) -> Node:
                 stack.pop()
             del stack[MAX_NESTING:]  # Boxes that are never closed.
             stack[-1].content.append(node)
+            node.parent = stack[-1]
             stack.append(node)
+    for node in nodes.values():
+        # A box or a "Caveat: …" may hold a whole problem.
+        is_problem = {Role.SYMPTOM, Role.CAUSE} & {child.role for child in node.children}
+        if node.role in ASIDES and node.keeps_title and (is_problem or title_messages(node.title)):
+            node.role = node.role if is_warning(node.title) and not is_problem else None
     for node in headings:
         # Under "Error messages" may stand those of one problem, or many problems.
         many = sum(not child.role and not child.is_pseudo for child in node.children) > 1
@@ -122,8 +159,8 @@ def _holds(outer: Node, node: Node, parent: Node, repeated: set[Role | None]) ->
         return True
     if above == level < LABEL and node.role and not outer.role:
         # "### Solution", level with its problem: unless both are parts of what is above them.
-        is_own = node.role in repeated or is_error_line(without_ticks(outer.title))
-        return is_own and not parent.opens_with_part
+        is_error = node.role not in ASIDES and is_error_line(without_ticks(outer.title))
+        return (node.role in repeated or is_error) and not parent.opens_with_part
     return above < level
 
 
@@ -173,6 +210,7 @@ def _flatten(node: Node, role: Role | None) -> Iterator[tuple[Role | None, bool,
             continue
         # Within a fix, "Why" or "Summary" explains that fix, and stays with it.
         inherits = not part.role or (role in _STEPS and part.role not in (*_STEPS, Role.PREVENTION))
+        inherits |= part.is_pseudo and part.role in (Role.WARNING, Role.NOTE)
         own = role if inherits else part.role
         if own is None and Role.FIX in node.roles and is_instruction(part.title):
             own = Role.FIX  # One way to fix it, on the same level as "Fix".

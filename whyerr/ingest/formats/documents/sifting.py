@@ -121,7 +121,7 @@ class Sifter:
         parts = list(filter(None, sentences(one_line(block.text))))
         for number, sentence in enumerate(parts):
             role, said = label_of(sentence)
-            is_other = self.only_warnings and role not in CAUTIONS
+            is_other = self.only_warnings and role is Role.VERIFY  # A rollback has its own.
             if role is Role.NOTE or is_other or self._is_message(sentence):
                 role, said = None, sentence
             if role:
@@ -129,7 +129,7 @@ class Sifter:
             elif not runs_on:
                 role = self._role(sentence, block, in_item and not number)
             last = runs[-1][0] if runs else None
-            if role is Role.WARNING and self.among_steps and _is_also_a_step(said, in_item):
+            if role is Role.WARNING and self.among_steps and _is_also_a_step(said, in_item, waiting):
                 self.found.append((role, said))
                 role, runs_on = None, False
             elif not role and (runs_on or last is Role.ROLLBACK or not is_instruction(sentence)):
@@ -181,9 +181,11 @@ def _has_instruction(text: str) -> bool:
     return any(is_instruction(one) for one in sentences(text)) or text.startswith("`")
 
 
-def _is_also_a_step(sentence: str, in_item: bool) -> bool:
+def _is_also_a_step(sentence: str, in_item: bool, waiting: list[Block]) -> bool:
     """Return whether a warning says what to do as well: "Restart it, but never the primary"."""
     if is_marked(sentence):
+        return False
+    if sentence.endswith(":") and waiting and waiting[-1].kind == "list" and not waiting[-1].start:
         return False
     has_other = re.search(r"\binstead\b(?! of)|[;,] (?:just|use|run) ", sentence)
     commands = is_command(sentence) and not forbids(" ".join(sentence.split()[:3]))

@@ -52,18 +52,30 @@ class Sorter:
     _has_fix: bool = False
     _has_steps: bool = False
     _alternative: str = ""
+    _under_fix: list[Piece] = field(default_factory=list)
 
     def sort(self, node: Node) -> list[Piece]:
         self._has_fix = any(
             one.role in (Role.FIX, Role.REPAIR) and one.content for one in node.descendants()
         )
         self._content(node, node.role, "")
+        if not self._has_steps:
+            # "It heals by itself" is the fix where its author says so, and gives no other.
+            for piece in self._under_fix:
+                piece.role = Role.FIX
+        return self.pieces
+
+    def sort_general(self, node: Node) -> list[Piece]:
+        """Sort text that stands beside the problems, and so before the steps of each."""
+        self._has_fix = True
+        self._content(node, node.role or Role.NOTE, "")
         return self.pieces
 
     def _add(self, role: Role | None, blocks: list[Block], heading: str = "") -> Piece:
         piece = Piece(role, blocks, heading, self._alternative)
-        self.pieces += [piece] * bool(blocks)
-        self._has_steps |= role is Role.FIX and bool(blocks)
+        if render(blocks):
+            self.pieces.append(piece)
+            self._has_steps |= role is Role.FIX
         return piece
 
     def _sift(self, blocks: list[Block], role: Role | None, heading: str = "") -> list[Block]:
@@ -73,7 +85,7 @@ class Sorter:
             self.messages,
             among_steps=role in (*STEPS, Role.NOTE),
             before_steps=not self._has_steps and role in (None, *STEPS, Role.NOTE) and self._has_fix,
-            only_warnings=role not in (*_EXPLAINING, *STEPS),
+            only_warnings=role not in (*_EXPLAINING, *STEPS, Role.NOTE),
         )
         kept = sifter.sift(blocks)
         for found, text in sifter.found:
@@ -99,6 +111,9 @@ class Sorter:
         if title.endswith((".", "!")) and not role and is_warning(title):
             self._add(Role.WARNING, [Block("text", title)])
             title = ""
+        if node.heading.info and self._is_message(node):
+            self._content(node, outer, heading)  # Wikis show an error in a red box.
+            return
         kept = title if node.keeps_title else ""
         is_within = outer in ASIDES and outer is not Role.NOTE
         if is_within and (not role or role is outer or _GENERIC.fullmatch(title)):
@@ -113,6 +128,8 @@ class Sorter:
         elif role is Role.NOTE and outer in _EXPLAINING and not self._has_steps:
             self._add(outer, self._sift(node.flattened(titled=True), Role.NOTE))
         elif role in ASIDES:
+            if not node.content:  # The title says it all.
+                self._add(role, [Block("text", kept)])
             self._content(node, role, kept or title * (role is Role.NOTE))
         elif role and outer in STEPS and role not in (*STEPS, Role.PREVENTION):
             self._content(node, Role.NOTE, title)  # Within a fix, "Why" explains that fix.
@@ -125,6 +142,10 @@ class Sorter:
             self._content(node, outer, heading)
         else:
             self._unknown(node, parent, outer, heading)
+
+    def _is_message(self, node: Node) -> bool:
+        text = one_line(render(node.blocks))
+        return any(one in text and 2 * len(one) > len(text) for one in self.messages)
 
     def _unknown(self, node: Node, parent: Node, outer: Role | None, heading: str) -> None:
         """Sort what is under a heading that names no role."""
@@ -219,7 +240,7 @@ class Sorter:
             if not (is_sure and kept):
                 is_first = not self._has_steps and not self._alternative
                 is_lead = is_first and not any(p.role in _EXPLAINING for p in self.pieces)
-                self._add(None if is_lead else Role.NOTE, kept)
+                self._under_fix += [self._add(None if is_lead else Role.NOTE, kept)] * self._has_fix
                 return None
         piece = self._add(Role.FIX, kept)
         piece.number = step.number

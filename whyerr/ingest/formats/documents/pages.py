@@ -1,0 +1,120 @@
+"""Find what a page says once for all of its problems, such as a warning above their table."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from index.runbook import is_deprecated
+from whyerr.ingest.formats.documents.blocks import Block, render
+from whyerr.ingest.formats.documents.facts import standing_of
+from whyerr.ingest.formats.documents.outline import Node, Section
+from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role
+from whyerr.ingest.formats.documents.sorting import Piece, Sorter
+
+_SHARED = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.OMITTED)
+_FOR_ALL = re.compile(
+    r"\b(?:(?:any|all|each|every|either|both)(?: one)? of (?:these|the (?:above|below|\w+ (?:above"
+    r"|below|here)))|(?:every|any)thing (?:above|below|here)|(?:on|for|to|in) this (?:whole )?"
+    r"(?:page|runbook|document)|(?:every|all|any) (?:\w+ )?(?:section|error|alert|procedure|case)s?"
+    r" (?:above|below|here)|whichever|applies to (?:all|every|both))\b",
+    re.I,
+)
+
+
+@dataclass
+class Page:
+    """`own` has each section's pieces. A README's other chapters are no part of its runbook."""
+
+    root: Node
+    front: dict[str, Any]
+    own: dict[Node, list[Piece]]
+    is_readme: bool = False
+    _holders: set[Node] = field(default_factory=set)
+    _shared: dict[Node, tuple[list[Piece], dict[str, str]]] = field(default_factory=dict)
+    _for_all: list[Piece] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._holders = {above for node in self.own for above in [node, *_ancestors(node)]}
+        if warning := self.front.get("warning"):
+            self._for_all.append(Piece(Role.WARNING, [Block("text", warning)]))
+        for pieces in self.own.values():
+            self._for_all += [replace(one, of_step=None) for one in pieces if _is_for_all(one)]
+
+    def pieces(self, section: Section) -> list[Piece]:
+        """Return the section's pieces, after the page's and those of the headings above it."""
+        above = [one for node in _ancestors(section.node) for one in self._above(node)[0]]
+        return [*above, *self.own[section.node], *self._for_all]
+
+    def standing(self, section: Section) -> dict[str, str]:
+        """Return the section's status and date. The nearest counts, but none undoes "deprecated"."""
+        node = section.node
+        every = [
+            {name: self.front[name] for name in ("status", "date") if name in self.front},
+            *(self._above(one)[1] for one in _ancestors(node)),
+            standing_of(f"{node.title} {node.heading.text}", _opening(node)),
+        ]
+        every.sort(key=lambda one: is_deprecated(one.get("status", "")))
+        return {name: value for one in every for name, value in one.items()}
+
+    def _above(self, node: Node) -> tuple[list[Piece], dict[str, str]]:
+        if node not in self._shared:
+            standing = standing_of(f"{node.title} {node.heading.text}", _opening(node))
+            self._shared[node] = self._pieces_of(node), standing
+        return self._shared[node]
+
+    def _pieces_of(self, node: Node) -> list[Piece]:
+        if node in self.own:  # A problem itself, whose steps and rollback are its own.
+            if node is not self.root:
+                return []
+            return [one for one in self.own[node] if one.role in CAUTIONS and not one.of_step]
+        rest = [one for one in node.content if isinstance(one, Block) or one not in self._holders]
+        chapters = [one for one in rest if isinstance(one, Node) and _is_chapter(one)]
+        if self.is_readme and node is self.root:
+            rest = [one for one in rest if isinstance(one, Block) or one.heading.info]
+            chapters = []
+        apart = set(chapters)
+        general = [one for one in rest if isinstance(one, Block) or one not in apart]
+        found = Sorter().sort_general(replace(node, content=general))
+        pieces = [one for one in found if one.role in _SHARED and not _is_image(one)]
+        for chapter in chapters:
+            # Its warnings are about its own steps, if it has any.
+            has_steps = any(one.role is Role.FIX for one in Sorter().sort(chapter))
+            found = Sorter().sort_general(chapter)
+            is_general = not has_steps and len(found) < 12
+            pieces += [p for p in found if _is_for_all(p) or (is_general and p.role in CAUTIONS)]
+        return [replace(one, of_step=None) for one in pieces]
+
+
+def _ancestors(node: Node) -> list[Node]:
+    return [*_ancestors(node.parent), node.parent] if node.parent else []
+
+
+def _is_chapter(node: Node) -> bool:
+    return not node.is_pseudo and not node.role
+
+
+def _opening(node: Node) -> list[Block]:
+    """Return what stands under the heading itself, with its boxes and warnings."""
+    kept = (
+        one
+        for one in node.content
+        if isinstance(one, Block)
+        or one.role in (*ASIDES, Role.MEANING)
+        or (one.is_pseudo and not one.role and not one.roles)
+        or re.fullmatch(r"(?i)status|metadata|document (?:control|info\w*)", one.title)
+    )
+    notices = (one for one in kept if isinstance(one, Block) or not _is_old_text(one))
+    return replace(node, content=list(notices)).flattened()
+
+
+def _is_old_text(node: Node) -> bool:
+    """Return whether it is a history or an old procedure, which may be deprecated by itself."""
+    return node.role in ASIDES and node.role not in CAUTIONS and not node.heading.info
+
+
+def _is_for_all(piece: Piece) -> bool:
+    return piece.role in CAUTIONS and bool(_FOR_ALL.search(render(piece.blocks)))
+
+
+def _is_image(piece: Piece) -> bool:
+    return piece.role is Role.OMITTED and piece.blocks[0].text.startswith("an image")
