@@ -16,6 +16,7 @@ from whyerr.ingest.formats import json_text
 from whyerr.ingest.formats.decoding import open_text
 from whyerr.ingest.formats.documents import Document, kind_of, read_document
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS
+from whyerr.ingest.formats.documents.office import office_format, read_office
 from whyerr.ingest.formats.documents.records import (
     AddOptions,
     checkout_of,
@@ -36,7 +37,7 @@ _NOT_TEXT = (
 )
 _NO_RECORDS = (
     "holds no records (expected JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, "
-    "reStructuredText, HTML, CSV, TSV, XLSX or YAML)"
+    "reStructuredText, HTML, Word, PDF, CSV, TSV, XLSX or YAML)"
 )
 
 Item = Record | Problem
@@ -100,6 +101,10 @@ class FileReader:
     def _read(self, stream: BufferedReader, file: _File) -> Iterable[Item | WholeFile]:
         """Choose the file's reader. Content that says what it is wins over the file's name."""
         name, start = file.path.name.removesuffix(".gz"), stream.peek(_HEAD)[:_HEAD]
+        if office := office_format(file.path.name, start):
+            return [self._document(read_office(stream, office, file.path.stem), file)]
+        if name.lower().endswith(".doc") and b"\0" in start:
+            return [file.skipped("it is in Word's old format. Save it as .docx")]
         if start.startswith(WORKBOOKS) and is_table(name, start):
             return [self._table(stream.read(MAX_BYTES + 1), file)]
         text = open_text(stream, "strict")

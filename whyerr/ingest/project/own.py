@@ -11,19 +11,20 @@ from index.provenance import DOCUMENT, FOLDER, path_key
 from whyerr.ingest.code.codebase import Readers
 from whyerr.ingest.code.disk import text_of
 from whyerr.ingest.code.folders import folder_codebase
-from whyerr.ingest.formats.documents import kind_of, read_document
+from whyerr.ingest.formats.documents import Document, kind_of, read_document
+from whyerr.ingest.formats.documents.office import office_format, read_office
 from whyerr.ingest.formats.documents.records import AddOptions, checkout_of, document_records
 from whyerr.ingest.project.inventory import Component, Inventory, Items, Priority, fingerprint_of
 
 _DOCUMENT = re.compile(r"\.(?:md|markdown|mdx|rst)$", re.I)
-# Elsewhere, HTML is an application's, and a text file may be anything.
+# Elsewhere, HTML is an application's, and a text, Word or PDF file may be anything.
 _IN_DOCS_FOLDER = re.compile(
     r"(?:^|/)(?:docs?/|wiki/|(?:run|play)books?|troubleshoot|post-?mortem|incidents?/|faq)"
-    r".*\.(?:html?|txt)$",
+    r".*\.(?:html?|txt|docx|pdf)$",
     re.I,
 )
 _SECRET = re.compile(r"(?:key|secret|token|passw|credential)[^/]*\.txt$", re.I)
-_NOT_OWN = re.compile(r"(?:^|/)(?:vendor/|_build/|\.)")
+_NOT_OWN = re.compile(r"(?:^|/)(?:vendor/|_build/|\.|~\$)")
 
 
 def is_document(path: str) -> bool:
@@ -58,10 +59,17 @@ def find(inventory: Inventory) -> None:
             add(Component(key, name, "Pages", Priority.DOCUMENT, fingerprint, document))
 
 
-def _read_document(file: Path, name: str, repo: str) -> Items:
+def _document_in(file: Path) -> Document | None:
+    if file.is_file() and (office := office_format(file.name)):
+        with file.open("rb") as stream:
+            return read_office(stream, office, file.stem)
     text = text_of(file)
     kind = kind_of(file.name, text)
-    document = read_document(text, kind, file.stem) if kind else None
+    return read_document(text, kind, file.stem) if kind else None
+
+
+def _read_document(file: Path, name: str, repo: str) -> Items:
+    document = _document_in(file)
     if not document or not document.sections:
         return []
     options = AddOptions(repo=None if checkout_of(file.parent) else repo)
