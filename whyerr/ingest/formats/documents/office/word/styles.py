@@ -122,7 +122,10 @@ class Styles:
             return "", []
         shared, at = value_of(self._lists[id_], "abstractNumId"), f"[@{W}ilvl='{depth}']"
         overrides = self._lists[id_].findall(f"{W}lvlOverride{at}")
-        sources = [*overrides, *([self._definitions[shared]] if shared in self._definitions else [])]
+        sources = [
+            *overrides,
+            *([self._definitions[shared]] if shared in self._definitions else []),
+        ]
         levels = [level for one in sources for level in one.iterfind(f"{W}lvl{at}")]
         properties = [found for level in levels for found in level.iterfind(f"{W}pPr")]
         counts = {d: n for d, n in self._counts.get(shared, {}).items() if d <= depth}

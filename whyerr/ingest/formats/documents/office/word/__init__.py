@@ -12,16 +12,16 @@ from docx.oxml import parse_xml
 
 from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, image, render
+from whyerr.ingest.formats.documents.office.document import assemble
 from whyerr.ingest.formats.documents.office.paragraphs import (
     Paragraph,
     Span,
     Style,
-    assemble,
     callout_of,
     omitted,
-    table,
 )
-from whyerr.ingest.formats.documents.office.word_styles import Styles, W, colours_of, value_of
+from whyerr.ingest.formats.documents.office.structure import table
+from whyerr.ingest.formats.documents.office.word.styles import Styles, W, colours_of, value_of
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_XML_BYTES = 20_000_000
@@ -46,9 +46,7 @@ def parse_word(data: bytes) -> tuple[dict[str, Any], list[Block]]:
         )
     document: Any = docx.Document(io.BytesIO(data))
     if document.element.xpath("count(//w:p | //w:tc)") > MAX_PARAGRAPHS:
-        raise WhyerrError(
-            f"a Word file may hold {MAX_PARAGRAPHS:,} paragraphs and cells. Split it"
-        )
+        raise WhyerrError(f"a Word file may hold {MAX_PARAGRAPHS:,} paragraphs and cells. Split it")
     reader = _Reader(document.part)
     paragraphs = list(reader.paragraphs(document.element.body))
     kinds = {block.kind for paragraph in paragraphs for block in paragraph.blocks}
