@@ -24,6 +24,7 @@ from whyerr.ingest.formats.documents.messages import find_messages, own_messages
 from whyerr.ingest.formats.documents.outline import outline
 from whyerr.ingest.formats.documents.pages import Page
 from whyerr.ingest.formats.documents.sections import find_sections
+from whyerr.ingest.formats.documents.titles import is_readme
 
 __all__ = ["Document", "Kind", "ParsedSection", "Reproduction", "kind_of", "read_document"]
 
@@ -96,7 +97,7 @@ def document_of(
     messages = own_messages([find_messages(section) for section in sections])
     pairs = list(zip(sections, messages, strict=True))
     own = {one.node: pieces_of(one, texts, as_written) for one, texts in pairs}
-    page = None if as_written else Page(root, front, own, name.lower().startswith("readme"))
+    page = None if as_written else Page(root, front, own, is_readme(name))
     parsed = []
     for one, texts in pairs:
         pieces = page.pieces(one) if page else own[one.node]

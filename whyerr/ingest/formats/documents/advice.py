@@ -20,6 +20,7 @@ _EXPLAINS = re.compile(
     r"|There (?:are|can be) (?:\w+ ){0,2}(?:reasons|causes)",
 )
 _SHOWS_ERROR = re.compile(r"\b(?:error|warning|message|fails?|raises?)\b[^.]{0,60}:$", re.I)
+_NUMBERED = re.compile(r"(?:(?:(?i:step) )?(\d{1,3})[.:)]|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)")
 _SHOWS_FIX = re.compile(r"(?:Correct(?:ed)?|Good|Fixed|After|Working)\b[^.]{0,30}:$")
 
 
@@ -70,7 +71,11 @@ def grouped(blocks: list[Block], *, as_written: bool = True) -> list[Step]:
         if is_led and not as_written and _warns_of(found[-1].blocks[-1], block):
             found[-1].blocks.append(block)
             waiting = False
-        elif block.kind == "list" and not (is_led and _is_enumeration(block)):
+        elif numbered := not as_written and block.kind == "text" and _NUMBERED.match(block.text):
+            text = replace(block, text=block.text[numbered.end() :])
+            found.append(Step([text], int(numbered[1] or len(found) + 1), is_listed=True))
+            waiting = text.text.endswith(":")
+        elif block.kind == "list" and not (is_led and (found[-1].number or _is_enumeration(block))):
             for at, item in enumerate(block.children):
                 lead = found.pop().blocks if waiting else []
                 number = None if block.start is None else block.start + at
@@ -103,6 +108,11 @@ def advises(blocks: list[Block], has_list: bool = False) -> bool:
             if _advises(sentence) or (not has_list and is_suggestion(sentence)):
                 return True
     return False
+
+
+def is_procedure(block: Block) -> bool:
+    """Return whether the block is a list of things to do."""
+    return block.kind == "list" and _instructs(block)
 
 
 def _is_typed(code: Block) -> bool:

@@ -9,7 +9,7 @@ from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 _MAX_CHARACTERS = 1000
 _MARK = re.compile(
     rf"[^\w`]{{0,4}}[{SIGNS}]|:(?:warning|rotating_light|no_entry\w*|stop_sign|exclamation|skull):"
-    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE)\b(?! \w+ed)"
+    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE|HOLD POINT)\b(?! \w+ed)"
     r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|stop)[.!,] "
 )
 _LABEL = re.compile(r"\W{0,3}([A-Za-z][\w '’-]{1,40}?)(?:\]|:|!| [-–—]+) +(?=\S)")
@@ -26,10 +26,12 @@ _FORBIDS = re.compile(
     r"(?:\.|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
     r"|\b(?:nobody|no[ -]one|nothing) (?:may|should|must|is allowed|is to)\b|^\W*no \w+ing\b"
     r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid \w+ing\b"
+    r"|^\W*not (?:during|before|until|while|without|on|in)\b|\b(?:is|are) never (?:the|an?|ok)\b"
+    r"|\bstop (?:here|now|right there|and (?:call|page|escalate))"
     r"|\b(?:stay|keep) (?:away from|out of|off)\b|\btempt(?:ing|ed|ation)\b",
     re.I,
 )
-_SHOUTS = re.compile(r"\b(?:DO NOT|[Dd]o NOT|DON['’]?T|NEVER|MUST|must NOT|ONLY|ALWAYS)\b")
+_SHOUTS = re.compile(r"\b(?:NOT(?! [A-Z]{2})|DO NOT|DON['’]?T|NEVER|MUST|ONLY|ALWAYS)\b|^NO [a-z]")
 _ALARMS = re.compile(
     r"\b(?:irreversibl\w|destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
     r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)"
@@ -63,7 +65,9 @@ _REQUIRES = re.compile(
     r"|^\W*(?:do|run|use) (?:this|these|it) only\b|\bonly (?:\w+ ){1,3}(?:may|is allowed to) "
     r"|\b(?:get|needs?|requires?|without|obtain|have|has|wait for|until) (?:\S+ ){0,6}"
     r"(?:approv(?:al|e[sd])|sign(?:ed)?[- ]?off|go-ahead|agree(?:s|ing|ment)|authori[sz]ation from"
-    r"|permission from|a second (?:pair|person|engineer|operator))\b"
+    r"|permission from|a second (?:person|engineer|operator)|(?:ack|ok|okay|consent) (?:from|in))\b"
+    r"|\bsecond pair of eyes|\b(?:must|may|should) only\b|\bonly (?:once|after|if|when) .{0,80}, or\b"
+    r"|\b(?:instructions|steps|procedure) assumes?\b|^\W*only \w+ (?:if|when|after|once)\b"
     r"|\bbefore (?:you (?:start|begin|proceed|continue|touch|do anything|run any)"
     r"|(?:doing|touching|running|changing) any|starting[,:]|proceeding|anything else)",
     re.I,
@@ -77,7 +81,7 @@ _CONDITIONS = re.compile(
 )
 _CUES = {
     Role.FAILED: r"^(?!.*\b(?:if|when|unless|should)\b).*?(?:\b(?:we|i)(?:['’]ve| have| had)? "
-    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
+    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:was|were|been) tried\b|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
     r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
     r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse|wrong|sideways"

@@ -37,6 +37,11 @@ _ERROR_PREFIX = re.compile(
     r"|npm (?:ERR!|error) |Error (?:from server|response from)|Exception in thread|E: \w"
     r"|[A-Z]{2,5}-?\d{4,6}: \w|\(\w+\.[\w.]+\) \w|(?:[a-z_]\w*\.){2,}[A-Z]\w+: \w"
 )
+# An in-house program's code and its words, as in "LGL-4417 Number range is held".
+_CODED = re.compile(
+    r"(?:\S+:? )?(?:%?[A-Z]{2,10}[-_][A-Z\d_-]{2,30}:|[A-Z]{1,8}(?:-[A-Z]{0,4} ?)?\d{3,6}[A-Z]?:?)"
+    r" [A-Za-z]+ \S+ \S"
+)
 _COMMAND = re.compile(
     r"(?:[A-Z_]+=\S* +)*(?:sudo|kubectl|oc|helm|docker|podman|git|npm|npx|yarn|pnpm|pip3?|uv|conda"
     r"|python[\d.]*|node|cargo|go|make|mvn|gradle|brew|apt(?:-get)?|dnf|yum|systemctl|journalctl"
@@ -96,7 +101,8 @@ _REMEDY = re.compile(
     r"|addressed) (?:it |this )?(?:by|with)|work[ -]?around|solutions?|the (?:\w+ )?fix|remedy"
     r"|(?:can|could|will|should) (?:fix|solve|resolve|avoid)|(?:fixes|solves) (?:it|this|the)"
     r"|make sure|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
-    r"|we (?:restarted|rolled back|reverted|raised|increased|fixed))\b",
+    r"|(?:operator|analyst|engineer|administrator) (?:shall|must|will|should)|we (?:restarted|rolled back"
+    r"|reverted|raised|increased|fixed))\b",
     re.I,
 )
 _SUGGESTION = re.compile(
@@ -125,6 +131,10 @@ def is_error_line(line: str) -> bool:
     return bool(_ERROR_PREFIX.match(line[:200]))
 
 
+def is_coded(line: str) -> bool:
+    return bool(_CODED.match(line[:200])) and not is_input(line)
+
+
 def is_input(line: str) -> bool:
     """Return whether the line is a command, source code or configuration, and so no output."""
     line = line[:_MAX_CHARACTERS]
@@ -138,7 +148,11 @@ def is_command(sentence: str) -> bool:
 
 
 def is_instruction(sentence: str) -> bool:
-    return is_command(sentence) or bool(_REMEDY.search(sentence, 0, _MAX_CHARACTERS))
+    return is_command(sentence) or says_remedy(sentence)
+
+
+def says_remedy(sentence: str) -> bool:
+    return bool(_REMEDY.search(sentence, 0, _MAX_CHARACTERS))
 
 
 def is_suggestion(sentence: str) -> bool:

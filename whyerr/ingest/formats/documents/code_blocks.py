@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from whyerr.ingest.formats.documents.blocks import Block, one_line
 from whyerr.ingest.formats.documents.classify import (
     count_words,
+    is_coded,
     is_error_line,
     is_input,
     says_error,
@@ -75,7 +76,8 @@ def block_messages(block: Block, announced: bool) -> list[str]:
     printed = [text for line in _unwrapped(lines) if (text := _message(line))]
     found = [text for text in printed if is_error_line(text) and count_words(text) > 1]
     if is_output or block.language == "json":
-        found += [text for text in printed if says_error(text) and _is_sentence(text, 3)]
+        failed = (text for text in printed if says_error(text) or is_coded(text))
+        found += [text for text in failed if _is_sentence(text, 3)]
     found += _comment_messages(lines)
     if is_output and announced and not found:
         found = [text for text in printed if _is_sentence(text, 4) and _is_mostly_words(text)]

@@ -14,7 +14,7 @@ _STATUS = re.compile(
 )
 _DATE = re.compile(
     r"\b(?:(?:last )?(?:reviewed|updated|modified|edited|revised|verified|tested)|last \w+"
-    r"|effective(?: date)?|(?:review|issue) date|^date)(?: on)?:? (\d{4}-\d\d(?:-\d\d)?"
+    r"|effective(?: date)?|issued|(?:review|issue) date|^date)(?: on)?:? (\d{4}-\d\d(?:-\d\d)?"
     r"|\d\d?[./]\d\d?[./]\d{2,4}|(?:\d\d? )?[A-Z][a-z]{2,8}\.? (?:\d\d?, )?\d{4})",
     re.I,
 )

@@ -1,6 +1,8 @@
 """Find the problems that have no heading: table rows, list items and runs of labels."""
 
 import re
+from collections.abc import Callable
+from itertools import groupby
 
 from whyerr.ingest.formats.documents.blocks import (
     BOLD,
@@ -12,10 +14,18 @@ from whyerr.ingest.formats.documents.blocks import (
     render,
     without_ticks,
 )
-from whyerr.ingest.formats.documents.classify import count_words, says_problem, sentences
+from whyerr.ingest.formats.documents.classify import (
+    count_words,
+    is_coded,
+    is_command,
+    is_error_line,
+    says_error,
+    says_problem,
+    sentences,
+)
 from whyerr.ingest.formats.documents.error_codes import is_code, is_slug
-from whyerr.ingest.formats.documents.outline import Node, node_for, outline
-from whyerr.ingest.formats.documents.roles import Role, role_of
+from whyerr.ingest.formats.documents.outline import Node, outline
+from whyerr.ingest.formats.documents.roles import Role, hinted_role, role_of
 from whyerr.ingest.formats.documents.tables import is_wide
 from whyerr.ingest.formats.documents.titles import Scope, title_messages
 
@@ -58,10 +68,8 @@ def _node(title: str, line: int, content: list[Block | Node]) -> Node:
     return Node(Block("heading", title, line, level=BOLD), title, content=content)
 
 
-def _part(name: str, blocks: list[Block]) -> Node:
-    part = node_for(Block("heading", name, level=LABEL))
-    part.content += blocks
-    return part
+def _part(name: str, blocks: list[Block], role: Role) -> Node:
+    return Node(Block("heading", name, level=LABEL), name, role, role is Role.IMPACT, [*blocks])
 
 
 def _labelled_runs(node: Node) -> list[Node]:
@@ -89,7 +97,7 @@ def _rows(table: Block, scope: Scope) -> list[Node]:
     if not rows:
         return []
     names = [without_ticks(render([cell])) for cell in rows[0].children]
-    roles = [role_of(name) for name in names]
+    roles = _column_roles(names, rows[1:])
     codes = [bool(_CODE_COLUMN.fullmatch(name)) for name in names]
     explained = Role.FIX in roles or Role.CAUSE in roles
     defined = scope >= Scope.ERRORS and len(names) > 1
@@ -97,22 +105,51 @@ def _rows(table: Block, scope: Scope) -> list[Node]:
         return []
     key = roles.index(Role.SYMPTOM) if Role.SYMPTOM in roles else codes.index(True)
     found = []
-    for row in rows[1:]:
+    # The rows that a message's cell spans are one problem.
+    for _, run in groupby(rows[1:], lambda row: [id(cell) for cell in row.children[key : key + 1]]):
+        row, *more = run
         content: list[Block | Node] = []
-        for name, role, is_codes, cell in zip(names, roles, codes, row.children, strict=False):
+        for at, (name, role, is_codes) in enumerate(zip(names, roles, codes, strict=True)):
+            cells = {id(cell): cell for one in (row, *more) for cell in one.children[at : at + 1]}
+            cell = Block("item", children=[b for one in cells.values() for b in one.children])
             text = one_line(render([cell]))
             if is_codes and text:
                 content.append(Block("text", f"Code: {text}"))
-            elif role is Role.SYMPTOM and re.search(r"error|message", name, re.I):
+            elif role is Role.SYMPTOM and (re.search(r"(?i)error|message", name) or is_coded(text)):
                 is_plain = len(cell.children) == 1 and text and "`" not in text
                 exact = [Block("text", code_span(text))] if is_plain else cell.children
-                content.append(_part(name, exact))
+                content.append(_part(name, exact, role))
+            elif role and cell.children:
+                content.append(_part(name, cell.children, role))
             elif text:
-                cell_text = f"{name}: {text}" if name else text
-                content.append(_part(name, cell.children) if role else Block("text", cell_text))
+                content.append(Block("text", f"{name}: {text}" if name else text))
         if key < len(row.children) and (title := first_sentence(row.children[key].children)):
             found.append(_node(title, row.line, content))
     return found
+
+
+def _column_roles(names: list[str], rows: list[Block]) -> list[Role | None]:
+    """Return each column's role by its name, or else by what most of its cells hold."""
+    roles = [role_of(name) or hinted_role(name) for name in names]
+
+    def column(holds: Callable[[str], bool]) -> int | None:
+        for at, role in enumerate(roles):
+            texts = [one_line(render(row.children[at : at + 1])) for row in rows[:20]]
+            if not role and 2 * sum(map(holds, texts)) > len(list(filter(None, texts))) > 0:
+                return at
+        return None
+
+    if Role.SYMPTOM not in roles and (at := column(_is_message)) is not None:
+        roles[at] = Role.SYMPTOM
+    if Role.SYMPTOM in roles and Role.FIX not in roles and (at := column(is_command)) is not None:
+        roles[at] = Role.FIX
+    return roles
+
+
+def _is_message(text: str) -> bool:
+    plain = without_ticks(text)
+    is_quoted = CODE_SPAN.fullmatch(text) and count_words(plain) > 2 and says_error(plain)
+    return is_coded(plain) or is_error_line(plain) or bool(is_quoted)
 
 
 def _items(block: Block, scope: Scope) -> list[Node]:
@@ -151,7 +188,7 @@ def _item(item: Block, scope: Scope) -> Node | None:
         # The words after a code are its message, unless that is given in brackets.
         message = f"{name}: {after[1]}" if after[1] else first_sentence(rest)
         title = message if after[1] else f"{name}: {message}".rstrip(": ")
-        symptom = _part("Message", [Block("text", code_span(without_ticks(message)))])
+        symptom = _part("Message", [Block("text", code_span(without_ticks(message)))], Role.SYMPTOM)
         return _node(title, item.line, [symptom, *content])
     is_problem = title_messages(term) or (count_words(name) > 1 and says_problem(name))
     if scope and set_off and is_problem:

@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 
+from whyerr.ingest.formats.documents.advice import is_procedure
 from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, walk, without_ticks
 from whyerr.ingest.formats.documents.classify import (
     count_words,
+    is_coded,
     is_error_line,
     is_input,
     says_error,
@@ -36,7 +39,7 @@ Found = dict[str, Rank]
 
 _ANNOUNCES = re.compile(
     r"\b(?:errors?|warnings?|messages?|exceptions?|fail\w*|traceback|complain\w*|symptoms?|panics?"
-    r"|crash\w*|log lines?|raises?|throws?)\b|\wError\b",
+    r"|crash\w*|log lines?|raises?|throws?|alerts?|alarms?)\b|\wError\b",
     re.I,
 )
 _HEALTHY = re.compile(
@@ -74,6 +77,12 @@ def find_messages(section: Section) -> Found:
     if found and may_be_printed and min(found)[0] > Rank.TITLE and count_words(title) > 3:
         found += [(Rank.GUESS, title)] if in_manual or not section.blocks(Role.SYMPTOM) else []
     return _ranked(found)
+
+
+def shows_message(blocks: list[Block]) -> bool:
+    """Return whether the blocks show a message before they give anything to do."""
+    before = list(takewhile(lambda block: not is_procedure(block), blocks))
+    return any(rank is Rank.SHOWN for rank, _ in _search(before, Rank.SHOWN, False, False))
 
 
 def clean_messages(lines: list[str]) -> list[str]:
@@ -170,7 +179,8 @@ def _prose(block: Block, rank: Rank, is_symptom: bool) -> Iterator[tuple[Rank, s
         return
     for line in _lines(block.text):
         plain = without_time(line)
-        if is_error_line(plain) and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
+        is_printed = is_error_line(plain) or (is_symptom and is_coded(plain))
+        if is_printed and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
             yield rank, plain
         else:
             quoted = (text for text in quoted_messages(line) if not is_generic(text))

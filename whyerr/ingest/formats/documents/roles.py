@@ -73,7 +73,8 @@ _NAMES = {
     r"|further reading|more info(?:rmation)?|learn more|related(?: articles| pages)?",
     Role.REPRODUCTION: r"reproduction|(?:steps|how) to reproduce",
     Role.REPAIR: r"repair",
-    Role.FAILED: rf"{_ANY}(?:did|does|do|will|wo) ?n[o']?t (?:work|help){_MORE}|dead ends?"
+    Role.FAILED: rf"(?:what |{_ANY}(?:that|which) )?(?:did|does|do|will|wo) ?n[o']?t (?:work|help)"
+    rf"{_MORE}|dead ends?"
     rf"|(?:\w+ )?(?:that )?(?:we|i)(?:'ve| have)? (?:already )?tried(?: [\w']+){{0,7}}|red herrings?"
     rf"|(?:already|things|what was|also) tried{_MORE}|tried(?: and failed| already)?|ruled out"
     rf"|(?:failed|unsuccessful|earlier|previous) (?:attempts?|fixes)|{_NOT} bother{_MORE}"
@@ -88,17 +89,18 @@ _NAMES = {
     rf"|before (?:you|we|starting|anything|doing|touching|proceeding)(?: [\w']+){{0,6}}|attention"
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
     r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
-    r"|assumptions|constraints|restrictions|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
+    r"|assumptions|constraints|restrictions?|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
     rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready|first things first"
-    r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: \w+ed)?",
+    r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: needed| required)?",
     Role.ROLLBACK: rf"(?:how to |to )?(?:roll(?:ing)? ?back|back(?:ing)? ?out|undo(?:ing)?"
     rf"|revert(?:ing)?|reversal|reversion|going back)(?: {_IT}| the (?:fix|change)s?)?{_PLAN}"
     r"|(?:put(?:ting)?|roll(?:ing)?|back(?:ing)?) (?:it|this|things|everything) (?:back|out)"
-    rf"|(?:what )?if {_ANY}(?:worse|sideways|wrong|south|backfires|undo|revert|roll back){_MORE}",
+    rf"|(?:what )?if {_ANY}(?:worse|sideways|(?:goes|go|went) wrong|south|backfires|undo|revert"
+    rf"|roll back){_MORE}",
     Role.VERIFY: rf"(?:how to )?(?:verif(?:y|ying|ication)|validat(?:e|ion)|confirmation){_PLAN}"
     r"|(?:how to )?(?:verify|confirm|check|validate)(?:ing)? (?:the fix|recovery|(?:that )?it"
     r"(?:'s| is| has)? (?:work|fix|resolv)ed)|(?:\w+ )?(?:you|we)?(?:'re| are)? ?(?:done|good) when"
-    r"|(?:fixed|resolved|success) when|all clear|(?:is it|did (?:it|that)) (?:fixed|work|over)"
+    r"|(?:fixed|resolved|success|ok|healthy) when|all clear|(?:is it|did (?:it|that)) (?:fixed|work|over)"
     rf"|expect(?:ed)?(?: (?:result|outcome))?|(?:success|exit) criteria|post ?(?:checks?|conditions?)"
     rf"|how (?:do )?(?:i|you|we|to) (?:know|tell) {_ANY}(?:worked|fixed|over|done|resolved)",
     Role.ESCALATION: rf"(?:when to |how to )?escalat(?:e|ions?|ing)(?: to)?{_PLAN}|contacts?"
@@ -116,6 +118,25 @@ _PATTERNS = {
     )
     for role, names in _NAMES.items()
 }
+# Words that give a heading's role away. A problem's own title may have them too, as "Recovery
+# fails" does, so they count only within a problem. The first to match wins.
+_HINTS = {
+    Role.FAILED: r"tried|ruled out|n[o'’]t (?:help|bother)|no use|useless|in vain",
+    Role.ROLLBACK: r"roll(?:ing)? ?back|back(?:ing)?[ -]?out|undo\w*|rever[st]\w*|^fall ?back"
+    r"|(?:go|going|put|putting|taken?|switching|changing|way) (?:\w+ )?back|the wrong \w+\?",
+    Role.NOTE: r"old|legacy|former|previous|obsolete|deprecated|history|lessons|earlier|appendix"
+    r"|revision|timeline|long.term|permanent|future|proposed|ideas?|why",
+    Role.FORBIDDEN: r"don['’]?ts|not to|^(?:do not|don['’]?t|never)|must not|to avoid|forbidden",
+    Role.WARNING: r"warnings?|cautions?|care(?:ful)?|danger\w*|risks?|safety|hazards?|attention"
+    r"|pre-?(?:req|cond)\w+|entry criteria|restrictions?|^before|read .*first|(?:house|ground) rules",
+    Role.ESCALATION: r"escalat\w+|^esc$|still (?:stuck|broken)|whom? to|contacts|get(?:ting)? help",
+    Role.VERIFY: r"verif\w+|validat\w+|the result|(?:it|that) worked|^after(?:wards)?$|are done",
+    Role.FIX: r"solutions?|fix(?:ing)?|procedure|^method$|execution|implementation|restoration"
+    r"|recovery|remed\w+|mitigat\w+|treatment|to do|we(?: would|['’]d)? do|way out|make it stop"
+    r"|(?:immediate|first|response|recovery) (?:actions?|steps|aid)|^assessment$|un(?:stick|block)ing"
+    r"|get(?:ting)? (?:\w+ ){1,3}(?:moving|going|running|working|back up|again)",
+}
+_HINT_PATTERNS = {role: re.compile(rf"\b(?:{words})(?!\w)", re.I) for role, words in _HINTS.items()}
 _STEP = re.compile(r"\W*(?:step|phase|stage|part) \w{1,5}\b\W*", re.I)
 
 
@@ -135,6 +156,11 @@ def role_of(name: str) -> Role | None:
 
 def _named(words: str) -> Role | None:
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(words)), None)
+
+
+def hinted_role(title: str) -> Role | None:
+    title = title[:100].lstrip("0123456789. ")
+    return next((role for role, hint in _HINT_PATTERNS.items() if hint.search(title)), None)
 
 
 def is_step_title(title: str) -> bool:

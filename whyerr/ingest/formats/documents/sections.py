@@ -4,19 +4,29 @@ import re
 from collections.abc import Iterator
 
 from whyerr.ingest.formats.documents import error_codes
-from whyerr.ingest.formats.documents.advice import split_advice
-from whyerr.ingest.formats.documents.blocks import render, without_ticks
-from whyerr.ingest.formats.documents.classify import count_words, says_error, says_problem
+from whyerr.ingest.formats.documents.advice import is_procedure, split_advice
+from whyerr.ingest.formats.documents.blocks import BOLD, one_line, render, without_ticks
+from whyerr.ingest.formats.documents.classify import (
+    count_words,
+    is_coded,
+    is_command,
+    is_instruction,
+    says_error,
+    says_problem,
+    sentences,
+)
 from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence
-from whyerr.ingest.formats.documents.messages import Rank, find_messages
+from whyerr.ingest.formats.documents.messages import Rank, find_messages, shows_message
 from whyerr.ingest.formats.documents.outline import Node, Section
-from whyerr.ingest.formats.documents.roles import Role
+from whyerr.ingest.formats.documents.roles import CAUTIONS, Role, hinted_role, is_step_title
 from whyerr.ingest.formats.documents.titles import (
     Scope,
     is_changelog,
     is_exception,
     is_no_problem,
+    is_readme,
     is_runbook,
+    quoted_messages,
     scope_of,
     title_messages,
 )
@@ -30,6 +40,8 @@ _ABOUT_HANDLING = re.compile(
     r"|\b(?:errors?|exceptions?) (?:handl|report|propagat|class|types?|pages?|boundar)|^Why not",
     re.I,
 )
+_TO_FIX = re.compile(r"\bto (?:fix|solve|resolve|recover|clear|work around)\b|\bthe fix\b", re.I)
+_MAX_CHAPTERS = 16
 _ABOUT_AN_ERROR = re.compile(
     r"\b(?:this|the following) (?:error|warning|exception)\b"
     r"|\b(?:raised|thrown|occurs) (?:when|if)",
@@ -54,11 +66,13 @@ def _root_sections(root: Node, name: str, scope: Scope) -> Iterator[Section]:
     others = _subsections(root)
     count = sum(scope >= Scope.ERRORS or _looks_like_problem(node, scope) for node in others)
     rest = root.children
-    if _is_complete(root) or not (listed or (count > 1 and not root.opens_with_part)):
+    is_runbook_page = not (listed or is_readme(name)) and _runs_from_an_error(root, scope)
+    is_many = listed or (count > 1 and not root.opens_with_part)
+    if is_runbook_page or _is_complete(root) or not is_many:
         rest = list(_extract_nested(root, scope))
         root.title = root.title or first_sentence(root.blocks) or name
         section = Section(root, scope, file_name=name)
-        is_problem = _is_one_problem(section, name, bool(rest))
+        is_problem = is_runbook_page or _is_one_problem(section, name, bool(rest))
         if is_problem and (_has_parts(root) or not (scope >= Scope.ERRORS and others)):
             yield section
         else:
@@ -74,7 +88,7 @@ def _is_one_problem(section: Section, name: str, has_others: bool) -> bool:
         return False
     if error_codes.is_code(name) or (_has_parts(root) and _is_problem(section)):
         return True
-    if has_others or name.lower().startswith(("readme", "contributing")):
+    if has_others or is_readme(name):
         return False
     if section.scope is Scope.QUESTIONS:  # A runbook or a postmortem, whatever its headings.
         return _has_advice(section) or bool(find_messages(section))
@@ -167,7 +181,8 @@ def _is_subsection(node: Node) -> bool:
         return True
     title = node.title
     asks = title.endswith("?") or (count_words(title) > 2 and says_problem(title))
-    return asks or _has_parts(node) or _names_error(node, Scope.OTHER) or is_exception(title)
+    is_error = _names_error(node, Scope.OTHER) or is_exception(title)
+    return asks or _has_parts(node) or is_error or (node.heading.level == BOLD and _works_through(node))
 
 
 def _has_text(node: Node) -> bool:
@@ -202,7 +217,62 @@ def _is_problem_title(node: Node, scope: Scope) -> bool:
 
 
 def _looks_like_problem(node: Node, scope: Scope) -> bool:
-    return _is_problem_title(node, scope) or _has_parts(node)
+    return _is_problem_title(node, scope) or _has_parts(node) or _works_through(node)
+
+
+def _works_through(node: Node) -> bool:
+    """Return whether the node shows an error and then says what to do, whatever its title."""
+    if _ABOUT_HANDLING.search(node.title) or is_step_title(node.title):
+        return False
+    blocks = [*node.blocks, *(b for one in node.children if one.is_pseudo for b in one.flattened())]
+    texts = [one_line(block.text) for block in blocks if block.kind == "text"]
+    if any(map(quoted_messages, texts[:3])) and any(map(_TO_FIX.search, texts)):
+        return True
+    if not (shows_message(node.blocks[:4]) or is_coded(without_ticks(node.title))):
+        return False
+    first = next((n for n, block in enumerate(blocks) if block.kind in ("code", "quote")), 0)
+    later = (one_line(block.text) for block in blocks[first:] if block.kind == "text")
+    is_told = any(is_instruction(one) for text in later for one in sentences(text))
+    return is_told or any(map(is_procedure, blocks)) or bool(node.roles & _WHAT_TO_DO)
+
+
+def _runs_from_an_error(root: Node, scope: Scope) -> bool:
+    """Return whether a page shows one error near its top, and goes on with what to do about it."""
+    chapters = [one for one in root.children if not one.is_pseudo]
+    if len(chapters) > _MAX_CHAPTERS or _ABOUT_HANDLING.search(root.title):
+        return False
+    opening = [root, *(one for one in chapters if one.role not in CAUTIONS)][:4]
+    node = next((one for one in opening if _has_code(one) or shows_message(one.blocks)), None)
+    if not node or not (shows_message(node.blocks) or node.role is Role.SYMPTOM):
+        return False
+    if node is not root and not node.role and (scope > Scope.QUESTIONS or _states_problem(node.title)):
+        return False
+    if any(is_procedure(b) for one in opening[: opening.index(node)] for b in one.blocks):
+        return False
+    others = (one for one in root.descendants() if one is not node and not one.role)
+    if any(_works_through(one) or _is_complete(one) or _names_error(one, scope) for one in others):
+        return False
+    rest = chapters[chapters.index(node) + 1 :] if node is not root else [root]
+    if not any(map(_gives_steps, rest)):
+        return False
+    if node is not root:
+        node.role = node.role or Role.MEANING
+    return True
+
+
+def _has_code(node: Node) -> bool:
+    return any(block.kind == "code" for block in node.blocks)
+
+
+def _gives_steps(node: Node) -> bool:
+    nodes = [node, *node.descendants()]
+    is_titled = any(
+        (one.role or hinted_role(one.title)) in _WHAT_TO_DO
+        or is_step_title(one.title)
+        or (one.heading.text[:1].isdigit() and is_command(one.title))
+        for one in nodes
+    )
+    return is_titled or any(is_procedure(block) for one in nodes for block in one.blocks)
 
 
 def _states_problem(title: str) -> bool:
@@ -220,7 +290,7 @@ def _has_error(section: Section) -> bool:
 
 def _is_problem(section: Section) -> bool:
     node, scope = section.node, section.scope
-    if scope is Scope.TROUBLE or (scope and _has_parts(node)):
+    if scope is Scope.TROUBLE or (scope and _has_parts(node)) or _works_through(node):
         return True
     if _has_parts(node):
         # A README has "The problem" and "The solution" too, and a parser has "Rollback".

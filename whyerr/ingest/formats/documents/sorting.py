@@ -7,10 +7,23 @@ from itertools import groupby
 
 from whyerr.ingest.formats.documents.advice import Step, advises, grouped, split_advice
 from whyerr.ingest.formats.documents.blocks import BOLD, Block, one_line, render, walk
-from whyerr.ingest.formats.documents.cautions import cue_of, is_warning
-from whyerr.ingest.formats.documents.classify import count_words, is_command, says_problem
+from whyerr.ingest.formats.documents.cautions import cue_of, is_warning, label_of
+from whyerr.ingest.formats.documents.classify import (
+    count_words,
+    is_command,
+    says_problem,
+    says_remedy,
+    sentences,
+)
 from whyerr.ingest.formats.documents.outline import Node, node_for
-from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, STEPS, Role, is_step_title
+from whyerr.ingest.formats.documents.roles import (
+    ASIDES,
+    CAUTIONS,
+    STEPS,
+    Role,
+    hinted_role,
+    is_step_title,
+)
 from whyerr.ingest.formats.documents.sifting import Sifter
 
 _PLACES = (
@@ -24,6 +37,7 @@ _ALTERNATIVE = re.compile(
     rf"|(?:(?:on|in|for|with|using) (?:\S+ ){{0,3}}|\S+ )?(?:{_PLACES})\b(?: \S+){{0,4}}$)",
     re.I,
 )
+_OPTION = re.compile(r"\W*(?:option|alternative|approach|method) \w{1,3}\b", re.I)
 _GENERIC = re.compile(r"steps|procedure|actions?|instructions|commands?", re.I)
 _NUMBERED = re.compile(r"\W*(?:step )?(\d{1,3})\b", re.I)
 _EXPLAINING = (None, Role.SYMPTOM, Role.MEANING, Role.CAUSE)
@@ -121,10 +135,9 @@ class Sorter:
         elif role is Role.VERIFY and self._has_fix and not self._has_steps and outer not in STEPS:
             self._content(node, Role.DIAGNOSIS, "")  # Before the fix, it verifies the diagnosis.
         elif role is Role.NOTE and not node.is_pseudo:
-            start = len(self.pieces)
-            self._content(node, role, title)
-            for piece in self.pieces[start:]:
-                piece.is_apart = True
+            self._apart(node, title)
+        elif role is Role.NOTE and node.heading.info and not self._has_fix and _remedies(node):
+            self._content(node, outer, heading)
         elif role is Role.NOTE and outer in _EXPLAINING and not self._has_steps:
             self._add(outer, self._sift(node.flattened(titled=True), Role.NOTE))
         elif role in ASIDES:
@@ -151,27 +164,38 @@ class Sorter:
         """Sort what is under a heading that names no role."""
         title, blocks = node.title, node.flattened()
         may_instruct = outer in (None, *STEPS)
-        is_numbered = is_step_title(title) or (outer in STEPS and _NUMBERED.match(node.heading.text))
+        has_number = _NUMBERED.match(node.heading.text) and (outer in STEPS or is_command(title))
+        is_numbered = is_step_title(title) or has_number
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
         is_way = node.heading.info == "tab" or _ALTERNATIVE.match(title)
-        cue = cue_of(f"{title}, {one_line(render(blocks[:1]))[:200]}") if may_instruct else None
-        if cue in (Role.ROLLBACK, Role.FAILED) and not is_numbered:
-            self._content(node, cue, title)
+        hint = None if is_numbered else _hint(node, outer)
+        if hint is Role.NOTE:
+            self._apart(node, title)
+        elif hint in ASIDES:
+            self._content(node, hint, title * (count_words(title) > 2))
         elif has_advice and (is_way or (Role.FIX in node.roles and outer is not Role.NOTE)):
             self._branch(node, title, Role.FIX if may_instruct and not node.roles else None)
         elif may_instruct and (is_numbered or is_command(title)) and not node.roles & set(STEPS):
             if is_numbered or outer in STEPS or (has_advice and Role.FIX in parent.roles):
                 self._titled_step(node)
             else:
-                self._content(node, Role.NOTE, title)
-        elif has_advice and is_case:
+                self._content(node, hint or Role.NOTE, title * (not hint))
+        elif has_advice and hint is Role.FIX and outer is not Role.NOTE and not is_case:
+            self._content(node, hint, "")
+        elif has_advice and (is_case or (outer in STEPS and _is_only_subheadings(parent))):
             self._branch(node, title, Role.FIX if outer in STEPS else None)
         elif may_instruct or outer is Role.NOTE:
             self._content(node, Role.NOTE, f"{heading}: {title}" if heading else title)
         else:
             self._add(outer, [Block("label", title)])
             self._content(node, outer, "")
+
+    def _apart(self, node: Node, title: str) -> None:
+        start = len(self.pieces)
+        self._content(node, Role.NOTE, title)
+        for piece in self.pieces[start:]:
+            piece.is_apart = True
 
     def _branch(self, node: Node, title: str, role: Role | None) -> None:
         outer = self._alternative
@@ -221,9 +245,11 @@ class Sorter:
 
     def _steps(self, blocks: list[Block]) -> None:
         steps = grouped(blocks, as_written=self.as_written)
-        has_list = any(one.is_listed for one in steps)
+        listed = [advises(one.blocks) for one in steps if one.is_listed]
         for one in steps:
-            self._step(one, is_sure=self.as_written or one.number is not None, has_list=has_list)
+            is_among_steps = one.is_listed and 2 * sum(listed) >= len(listed)
+            is_sure = self.as_written or one.number is not None or is_among_steps
+            self._step(one, is_sure, has_list=bool(listed))
 
     def _step(self, step: Step, is_sure: bool, has_list: bool = False) -> Piece | None:
         start = len(self.pieces)
@@ -240,13 +266,38 @@ class Sorter:
             if not (is_sure and kept):
                 is_first = not self._has_steps and not self._alternative
                 is_lead = is_first and not any(p.role in _EXPLAINING for p in self.pieces)
-                self._under_fix += [self._add(None if is_lead else Role.NOTE, kept)] * self._has_fix
+                piece = self._add(None if is_lead else Role.NOTE, kept)
+                if self._has_fix and kept and not label_of(one_line(kept[0].text))[0]:
+                    self._under_fix.append(piece)
                 return None
         piece = self._add(Role.FIX, kept)
         piece.number = step.number
         for one in found:
             one.of_step = piece
         return piece
+
+
+def _hint(node: Node, outer: Role | None) -> Role | None:
+    """Return the role that an unknown heading's words point to."""
+    title = node.title
+    if outer not in (None, *STEPS, Role.NOTE) or node.heading.info == "tab":
+        return None
+    cue = cue_of(f"{title}, {one_line(render(node.blocks[:1]))[:200]}")
+    if cue in (Role.ROLLBACK, Role.FAILED):
+        return cue
+    # Under "Fix", "Roll back the release" and "Option 2: revert it" are fixes.
+    is_fix = outer in STEPS and (is_command(title) or _OPTION.match(title))
+    hint = None if count_words(title) > 10 else hinted_role(title)
+    return None if is_fix and hint is not Role.FORBIDDEN else hint
+
+
+def _remedies(box: Node) -> bool:
+    return any(map(says_remedy, sentences(one_line(render(box.blocks[:1])))))
+
+
+def _is_only_subheadings(node: Node) -> bool:
+    """Return whether a fix has no steps but those under its subheadings."""
+    return not advises(node.blocks, has_list=True) and not node.roles & set(STEPS)
 
 
 def _leads(step: Step, kept: list[Block]) -> bool:

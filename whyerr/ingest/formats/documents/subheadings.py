@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from whyerr.ingest.formats.documents.blocks import BOLD, BOX, LABEL, Block, one_line
 from whyerr.ingest.formats.documents.cautions import is_marked, is_warning
 from whyerr.ingest.formats.documents.classify import count_words, says_problem
+from whyerr.ingest.formats.documents.code_blocks import block_messages
 from whyerr.ingest.formats.documents.facts import METADATA, is_fact
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
 from whyerr.ingest.formats.documents.tables import unfolded
@@ -23,7 +25,7 @@ def promote_labels(blocks: list[Block]) -> Iterator[Block]:
     """
     opened: Role | None = None
     last = None  # The last block in that box.
-    for block in _promoted(blocks):
+    for block in _promoted(_with_plain_titles(blocks)):
         is_led = last is None or last.text.endswith(":") or block.kind == "code"
         is_next = block.start is not None or block.kind == "label" or opened is Role.NOTE
         if opened and (block.kind in ("heading", "end") or (is_next and not is_led)):
@@ -34,6 +36,22 @@ def promote_labels(blocks: list[Block]) -> Iterator[Block]:
         opened, last = (role, None) if opens else (opened, block)
         yield replace(block, level=BOX) if opens else block
     yield from [Block("end")] * bool(opened)
+
+
+def _with_plain_titles(blocks: list[Block]) -> list[Block]:
+    """In notes without headings, take a few words above each of several errors for its title."""
+    if sum(0 < block.level < BOX for block in blocks) > 1:
+        return blocks
+    titles = {
+        id(block)
+        for block, after in pairwise(blocks)
+        if block.kind == "text" and re.fullmatch(r"[^\n]{2,60}[^\s.:!,]", block.text)
+        if after.kind == "code" and block_messages(after, False) and not role_of(block.text)
+    }
+    return [
+        Block("heading", b.text, b.line, level=BOLD) if len(titles) > 1 and id(b) in titles else b
+        for b in blocks
+    ]
 
 
 def _promoted(blocks: list[Block]) -> Iterator[Block]:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from whyerr.ingest.formats.documents.blocks import LABEL, Block, box, one_line, render
+from whyerr.ingest.formats.documents.classify import is_command
 from whyerr.ingest.formats.documents.facts import is_fact
 from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _ORDER = re.compile(r"#|no\.?|nr\.?|n°|order|seq\w*\.?|step(?: ?(?:#|no\.?))?", re.I)
+_NUMBER = re.compile(r"(?:[A-Z]?\d{1,3}(?:\.\d\d?|[a-z])?\.?)?")
 _ACTION = re.compile(r"task|activity|operation|instruction|command|what|description", re.I)
 
 
@@ -17,7 +19,9 @@ def unfolded(table: Block) -> Iterator[Block]:
     rows = [row for row in table.children if not is_wide(row)]
     names = [_text(cell) for cell in rows[0].children] if rows else []
     if _is_step_table(names, rows[1:]):
-        yield from _steps(table, rows[0], names)
+        yield from _steps([row for row in table.children if row is not rows[0]], names)
+    elif len(names) == 2 and names[0] and _are_numbered(rows) and is_command(names[1]):
+        yield from _steps(table.children, ["#", "Action"])
     elif _is_key_value_table(rows):
         for row in table.children:
             yield from row.children[0].children if is_wide(row) else _pair(*row.children)
@@ -29,8 +33,11 @@ def unfolded(table: Block) -> Iterator[Block]:
 
 
 def is_wide(row: Block) -> bool:
-    """Return whether one cell spans the whole row."""
-    return len(row.children) == 1 and row.children[0].span[1] > 1
+    """Return whether the row is one cell across the table, or a sentence with nothing beside it."""
+    if not row.children or any(cell.children for cell in row.children[1:]):
+        return False
+    first = row.children[0]
+    return first.span[1] > 1 or (len(row.children) > 2 and _text(first).endswith((".", "!")))
 
 
 def _text(cell: Block) -> str:
@@ -76,8 +83,11 @@ def _is_fact_table(names: list[str], row: Block) -> bool:
 def _is_step_table(names: list[str], rows: list[Block]) -> bool:
     if len(names) < 2 or not rows or not _ORDER.fullmatch(names[0]):
         return False
-    is_counted = all(re.fullmatch(r"\d{1,3}(?:\.\d|\w)?\.?|", _text(r.children[0])) for r in rows)
-    return is_counted and _action(names) > 0 and Role.SYMPTOM not in map(role_of, names)
+    return _are_numbered(rows) and _action(names) > 0 and Role.SYMPTOM not in map(role_of, names)
+
+
+def _are_numbered(rows: list[Block]) -> bool:
+    return all(row.children and _NUMBER.fullmatch(_text(row.children[0])) for row in rows)
 
 
 def _action(names: list[str]) -> int:
@@ -85,15 +95,21 @@ def _action(names: list[str]) -> int:
     return next((at for at, is_action in enumerate(acts) if at and is_action), 0)
 
 
-def _steps(table: Block, header: Block, names: list[str]) -> Iterator[Block]:
+def _steps(rows: list[Block], names: list[str]) -> Iterator[Block]:
     action, count = _action(names), 0
-    for row in table.children:
+    item = None
+    for row in rows:
         if is_wide(row):
             yield from row.children[0].children
-        elif row is not header and len(row.children) > action:
-            blocks = [*row.children[action].children]
-            for at, (name, cell) in enumerate(zip(names, row.children, strict=False)):
-                if at not in (0, action) and _text(cell).strip("-–— ").lower() not in ("", "n/a"):
-                    blocks += _named(name, cell)
-            count += 1
-            yield Block("list", "", row.line, [Block("item", "", row.line, blocks)], start=count)
+            continue
+        blocks = [block for cell in row.children[action : action + 1] for block in cell.children]
+        for at, (name, cell) in enumerate(zip(names, row.children, strict=False)):
+            if at not in (0, action) and _text(cell).strip("-–— ").lower() not in ("", "n/a"):
+                blocks += _named(name, cell)
+        number = _text(row.children[0]).rstrip(".")
+        if item and not number:
+            item.children += blocks
+            continue
+        count = int(number) if number.isdecimal() else count + 1
+        item = Block("item", "", row.line, blocks)
+        yield Block("list", "", row.line, [item], start=count)

@@ -84,6 +84,10 @@ def is_runbook(title: str) -> bool:
     return bool(_RUNBOOK.search(_words(title)))
 
 
+def is_readme(name: str) -> bool:
+    return name.lower().startswith(("readme", "contributing"))
+
+
 def is_changelog(title: str) -> bool:
     """Return whether the title is a changelog's or a licence's, which treat no problem."""
     return bool(_HISTORY.match(_words(title))) and not says_problem(_words(title))

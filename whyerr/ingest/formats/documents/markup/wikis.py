@@ -83,11 +83,21 @@ def to_plain_html(soup: BeautifulSoup) -> None:
             tag.replace_with("⚠ ")
         elif tag.name == "time" and not tag.get_text():
             tag.append(attribute(tag, "datetime"))
+        elif "tabbed-set" in attribute(tag, "class").split():
+            _tabs(soup, tag)
         elif tag.name in _RENAMED:
             tag.name = _RENAMED[tag.name]
         elif tag.name == "p" and "title" in attribute(tag, "class").split() and tag.parent:
             is_in_macro = _CONFLUENCE in attribute(tag.parent, "class")
             tag.name = "summary" if is_in_macro else "h1" if tag.parent.name == "body" else "p"
+
+
+def _tabs(soup: BeautifulSoup, tag: Tag) -> None:
+    """Give each of MkDocs' tabs its title, which stands in a row above them all."""
+    labels = tag.select(":scope > .tabbed-labels > label")
+    for label, tab in zip(labels, tag.select(":scope > * > .tabbed-block"), strict=False):
+        tab.name, tab["class"] = "details", "tab"
+        tab.insert(0, soup.new_tag("summary", string=label.extract().get_text()))
 
 
 def _is_warning_sign(tag: Tag) -> bool:
