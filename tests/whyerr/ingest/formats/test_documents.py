@@ -109,6 +109,7 @@ def test_a_handbook_record_is_read_field_for_field():
         ],
         "reference": "https://kiln.example/locks_(oven)",
         "tags": ["kiln", "python"],
+        "pageTitle": "Kiln",
     }
     assert first.reproduction == Reproduction(
         ("python", "kiln"), "kiln light; kiln light\n", "kiln light --wait\n"
@@ -507,6 +508,7 @@ TWO_PROBLEMS = {
 @pytest.mark.parametrize(("kind", "page"), TWO_PROBLEMS.values(), ids=TWO_PROBLEMS)
 def test_every_layout_gives_the_same_record(kind, page):
     first, second = records(page, kind)
+    assert first.pop("pageTitle", None) == second.get("pageTitle")
     assert first == one_problem(title=first["title"])
     assert "Slow down." in str(second)
     assert "gas" not in str(second)
@@ -611,7 +613,9 @@ def test_rst_labels_roles_and_directives(tmp_path, capfd):
         "otherMessages": ["kiln.GasError: oven 3 has no gas"],
         "errorCode": "7k2p",
         "documentation": "The `Oven` has no gas; see valves (https://kiln.example/v):\n\n```\nkiln.GasError: oven 3 has no gas\n```",
-        "solutions": ["Tip:\n\nTo fix it, open the valve:\n\n```sh\nkiln gas on\n```"],
+        "solutions": ["To fix it, open the valve:\n\n```sh\nkiln gas on\n```"],
+        "omitted": [f"the included `{secret}`"],
+        "pageTitle": "Error Messages",
         "owner": "potters",
     }
     assert capfd.readouterr() == ("", "")

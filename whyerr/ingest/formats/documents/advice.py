@@ -12,6 +12,7 @@ from whyerr.ingest.formats.documents.classify import (
     is_suggestion,
     sentences,
 )
+from whyerr.ingest.formats.documents.code_blocks import block_messages
 from whyerr.ingest.formats.documents.roles import Role
 
 _EXPLAINS = re.compile(
@@ -21,6 +22,12 @@ _EXPLAINS = re.compile(
 )
 _SHOWS_ERROR = re.compile(r"\b(?:error|warning|message|fails?|raises?)\b[^.]{0,60}:$", re.I)
 _NUMBERED = re.compile(r"(?:(?:(?i:step) )?(\d{1,3})[.:)]|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)")
+_SHOWS = re.compile(
+    r"\b(?:output|(?:this|an) example|(?:can|will|might|may|should) see|looks? like|returns|succeeds"
+    r"|now works?|should work|messages?|indication)\b[^.]*[.:]?$",
+    re.I,
+)
+_OF_CAUSES = re.compile(r"\b(?:causes|reasons|conditions|symptoms|when|because)\b[^.]*:$", re.I)
 _SHOWS_FIX = re.compile(r"(?:Correct(?:ed)?|Good|Fixed|After|Working)\b[^.]{0,30}:$")
 
 
@@ -35,7 +42,8 @@ def split_advice(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
         for title in (render([label]) for label in labels):
             advising = _advises(title) or (advising and not _EXPLAINS.match(title))
         if first.kind != "text":
-            advising = advising or (first.kind == "list" and _instructs(first))
+            is_script = first.language in ("sh", "bash") and not block_messages(first, False)
+            advising = advising or is_procedure(first) or is_script
             (advice if advising else explanation).extend(passage)
             continue
         text = one_line(first.text)
@@ -46,7 +54,7 @@ def split_advice(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
         if start == 0:
             advice += passage
         elif start == len(parts):
-            instructs = rest and rest[0].kind == "list" and _instructs(rest[0])
+            instructs = rest and is_procedure(rest[0])
             explanation += [*labels, first] if instructs else passage
             advice += rest if instructs else []
         else:
@@ -69,6 +77,10 @@ def grouped(blocks: list[Block], *, as_written: bool = True) -> list[Step]:
     for block in blocks:
         is_led = waiting and block.kind == "list"
         if is_led and not as_written and _warns_of(found[-1].blocks[-1], block):
+            found[-1].blocks.append(block)
+            waiting = False
+        elif not as_written and block.kind == "list" and _describes(block, found[-1:] * waiting):
+            found += [Step([])] * (not waiting)
             found[-1].blocks.append(block)
             waiting = False
         elif numbered := not as_written and block.kind == "text" and _NUMBERED.match(block.text):
@@ -95,10 +107,12 @@ def steps(blocks: list[Block]) -> list[str]:
 
 def advises(blocks: list[Block], has_list: bool = False) -> bool:
     """Return whether the blocks give something to do. Beside a list of steps, a hint gives none."""
+    shows = False  # Whether the text before says that code is only there to be looked at.
     for block in walk(blocks):
-        if block.kind == "code" and (block is blocks[0] or _is_typed(block)):
+        if block.kind == "code" and not shows and (block is blocks[0] or _is_typed(block)):
             return True
         text = one_line(block.text) if block.kind in ("text", "label") else ""
+        shows = bool(_SHOWS.search(text[-200:])) if text else shows
         if label_of(text)[0] is Role.NOTE:
             return False
         span = CODE_SPAN.match(text)
@@ -112,7 +126,16 @@ def advises(blocks: list[Block], has_list: bool = False) -> bool:
 
 def is_procedure(block: Block) -> bool:
     """Return whether the block is a list of things to do."""
-    return block.kind == "list" and _instructs(block)
+    if block.kind != "list":
+        return False
+    return _instructs(block) or _count_instructions(block) > (block.start is None)
+
+
+def _describes(block: Block, lead: list[Step]) -> bool:
+    """Return whether a list gives causes or facts, and nothing to do."""
+    if any(advises(item.children) for item in block.children):
+        return False
+    return block.start is None or any(_OF_CAUSES.search(one.blocks[-1].text) for one in lead)
 
 
 def _is_typed(code: Block) -> bool:
@@ -159,8 +182,12 @@ def _passages(blocks: list[Block]) -> Iterator[list[Block]]:
 
 
 def _instructs(block: Block) -> bool:
-    texts = [one_line(item.children[0].text) for item in block.children if item.children]
-    return 2 * sum(is_instruction(next(sentences(text))) for text in texts) >= max(1, len(texts))
+    return 2 * _count_instructions(block) >= max(1, len(block.children))
+
+
+def _count_instructions(block: Block) -> int:
+    texts = (one_line(item.children[0].text) for item in block.children if item.children)
+    return sum(is_instruction(next(sentences(text))) for text in texts)
 
 
 def _is_enumeration(block: Block) -> bool:

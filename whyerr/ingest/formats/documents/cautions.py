@@ -20,7 +20,8 @@ _FORBIDS = re.compile(
     rf"(?:and |we |you )?{_NOT}\b(?! (?:worry|panic|forget|hesitate|be (?:alarm|surpris|afraid)"
     r"|need|have|know|see|want|get|seem|exist|support|yet|currently|care|think|\w{2,}[^e]ed\b"
     r"|(?!this\b)\w+[^s]s\b))|\b(?:and|or) (?:do not|never) (?:\w+ ){1,3}(?:the|it|them|any|a)\b"
-    r"|\b(?:must|should|shall)(?: not|n['’]t| never) (?!happen|occur|matter|need|have to|see)"
+    r"|\b(?:must|shall|(?:you|we) should)(?: not|n['’]t| never) (?!happen|occur|need|have to|see)"
+    r"|\bshould(?: not|n['’]t| never) be \w+(?:ed|un)\b"
     r"|\b(?:is|are) (?:not|never) to be\b|\bunder no circumstances|\bon no account|\bhands off\b"
     r"|\boff[ -]limits|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not permitted)"
     r"(?:\.|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
@@ -33,7 +34,7 @@ _FORBIDS = re.compile(
 )
 _SHOUTS = re.compile(r"\b(?:NOT(?! [A-Z]{2})|DO NOT|DON['’]?T|NEVER|MUST|ONLY|ALWAYS)\b|^NO [a-z]")
 _ALARMS = re.compile(
-    r"\b(?:irreversibl\w|destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
+    r"\b(?:irreversibl\w|(?<!non-)destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
     r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)"
     r"|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)|(?:not|isn['’]t|never|only) safe\b"
     r"|be (?:\w+ )?careful|with (?:\w+ )?(?:caution|care)\b|take care|at your own risk|be warned"
@@ -44,12 +45,15 @@ _HARM = (
     r"(?:wipe|destroy|corrupt|discard|erase|lose|brick|orphan|invalidate|revoke|void|double.\w+?"
     r"|(?:log|lock|kick|sign)s? (?:\w+ ){0,3}(?:out|off)|takes? (?:\w+ ){0,3}(?:down|offline))"
 )
-_MILDER = r"(?:break|drop|kill|delete|block|duplicate|skip|cause|overwrite|crash|disconnect|cancel)"
+_MILDER = (
+    r"(?:break|drop|kill|delete|block|duplicate|skip|cause|overwrite|crash|disconnect|cancel|reset)"
+)
 _HARMS = re.compile(
     rf"\b(?:{_HARM}s|(?:will|would|can|may|to|['’]ll) (?:\w+ )?{_HARM}|data loss|last resort"
     r"|(?:log|lock|kick|sign)s (?:\w+ ){0,3}(?:out|off)|(?:is|are|be) (?:\w+ )?lost|for good"
     r"|permanently (?:delet|remov|los|destroy)\w+|be aware|(?:keep|bear) in mind|^mind that"
-    rf"|(?:will|would|['’]ll) (?:\w+ )?{_MILDER})\b",
+    rf"|(?:this|that|it|so|or|otherwise)(?: \w+){{0,3}}(?: will| would|['’]ll) (?:\w+ )?{_MILDER}"
+    rf"|{_MILDER}s (?:every|all)\w*|reserved to)\b",
     re.I,
 )
 # What a deed does, as in "Flushing logs everyone out". That is no symptom, so it warns anywhere.
@@ -74,8 +78,8 @@ _REQUIRES = re.compile(
 )
 # Above the steps, these state a condition for them. Among the steps, they are things to do.
 _CONDITIONS = re.compile(
-    r"^\W*(?:always|avoid|make sure|ensure|be sure|double-check|only|remember)\b|\bmust\b"
-    r"|\b(?:you|we)(?:['’]ll| will)? need (?!not|to know)|^\W*(?:requires|needs?)\b"
+    r"^\W*(?:always|avoid|make sure|ensure|be sure|double-check|remember)\b|\bmust\b"
+    r"|\b(?:you|we)(?:['’]ll| will)? need (?!not|to (?!be\b|have\b))|^\W*(?:requires|needs?)\b"
     r"|\b(?:has|have|needs?) to (?:\S+ ){1,8}(?:before|first)\b|\bone (?:\w+ ){0,2}at a time",
     re.I,
 )

@@ -47,7 +47,7 @@ _COMMAND = re.compile(
     r"|python[\d.]*|node|cargo|go|make|mvn|gradle|brew|apt(?:-get)?|dnf|yum|systemctl|journalctl"
     r"|curl|wget|ssh|cat|ls|cd|rm|cp|mv|mkdir|chmod|chown|echo|export|set|grep|tail|sed|find|aws"
     r"|gcloud|az|terraform|psql|mysql|\w+ctl|\./\S+)(?: (?!ERR!|error\b|WARN|is\b|failed)|$)"
-    r"|[a-z][\w.-]*(?: [a-z][\w./-]*){0,3} --?[a-zA-Z]"
+    r"|[a-z][\w.-]*(?: [a-z$<][\w./>-]*){0,3} --?[a-zA-Z]"
 )
 _SOURCE = re.compile(
     r"(?:import|from \S+ import|def|class|raise|throw|return|assert|except|catch|let|const|var|fn"
@@ -59,7 +59,7 @@ _SOURCE = re.compile(
 _VERBS = (
     "ack acknowledge add adjust allow apply ask attach avoid bounce bring bump call cancel change "
     "check choose clean clear click close collect compare configure confirm connect consider "
-    "contact convert copy cordon correct create declare decrease define delete deploy disable "
+    "contact convert copy cordon correct create decide determine talk declare decrease define delete deploy disable "
     "downgrade download drain drop edit email enable ensure enter escalate execute export fetch "
     "find fix flip flush follow force free generate get give go grab grant grep identify import "
     "increase inform inspect install investigate keep kill leave let look lower make mark merge "
@@ -74,12 +74,13 @@ _VERBS = (
 _LEADS = (
     r"[^A-Za-z`\"“(]{0,5}(?:(?:Step|Option) \w{1,2}\W{1,3})?"
     r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|From|As|While)"
-    r"\b(?:[^,]{0,150}, |[^,]{0,100} then ))?"
+    r"\b(?:[^,]{0,150}, |[^,]{0,100} then )|.{3,80}?(?:->|→|=>) )?"
     r"(?:(?:please|just|simply|then|next|first|finally|afterwards|also|always|either|now|and|or|so"
     r"|otherwise|\w+ly|do not|don't),? ){0,4}"
 )
 _IMPERATIVE = re.compile(
     rf"{_LEADS}(?:{'|'.join(_VERBS.split())}|do not|don't|(?:log|sign) (?:in|on)\w*)"
+    r"(?! (?:this|the following|an?) (?:example|case|code)\b[^.]{0,30}:)"
     r"(?! (?:\w+ )?(?:is|are|was|were|has|can|may|will)\b(?<! it is)| (?:of|fail\w*|errors?)\b)[ :]",
     re.I,
 )
@@ -89,7 +90,7 @@ _VERB_AND_OBJECT = re.compile(
     r"|before|but|or|so|as|for|from|in|into|on|at|by|to|of|with|without|under|over|inside|within"
     r"|the|an?|all|both|half|such|not|no|only|here|there|then|now|that|what|why|how|whether|see|note"
     r"|are|were|did|do|can|could|will|would|should|like|per|via|about|even|just|often|also|each|any"
-    r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine|today"
+    r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine|consider|today"
     r"|however|otherwise|maybe|either|whenever|given|unlike|example|error|\w+(?:ing|ed|ly|[^s]s))\b)"
     r"[a-z][a-z-]+ (?:(?:up|out|down|off|back|over) )?"
     r"(?:(?:the|an?|your|all|any|each|every|it|them|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)",
@@ -100,7 +101,7 @@ _REMEDY = re.compile(
     r"|work around|get around|get rid)|(?:fixed|solved|resolved|avoided|mitigated|corrected"
     r"|addressed) (?:it |this )?(?:by|with)|work[ -]?around|solutions?|the (?:\w+ )?fix|remedy"
     r"|(?:can|could|will|should) (?:fix|solve|resolve|avoid)|(?:fixes|solves) (?:it|this|the)"
-    r"|make sure|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
+    r"|(?:another|one) (?:option|way|approach) is|make sure|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
     r"|(?:operator|analyst|engineer|administrator) (?:shall|must|will|should)|we (?:restarted|rolled back"
     r"|reverted|raised|increased|fixed))\b",
     re.I,
@@ -109,11 +110,14 @@ _SUGGESTION = re.compile(
     r"\b(?:you (?:can|could|should|must|may want|might want)"
     r"(?! (?:see|get|notice|receive|also see))"
     r"|(?:should|must|needs? to) be \w+ed|instead\b(?! of)"
-    r"|recommend\w*|advis\w+|we can|consider)\b",
+    r"|recommend\w*|advis\w+|we can|consider(?! (?:this|the following)))\b",
     re.I,
 )
 _STOP = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][\"')]? +"
-_SENTENCE_END = re.compile(rf"{_STOP}(?=[A-Z`])|(?<=[\w.!?`)]) +(?=[{SIGNS}]\W{{0,3}}[A-Z])")
+_SENTENCE_END = re.compile(
+    rf"{_STOP}(?=[A-Z`])|(?<=[\w.!?`)]) +(?=[{SIGNS}]\W{{0,3}}[A-Z])"
+    r"|(?<=`{12}) +(?=[A-Z][a-z]+ [a-z])"  # A command takes no full stop.
+)
 _LOWER_CASE_END = re.compile(rf"(?<!\.){_STOP}(?=[A-Za-z`{SIGNS}])")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from whyerr.ingest.formats.documents import error_codes
@@ -135,6 +135,11 @@ def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
             reference = reference or (url and url[0])
             if text and text.lstrip("- ") != reference:
                 examples += [Block("label", "See also"), *blocks]
+        elif role is None and not explanation:
+            # A cover's lines, such as "Version 3.2", explain nothing.
+            cover = list(takewhile(_is_cover_line, blocks)) if has_meaning else []
+            examples += cover
+            explanation += blocks[len(cover) :]
         elif role in (None, Role.MEANING, Role.IMPACT, Role.CAUSE, Role.REPRODUCTION):
             explanation += blocks
     return {
@@ -144,6 +149,10 @@ def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
         "preventionTips": tips,
         "reference": reference,
     }
+
+
+def _is_cover_line(block: Block) -> bool:
+    return block.kind == "text" and len(block.text) < 80 and not block.text.endswith((".", ":"))
 
 
 def _beyond_messages(blocks: list[Block], messages: set[str]) -> Iterator[Block]:

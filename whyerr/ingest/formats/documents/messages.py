@@ -67,7 +67,8 @@ def find_messages(section: Section) -> Found:
     for number, (role, blocks) in enumerate(section.parts):
         if role is Role.SYMPTOM or not (exact or role in _UNSEARCHED):
             announced = role is Role.SYMPTOM or (number == 0 and bool(has_code))
-            rank = Rank.SHOWN if role is Role.SYMPTOM or number == 0 else Rank.ASIDE
+            is_first = number == 0 or (role is Role.MEANING and not found)
+            rank = Rank.SHOWN if role is Role.SYMPTOM or is_first else Rank.ASIDE
             found += _search(blocks, rank, role is Role.SYMPTOM, announced)
     if not found:
         fix = _search(section.blocks(Role.FIX), Rank.ASIDE, False, False)

@@ -125,7 +125,7 @@ _HINTS = {
     Role.ROLLBACK: r"roll(?:ing)? ?back|back(?:ing)?[ -]?out|undo\w*|rever[st]\w*|^fall ?back"
     r"|(?:go|going|put|putting|taken?|switching|changing|way) (?:\w+ )?back|the wrong \w+\?",
     Role.NOTE: r"old|legacy|former|previous|obsolete|deprecated|history|lessons|earlier|appendix"
-    r"|revision|timeline|long.term|permanent|future|proposed|ideas?|why",
+    r"|revision|timeline|long.term|permanent|future|proposed|ideas?",
     Role.FORBIDDEN: r"don['’]?ts|not to|^(?:do not|don['’]?t|never)|must not|to avoid|forbidden",
     Role.WARNING: r"warnings?|cautions?|care(?:ful)?|danger\w*|risks?|safety|hazards?|attention"
     r"|pre-?(?:req|cond)\w+|entry criteria|restrictions?|^before|read .*first|(?:house|ground) rules",
@@ -135,6 +135,7 @@ _HINTS = {
     r"|recovery|remed\w+|mitigat\w+|treatment|to do|we(?: would|['’]d)? do|way out|make it stop"
     r"|(?:immediate|first|response|recovery) (?:actions?|steps|aid)|^assessment$|un(?:stick|block)ing"
     r"|get(?:ting)? (?:\w+ ){1,3}(?:moving|going|running|working|back up|again)",
+    Role.MEANING: r"problem|symptoms?|saw|sees?|story|causes?|why|happen\w*|means",
 }
 _HINT_PATTERNS = {role: re.compile(rf"\b(?:{words})(?!\w)", re.I) for role, words in _HINTS.items()}
 _STEP = re.compile(r"\W*(?:step|phase|stage|part) \w{1,5}\b\W*", re.I)

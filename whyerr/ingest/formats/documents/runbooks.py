@@ -12,6 +12,7 @@ from whyerr.ingest.formats.documents.sorting import Piece
 _LISTED = {*ASIDES, Role.STRUCK, Role.OMITTED} - {Role.NOTE}
 _NAMES_A_STEP = re.compile(r"\bsteps? \d", re.I)
 _POINTS = re.compile(r"\b(?:this|next|previous|following|above|below|here|continue)\b", re.I)
+_NOTHING = re.compile(r"(?:n/?a|none|tb[cd]|[-–—])?\.?", re.I)
 _PLAIN_NOTE = re.compile(r"(?:notes?|tips?|hint|info|nb|fyi)?", re.I)
 
 
@@ -36,7 +37,7 @@ def runbook_fields(pieces: list[Piece]) -> dict[str, Any]:
             way = ways.get(piece.alternative) if piece.role is Role.WARNING else None
             place = _place(piece, numbers, last, steps[done] if done < len(steps) else None)
             lead = ": ".join(filter(None, ["" if way else piece.alternative, piece.heading]))
-            texts = _texts(piece, f"{lead}: " * bool(lead), place)
+            texts = _texts(piece, render([Block("label", lead)]), place)
             if way:
                 way.warnings += texts
             elif piece.role:
@@ -83,18 +84,31 @@ def _place(piece: Piece, numbers: dict[Piece, int], last: Piece | None, after: P
 
 def _texts(piece: Piece, lead: str, place: str) -> list[str]:
     """Return a text for each warning in the piece. Another piece is one text."""
-    first, *rest = blocks = piece.blocks
-    parts = [blocks]
-    if piece.role in (*CAUTIONS, Role.FAILED) and first.kind == "list" and not rest and not lead:
-        parts = [item.children for item in first.children]
+    parts = [piece.blocks]
+    if piece.role in (*CAUTIONS, Role.FAILED) and not lead:
+        parts = _apart(piece.blocks)
     if piece.role is Role.OMITTED:
-        return [f"{first.text} {place}".strip()]
+        return [f"{piece.blocks[0].text} {place}".strip()]
     lead = f"({place.capitalize()}) " * bool(place) + lead
     return [
         (lead.rstrip() + _gap(part) if lead else "") + text
         for part in parts
-        if (text := render(part))
+        if not _NOTHING.fullmatch(text := render(part))
     ]
+
+
+def _apart(blocks: list[Block]) -> list[list[Block]]:
+    """Split blocks into paragraphs and list items, each with what it leads in to."""
+    parts: list[list[Block]] = []
+    for block in blocks:
+        last = parts[-1][-1] if parts else None
+        if last and (block.kind == "code" or last.kind == "label" or last.text.endswith(":")):
+            parts[-1].append(block)
+        elif block.kind == "list":
+            parts += [[*item.children] for item in block.children if item.children]
+        else:
+            parts.append([block])
+    return parts
 
 
 def _add_note(notes: list[Note], piece: Piece, after: int) -> None:

@@ -15,6 +15,7 @@ from whyerr.ingest.formats.documents.classify import (
     says_problem,
     sentences,
 )
+from whyerr.ingest.formats.documents.facts import is_fact
 from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence
 from whyerr.ingest.formats.documents.messages import Rank, find_messages, shows_message
 from whyerr.ingest.formats.documents.outline import Node, Section
@@ -70,7 +71,7 @@ def _root_sections(root: Node, name: str, scope: Scope) -> Iterator[Section]:
     is_many = listed or (count > 1 and not root.opens_with_part)
     if is_runbook_page or _is_complete(root) or not is_many:
         rest = list(_extract_nested(root, scope))
-        root.title = root.title or first_sentence(root.blocks) or name
+        root.title = root.title or _first_words(root) or name
         section = Section(root, scope, file_name=name)
         is_problem = is_runbook_page or _is_one_problem(section, name, bool(rest))
         if is_problem and (_has_parts(root) or not (scope >= Scope.ERRORS and others)):
@@ -79,6 +80,10 @@ def _root_sections(root: Node, name: str, scope: Scope) -> Iterator[Section]:
             rest = root.children + rest
     for node in rest:
         yield from _sections(node, scope, "")
+
+
+def _first_words(root: Node) -> str:
+    return first_sentence([block for block in root.blocks if not is_fact(block.text)])
 
 
 def _is_one_problem(section: Section, name: str, has_others: bool) -> bool:

@@ -32,6 +32,7 @@ class Sifter:
     messages: Collection[str] = ()  # "WARNING: disk full" may be the error itself.
     among_steps: bool = False
     before_steps: bool = False  # There, "make sure…" is a condition.
+    beside_list: bool = False  # The steps are the list's, so a warning keeps its paragraph.
     only_warnings: bool = False
     found: list[Aside] = field(default_factory=list)
 
@@ -101,7 +102,7 @@ class Sifter:
     def _is_warning(self, sentence: str, block: Block, in_item: bool) -> bool:
         if is_warning(sentence, among_steps=self.among_steps):
             return not self._is_message(sentence)
-        if self.before_steps and not in_item and is_condition(sentence):
+        if (self.before_steps or self.beside_list) and not in_item and is_condition(sentence):
             return not sentence.endswith(":")
         is_stressed = sentence.isupper() or any(
             sentence.rstrip(".!") in bold or 5 * len(bold) > 4 * len(sentence) and bold in sentence
@@ -121,7 +122,8 @@ class Sifter:
         parts = list(filter(None, sentences(one_line(block.text))))
         for number, sentence in enumerate(parts):
             role, said = label_of(sentence)
-            is_other = self.only_warnings and role is Role.VERIFY  # A rollback has its own.
+            # What a step or a rollback expects to see stays with it.
+            is_other = role is Role.VERIFY and (self.only_warnings or in_item)
             if role is Role.NOTE or is_other or self._is_message(sentence):
                 role, said = None, sentence
             if role:
@@ -129,7 +131,9 @@ class Sifter:
             elif not runs_on:
                 role = self._role(sentence, block, in_item and not number)
             last = runs[-1][0] if runs else None
-            if role is Role.WARNING and self.among_steps and _is_also_a_step(said, in_item, waiting):
+            runs_on |= bool(role) and self.beside_list and not said.endswith(":")
+            may_be_step = self.among_steps and not (self.beside_list and runs_on)
+            if role is Role.WARNING and may_be_step and _is_also_a_step(said, in_item, waiting):
                 self.found.append((role, said))
                 role, runs_on = None, False
             elif not role and (runs_on or last is Role.ROLLBACK or not is_instruction(sentence)):

@@ -5,8 +5,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from whyerr.ingest.formats.documents.advice import Step, advises, grouped, split_advice
-from whyerr.ingest.formats.documents.blocks import BOLD, Block, one_line, render, walk
+from whyerr.ingest.formats.documents.advice import (
+    Step,
+    advises,
+    grouped,
+    is_procedure,
+    split_advice,
+)
+from whyerr.ingest.formats.documents.blocks import BOLD, BOX, Block, one_line, render, walk
 from whyerr.ingest.formats.documents.cautions import cue_of, is_warning, label_of
 from whyerr.ingest.formats.documents.classify import (
     count_words,
@@ -64,13 +70,16 @@ class Sorter:
     as_written: bool = False
     pieces: list[Piece] = field(default_factory=list)
     _has_fix: bool = False
+    _has_list: bool = False  # Of steps. In running prose, "x must be y" is the fix itself.
     _has_steps: bool = False
     _alternative: str = ""
     _under_fix: list[Piece] = field(default_factory=list)
 
     def sort(self, node: Node) -> list[Piece]:
-        self._has_fix = any(
-            one.role in (Role.FIX, Role.REPAIR) and one.content for one in node.descendants()
+        self._has_fix = any(map(_is_fix, node.descendants()))
+        self._has_list = any(
+            is_step_title(one.title) or any(map(is_procedure, one.blocks))
+            for one in (node, *node.descendants())
         )
         self._content(node, node.role, "")
         if not self._has_steps:
@@ -81,7 +90,7 @@ class Sorter:
 
     def sort_general(self, node: Node) -> list[Piece]:
         """Sort text that stands beside the problems, and so before the steps of each."""
-        self._has_fix = True
+        self._has_fix = self._has_list = True
         self._content(node, node.role or Role.NOTE, "")
         return self.pieces
 
@@ -92,13 +101,16 @@ class Sorter:
             self._has_steps |= role is Role.FIX
         return piece
 
-    def _sift(self, blocks: list[Block], role: Role | None, heading: str = "") -> list[Block]:
+    def _sift(
+        self, blocks: list[Block], role: Role | None, heading: str = "", beside_list: bool = False
+    ) -> list[Block]:
         if self.as_written:
             return blocks
         sifter = Sifter(
             self.messages,
             among_steps=role in (*STEPS, Role.NOTE),
-            before_steps=not self._has_steps and role in (None, *STEPS, Role.NOTE) and self._has_fix,
+            before_steps=not self._has_steps and role in (None, *STEPS, Role.NOTE) and self._has_list,
+            beside_list=beside_list,
             only_warnings=role not in (*_EXPLAINING, *STEPS, Role.NOTE),
         )
         kept = sifter.sift(blocks)
@@ -129,6 +141,8 @@ class Sorter:
             self._content(node, outer, heading)  # Wikis show an error in a red box.
             return
         kept = title if node.keeps_title else ""
+        if role is Role.NOTE and node.heading.info and hinted_role(kept) in ASIDES:
+            role = hinted_role(kept)
         is_within = outer in ASIDES and outer is not Role.NOTE
         if is_within and (not role or role is outer or _GENERIC.fullmatch(title)):
             self._content(node, outer, kept or heading)
@@ -170,17 +184,24 @@ class Sorter:
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
         is_way = node.heading.info == "tab" or _ALTERNATIVE.match(title)
         hint = None if is_numbered else _hint(node, outer)
-        if hint is Role.NOTE:
+        if not node.content and not (is_numbered or (outer in STEPS and is_command(title))):
+            self._add(Role.NOTE if self._has_steps else outer if outer in _EXPLAINING else None, [Block("text", title)])
+        elif hint is Role.NOTE:
             self._apart(node, title)
+        elif hint is Role.MEANING and outer is None:
+            self._add(hint, [Block("label", title)])
+            self._content(node, hint, "")
         elif hint in ASIDES:
             self._content(node, hint, title * (count_words(title) > 2))
         elif has_advice and (is_way or (Role.FIX in node.roles and outer is not Role.NOTE)):
             self._branch(node, title, Role.FIX if may_instruct and not node.roles else None)
         elif may_instruct and (is_numbered or is_command(title)) and not node.roles & set(STEPS):
-            if is_numbered or outer in STEPS or (has_advice and Role.FIX in parent.roles):
+            if any(one.start is not None for one in node.blocks) and not is_command(title):
+                self._content(node, Role.FIX, "")
+            elif is_numbered or outer in STEPS or (has_advice and not self._has_fix):
                 self._titled_step(node)
             else:
-                self._content(node, hint or Role.NOTE, title * (not hint))
+                self._content(node, *((hint, "") if hint is Role.FIX else (Role.NOTE, title)))
         elif has_advice and hint is Role.FIX and outer is not Role.NOTE and not is_case:
             self._content(node, hint, "")
         elif has_advice and (is_case or (outer in STEPS and _is_only_subheadings(parent))):
@@ -205,8 +226,14 @@ class Sorter:
 
     def _titled_step(self, node: Node) -> None:
         """Make one step of a heading that is one, with what is under it."""
-        own = [one for one in node.children if one.role or one.heading.info or not one.is_pseudo]
-        rest = Node(node.heading, content=[one for one in node.content if one not in own])
+        own: list[Node] = []
+        rest = Node(node.heading)
+        for part in _with_labelled(node.content, Role.FIX):
+            is_label = isinstance(part, Node) and part.heading.level > BOX and not part.role
+            if isinstance(part, Block) or (is_label and _hint(part, Role.FIX) not in ASIDES):
+                rest.content.append(part)
+            else:
+                own.append(part)
         number = _NUMBERED.match(node.heading.text)
         title = re.sub(r"(?i)^\W*step \d+\W+(?=\w)", "", node.title)
         blocks = [Block("label", title), *rest.flattened()]
@@ -257,15 +284,14 @@ class Sorter:
             item = self._sift([Block("item", children=step.blocks)], Role.FIX)
             kept = item[0].children if item else []
         else:
-            kept = self._sift(step.blocks, Role.FIX)
+            kept = self._sift(step.blocks, Role.FIX, beside_list=has_list)
         found = self.pieces[start:]
         if not ((is_sure and (self.as_written or not found)) or advises(kept, has_list)):
             # What follows a warning in its item explains that warning.
             if found and step.is_listed and is_sure and found[0].role in CAUTIONS:
                 is_sure = any(one.kind == "code" for one in kept) or _leads(step, kept)
             if not (is_sure and kept):
-                is_first = not self._has_steps and not self._alternative
-                is_lead = is_first and not any(p.role in _EXPLAINING for p in self.pieces)
+                is_lead = not self._has_steps and not self._alternative
                 piece = self._add(None if is_lead else Role.NOTE, kept)
                 if self._has_fix and kept and not label_of(one_line(kept[0].text))[0]:
                     self._under_fix.append(piece)
@@ -275,6 +301,13 @@ class Sorter:
         for one in found:
             one.of_step = piece
         return piece
+
+
+def _is_fix(node: Node) -> bool:
+    if node.role:
+        return node.role in (Role.FIX, Role.REPAIR) and bool(node.content)
+    is_titled_so = is_step_title(node.title) or hinted_role(node.title) is Role.FIX
+    return is_titled_so and advises(node.flattened())
 
 
 def _hint(node: Node, outer: Role | None) -> Role | None:
@@ -326,5 +359,7 @@ def _is_title(block: Block, after: Block | Node | None, role: Role | None) -> bo
     text = one_line(block.text)
     if block.kind == "label":
         return not text.endswith((".", "!")) and not is_warning(text)
+    if _OPTION.fullmatch(text.rstrip(":")):
+        return True
     is_list = isinstance(after, Block) and after.kind == "list" and after.start is not None
     return is_list and text.endswith(":") and bool(_ALTERNATIVE.match(text[:-1]))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from whyerr.ingest.formats.documents.blocks import BOLD, BOX, LABEL, Block, one_line
 from whyerr.ingest.formats.documents.cautions import is_marked, is_warning
-from whyerr.ingest.formats.documents.classify import count_words, says_problem
+from whyerr.ingest.formats.documents.classify import count_words, says_problem, sentences
 from whyerr.ingest.formats.documents.code_blocks import block_messages
 from whyerr.ingest.formats.documents.facts import METADATA, is_fact
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
@@ -106,7 +106,8 @@ def _paragraph(block: Block) -> Iterator[Block]:
         elif question:
             yield Block("heading", line[question.end() :], number, level=BOLD)
         elif is_fact(line) and (METADATA.match(line) or not is_warning(line)):
-            yield Block("text", line, number)
+            fact, *run = sentences(line)
+            yield Block("text", fact, number)
         elif not is_title or is_warning(line):
             run = [line]
         elif _is_problem(line):
