@@ -39,6 +39,7 @@ _NO_RECORDS = (
     "holds no records (expected JSON, JSON Lines, a saved ErrLookup page, Markdown, MDX, "
     "reStructuredText, HTML, Word, PDF, CSV, TSV, XLSX or YAML)"
 )
+_OLD_WORD = "it is in an old format of Word's. Open it in Word, and save it as .docx"
 
 Item = Record | Problem
 
@@ -59,6 +60,9 @@ class _File:
 
     def skipped(self, reason: str) -> Problem:
         return Problem(str(self.path), f"skipped: {reason}", harmless=self.in_folder)
+
+    def unknown(self) -> Problem:
+        return self.skipped(_OLD_WORD if self.path.suffix.lower() == ".doc" else _NO_RECORDS)
 
 
 class FileReader:
@@ -103,8 +107,6 @@ class FileReader:
         name, start = file.path.name.removesuffix(".gz"), stream.peek(_HEAD)[:_HEAD]
         if office := office_format(file.path.name, start):
             return [self._document(read_office(stream, office, file.path.stem), file)]
-        if name.lower().endswith(".doc") and b"\0" in start:
-            return [file.skipped("it is in Word's old format. Save it as .docx")]
         if start.startswith(WORKBOOKS) and is_table(name, start):
             return [self._table(stream.read(MAX_BYTES + 1), file)]
         text = open_text(stream, "strict")
@@ -115,7 +117,7 @@ class FileReader:
         if head is None or "\0" in head[:2]:  # Binary, or UTF-16 without a byte order mark.
             if is_table(name, b"") or kind_of(name, "") or ".json" in name:
                 raise WhyerrError(_NOT_TEXT)
-            return [file.skipped(_NO_RECORDS)]
+            return [file.unknown()]
         mentions_records = '"errorMessage"' in head
         if is_page(head):
             return self._records(read_pages(json_text.read_all(head, text)), file, from_page=True)
@@ -129,7 +131,7 @@ class FileReader:
         # This may be damaged JSON, whose reader says what is wrong with it.
         if mentions_records or (not file.in_folder and re.match(r"\s*[\[{]", head)):
             return self._records(json_text.values(head, text), file)
-        return [file.skipped(_NO_RECORDS)]
+        return [file.unknown()]
 
     def _records(
         self, values: Iterable[tuple[int, Any]], file: _File, *, from_page: bool = False

@@ -1,9 +1,8 @@
 """Read Word and PDF files. Their parsers are imported when first needed.
 
-`word` and `pdf` give formatted paragraphs, and `paragraphs` finds their structure by their looks.
+`word` and `pdf` give formatted paragraphs, and `document` makes blocks of them, by their looks.
 """
 
-import logging
 import warnings
 from pathlib import PurePath
 from typing import IO, Any, Literal
@@ -51,8 +50,6 @@ def parse_office(data: bytes, kind: Format) -> tuple[dict[str, Any], list[Block]
         from whyerr.ingest.formats.documents.office.pdf import parse_pdf as parse
     else:
         from whyerr.ingest.formats.documents.office.word import parse_word as parse
-    for library in ("pdfminer", "pdfplumber"):  # They log each flaw that they work around.
-        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"):
             return parse(data)

@@ -38,14 +38,14 @@ def blocks_of(paragraphs: list[Paragraph]) -> list[Block]:
                 indent = max(indent, lists[0][0] + _SAME_INDENT)
             while lists and (paragraph.level or indent < lists[-1][0] + _SAME_INDENT):
                 lists.pop()
-            holder().extend(paragraph.blocks or _leaf(paragraph))
+            holder().extend(paragraph.blocks or [_leaf(paragraph)])
             continue
-        number, is_sub = _number(marker), bool(marker["letter"] or marker["part"])
+        number, is_sub = _number(marker), not marker["number"]
         block = Block("list", "", line, start=number)
         while lists and indent < lists[-1][0] + _SAME_INDENT:
             left, was_sub, last = lists[-1]
             is_level = indent > left - _SAME_INDENT
-            if is_level and is_sub and not was_sub:  # "a." under "1.", though not indented.
+            if is_level and is_sub and not was_sub:  # "a." or "-" under "1.", not indented.
                 break
             lists.pop()
             following = None if last.start is None else last.start + len(last.children)
@@ -140,12 +140,11 @@ def _number(marker: re.Match[str]) -> int | None:
     return int(digits) if digits else None
 
 
-def _leaf(paragraph: Paragraph) -> list[Block]:
+def _leaf(paragraph: Paragraph) -> Block:
     if not paragraph.level:
-        return [_text(paragraph.spans, paragraph.line)]
+        return _text(paragraph.spans, paragraph.line)
     block = _text([(text, replace(s, url="")) for text, s in paragraph.spans], paragraph.line)
-    heading = Block("heading", block.text, block.line, level=paragraph.level)
-    return [b for b in (heading, replace(block, text="", bold=())) if b.text or b.struck]
+    return replace(block, kind="heading", level=paragraph.level, bold=())
 
 
 def _text(spans: list[Span], line: int) -> Block:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from whyerr.ingest.formats.documents.office.paragraphs import MARKER, Paragraph, Style
-from whyerr.ingest.formats.documents.office.pdf.page import Line
+from whyerr.ingest.formats.documents.office.pdf.page import Line, Row
 from whyerr.ingest.formats.documents.office.structure import table
 
 _CONTENTS = re.compile(r"(?:\. ?){6}\s*\d+\s*$")
@@ -23,16 +23,21 @@ def by_baseline(pieces: list[Line]) -> list[list[Line]]:
     return [sorted(row, key=lambda one: one.left) for row in rows]
 
 
-def in_reading_order(pieces: list[Line]) -> Iterator[Line]:
-    """Yield whole lines from top to bottom, and a second column after the first."""
+def in_reading_order(pieces: list[Line]) -> list[Line]:
+    """Return whole lines from top to bottom, and a page's second column after its first."""
+    pages = groupby(pieces, lambda piece: piece.page)
+    return [line for _, page in pages for line in _page_in_order(list(page))]
+
+
+def _page_in_order(pieces: list[Line]) -> Iterator[Line]:
     for at, (last, piece) in enumerate(pairwise(pieces), 1):
         if piece.left > last.right and last.y - piece.y > 150 and piece.paragraph.spans:
             left = [one for one in pieces[:at] if one.y >= piece.y - 4]
             if len(left) > 4 and all(one.right < piece.left for one in left):
                 edge = max(one.right for one in left)
-                yield from in_reading_order([replace(one, edge=edge) for one in pieces[:at]])
+                yield from _page_in_order([replace(one, edge=edge) for one in pieces[:at]])
                 shift = piece.left - min(one.left for one in left)
-                for one in in_reading_order(pieces[at:]):
+                for one in _page_in_order(pieces[at:]):
                     yield replace(one, left=one.left - shift, right=one.right - shift, edge=edge)
                 return
     for first, *rest in by_baseline(pieces):
@@ -48,37 +53,64 @@ def in_reading_order(pieces: list[Line]) -> Iterator[Line]:
 def paragraphs_of(lines: list[Line], edge: float) -> list[Paragraph]:
     """Join the lines that were wrapped, and the parts of a table that a page's end divides."""
     paragraphs: list[Paragraph] = []
-    rows: list[list[list[Paragraph]]] = []
+    rows: list[Row] = []
     for last, line in zip([None, *lines], lines, strict=False):
         own = replace(line.paragraph, indent=line.left, spans=list(line.paragraph.spans))
         if line.rows:
-            more = [[_cell(cell) for cell in row] for row in line.rows]
-            goes_on = last and last.rows and last.paragraph.line < own.line
-            if goes_on and len(rows[0]) == len(more[0]):
+            if last and last.rows and last.page < line.page and len(rows[0]) == len(line.rows[0]):
                 paragraphs.pop()
-                more = rows + more[_texts(rows[0]) == _texts(more[0]) :]
-            paragraphs.append(table(rows := more, line.left))
+            else:
+                rows = []
+            rows += line.rows
+            cells = [[_cell(cell) for cell in row] for row in _across_pages(rows)]
+            paragraphs.append(table(cells, line.left))
         elif _CONTENTS.search(own.text):
             continue
         elif last and paragraphs and _wraps(last, line, paragraphs[-1], last.edge or edge):
             spans = paragraphs[-1].spans
-            text, style = spans[-1]
-            if not re.search(r"\S[-/]$|[\s$(]$", text):  # Or else it broke inside a word, or a URL.
+            style = spans[-1][1]
+            if _broke_at_space(last.paragraph, own):
                 spans.append((" ", style if style == own.spans[0][1] else Style(style.size)))
             spans += own.spans
         else:
-            if last and own.is_code and last.paragraph.is_code and line.y - last.y > 2.1 * own.size:
+            is_apart = last and last.paragraph.is_code and line.y - last.y > 2.5 * own.size
+            if is_apart and own.is_code and not paragraphs[-1].text.rstrip().endswith("\\"):
                 paragraphs.append(replace(own, spans=[("", own.spans[0][1])]))
             paragraphs.append(own)
     return paragraphs
 
 
 def _cell(pieces: list[Line]) -> list[Paragraph]:
-    return paragraphs_of(list(in_reading_order(pieces)), max((p.right for p in pieces), default=0))
+    return paragraphs_of(in_reading_order(pieces), max((p.right for p in pieces), default=0))
 
 
-def _texts(row: list[list[Paragraph]]) -> list[str]:
-    return [paragraph.text.strip() for cell in row for paragraph in cell]
+def _across_pages(rows: list[Row]) -> list[Row]:
+    """Drop the header that each page repeats, and join a row that a page's end divides."""
+
+    def texts(row: Row) -> list[str]:
+        return ["".join(piece.paragraph.text for piece in cell).replace(" ", "") for cell in row]
+
+    def page(row: Row) -> int:
+        return max(piece.page for cell in row for piece in cell)
+
+    joined = rows[:1]
+    for row in rows[1:]:
+        if (own := texts(row)) == texts(rows[0]):
+            continue
+        is_rest = any(text[:1].islower() for text in own) or not any(own[:-1])
+        if page(row) > page(joined[-1]) and is_rest and not all(row[:2]):
+            joined[-1] = [above + cell for above, cell in zip(joined[-1], row, strict=True)]
+        else:
+            joined.append(row)
+    return joined
+
+
+def _broke_at_space(above: Paragraph, below: Paragraph) -> bool:
+    """Return whether a space was lost at a line's end. It may also end inside a word or a URL."""
+    if above.text.endswith(" -") and below.text.startswith("-"):  # As in "--force".
+        return False
+    is_one_token = above.is_code and len(above.text) > 50 and " " not in above.text
+    return not (is_one_token or re.search(r"\S[-/]$|[\s$(]$", above.text))
 
 
 def _wraps(last: Line, line: Line, whole: Paragraph, edge: float) -> bool:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -27,6 +26,7 @@ _THIN = 4.6  # Points. A thicker shape is no rule.
 _MAX_SHAPES = 2000  # More make a chart, and finding tables takes their number squared.
 
 Shape = dict[str, Any]  # A character, a rectangle or a link, as pdfplumber gives it.
+Row = list[list["Line"]]  # The pieces in each cell.
 
 
 @dataclass(eq=False)
@@ -38,23 +38,35 @@ class Line:
     right: float
     y: float
     edge: float = 0  # Where its box or cell ends, if it is in one.
-    rows: list[list[list["Line"]]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def page(self) -> int:
+        return self.paragraph.line
 
 
-def read_page(page: Any) -> tuple[list[Line], list[str]]:
-    """Return the pieces of the page's lines in the order drawn, and its watermarks."""
+def is_level(char: Shape) -> bool:
+    along, up = char["matrix"][:2]
+    return bool(abs(up) < 0.1 * along)
+
+
+def read_page(page: Any) -> tuple[list[Line], str]:
+    """Return the pieces of the page's lines in the order drawn, and its watermark."""
     shapes = [*page.rects, *page.lines, *page.curves][:_MAX_SHAPES]
     chars: list[Shape] = []
     slanted = ""
     for char in page.chars:
-        a, b, *_, y = char["matrix"]
-        char["y"] = char["bottom"] + char["y0"] - y
-        if abs(b) > 0.1 * abs(a) or (char["size"] > 40 and min(_colour(char)) > 0.6):
+        char["y"] = char["bottom"] + char["y0"] - char["matrix"][5]  # Its baseline.
+        if not is_level(char) or (char["size"] > 40 and min(_colour(char)) > 0.6):
             slanted += char["text"]
         elif char["size"] > 1:
             chars.append(char)
     styler = _Styler(chars, shapes, page.annots)
-    lines = list(_pieces(chars, styler, page.page_number))
+    lines = []
+    for run in _runs(chars, shapes):
+        if shown := [char for char in run if char["text"].strip()]:
+            paragraph = Paragraph(styler.spans(run[run.index(shown[0]) :]), page.page_number)
+            lines.append(Line(paragraph, shown[0]["x0"], shown[-1]["x1"], shown[0]["y"]))
     for dot in shapes:  # A browser draws its bullets.
         if 2 < dot["width"] < 7 and abs(dot["width"] - dot["height"]) < 0.5:
             beside = (one for one in lines if 0 < one.y - dot["top"] < one.paragraph.size)
@@ -69,7 +81,7 @@ def read_page(page: Any) -> tuple[list[Line], list[str]]:
         if min(one["width"], one["height"]) > 30:  # Not an icon.
             picture = omitted(image("", page.page_number))
             lines.append(Line(picture, one["x0"], one["x1"], one["bottom"]))
-    return lines, [slanted]
+    return lines, slanted
 
 
 def _colour(shape: Shape) -> Colour:
@@ -131,22 +143,32 @@ def _legible(text: str) -> str:
     return unicodedata.normalize("NFKC", text) if "ﬀ" <= text <= "ﬆ" else text
 
 
-def _pieces(chars: list[Shape], styler: _Styler, page: int) -> Iterator[Line]:
-    """Yield the runs of text that no wide gap divides, as a tab or a table's column would."""
+def _runs(chars: list[Shape], shapes: list[Shape]) -> list[list[Shape]]:
+    """Return the runs of text that no tab and no table's column divides."""
+    walls = [one for one in shapes if one["width"] < _THIN < one["height"]]
+    draws_spaces = 20 * sum(char["text"] == " " for char in chars) > len(chars)
+
+    def is_divided(last: Shape, char: Shape) -> bool:
+        gap, texts = (char["x0"] - last["x1"]) / last["size"], (last["text"], char["text"])
+        if not -0.5 < gap < 0.7:
+            return True
+        if gap < 0.2 or (last["fontname"] != char["fontname"] and last["text"] != " "):
+            return False  # A code span has padding, and may have a frame.
+        between = (one for one in walls if last["x0"] < one["x0"] < char["x0"])
+        is_walled = any(one["top"] < char["y"] < one["bottom"] for one in between)
+        return is_walled or (draws_spaces and " " not in texts)
+
     runs: list[list[Shape]] = []
     for char in chars:
         last = runs[-1][-1] if runs else None
         if last and abs(char["y"] - last["y"]) < 0.5 * last["size"]:
             if char["text"] == last["text"] and abs(char["x0"] - last["x0"]) < 0.1 * last["size"]:
                 continue  # Drawn twice, to look bold.
-            if -0.5 * last["size"] < char["x0"] - last["x1"] < 0.7 * last["size"]:
+            if not is_divided(last, char):
                 runs[-1].append(char)
                 continue
         runs.append([char])
-    for run in runs:
-        if shown := [char for char in run if char["text"].strip()]:
-            paragraph = Paragraph(styler.spans(run[run.index(shown[0]) :]), page)
-            yield Line(paragraph, shown[0]["x0"], shown[-1]["x1"], shown[0]["y"])
+    return runs
 
 
 def _with_tables(page: Any, lines: list[Line], shapes: list[Shape]) -> list[Line]:
@@ -171,6 +193,9 @@ def _with_tables(page: Any, lines: list[Line], shapes: list[Shape]) -> list[Line
             spanning = {c[0]: (c[2], held) for c, held in cells.items() if c[1] <= y < c[3]}
             row = [spanning.get(x, (0, [])) for x in lefts]
             rows.append([[replace(one, edge=edge - 5) for one in held] for edge, held in row])
+        if rows and not any(rows[0][1:]) and len(rows[0][0]) == len(lefts):
+            names = rows[0][0]  # A header on a colour may have no rules between its names.
+            rows[0] = [[one] for one in names] if names[-1].left > lefts[-1] else rows[0]
         if any(sum(map(_has_words, row)) > 1 for row in rows):  # Or else it is a box.
             taken = {line for held in cells.values() for line in held}
             x0, top, x1, _ = found.bbox

@@ -36,8 +36,11 @@ _TEMPLATE_DATE = "2013-12-23"  # Of every file that python-docx writes.
 
 
 def parse_word(data: bytes) -> tuple[dict[str, Any], list[Block]]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
     # zipfile reads no more of a member than its declared size, so that can be trusted.
-    members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    members = archive.infolist()
+    if b"purl.oclc.org/ooxml" in archive.open("_rels/.rels").read(10_000):
+        raise WhyerrError('it is in Strict Open XML. Save it as a plain "Word Document (.docx)"')
     xml = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if xml > MAX_XML_BYTES or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise WhyerrError(
