@@ -18,7 +18,6 @@ _FLAWS = {
     "scanned": f"it is scanned, or has no text that can be copied. {_OCR}",
     "garbled": f"its fonts don't say which letters they show. {_OCR}",
     "turned": "its text is sideways or upside down. Rotate its pages, and save it",
-    "damaged": "it is damaged. Export it again",
 }
 
 
@@ -41,9 +40,9 @@ def parse_pdf(data: bytes) -> tuple[dict[str, Any], list[Block]]:
 def _read_pages(pdf: Any) -> tuple[list[list[Line]], list[str]]:
     """Return each page's pieces of lines, and the watermarks."""
     pages, watermarks, flaws = [], [], []
-    for page, is_whole in pages_of(pdf):
+    for page in pages_of(pdf):
         lines, watermark = read_page(page)
-        if flaw := _flaw(page) if is_whole else "damaged":
+        if flaw := _flaw(page):
             note = Block("omitted", f"page {page.page_number}, which is {flaw}", page.page_number)
             lines, watermark = [Line(omitted(note), 0, 0, page.height / 2)], ""
             flaws.append(flaw)
@@ -64,5 +63,6 @@ def _flaw(page: Any) -> str:
         return "scanned"
     if 2 * sum(char["text"].startswith(UNNAMED) for char in page.chars) > len(page.chars):
         return "garbled"
-    turned = sum(not is_level(char) for char in page.chars)
-    return "turned" if turned > max(100, len(page.chars) / 2) else ""  # Fewer are a watermark.
+    turned = [char["text"] for char in page.chars if not is_level(char)]
+    # A watermark may fill the page too, but with few different letters.
+    return "turned" if 2 * len(turned) > len(page.chars) and len(set(turned)) > 25 else ""

@@ -38,8 +38,8 @@ def open_pdf(data: bytes) -> Any:
     return pdf
 
 
-def pages_of(pdf: Any) -> Iterator[tuple[Any, bool]]:
-    """Yield each page, and whether its content is whole. A page is freed before the next."""
+def pages_of(pdf: Any) -> Iterator[Any]:
+    """Yield each page, and free it before the next."""
     characters = 0
     for page in pdf.pages:
         streams = [stream_value(one) for one in page.page_obj.contents]
@@ -48,7 +48,9 @@ def pages_of(pdf: Any) -> Iterator[tuple[Any, bool]]:
         if (characters := characters + len(page.chars)) > MAX_CHARACTERS:
             raise _too_large(f"{MAX_CHARACTERS:,} characters")
         # pdfminer gives a stream that it can't unpack as empty. One that is empty packs smaller.
-        yield page, all(s.get_data() or int_value(s.get("Length", 99)) < 30 for s in streams)
+        if any(not one.get_data() and int_value(one.get("Length", 99)) > 30 for one in streams):
+            raise WhyerrError(f"its page {page.page_number} is damaged. Export it again")
+        yield page
         page.close()
 
 

@@ -81,7 +81,8 @@ def read_page(page: Any) -> tuple[list[Line], str]:
         if min(one["width"], one["height"]) > 30:  # Not an icon.
             picture = omitted(image("", page.page_number))
             lines.append(Line(picture, one["x0"], one["x1"], one["bottom"]))
-    return lines, slanted
+    tiled = re.match(r"(.{4,100}?)\1\1", slanted)
+    return lines, tiled[1] if tiled else slanted
 
 
 def _colour(shape: Shape) -> Colour:
