@@ -129,7 +129,7 @@ def add(
     """Add runbooks, manuals, tables and records, from files or folders.
 
     \b
-    Documents: Markdown, MDX, reStructuredText and HTML. Each problem becomes a record.
+    Documents: Markdown, MDX, reST, HTML, Word and PDF. Each problem becomes a record.
     Tables:    CSV, TSV, XLSX and YAML, such as an export from Jira or GitHub.
     Records:   JSON, JSON Lines or a saved ErrLookup page, gzipped or not.
 

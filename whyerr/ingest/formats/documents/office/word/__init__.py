@@ -39,14 +39,14 @@ def parse_word(data: bytes) -> tuple[dict[str, Any], list[Block]]:
     archive = zipfile.ZipFile(io.BytesIO(data))
     # zipfile reads no more of a member than its declared size, so that can be trusted.
     members = archive.infolist()
-    if b"purl.oclc.org/ooxml" in archive.open("_rels/.rels").read(10_000):
-        raise WhyerrError('it is in Strict Open XML. Save it as a plain "Word Document (.docx)"')
     xml = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if xml > MAX_XML_BYTES or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise WhyerrError(
             f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, or {MAX_XML_BYTES // 10**6} MB "
             "without its pictures, which is the limit. Split it into smaller files"
         )
+    if b"purl.oclc.org/ooxml" in archive.read("_rels/.rels"):
+        raise WhyerrError('it is in Strict Open XML. Save it as a plain "Word Document (.docx)"')
     document: Any = docx.Document(io.BytesIO(data))
     if document.element.xpath("count(//w:p | //w:tc)") > MAX_PARAGRAPHS:
         raise WhyerrError(f"a Word file may hold {MAX_PARAGRAPHS:,} paragraphs and cells. Split it")
