@@ -223,6 +223,11 @@ def test_a_pdfs_box_grid_and_scanned_page():
     assert texts(blocks, "omitted") == ["page 2, which is scanned"]
 
 
+def test_wide_gaps_in_a_pdfs_prose_make_no_table():
+    page = "".join(at(y, PROSE) + at(y, "It then", x=390) for y in (100, 113))
+    assert not rows(read(pdf(page)))
+
+
 LOCKED = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>/ID[(a)(a)]"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0"
 SIDEWAYS = "0 1 -1 0 800 0 cm " + at(300, "The quick brown fox jumps over the lazy dog")
@@ -267,10 +272,8 @@ def runbooks(tmp_path):
 
 
 def assert_answers(library):
-    assert "Grow the volume" in library.ask("OSError: no space left on /data").markdown
-    assert (
-        "payctl route --backup" in library.ask("PAY-4021 acquirer timeout for merchant 7").markdown
-    )
+    assert "Grow the volume" in library.ask("OSError: no space left on /data").answer
+    assert "payctl route --backup" in library.ask("PAY-4021 acquirer timeout for merchant 7").answer
 
 
 def test_a_folder_is_added_but_for_what_cant_be_read(library, runbooks):

@@ -108,7 +108,8 @@ def _box_title(callout: str, shown: list[Paragraph]) -> str:
 
 def _code(lines: list[Paragraph]) -> list[Block]:
     left = min(line.indent for line in lines if line.styles)
-    kept, struck = [], []
+    kept: list[str] = []
+    struck: list[str] = []
     for line in lines:
         text = "".join(text for text, style in line.spans if not style.struck)
         struck += _text(line.spans, line.line).struck

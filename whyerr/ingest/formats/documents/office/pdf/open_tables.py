@@ -29,7 +29,9 @@ def _header(pieces: list[Line], at: int) -> list[Line]:
         is_beside = piece.page == pieces[at].page and abs(piece.y - pieces[at].y) < 2
         return is_beside and bool(own.spans) and not (is_marker or own.is_code)
 
-    return list(takewhile(is_name, pieces[at : at + 30]))
+    names = list(takewhile(is_name, pieces[at : at + 30]))
+    # Justified prose has wide gaps too.
+    return names if all(len(one.paragraph.text) < 40 for one in names) else []
 
 
 def _rows(header: list[Line], pieces: list[Line], start: int) -> list[Row]:
