@@ -74,7 +74,7 @@ _VERBS = (
 _LEADS = (
     r"[^A-Za-z`\"“(]{0,5}(?:(?:Step|Option) \w{1,2}\W{1,3})?"
     r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|From|As|While)"
-    r"\b(?:[^,]{0,150}, |[^,]{0,100} then )|.{3,80}?(?:->|→|=>) )?"
+    r"\b(?:[^,]{0,150}, |[^,]{0,100} then ))?"
     r"(?:(?:please|just|simply|then|next|first|finally|afterwards|also|always|either|now|and|or|so"
     r"|otherwise|\w+ly|do not|don't),? ){0,4}"
 )
@@ -93,7 +93,8 @@ _VERB_AND_OBJECT = re.compile(
     r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine|consider|today"
     r"|however|otherwise|maybe|either|whenever|given|unlike|example|error|\w+(?:ing|ed|ly|[^s]s))\b)"
     r"[a-z][a-z-]+ (?:(?:up|out|down|off|back|over) )?"
-    r"(?:(?:the|an?|your|all|any|each|every|it|them|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)",
+    r"(?:(?:it|them)\.|(?:the|an?|your|all|any|each|every|it|them|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)"
+    r"|[^`]{3,80}? (?:->|→|=>) (?-i:[a-z]+ [a-z])",  # As in "no blocker -> shed the exports".
     re.I,
 )
 _REMEDY = re.compile(

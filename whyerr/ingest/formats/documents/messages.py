@@ -11,6 +11,7 @@ from whyerr.ingest.formats.documents.blocks import CODE_SPAN, Block, one_line, w
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_coded,
+    is_command,
     is_error_line,
     is_input,
     says_error,
@@ -83,7 +84,14 @@ def find_messages(section: Section) -> Found:
 def shows_message(blocks: list[Block]) -> bool:
     """Return whether the blocks show a message before they give anything to do."""
     before = list(takewhile(lambda block: not is_procedure(block), blocks))
-    return any(rank is Rank.SHOWN for rank, _ in _search(before, Rank.SHOWN, False, False))
+    found = (text for rank, text in _search(before, Rank.SHOWN, False, False) if rank is Rank.SHOWN)
+    return any(_is_failure(text) for text in found)
+
+
+def _is_failure(text: str) -> bool:
+    if is_coded(text) or is_error_line(text):
+        return True
+    return says_error(text) and not (is_command(text) or text.startswith("("))
 
 
 def clean_messages(lines: list[str]) -> list[str]:

@@ -81,6 +81,6 @@ def section_fields(
         id_ = derive_id(repo, storable(name), title, str(seen[title]))
         every.append({"id": id_, "repo": repo, **section.fields})
         if url:
-            anchor = _quote(section.anchor)
+            anchor = _quote(section.anchor, safe="/=")
             every[-1]["url"] = f"{url.partition('#')[0]}#{anchor}" if anchor else url
     return every

@@ -62,7 +62,7 @@ _NAMES = {
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
     rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
     r"|what (?:to do|(?:should|can|do) (?:i|you) do)(?: now| today| next| about it| instead)?"
-    r"|use instead|do(?: this)?(?: instead| now)?|treatment|cure|hotfix|stop the bleeding|mitigate"
+    r"|use instead|do (?:this|instead|now|this instead|this now)|treatment|cure|hotfix|stop the bleeding|mitigate"
     r"|what (?:actually |finally )?(?:work(?:s|ed)|fixe[sd] it)|recover|resolve|remediate"
     r"|step by step|steps to (?:take|follow)|containment",
     Role.PREVENTION: r"prevention|prevent(?:at)?ive (?:measures|actions)|action items|follow ?ups?"

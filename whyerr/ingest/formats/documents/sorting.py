@@ -157,7 +157,8 @@ class Sorter:
         elif role in ASIDES:
             if not node.content:  # The title says it all.
                 self._add(role, [Block("text", kept)])
-            self._content(node, role, kept or title * (role is Role.NOTE))
+            titles = heading * (outer is Role.NOTE), kept or title * (role is Role.NOTE)
+            self._content(node, role, ": ".join(filter(None, titles)))
         elif role and outer in STEPS and role not in (*STEPS, Role.PREVENTION):
             self._content(node, Role.NOTE, title)  # Within a fix, "Why" explains that fix.
         elif role in STEPS and kept and not self.as_written:
