@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from index.errors import WhyerrError
 from index.exports import exported_provenance
@@ -168,6 +169,9 @@ class FileReader:
                 continue
             if fields.get("ticket") and not fields.get("id"):  # Tickets may quote one message.
                 fields["id"] = derive_id(str(fields["repo"]), str(fields["ticket"]))
+            # Given with a folder, the address is that of its documents.
+            if (base := self._options.link_base) and fields.get("ticket") and not file.in_folder:
+                fields.setdefault("url", _ticket_url(base, str(fields["ticket"])))
             items.append(to_record(fields, where))
         kinds = {exported_provenance(item).kind for item in items if isinstance(item, Record)}
         kind = Kind.ERRLOOKUP_FILE if kinds == {Kind.ERRLOOKUP_FILE} else Kind.ADDED
@@ -182,6 +186,11 @@ class FileReader:
         kind = Kind.MANUAL if self._options.manual else Kind.DOCUMENT
         records = document_records(document, path, file.within, self._options)
         return WholeFile(Provenance(kind, path_key(DOCUMENT, path)), records or [nothing])
+
+
+def _ticket_url(base: str, key: str) -> str:
+    start = base if base.endswith(("/", "=")) else f"{base}/"
+    return start + quote(key.removeprefix("#"), safe="", errors="replace")
 
 
 def absolute(path: Path) -> Path:

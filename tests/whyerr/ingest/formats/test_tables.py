@@ -135,6 +135,9 @@ def test_a_jira_export():
         "documentation": "We could not fire today.\n```\nkiln.GasException: valve 3 is shut\n\tat kiln.Oven.fire(Oven.java:1)\n```",
         "triggerScenarios": "Shut overnight.",
         "solutions": ["Fixed by running `kiln gas on`."],
+        "notes": [{"heading": "Comments", "text": "Looking."}],
+        "status": "Closed",
+        "resolution": "Done",
     }
     assert (second["errorMessage"], second["solutions"]) == ("clay bin is not filled", ["Buy more"])
     assert (third["errorMessage"], "solutions" in third) == ("Pots crack", False)
@@ -180,14 +183,22 @@ def test_ambiguous_columns_are_named_with_the_map_that_would_do():
     assert not isinstance(raised.value, NotErrors)
     assert "--map errorMessage=Error or --map 'errorMessage=Log message'" in str(raised.value)
     assert records(table, errormessage="log message") == [
-        {"errorMessage": "valve is shut", "solutions": ["Open it", "Use wood"]}
+        {
+            "errorMessage": "valve is shut",
+            "solutions": ["Open it", "Use wood"],
+            "notes": [{"heading": "Error", "text": "Gas"}],
+        }
     ]
 
 
 def test_a_map_wins_and_its_mistakes_list_what_is_valid():
     table = "Fehler;Lösung;Fix\nkein Gas;Ventil öffnen;v2\n"
     assert records(table, errorMessage="Fehler", solutions="Lösung") == [
-        {"errorMessage": "kein Gas", "solutions": ["Ventil öffnen"]}
+        {
+            "errorMessage": "kein Gas",
+            "solutions": ["Ventil öffnen"],
+            "notes": [{"heading": "Fix", "text": "v2"}],
+        }
     ]
     with pytest.raises(WhyerrError, match=r"no field 'fehler'.*errorMessage, title"):
         read(table, fehler="Fehler")

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 
 from whyerr.ingest.formats.tables.columns import count_known
-from whyerr.ingest.formats.tables.sheets import HEADER_WITHIN_ROWS, Row, Sheet, check_size, trimmed
+from whyerr.ingest.formats.tables.grid import Row, Sheet, check_size, trimmed
+from whyerr.ingest.formats.tables.sheets import HEADER_WITHIN_ROWS
 from whyerr.ingest.validation import Problem
 
 MAX_CELL_CHARACTERS = 1_000_000
@@ -50,7 +51,7 @@ def _read(text: str, name: str, separator: str, quoted: bool) -> Sheet:
             cells = []
             problems.append(Problem(f"{name}:{line}", _explain(error)))
         if cells:
-            rows.append((line, cells))
+            rows.append(Row(line, cells))
         check_size(len(rows) + len(problems), len(cells))
 
 

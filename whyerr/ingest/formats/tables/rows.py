@@ -1,18 +1,22 @@
 """Turn one row's cells into a record's fields."""
 
-import json
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from whyerr.ingest.formats.documents.blocks import one_line
-from whyerr.ingest.formats.documents.classify import is_error_line, is_instruction
+from whyerr.ingest.formats.documents.classify import is_error_line
 from whyerr.ingest.formats.documents.messages import tidy
-from whyerr.ingest.formats.tables.columns import Columns
+from whyerr.ingest.formats.tables.advice import ADVICE, UNKNOWN, add_advice
+from whyerr.ingest.formats.tables.cells import items_in, json_list, texts_in
+from whyerr.ingest.formats.tables.columns import Header
+from whyerr.ingest.formats.tables.dates import iso_date
+from whyerr.ingest.formats.tables.grid import Styled
 from whyerr.ingest.formats.tables.tickets import as_markdown, ticket_messages
 from whyerr.ingest.validation import Problem
 
-_STEPS = ("solutions", "preventionTips", "otherMessages")
+_LISTS = ("preventionTips", "otherMessages")
 _WORDS = ("tags", "otherCodes")
 _PROSE = ("documentation", "triggerScenarios", "commonSituations")
 _NUMBERS = ("httpStatus", "lineNumber", "sourceCodeStart", "sourceCodeEnd", "schemaVersion")
@@ -22,28 +26,20 @@ _CHOICES = {
     "errorType": ("exception", "error_code", "console", "http", "validation", "panic"),
     "handlingStrategy": ("try-catch", "type-guard", "validation", "retry", "fallback"),
 }
-_EMPTY = re.compile(r"[-–—?]*|n/?a|#n/a|none|null|nan|tbd|todo|\\N", re.I)
-_STATUS = re.compile(
-    r"(?:done|fixed|resolved|unresolved|closed|open|completed?|incomplete|duplicate|declined|yes|no"
-    r"|rejected|invalid|obsolete|abandoned|cancell?ed|answered|deferred|later|moved|known error"
-    r"|won['’]?t ?(?:do|fix)|(?:cannot|can['’]t|could not) reproduce|not (?:a bug|planned)"
-    r"|not a problem|works (?:for me|as \w+)|(?:as|by) design\w*|timed out"
-    r"|workaround|solved(?: \(.*\))?)\.?",
-    re.I,
-)
-_BULLET = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])[ \t]+", re.M)
-_SIGNATURE = re.compile(r"\d[^;\n]{5,30};[^;\n]{1,130};")  # Jira's "time;author;" before a comment.
+NAMING = ("errorMessage", "title", "errorCode")  # What a row is known by, the best first.
 
 Item = tuple[str, dict[str, Any]] | Problem  # A row's location and fields, or why it has none.
 
 
-def to_item(where: str, cells: Sequence[Any], columns: Columns) -> Item:
+def to_item(where: str, row: Iterable[tuple[int, Any]], header: Header) -> Item:
+    """Return the fields of a row's cells, which come with their positions."""
+    cells, styles = _by_field(row, header)
     fields: dict[str, Any] = {}
-    for field, positions in columns.items():
-        values = [cells[at] for at in positions if at < len(cells)]
-        if value := _value(field, values):
+    for field, found in cells.items():
+        if field not in ADVICE and (value := _value(field, _in_order(field, found, header))):
             fields[field] = value
-    _set_solutions(fields)
+    fields |= styles
+    add_advice(fields, cells, header)
     _set_messages(fields)
     if "errorMessage" not in fields:
         return Problem(where, "the row has no error message or title. Fill it in, or delete it")
@@ -52,16 +48,64 @@ def to_item(where: str, cells: Sequence[Any], columns: Columns) -> Item:
     return where, fields
 
 
+def _by_field(
+    row: Iterable[tuple[int, Any]], header: Header
+) -> tuple[dict[str, list[tuple[int, Any]]], dict[str, str]]:
+    """Return each field's cells, and the fields that their links and strokes give."""
+    cells: defaultdict[str, list[tuple[int, Any]]] = defaultdict(list)
+    styled: list[tuple[str, Styled]] = []
+    for at, value in row:
+        for field in header.fields.get(at, [UNKNOWN]):
+            if isinstance(value, Styled):
+                styled.append((field, value))
+            cells[field].append((at, _text(field, value) if isinstance(value, Styled) else value))
+    name = next((field for field in NAMING if field in cells), None)
+    styles = {}
+    for field, cell in styled:
+        if field in (name, "id", "ticket") and not cell.text:
+            # It keeps its name, to replace the record that the row gave while it held.
+            cells[field] = [(cells[field][0][0], " ".join(cell.struck))]
+            styles |= {"status": "Withdrawn (struck out)"} if field == name else {}
+        elif cell.struck:
+            cells["struckOut"].append((0, list(cell.struck)))
+        if cell.link and cell.text and field in (*NAMING, "ticket", "id"):
+            if "url" in cells or "url" in styles or not cell.link.startswith("http"):
+                cells[UNKNOWN].append((cells[field][0][0], cell.with_link))
+            else:
+                styles["url"] = cell.link
+    return cells, styles
+
+
+def _text(field: str, cell: Styled) -> str:
+    if not (cell.link and cell.text):
+        return cell.text
+    if field in ("url", "githubUrl"):
+        return cell.link
+    is_prose = field in ADVICE or field in (*_PROSE, "preventionTips", "reference", "owner")
+    return cell.with_link if is_prose else cell.text
+
+
+def _in_order(field: str, cells: list[tuple[int, Any]], header: Header) -> list[Any]:
+    """Return the values of a field's cells, with that of its best column first."""
+    if field in ("status", "resolution", "date"):
+        cells = sorted(cells, key=lambda cell: header.columns[field].index(cell[0]))
+    return [value for _, value in cells]
+
+
 def _value(field: str, values: list[Any]) -> Any:
-    if field in _STEPS:
-        return [step for value in values for step in _items(value)]
-    texts = [text for value in values for text in _texts(value)]
+    if field in _LISTS:
+        return [item for value in values for item in items_in(value)]
+    texts = [text for value in values for text in texts_in(value)]
     if field in _WORDS:
-        parts = (part for text in texts for part in _json_list(text) or re.split(r"[,;\n]", text))
+        parts = (part for text in texts for part in json_list(text) or re.split(r"[,;\n]", text))
         return list(dict.fromkeys(word for part in parts if (word := part.strip())))
-    if field in ("comments", "errorMessage"):
+    if field == "errorMessage":
         return texts
-    text = "\n\n".join(texts)
+    if field == "status":  # "Todo" is no placeholder here.
+        return next(iter(texts or [one for one in values if str(one).lower() == "todo"]), None)
+    if field == "date":  # "Resolved" may also hold a yes or a no.
+        return next((iso_date(text) for text in texts if re.search(r"\d", text)), None)
+    text = "\n\n".join(texts[:1] if field in ("resolution", "url") else dict.fromkeys(texts))
     # A data frame writes 404 as 404.0 in a column that has gaps.
     whole = re.fullmatch(r"([0-9]{1,9})(?:\.0+)?", text)
     if whole and field in (*_NUMBERS, "errorCode", "ticket"):
@@ -69,48 +113,6 @@ def _value(field: str, values: list[Any]) -> Any:
     if field in _CHOICES:
         return text.lower() if text.lower() in _CHOICES[field] else None
     return as_markdown(text) if field in _PROSE else text
-
-
-def _texts(value: Any) -> list[str]:
-    """Return a cell's texts. In YAML it may be a list, and `- Run: this` is a mapping."""
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    if isinstance(value, dict):
-        return [f"{key}: {' '.join(_texts(item))}".strip() for key, item in value.items()]
-    text = (value or "").replace("\xa0", " ").strip()
-    return [] if _EMPTY.fullmatch(text) else [text]
-
-
-def _json_list(text: str) -> list[str]:
-    """Return the strings of a JSON list in a cell, as `jq @csv` or a data frame writes it."""
-    try:
-        items = json.loads(text) if text.startswith('["') else []
-    except (ValueError, RecursionError):
-        return []
-    return [item for item in items if isinstance(item, str) and item.strip()]
-
-
-def _items(value: Any) -> list[str]:
-    """Split a cell into items, at its bullets or else at its lines. A code block is never cut."""
-    texts = _texts(value)
-    if not isinstance(value, str) or not texts or texts == ["[]"]:
-        return [text for text in texts if text != "[]"]
-    text = as_markdown(texts[0])
-    if "```" in text:
-        return [text]
-    items = _json_list(text) or (_BULLET.split(text) if _BULLET.match(text) else text.split("\n"))
-    return [item.strip() for item in items if item.strip()]
-
-
-def _set_solutions(fields: dict[str, Any]) -> None:
-    """Drop resolutions that are only a status, and fall back on comments that give a fix."""
-    steps = [step for step in fields.pop("solutions", []) if not _STATUS.fullmatch(step)]
-    comments = []
-    for comment in fields.pop("comments", []):
-        signature = _SIGNATURE.match(comment)
-        comments.append(as_markdown(comment[signature.end() if signature else 0 :]))
-    if steps := steps or [comment for comment in comments if is_instruction(comment)]:
-        fields["solutions"] = steps
 
 
 def _set_messages(fields: dict[str, Any]) -> None:

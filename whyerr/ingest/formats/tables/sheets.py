@@ -2,99 +2,138 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
-from index.errors import WhyerrError
+from whyerr.ingest.formats.tables.banners import Banners, is_banner
 from whyerr.ingest.formats.tables.columns import (
-    Columns,
+    Header,
     NotErrors,
     count_known,
-    find_columns,
     not_errors,
+    read_header,
 )
-from whyerr.ingest.formats.tables.rows import Item, to_item
+from whyerr.ingest.formats.tables.grid import Row, Sheet, check_length
+from whyerr.ingest.formats.tables.rows import NAMING, Item, to_item
 from whyerr.ingest.validation import Problem
 
-MAX_ROWS = 200_000
-MAX_COLUMNS = 2_000
 # A title, a date and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
-_FOOTER = re.compile(r"#|(?:total|generated|exported|printed|source|notes?)\b|\(?\d+ rows?\b", re.I)
-
-Row = tuple[int, list[str]]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    name: str
-    rows: list[Row]  # The non-empty rows with their numbers, without trailing empty cells.
-    is_text: bool = False  # In CSV, a cell too many means that the others may have shifted.
-    problems: tuple[Problem, ...] = ()
-
-
-def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS:
-        raise WhyerrError(f"a table may have {MAX_ROWS:,} rows. Split it into several files")
-    if columns > MAX_COLUMNS:
-        raise WhyerrError(f"a table may have {MAX_COLUMNS:,} columns. Export only those needed")
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip("\ufeff").strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _header_index(rows: list[Row], mapping: Mapping[str, str]) -> int:
-    """Return the first row that names most known columns, or else the first of the widest."""
-    scores = [(count_known(cells, mapping), len(cells)) for _, cells in rows[:HEADER_WITHIN_ROWS]]
-    known = [count for count, _ in scores]
-    return known.index(max(known)) if any(known) else scores.index(max(scores))
+_HIDDEN = "skipped: the sheet is hidden. Unhide it to have it read"
+# Below a merged error, a row that fills one of these is another case, and not the next step.
+_CASE_FIELDS = {*NAMING, "id", "ticket", "documentation", "triggerScenarios", "commonSituations"}
+_CASE_NAMES = re.compile(
+    r"env|environment|platform|os|region|version|if|when|case|scenario|condition|option|appliesto"
+)
 
 
 def read_sheets(sheets: list[Sheet], mapping: Mapping[str, str]) -> Iterator[Item]:
     """Read each sheet of errors, and report the others (a cover, a legend) as skipped."""
     readers: list[Iterator[Item]] = []
     skipped: list[tuple[Sheet, NotErrors]] = []
+    length = 0
     for sheet in (sheet for sheet in sheets if sheet.rows):
+        check_length(length := length + sum(map(_length, sheet.rows)))
         start = _header_index(sheet.rows, mapping)
         try:
-            columns = find_columns(sheet.rows[start][1], mapping)
-            _reject_measurements(sheet, start, columns)
+            header = read_header(sheet.rows[start].cells, mapping)
+            _reject_measurements(sheet, start, header)
         except NotErrors as error:
             skipped.append((sheet, error))
         else:
-            readers.append(_records(sheet, start, columns))
+            rows, banners = _body(sheet, start, header)
+            check_length(length := length + len(rows) * banners.size)
+            readers.append(_records(sheet, rows, header, banners))
+    hidden = [sheet.name for sheet in sheets if sheet.is_hidden]
     if not readers:
-        raise max(skipped, key=lambda pair: len(pair[0].rows))[1] if skipped else not_errors([])
+        reason = max(skipped, key=lambda pair: len(pair[0].rows))[1] if skipped else not_errors([])
+        raise (
+            NotErrors(f"{reason}. Hidden, and so not read: {', '.join(hidden)}")
+            if hidden
+            else reason
+        )
     notes = [Problem(sheet.name, f"skipped: {error}", harmless=True) for sheet, error in skipped]
-    return chain(*readers, notes)
+    return chain(*readers, notes, (Problem(name, _HIDDEN, harmless=True) for name in hidden))
 
 
-def _reject_measurements(sheet: Sheet, start: int, columns: Columns) -> None:
+def _length(row: Row) -> int:
+    return sum(map(len, row.cells)) + sum(len(cell.link) for cell in row.styled.values())
+
+
+def _header_index(rows: list[Row], mapping: Mapping[str, str]) -> int:
+    """Return the first row that names most known columns, or else the first of the widest."""
+    rows = rows[:HEADER_WITHIN_ROWS]
+    known = [count_known(row.cells, mapping) for row in rows]
+    if not any(known):
+        widths = [len(row.cells) for row in rows]
+        return widths.index(max(widths))
+    start = known.index(max(known))
+    # In a header of two rows, the lower has the names, and shares the others by merging.
+    is_split = any(row.inherited and known[start + 1] > 1 for row in rows[start + 1 : start + 2])
+    return start + is_split
+
+
+def _reject_measurements(sheet: Sheet, start: int, header: Header) -> None:
     """Raise `NotErrors` if the "error" column holds only numbers."""
-    if "errorMessage" in columns and "solutions" not in columns:
-        [at] = columns["errorMessage"]
-        values = [cells[at] for _, cells in sheet.rows[start + 1 : start + 50] if cells[at:]]
+    if "errorMessage" in header.columns and "solutions" not in header.columns:
+        [at] = header.columns["errorMessage"]
+        values = [row.cells[at] for row in sheet.rows[start + 1 : start + 50] if row.cells[at:]]
         if values and all(re.fullmatch(r"[-+\d.,e%]*", value) for value in values):
-            raise not_errors(sheet.rows[start][1])
+            raise not_errors(header.names)
 
 
-def _records(sheet: Sheet, start: int, columns: Columns) -> Iterator[Item]:
-    header = sheet.rows[start][1]
-    for number, cells in islice(sheet.rows, start + 1, None):
-        where = f"{sheet.name}:{number}"
-        filled = [cell for cell in cells if cell]
-        if cells == header or (len(filled) == 1 < len(header) and _FOOTER.match(filled[0])):
-            continue
-        if len(cells) > len(header) and sheet.is_text:
+def _body(sheet: Sheet, start: int, header: Header) -> tuple[list[Row], Banners]:
+    """Return the rows about errors, and what the others say."""
+    banners, rows = Banners(), []
+    for row in sheet.rows[:start]:
+        banners.read_heading(row)
+    below = [row for row in sheet.rows[start + 1 :] if row.cells != header.names]
+    alone = sum(len(row.own) == 1 and not row.widths for row in below)
+    is_sparse = alone > max(3, len(below) / 2) or alone == len(below)
+    for row in below:
+        if is_banner(row, header, is_sparse):
+            banners.read(row)
+        else:
+            rows.append(row)
+    return rows, banners
+
+
+def _records(sheet: Sheet, rows: list[Row], header: Header, banners: Banners) -> Iterator[Item]:
+    for first, *more in _by_error(rows, header):
+        where = f"{sheet.name}:{first.number}"
+        if len(first.cells) > len(header.names) and sheet.is_text:
             yield Problem(
                 where,
-                f"the row has {len(cells)} cells and the header {len(header)}. Put double quotes "
-                "around a cell that holds the separator",
+                f"the row has {len(first.cells)} cells and the header {len(header.names)}. Put "
+                "double quotes around a cell that holds the separator",
             )
-        else:
-            yield to_item(where, cells, columns)
+            continue
+        places = [(first, at) for at, cell in enumerate(first.cells) if cell]
+        places += [(row, at) for row in more for at in row.own]
+        item = to_item(
+            where, ((at, row.styled.get(at, row.cells[at])) for row, at in places), header
+        )
+        if not isinstance(item, Problem):
+            banners.add_to(item[1])
+        yield item
     yield from sheet.problems
+
+
+def _by_error(rows: list[Row], header: Header) -> Iterator[list[Row]]:
+    """Group each row with those below it that go on with its steps, under one merged error."""
+    group: list[Row] = []
+    for row in rows:
+        if group and not _goes_on(row, header):
+            yield group
+            group = []
+        group.append(row)
+    yield from [group] if group else []
+
+
+def _goes_on(row: Row, header: Header) -> bool:
+    if not any(field in NAMING for at in row.inherited for field in header.fields.get(at, [])):
+        return False
+    return not any(
+        _CASE_FIELDS.intersection(header.fields.get(at, []))
+        or _CASE_NAMES.fullmatch(header.key(at))
+        for at in row.own
+    )

@@ -1,5 +1,6 @@
 """Find the messages in a ticket, where people paste logs among their prose, fenced or not."""
 
+import html
 import re
 
 from whyerr.ingest.formats.documents.blocks import Block
@@ -9,6 +10,8 @@ from whyerr.ingest.formats.documents.messages import clean_messages
 from whyerr.ingest.formats.documents.titles import quoted_messages
 
 _JIRA_FENCE = re.compile(r"\n?\{(?:code|noformat)(?::[^{}\n]{0,100})?\}\n?")
+_HTML = re.compile(r"<(?:div|p)[ >]")
+_LINE_TAG = re.compile(r"<br ?/?>|</(?:div|p|li|pre)>")
 _FENCE = re.compile(r"^ {0,8}```[^`\n]*$", re.M)
 _RAISED = re.compile(r"(?<![\w.`\"'])[\w.]{1,200}(?:Error|Exception): [^`]+$")
 _PROSE = re.compile(r"\b(?:I|we|our|my|us|users?|customers?|since|please)\b|[.?!:]$|^#", re.I)
@@ -16,6 +19,8 @@ _PROSE = re.compile(r"\b(?:I|we|our|my|us|users?|customers?|since|please)\b|[.?!
 
 def as_markdown(text: str) -> str:
     """Return the text with Jira's `{code}` and `{{…}}` written as fences and code spans."""
+    if _HTML.match(text):  # As Azure DevOps exports it.
+        text = html.unescape(re.sub(r"<[^<>]*>", "", _LINE_TAG.sub("\n", text)))
     text = _JIRA_FENCE.sub("\n```\n", text)
     return re.sub(r"\{\{(\S[^{}\n]{0,500})(?<! )\}\}", r"`\1`", text).strip()
 

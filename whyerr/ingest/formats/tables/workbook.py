@@ -7,10 +7,10 @@ from contextlib import closing
 from typing import Any
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.tables.sheets import Row, Sheet, check_size, trimmed
+from whyerr.ingest.formats.tables.grid import Sheet, check_size
 
 MAX_UNPACKED_BYTES = 200_000_000
-MAX_CELLS = 20_000_000  # With the empty ones that lie before or above others.
+MAX_CELLS = 20_000_000  # With the empty ones that lie before others.
 
 
 def read_workbook(data: bytes, name: str) -> list[Sheet]:
@@ -28,6 +28,8 @@ def read_workbook(data: bytes, name: str) -> list[Sheet]:
 def _sheets(data: bytes, name: str) -> list[Sheet]:
     from openpyxl import load_workbook
 
+    from whyerr.ingest.formats.tables.worksheet import read_rows
+
     # zipfile reads no more of a member than its declared size, so that can be trusted.
     members = zipfile.ZipFile(io.BytesIO(data)).infolist()
     if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
@@ -35,32 +37,23 @@ def _sheets(data: bytes, name: str) -> list[Sheet]:
             f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
             "Save the sheet of errors alone, or as CSV"
         )
-    book: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    book: Any = load_workbook(io.BytesIO(data), read_only=True, keep_links=False, rich_text=True)
     sheets = []
     cells_seen = rows_seen = 0
+
+    def charge(cells: int) -> None:
+        nonlocal cells_seen
+        cells_seen += cells
+        if cells_seen > MAX_CELLS:
+            raise WhyerrError(
+                f"its sheets span over {MAX_CELLS:,} cells, which is the limit. Delete "
+                "the unused rows and columns, or save it as CSV"
+            )
+
     with closing(book):
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # What a sheet declares may be huge, or too small.
-            rows: list[Row] = []
-            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                cells_seen += max(4, len(values))
-                if cells_seen > MAX_CELLS:
-                    raise WhyerrError(
-                        f"its sheets span over {MAX_CELLS:,} cells, which is the limit. Delete "
-                        "the unused rows and columns, or save it as CSV"
-                    )
-                if any(values) and (cells := trimmed([_text(value) for value in values])):
-                    rows.append((number, cells))
-                    rows_seen += 1
-                    check_size(rows_seen, len(cells))
-            sheets.append(Sheet(f"{name}:{sheet.title}", rows))
+            is_hidden = sheet.sheet_state != "visible"
+            rows = [] if is_hidden else read_rows(sheet, charge)
+            check_size(rows_seen := rows_seen + len(rows), 0)
+            sheets.append(Sheet(f"{name}:{sheet.title}", rows, is_hidden=is_hidden))
     return sheets
-
-
-def _text(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    # Excel writes the CR of a Windows line break as an escape.
-    return str(value).replace("_x000D_", "").replace("\r\n", "\n")

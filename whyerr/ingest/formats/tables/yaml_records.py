@@ -8,15 +8,16 @@ from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.error_codes import is_code
 from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, YamlMap, load_all
 from whyerr.ingest.formats.tables.columns import (
-    Columns,
+    Header,
     NotErrors,
-    find_columns,
+    aside_of,
     has_column,
     not_errors,
+    read_header,
     unknown_column,
 )
+from whyerr.ingest.formats.tables.grid import check_length, check_size
 from whyerr.ingest.formats.tables.rows import Item, to_item
-from whyerr.ingest.formats.tables.sheets import check_size
 from whyerr.ingest.validation import Problem
 
 MAX_YAML_CHARACTERS = 10_000_000
@@ -41,12 +42,12 @@ def read_yaml(text: str, name: str, mapping: Mapping[str, str]) -> Iterator[Item
         if not has_column(names, column):
             raise unknown_column(field, column, names)
     # Each record has its own keys, so one may say `error` and the next `message`.
-    columns = {keys: _columns(keys, mapping) for keys in dict.fromkeys(map(tuple, records))}
-    if not any(_has_text(record, columns[tuple(record)]) for record in records):
+    headers = {keys: _header(keys, mapping) for keys in dict.fromkeys(map(tuple, records))}
+    if not any(_has_text(record, headers[tuple(record)]) for record in records):
         raise not_errors(names)
     return (
-        to_item(f"{name}:{record.line}", list(record.values()), found)
-        if (found := columns[tuple(record)])
+        to_item(f"{name}:{record.line}", enumerate(record.values()), found)
+        if (found := headers[tuple(record)])
         else Problem(f"{name}:{record.line}", "the record has no errorMessage. Add one")
         for record in records
     )
@@ -57,13 +58,16 @@ def _records(document: Any, mapping: Mapping[str, str]) -> list[YamlMap]:
         return _inner_records(document)
     # `errors:` may be a record's messages, or hold the records themselves.
     flat = tuple(key for key, value in document.items() if not _inner_records(value))
-    if _columns(flat, mapping):
+    if _header(flat, mapping):
         return [document]
     lists = [_inner_records(value) for value in document.values()]
-    tables = [found for found in lists if any(_columns(tuple(r), mapping) for r in found[:20])]
+    tables = [found for found in lists if any(_header(tuple(r), mapping) for r in found[:20])]
     records = [record for table in tables for record in table]
+    cautions = [key for key in document if aside_of(key) in ("warnings", "whatNotToDo")]
+    check_length(len(records) * sum(len(repr({key: document[key]})) for key in cautions))
     for record in records:
         record.update({k: document[k] for k in _SHARED if k in document and k not in record})
+        record.update({key: [document[key], record.get(key)] for key in cautions})
     # With no errors anywhere, the longest list has the keys that are worth naming.
     return records or max([[document], *lists], key=len)
 
@@ -80,16 +84,18 @@ def _inner_records(value: Any) -> list[YamlMap]:
     return records
 
 
-def _columns(keys: tuple[str, ...], mapping: Mapping[str, str]) -> Columns:
+def _header(keys: tuple[str, ...], mapping: Mapping[str, str]) -> Header | None:
     present = {field: column for field, column in mapping.items() if has_column(keys, column)}
     try:
-        return find_columns(keys, present)
+        return read_header(keys, present)
     except NotErrors:
-        return {}
+        return None
 
 
-def _has_text(record: YamlMap, columns: Columns) -> bool:
+def _has_text(record: YamlMap, header: Header | None) -> bool:
     """Return whether the message is text. In settings or translations, `errors:` holds keys."""
+    if not header:
+        return False
     values = list(record.values())
-    message = [values[at] for at in columns.get("errorMessage", [])]
-    return bool(columns) and not any(isinstance(v, YamlMap) or _inner_records(v) for v in message)
+    message = [values[at] for at in header.columns.get("errorMessage", [])]
+    return not any(isinstance(v, YamlMap) or _inner_records(v) for v in message)

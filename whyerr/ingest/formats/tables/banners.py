@@ -1,0 +1,106 @@
+"""Find what a sheet says to all its rows: above the header, below the table, or across it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from index.runbook import is_deprecated
+from whyerr.ingest.formats.documents.cautions import is_condition, is_marked
+from whyerr.ingest.formats.documents.classify import count_words, is_error_line, says_problem
+from whyerr.ingest.formats.tables.cells import warns
+from whyerr.ingest.formats.tables.columns import Header, aside_of
+from whyerr.ingest.formats.tables.grid import Row
+from whyerr.ingest.formats.tables.rows import NAMING
+
+_FOOTER = re.compile(r"#|(?:total|generated|exported|printed|source|notes?)\b|\(?\d+ rows?\b", re.I)
+_COMMANDS = re.compile(r"\W*(?:Never|NEVER|Do not|Do NOT|DO NOT|Don['’]t|Always|ALWAYS|Before) ")
+_LOGGED = re.compile(r"\[?warning\]?:? ", re.I)
+_FEWEST_WORDS = 5  # Of a remark. Fewer are a title.
+
+
+@dataclass
+class Banners:
+    warnings: dict[str, None] = field(default_factory=dict)  # In order, and once each.
+    notes: dict[str, None] = field(default_factory=dict)
+    status: str = ""
+
+    @property
+    def size(self) -> int:
+        # Each also costs its quotes and keys.
+        return sum(len(text) + 30 for text in [*self.warnings, *self.notes]) + len(self.status)
+
+    def read(self, row: Row) -> None:
+        text = _text(row)
+        if warns(text) or is_condition(text) or _is_labelled(text):
+            self.warnings[text] = None
+        elif text.endswith((".", "!")) and count_words(text) >= _FEWEST_WORDS:
+            self.notes[text] = None
+
+    def read_heading(self, row: Row) -> None:
+        """Read a row above the header, which may also retire the sheet."""
+        if is_deprecated(text := _text(row)):
+            self.status = text
+        else:
+            self.read(row)
+
+    def add_to(self, fields: dict[str, Any]) -> None:
+        if self.warnings:
+            fields["warnings"] = list(dict.fromkeys([*self.warnings, *fields.get("warnings", [])]))
+        if self.notes:
+            fields["notes"] = [*fields.get("notes", []), *({"text": one} for one in self.notes)]
+        if self.status and "ticket" not in fields:
+            fields["status"] = self.status
+        elif self.status:  # A ticket's status is its own.
+            fields["warnings"] = [self.status, *fields.get("warnings", [])]
+
+
+def is_banner(row: Row, header: Header, is_sparse: bool) -> bool:
+    """Return whether a row below the header is about no one error.
+
+    In a sparse table, many errors have only their message.
+    """
+    own = row.own
+    if not own or len(own) > 2 or len(header.names) < 2:
+        return False
+    at, text = own[0], _text(row)
+    names_error = any(one in NAMING for one in header.fields.get(at, []))
+    if len(own) == 2:  # "Warning:", and its text in the next cell.
+        label = row.cells[at]
+        is_label = aside_of(label) == "warnings" and (names_error or label.endswith(":"))
+        return is_label and not row.inherited
+    if row.inherited:
+        return _is_wide(row, at, header, len(header.columns) - len(row.inherited))
+    is_error = names_error and is_error_line(text) and not _LOGGED.match(text)
+    if _FOOTER.match(text) or (_is_wide(row, at, header, 2) and not is_error):
+        return True
+    return warns(text) and (not names_error or _addresses_reader(text, is_sparse))
+
+
+def _is_wide(row: Row, at: int, header: Header, fewest: int) -> bool:
+    spanned = header.names[at : at + row.widths.get(at, 1)]
+    return sum(map(bool, spanned)) >= max(2, fewest)
+
+
+def _addresses_reader(text: str, is_sparse: bool) -> bool:
+    """Tell a warning from a message such as "Warning: disk is full" or "id must not be null"."""
+    if logged := _LOGGED.match(text):
+        rest = text[logged.end() :]
+        return warns(rest) or not (is_sparse or says_problem(rest))
+    if is_marked(text):
+        return True
+    is_sentence = text[0].isupper() and text.endswith((".", "!"))
+    return not is_sparse and bool(is_sentence or _COMMANDS.match(text))
+
+
+def _is_labelled(text: str) -> bool:
+    label, _, rest = text.partition(":")
+    return bool(rest) and aside_of(label) in ("warnings", "whatNotToDo")
+
+
+def _text(row: Row) -> str:
+    """Return a row's own text as one, less what is struck out."""
+    texts = [row.styled[at].with_link if at in row.styled else row.cells[at] for at in row.own]
+    first, *rest = list(filter(None, texts)) or [""]
+    if rest and (first.endswith(":") or aside_of(first)):
+        return f"{first.rstrip(':')}: {', '.join(rest)}"
+    return ", ".join([first, *rest])

@@ -1,0 +1,166 @@
+"""Read one sheet of a workbook: its cells, their links and what is merged.
+
+openpyxl's public readers either drop links and merged ranges, or make an object for every cell
+that a range spans, which may be billions. So this drives its parser.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+from whyerr.ingest.formats.tables.display import shown, struck_out
+from whyerr.ingest.formats.tables.grid import Row, Styled, check_size
+
+_MAX_LINK = 2_100  # Excel's own limit is about this.
+_TERM = r'"(?:[^"]|"")*"|\$?[A-Z]{1,3}\$?\d{1,7}'
+_JOINED = rf"(?:{_TERM})(?:\s*&\s*(?:{_TERM})){{0,9}}"
+_HYPERLINK = re.compile(rf"=\s*HYPERLINK\(\s*({_JOINED})\s*(?:[,;]\s*({_JOINED})\s*\)|[,;)])", re.I)
+
+Charge = Callable[[int], None]  # Counts cells against the workbook's limit.
+
+
+class _Cell(NamedTuple):
+    text: str
+    styled: Styled | None = None
+
+    def linked(self, address: str) -> "_Cell":
+        return _Cell(self.text, replace(self.styled or Styled(self.text), link=address))
+
+
+class _Range(NamedTuple):
+    """Its rows count from 1, and its columns from 0."""
+
+    top: int
+    bottom: int
+    left: int
+    width: int
+
+
+_Cells = dict[int, dict[int, _Cell]]  # The filled ones, by row and position.
+
+
+class _Parser(WorkSheetParser):
+    """Gives a HYPERLINK formula beside the value that was saved with it."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell: Any = super().parse_cell(element)
+        if (formula := element.find(FORMULA_TAG)) is not None:
+            text = formula.text or ""
+            is_link = len(text) < _MAX_LINK and "HYPERLINK" in text.upper()
+            if is_link or formula.get("si") in self.shared_formulae:
+                cell["formula"] = str(self.parse_formula(element))
+        return cell
+
+
+def read_rows(sheet: Any, charge: Charge) -> list[Row]:
+    book = sheet.parent
+    with sheet._get_source() as source:
+        parser = _Parser(
+            source,
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+            rich_text=True,
+        )
+        cells = _read_cells(sheet, parser, charge)
+    links = dict(_links(sheet, parser))
+    for number, span in _covered(links, cells, charge):
+        if cell := cells[number].get(span.left):
+            cells[number][span.left] = cell.linked(links[span])
+    merged = [_range(one.ref) for one in getattr(parser.merged_cells, "mergeCell", [])]
+    return _rows(cells, [span for span in merged if span.left in cells.get(span.top, ())], charge)
+
+
+def _read_cells(sheet: Any, parser: _Parser, charge: Charge) -> _Cells:
+    cells: _Cells = defaultdict(dict)
+    formulas: dict[tuple[int, int], str] = {}
+    for number, row in parser.parse():
+        charge(max(4, row[-1]["column"] if row else 0))
+        for parsed in row:
+            at, value = parsed["column"] - 1, parsed["value"]
+            if formula := parsed.pop("formula", None):
+                formulas[number, at] = formula
+            if value is None:
+                continue
+            style = ReadOnlyCell(sheet, **parsed)
+            if text := shown(value, style.number_format or "").strip("\ufeff").strip():
+                cells[number][at] = _Cell(text, struck_out(value, text, bool(style.font.strike)))
+                check_size(len(cells), at + 1)
+    for (number, at), formula in formulas.items():
+        if call := _HYPERLINK.match(formula):
+            address = _joined(call[1], cells)
+            # Other programs than spreadsheets save no value with a formula.
+            cell = cells[number].get(at) or _Cell(_joined(call[2] or call[1], cells))
+            cells[number][at] = cell if address.startswith("#") else cell.linked(address)
+    return cells
+
+
+def _joined(argument: str, cells: _Cells) -> str:
+    """Return the text of an argument such as `"https://jira.example/browse/" & A2`."""
+    texts = []
+    for term in re.findall(_TERM, argument, re.I):
+        if term.startswith('"'):
+            texts.append(term[1:-1].replace('""', '"'))
+        else:
+            number, column = coordinate_to_tuple(term.replace("$", ""))
+            texts.append(cells.get(number, {}).get(column - 1, _Cell("")).text[:_MAX_LINK])
+    return "".join(texts)[:_MAX_LINK]
+
+
+def _links(sheet: Any, parser: _Parser) -> Iterator[tuple[_Range, str]]:
+    """Yield the links that lead out of the workbook."""
+    archive, path = sheet.parent._archive, get_rels_path(sheet._worksheet_path)
+    links = parser.hyperlinks.hyperlink
+    related = get_dependents(archive, path) if links and path in archive.NameToInfo else []
+    targets = {one.Id: one.Target for one in related}
+    for link in links:
+        if target := targets.get(link.id):
+            anchor = f"#{link.location}" if link.location else ""
+            yield _range(link.ref), (target[:_MAX_LINK] + anchor)[:_MAX_LINK]
+
+
+def _range(reference: str) -> _Range:
+    left, top, right, bottom = (edge or 1 for edge in range_boundaries(reference))
+    return _Range(top, bottom, left - 1, right - left + 1)
+
+
+def _covered(
+    spans: Iterable[_Range], cells: _Cells, charge: Charge
+) -> Iterator[tuple[int, _Range]]:
+    """Yield each filled row with each range that it is in. A range's empty rows cost nothing."""
+    waiting, active = deque(sorted(spans)), list[_Range]()
+    for number in sorted(cells):
+        while waiting and waiting[0].top <= number:
+            active.append(waiting.popleft())
+        active = [span for span in active if span.bottom >= number]
+        charge(len(active))
+        yield from ((number, span) for span in active)
+
+
+def _rows(cells: _Cells, merged: list[_Range], charge: Charge) -> list[Row]:
+    inherited: dict[int, set[int]] = defaultdict(set)
+    widths: dict[int, dict[int, int]] = defaultdict(dict)
+    for number, span in _covered(merged, cells, charge):
+        widths[number][span.left] = span.width
+        if number > span.top:
+            cells[number][span.left] = cells[span.top][span.left]
+            inherited[number].add(span.left)
+    rows = []
+    for number in sorted(cells):
+        row = cells.pop(number)
+        texts = [row[at].text if at in row else "" for at in range(max(row) + 1)]
+        if number in inherited:
+            charge(len(texts))
+        styled = {at: cell.styled for at, cell in row.items() if cell.styled}
+        above = frozenset(inherited.get(number, ()))
+        rows.append(Row(number, texts, styled, above, widths.get(number, {})))
+    return rows
