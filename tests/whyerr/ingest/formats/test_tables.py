@@ -1,16 +1,20 @@
 import csv
 import io
 import zipfile
-from pathlib import Path
-from textwrap import dedent
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openpyxl import Workbook
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.tables import NotErrors, is_table, read_table
+from tests.whyerr.ingest.formats.table_files import (
+    delimited,
+    read,
+    records,
+    with_sheet_xml,
+    workbook,
+)
+from whyerr.ingest.formats.tables import NotErrors, is_table
 from whyerr.ingest.validation import Problem
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -21,41 +25,6 @@ RECORDS = [
     {"errorMessage": "no clay – été", "documentation": "Used up.", "solutions": ["Buy more"]},
 ]  # fmt: skip
 ROWS = list(csv.reader(io.StringIO(CLEAN)))
-
-
-def read(data, name="t.csv", **mapping):
-    data = dedent(data).encode() if isinstance(data, str) else data
-    return list(read_table(Path(name), data, mapping))
-
-
-def records(data, name="t.csv", **mapping):
-    return [fields for _, fields in read(data, name, **mapping)]
-
-
-def delimited(rows, **options):
-    text = io.StringIO()
-    csv.writer(text, **options).writerows(rows)
-    return text.getvalue().encode()
-
-
-def workbook(**sheets):
-    book = Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    data = io.BytesIO()
-    book.save(data)
-    return data.getvalue()
-
-
-def with_sheet_xml(data, change):
-    changed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(changed, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if "sheet1" in name else old.read(name))
-    return changed.getvalue()
 
 
 SAVED = {
