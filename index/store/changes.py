@@ -289,10 +289,12 @@ class Store:
                 return "unchanged"
             rival = stored_record(old_text, old_origin, old_source)
             is_stale = record.provenance.restored and origin == old_origin
-            if is_stale or (_quality(record, rival), origin) < (
-                _quality(rival, record),
-                old_origin,
-            ):
+            is_worse = (_quality(record, rival), origin) < (_quality(rival, record), old_origin)
+            # A file's author may take its advice back, as by striking out the fix.
+            is_edit = (
+                origin == Origin.ADDED and ":" in source and record.provenance.key == old_source
+            )
+            if is_stale or (is_worse and not is_edit):
                 if origin != old_origin:
                     self._shadow(record.id, origin, source, text)
                 return "unchanged" if text == old_text else "outranked"

@@ -269,5 +269,5 @@ def _ticket(record: Record) -> str:
 
 
 def _key(record: Record) -> Hashable:
-    """Return what its id would be derived from."""
-    return *map(plain_spelling, record.id_parts), _ticket(record)
+    """Return what its id would be derived from. A sheet may come to show its code 42 as 0042."""
+    return tuple(plain_spelling(part).lstrip("0") for part in (*record.id_parts, _ticket(record)))
