@@ -126,8 +126,12 @@ def _relate(read: list[_Sentence]) -> None:
             last.kind = WARNING
         elif before and is_same_comment and (is_code or before.text.endswith(":")):
             last.kind = before.kind
-        elif follows_fix and is_instruction(last.text) and not _DOUBTS.search(last.text[:1000]):
+        elif follows_fix and _advises(last.text):
             last.kind = FIX
+
+
+def _advises(text: str) -> bool:
+    return is_instruction(text) and not _DOUBTS.search(text[:1000])
 
 
 def _is_bare_outcome(sentence: _Sentence) -> bool:
@@ -148,7 +152,7 @@ def _give_outcome(read: list[_Sentence], is_same_comment: bool) -> None:
             last.kind = TALK
             return
     before = read[-2] if len(read) > 1 else None
-    if before and before.kind in (TALK, FIX) and (is_same_comment or is_instruction(before.text)):
+    if before and before.kind in (TALK, FIX) and (is_same_comment or _advises(before.text)):
         before.kind = last.kind
         if is_same_comment:
             return
