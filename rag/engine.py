@@ -8,9 +8,11 @@ from functools import cache
 
 from index.entry import Filter
 from index.reader import Reader
+from index.record import Record
 from rag import conversation
 from rag.answer import Request, answer, answer_about
 from rag.answer.failures import RankedFailure
+from rag.answer.selection import find_runbooks, find_warning
 from rag.conversation.wording import intent_of
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
@@ -110,16 +112,23 @@ class Engine:
         allowed_repos: Sequence[str] = (),
         *,
         chosen: bool = False,
+        warning: Sequence[str] = (),
     ) -> Answer | None:
         """Explain the first id, with the others as its wrappers. Return None if it is unknown.
 
-        Unless the verdict is "answered", the ids are candidates, and are only listed.
+        Unless the verdict is "answered", the ids are candidates, and are only listed. `warning`
+        has the ids of further records whose warnings it is to give.
         """
         view = self._unfiltered(allowed_repos)
         records = list(filter(None, map(view.permitted_record, ids)))
         if not records or records[0].id != ids[0]:
             return None
-        return answer_about(view, records, intent, verdict, chosen=chosen)
+        others = list(filter(None, map(view.permitted_record, warning)))
+        return answer_about(view, records, intent, verdict, others, chosen=chosen)
+
+    def warning_records(self, record: Record) -> list[Record]:
+        """Return the record, and the team's runbooks whose warnings hold for its fixes."""
+        return find_warning([record], find_runbooks(self._unfiltered(()), record))
 
     def _unfiltered(self, allowed_repos: Sequence[str]) -> IndexView:
         return self._view(Question(question="-"), allowed_repos)

@@ -19,6 +19,7 @@ Verdict = Literal["answered", "unsure", "no-match"]
 Role = Literal["cause", "wrapper", "related"]
 Intent = Literal["cause", "fix", "prevention", "place"]
 MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
+BlockPart = Literal["warning", "alternative", "remark", "aside"]
 Name = Annotated[str, Field(max_length=300), WELL_FORMED]
 
 
@@ -116,6 +117,9 @@ class Match(_Json):
     source: SourceName = Field(default="added", description="Whose words the record holds.")
     title: str | None = None
     owner: str | None = None
+    ticket: str | None = Field(default=None, description="Its key, if the record is a ticket.")
+    status: str | None = None
+    deprecated: bool = False
     span: tuple[int, int] | None = Field(
         default=None, description="Where the matched text stands in the question, in code points."
     )
@@ -134,6 +138,13 @@ class Citation(_Json):
     )
 
 
+class Caution(_Json):
+    record_id: str
+    field: str
+    heading: str = Field(description='Show it with the text: "What not to do" turns its meaning.')
+    text: str
+
+
 class Block(_Json):
     """A piece of the answer. Its text is plain, but for `code spans` in backticks."""
 
@@ -146,6 +157,7 @@ class Block(_Json):
     fix_id: str | None = None  # Of the team's fix that it is a part of.
     fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
     unconfirmed: bool = False  # Of an agent's fix that no person has confirmed, or their heading.
+    part: BlockPart | None = None  # What of a runbook it belongs to. A remark is on a step.
     candidate: str | None = None  # The id of the record that it offers to open.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
@@ -161,6 +173,9 @@ class Failure(_Json):
 class Answer(_Json):
     verdict: Verdict
     answer: str = Field(description="Markdown, with [n] after each statement from a record.")
+    warnings: list[Caution] = Field(
+        default=[], description="What must be read before any step. `answer` has them too."
+    )
     matches: list[Match]
     citations: list[Citation]
     dataset_version: str | None

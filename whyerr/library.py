@@ -156,10 +156,12 @@ class Library(TeamLibrary):
         verdict: Verdict,
         *,
         chosen: bool = False,
+        warning: Sequence[str] = (),
         access: Access = OWNER,
     ) -> Answer | None:
         """Rebuild an answer from its records' ids, as `Engine.explain` does."""
-        return self.engine.explain(ids, intent, verdict, access.allowed_repos(), chosen=chosen)
+        repos = access.allowed_repos()
+        return self.engine.explain(ids, intent, verdict, repos, chosen=chosen, warning=warning)
 
     def add(
         self,

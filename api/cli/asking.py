@@ -96,10 +96,11 @@ def ask(
 @index_option
 def show(record_id: str, as_json: bool, folder: Path, store: str | None) -> None:
     """Print one record in full."""
-    record = Library.open(folder, store=store, create=False).record(record_id)
+    library = Library.open(folder, store=store, create=False)
+    record = library.record(record_id)
     if record is None:
         raise WhyerrError(f"No record has the id {record_id}. `whyerr ask` prints ids.")
     if as_json:
         print_json(record.to_json())
     else:
-        print_blocks(write_record(record).blocks)
+        print_blocks(write_record(record, library.engine.warning_records(record)).blocks)

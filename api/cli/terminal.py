@@ -47,17 +47,29 @@ def print_blocks(
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else None
     lines, step, previous, cited = [""] * spaced, 0, "heading", None
+    warned = False
     if verdict:
         lines.append(click.style(verdict.upper(), fg=_VERDICT_COLOURS[verdict], bold=True))
     for block in blocks:
         step = step_number(block, step)
-        if block.kind in ("heading", "note") and previous != "heading":
+        is_warning = block.part == "warning"
+        is_apart = block.kind in ("heading", "note") or is_warning != warned
+        if is_apart and previous != "heading":
             lines.append("")
         said_above = block.kind == "code" and block.citation == cited
         mark = f" [{block.citation}]" if block.citation and not said_above else ""
-        lines.append(_block(block, step, mark, width))
-        previous, cited = block.kind, block.citation
+        text = _block(block, step, mark, width and width - 2 * is_warning)
+        lines.append(_as_warning(text, block.kind) if is_warning else text)
+        previous, cited, warned = block.kind, block.citation, is_warning
     click.echo("\n".join(lines), color=coloured)
+
+
+def _as_warning(text: str, kind: str) -> str:
+    """Mark each line, so that it stands out without colour too."""
+    lines = click.unstyle(text).split("\n")
+    return "\n".join(
+        click.style(f"! {line}", fg="yellow", bold=kind == "heading") for line in lines
+    )
 
 
 def _block(block: "Block", step: int, mark: str, width: int | None) -> str:

@@ -18,7 +18,7 @@ from api.http.routes import record_or_404
 from api.runtime.service import Service
 from whyerr.access import why_no_key_writes
 from whyerr.model import MAX_MATCHES, Answer, Intent, Record, SourceName, Verdict, is_stub
-from whyerr.rendering import one_line, parse_template, raising_line
+from whyerr.rendering import one_line, outline, parse_template, raising_line
 
 WEB = Path(__file__).parents[1] / "web"
 _POLICY = (
@@ -83,7 +83,8 @@ def add_page(app: FastAPI, service: Service) -> None:
 
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:
-        return _record_view(record_or_404(service, id))
+        record = record_or_404(service, id)
+        return _record_view(record) | _outline(record, library.engine.warning_records(record))
 
     @router.get("/api/page/answer")
     def shared_answer(
@@ -91,8 +92,9 @@ def add_page(app: FastAPI, service: Service) -> None:
         intent: Intent = "cause",
         verdict: Verdict = "answered",
         chosen: bool = False,
+        warning: Annotated[list[str] | None, Query(max_length=MAX_MATCHES)] = None,
     ) -> Answer:
-        if answer := library.explain(id, intent, verdict, chosen=chosen):
+        if answer := library.explain(id, intent, verdict, chosen=chosen, warning=warning or ()):
             return answer
         raise HTTPException(404, "This link's record is no longer in the index. Ask again.")
 
@@ -135,13 +137,17 @@ def _record_view(record: Record) -> dict[str, Any]:
         "otherCodes": record.other_codes,
         "teamFixes": record.team_fixes,
     }
+    outlined = record.runbook.model_dump(
+        by_alias=True, exclude_defaults=True, exclude={"page_title"}
+    )
     return {
         **placed,
         "record": fields,
         "ownKeys": {
             key: value
             for key, value in (record.model_extra or {}).items()
-            if value not in (None, "", []) and not placed.get(key) and not key.startswith("whyerr")
+            if value not in (None, "", [])
+            and not (placed.get(key) or key in outlined or key.startswith("whyerr"))
         },
         "source": record.source,
         "sourceUrl": record.source_url,
@@ -152,6 +158,20 @@ def _record_view(record: Record) -> dict[str, Any]:
     }
 
 
+def _outline(record: Record, warning: list[Record]) -> dict[str, Any]:
+    """Return the record's runbook in the order and the words of an answer."""
+    return {
+        "deprecated": record.runbook.is_deprecated,
+        "status": outline.status(record, unfixed=outline.is_unfixed_ticket(record)),
+        "warnings": [part._asdict() for _, part in outline.distinct_warnings(warning, record)],
+        "stepLists": [
+            {"heading": heading, "steps": [step._asdict() for step in steps]}
+            for heading, steps in outline.step_lists(record)
+        ],
+        "asides": [part._asdict() for part in outline.asides(record)],
+    }
+
+
 def _row(record: Record) -> dict[str, Any]:
     return {
         "id": record.id,
@@ -159,6 +179,8 @@ def _row(record: Record) -> dict[str, Any]:
         "message": one_line(record.error_message, 200),
         "place": None if record.source == "handbook" else record.file_path,
         "owner": record.owner,
+        "deprecated": record.runbook.is_deprecated,
+        "ticket": record.runbook.ticket,
     }
 
 

@@ -74,6 +74,7 @@ def create_mcp_server(service: Service, access: Access) -> MCPServer:
         Trust the first match only when `verdict` is "answered". An "unsure" reply has no fix, only
         the ids of `candidates`. `about` is a record's id, to open that one. `repo` is owner/name.
         `failure` picks one of a log's `failures`, from 1.
+        Read `warnings` before you act, and pass them on with any step.
         """
         more = {"likelyMessage": likelyMessage, "about": about, "failure": failure}
         with _as_tool_errors():
@@ -109,7 +110,8 @@ def create_mcp_server(service: Service, access: Access) -> MCPServer:
         if record is None:
             raise ToolError("No such record. Find its id with search_error.")
         source = record.errlookup_url or record.source_url or record.file_path or record.repo
-        texts = [to_markdown(write_record(record).blocks), f"Source: {source}"]
+        written = write_record(record, service.library.engine.warning_records(record))
+        texts = [to_markdown(written.blocks), f"Source: {source}"]
         return CallToolResult(content=[TextContent(type="text", text=text) for text in texts])
 
     @tool

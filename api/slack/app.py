@@ -35,6 +35,7 @@ class _AnswerIds(BaseModel):
     ids: list[str] = Field(min_length=1, max_length=25)
     intent: Intent
     chosen: bool = False
+    warning: list[str] = Field(default=[], max_length=25)
 
 
 def _authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
@@ -180,7 +181,12 @@ class SlackApp:
         sure = action["action_id"] != blocks.SHARE_ACTIONS["unsure"]
         verdict: Verdict = "answered" if sure else "unsure"
         return self._service.library.explain(
-            value.ids, value.intent, verdict, chosen=value.chosen, access=access
+            value.ids,
+            value.intent,
+            verdict,
+            chosen=value.chosen,
+            warning=value.warning,
+            access=access,
         )
 
     def _ask(self, access: Access, text: str, repo: str | None, note: str = "") -> Future[Json]:

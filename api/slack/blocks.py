@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from typing import Any
 
 from whyerr.model import Answer, Block
-from whyerr.rendering import one_line, safe_url, spans, step_number
+from whyerr.rendering import WARNING_SIGN, one_line, safe_url, spans, step_number
 
 _SECTION_LIMIT = 3000
 _BLOCK_LIMIT = 50
@@ -68,7 +68,9 @@ def private_message(
 def _shared_ids(answer: Answer) -> Json:
     first, *others = answer.matches
     chain = [first.id, *(match.id for match in others if match.role == "wrapper")]
-    value = {"ids": answer.candidates or chain, "intent": answer.intent}
+    value: Json = {"ids": answer.candidates or chain, "intent": answer.intent}
+    if warning := [one.record_id for one in answer.warnings if one.record_id not in chain]:
+        value["warning"] = list(dict.fromkeys(warning))
     return value | {"chosen": True} if answer.chosen else value
 
 
@@ -210,6 +212,9 @@ def _lines(block: Block, step: int, urls: Mapping[int, str | None]) -> list[str]
         )
         forms = {"heading": "*{}*", "step": f"{step}. {{}}", "bullet": "• {}"}
         lines = list(_escaped_pieces(forms.get(block.kind, "{}").format(one_line("".join(pieces)))))
+        if block.part == "warning":
+            sign = f"{WARNING_SIGN} " * (block.kind == "heading")
+            lines = [f"> {sign}{line}" for line in lines]
     # Slack has no list of citations to look a number up in, so a mark is a link or nothing.
     if block.citation and (mark := _link(f"[{block.citation}]", urls.get(block.citation))):
         lines[-1] += f" {mark}"

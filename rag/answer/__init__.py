@@ -16,7 +16,7 @@ from rag.answer.failures import RankedFailure, list_failures
 from rag.answer.markdown import to_markdown
 from rag.answer.matches import Result, plain_match
 from rag.answer.request import Request
-from rag.answer.selection import Selection, find_documentation, select
+from rag.answer.selection import Selection, find_documentation, find_runbooks, find_warning, select
 from rag.answer.spans import span_in
 from rag.answer.writing import LeadingMatch, introduction, write
 from rag.conversation.follow_ups import FollowUp, declines
@@ -97,7 +97,13 @@ def _explain_pinned(view: IndexView, paste: Paste, ranking: Ranking, request: Re
 
 
 def answer_about(
-    view: IndexView, records: Sequence[Record], intent: Intent, verdict: Verdict, *, chosen: bool
+    view: IndexView,
+    records: Sequence[Record],
+    intent: Intent,
+    verdict: Verdict,
+    warning: Sequence[Record],
+    *,
+    chosen: bool,
 ) -> Answer:
     """Explain the first record, with the others as its wrappers. Unless answered, list them all."""
     results = [Result(plain_match(record), record) for record in records]
@@ -106,7 +112,10 @@ def answer_about(
         return _finish(view, Explained("unsure", draft, results), intent)
     for wrapper in results[1:]:
         wrapper.match.role = "wrapper"
-    draft, subject = Draft(), LeadingMatch(results[0], find_documentation(view, records[0], []))
+    first, *wrappers = records
+    draft, subject = Draft(), LeadingMatch(results[0], find_documentation(view, first, []))
+    shown = [first, *filter(None, [subject.documentation]), *warning]
+    subject.warning = find_warning(shown, [*wrappers, *find_runbooks(view, first)])
     write(draft, subject, results, intent, introduction(results[0], chosen=chosen), others=False)
     return _finish(view, Explained(verdict, draft, results, chosen), intent)
 
@@ -116,6 +125,7 @@ def _finish(view: IndexView, written: Explained, intent: Intent) -> Answer:
     return Answer(
         verdict=written.verdict,
         answer=to_markdown(blocks),
+        warnings=written.draft.warnings,
         matches=[item.match for item in written.results],
         citations=list(written.draft.citations),
         dataset_version=view.snapshot.dataset_version,

@@ -8,11 +8,12 @@ from index.entry import language_of
 from index.record import Record, is_stub
 from index.text.characters import printable
 from rag.answer.prose import pieces, with_numbers
-from rag.model import Block, Citation
+from rag.model import Block, BlockPart, Caution, Citation
 
 # In characters. An explanation can be read on from its link, but half a fix is of no use.
-_MAX_QUOTE, _MAX_FIX = 1200, 8000
-_MAX_ITEMS, _MAX_STEPS = 8, 20
+_MAX_QUOTE, MAX_FIX = 1200, 8000
+_MAX_ITEMS = 8
+_NEVER_ESCAPED = re.compile(r"[^\\'\x00-\x1f\x7f-\U0010ffff]+")
 _FILLER = re.compile(r"\W*(?:see (?:the )?\w+(?: \w+)?|n/?a|none|unknown|tbd)\W*", re.IGNORECASE)
 
 
@@ -21,6 +22,8 @@ class Draft:
         self.whole = whole  # Else long fields are cut to what an answer has room for.
         self.values: Mapping[str, str] = {}  # Of the paste, by their placeholders.
         self.blocks: list[Block] = []
+        self.warnings: list[Caution] = []
+        self.is_cut = False  # Steps or asides were left out for length.
         self._citations: dict[tuple[str, str, str], Citation] = {}
         self.citations = self._citations.values()  # A live view.
 
@@ -43,10 +46,8 @@ class Draft:
             citation = self.cite(record, "errorMessage", excerpt(record.error_message))
         self.say(kind, text, citation=citation, **more)
 
-    def quote(
-        self, heading: str, kind: str, record: Record, first: int = 1, /, **fields: Any
-    ) -> bool:
-        """Quote the fields under a heading, steps from `first`. Return whether any has text."""
+    def quote(self, heading: str, kind: str, record: Record, /, **fields: Any) -> bool:
+        """Quote the fields under a heading. Return whether any has text."""
         texts = [
             (field, text)
             for field, value in fields.items()
@@ -55,35 +56,50 @@ class Draft:
         ]
         if texts and heading:
             self.say("heading", heading)
-        most = _MAX_STEPS if kind == "step" else _MAX_ITEMS
-        room = _MAX_FIX  # For all the steps together.
-        for number, (field, text) in enumerate(texts, 1):
-            if not self.whole and (number > most or room < 0):
-                self.say("text", f"The record has {len(texts) - number + 1} more.")
+        for n, (field, text) in enumerate(texts):
+            if not self.whole and n == _MAX_ITEMS:
+                self.say("text", f"The record has {len(texts) - n} more.")
                 break
-            limit = _MAX_FIX if kind in ("step", "code") else _MAX_QUOTE
-            quote = text if self.whole else excerpt(text, limit)
-            room -= len(quote)
-            shown = quote if quote.strip() == text.strip() else f"{quote} …"
-            citation = self.cite(record, field, quote)
-            if kind == "code":
-                language = language_of(record.file_path or "").replace("jvm", "java")
-                self.say(kind, shown, citation=citation, language=language)
-            else:
-                self._prose(kind, shown, citation, first + number - 1)
+            self.item(kind, record, field, text)
         return bool(texts)
 
-    def _prose(self, kind: str, text: str, citation: int, number: int) -> None:
-        for n, piece in enumerate(pieces(text)):
+    def item(
+        self,
+        kind: str,
+        record: Record,
+        field: str,
+        text: str,
+        *,
+        number: int | None = None,
+        part: BlockPart | None = None,
+    ) -> None:
+        """Quote one text of a field."""
+        limit = MAX_FIX if kind in ("step", "code") else _MAX_QUOTE
+        quote = text if self.whole else excerpt(text, limit)
+        shown = quote if quote.strip() == text.strip() else f"{quote} …"
+        marks = {"citation": self.cite(record, field, quote), "part": part}
+        if kind == "code":
+            language = language_of(record.file_path or "").replace("jvm", "java")
+            self.say(kind, shown, language=language, **marks)
+            return
+        for n, piece in enumerate(pieces(shown)):
             if kind == "step":
                 piece = with_numbers(piece, self.values)
             if kind != "text" and not n:  # The item's own mark.
                 lead = "" if piece.kind == "code" else piece.text
-                step = number if kind == "step" else None
-                self.say(kind, lead or "Use this:", citation=citation, number=step)
+                self.say(kind, lead or "Use this:", number=number, **marks)
                 if lead:
                     continue
-            self.say(piece.kind, piece.text, citation=citation, language=piece.language or None)
+            self.say(piece.kind, piece.text, language=piece.language or None, **marks)
+
+
+def nested_quote(text: str) -> str:
+    """Return a part of a text in a nested field that stands verbatim in the field's repr too."""
+    printed = repr(text)
+    lines = (line.strip() for line in text.split("\n"))
+    whole = (line for line in lines if line and line[:3] not in ("```", "~~~") and line in printed)
+    part = next(whole, "") or max(_NEVER_ESCAPED.findall(text), key=len, default="").strip()
+    return excerpt(part)
 
 
 def says_something(text: str) -> bool:

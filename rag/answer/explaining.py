@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from index.entry import language_named
 from index.record import Record
-from rag.answer import sections
+from rag.answer import outline, sections
 from rag.answer.choosing import Choice
 from rag.answer.draft import Draft
 from rag.answer.matches import Result
 from rag.answer.replies import reply
 from rag.answer.request import Request
-from rag.answer.selection import Selection, find_documentation
+from rag.answer.selection import Selection, find_documentation, find_runbooks, find_warning
 from rag.answer.writing import LeadingMatch, introduction, write
 from rag.model import Verdict
 from rag.parse import Paste
@@ -20,6 +20,7 @@ from rag.retrieve import IndexView
 # The follow-ups that get the whole answer, and what goes before it.
 _IN_FULL = {
     "explain": "",
+    "more": "",
     "wrong": "Sorry. Here is the next candidate.",
     "no such pick": "I have no such one, so I'm staying with this.",
 }
@@ -52,8 +53,13 @@ def explain(
     subject = LeadingMatch(main, documentation, duplicates, offered)
     if not at:
         subject.place, subject.unknown_cause = selection.place, ranking.unknown_cause
+    others = [one.record for one in duplicates]
+    others += [one.record for one in selection.results if one.match.role == "wrapper" and not at]
+    if choice.by_user or main.record.team_fixes or not (main.candidate and main.candidate.message):
+        others += find_runbooks(view, main.record)
+    subject.warning = find_warning([main.record, *filter(None, [documentation])], others)
     kind = follow_ups[-1].kind if follow_ups else "explain"
-    draft = Draft()
+    draft = Draft(whole=kind == "more")
     if kind in _IN_FULL:
         if lead := _ONLY_THIS if kind == "wrong" and request.about else _IN_FULL[kind]:
             draft.say("text", lead)
@@ -63,8 +69,10 @@ def explain(
     else:
         draft.values = main.match.values
         records = [documentation or main.record, main.record, *(one.record for one in offered)]
-        reply(draft, view, list({one.id: one for one in records}.values()), follow_ups)
+        records = list({one.id: one for one in records}.values())
+        reply(draft, view, records, subject.warning, follow_ups)
     suggestions = _suggestions(documentation or main.record, (subject.place or main).record)
+    suggestions += ["Show the full record"] * draft.is_cut
     results = [main, *results[:at], *results[at + 1 :]]
     return Explained("answered", draft, results, choice.by_user, suggestions)
 
@@ -86,7 +94,7 @@ def _worth_offering(main: Result, duplicates: list[Result], language: str) -> li
 def _suggestions(explanation: Record, place: Record) -> list[str]:
     """Return the usual follow-ups that these records have a reply to."""
     has_reply = {
-        "That didn't work": explanation.documented,
+        "That didn't work": explanation.documented and not outline.is_unfixed_ticket(explanation),
         "How do I prevent it?": sections.prevention(Draft(), explanation),
         "Where is it raised?": sections.is_in_source(place),
     }

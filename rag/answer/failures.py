@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
+from rag.answer.naming import standing
 from rag.answer.request import Request
 from rag.answer.selection import select
 from rag.model import Failure
@@ -70,4 +71,5 @@ def _line(failure: Failure, record: Record | None) -> str:
     if record:
         title = one_line((record.title or "").replace("`", ""), 100)
         outcome = f"{title or 'Known'} ({code(record.repo)}, record {code(record.id)})"
+        outcome += standing(record)
     return f"Line {failure.line}{times}: {code(failure.text, 140)}. {outcome}."

@@ -6,12 +6,14 @@ from urllib.parse import quote
 
 from rag.model import Block
 
+WARNING_SIGN = "⚠️"
 _TICKS = re.compile(r"`+")
 # Only what could turn into markup is escaped, so that the source stays readable.
 _MARKUP = re.compile(
     r"[`*]|\\(?=[^\w\s]|_|$)|<(?=\S)|&(?=#?\w+;)|~(?=~)|(?<!\w)_|_(?!\w)|\[(?=\^?\d+\])|\](?=[(\[:])"
 )
 _MAY_BE_MARKUP = frozenset("`*\\<&~_[]")
+_LINE_END = re.compile(r"\r\n?|\n")
 _LINE_MARKUP = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=|~-])")
 
 
@@ -68,15 +70,19 @@ def step_number(block: Block, last: int) -> int:
 
 def to_markdown(blocks: Sequence[Block], links: Mapping[int, str | None] | None = None) -> str:
     """With `links`, each [n] links to the address that it gives for n."""
-    parts, step, previous = [], 0, ""
+    parts, step, previous = [], 0, Block(kind="text", text="")
     for block in blocks:
         mark = f" [{block.citation}]" if block.citation else ""
         if block.citation and (url := (links or {}).get(block.citation)):
             mark = f" [[{block.citation}]]({safe_url(url)})"
         step = step_number(block, step)
-        in_list = block.kind == previous and block.kind in ("step", "bullet")
-        parts += ["\n" if in_list else "\n\n", _block(block, step, mark)]
-        previous = block.kind
+        in_list = block.kind == previous.kind and block.kind in ("step", "bullet")
+        gap, text = "\n" if in_list else "\n\n", _block(block, step, mark)
+        if block.part == "warning":
+            text = "> " + _LINE_END.sub("\n> ", text)
+            gap = "\n>\n" if previous.part == "warning" and not in_list else gap
+        parts += [gap, text]
+        previous = block
     return "".join(parts).strip()
 
 
@@ -88,5 +94,7 @@ def _block(block: Block, step: int, mark: str) -> str:
     if block.kind == "link" and block.url:
         label = re.sub(r"[\[\]\\`<*]", "", one_line(block.text))
         return f"[{label}]({safe_url(block.url)}){mark}"
+    if block.kind == "heading" and block.part == "warning":
+        text = f"{WARNING_SIGN} {text}"
     patterns = {"heading": "**{}**", "step": f"{step}. {{}}", "bullet": "- {}", "note": "_{}_"}
     return patterns.get(block.kind, "{}").format(text) + mark

@@ -87,6 +87,7 @@ def _same_error(a: Record, b: Record) -> bool:
 
 def plain_match(record: Record) -> Match:
     """Return the match for a record that was asked for by its id."""
+    runbook = record.runbook
     return Match(
         id=record.id,
         repo=record.repo,
@@ -103,6 +104,9 @@ def plain_match(record: Record) -> Match:
         source=record.source,
         title=record.title,
         owner=record.owner,
+        ticket=runbook.ticket or None,
+        status=runbook.status or None,
+        deprecated=runbook.is_deprecated,
     )
 
 

@@ -4,9 +4,22 @@ from index.record import Record
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.matches import Result
+from rag.answer.outline import is_unfixed_ticket
 
 
 def name_of(record: Record, limit: int) -> str:
+    return bare_name(record, limit) + standing(record)
+
+
+def standing(record: Record) -> str:
+    """Return what marks a deprecated record, or a ticket, after its name."""
+    runbook = record.runbook
+    if runbook.ticket:
+        return f" (ticket {code(runbook.ticket, 60)}{', no fix yet' * is_unfixed_ticket(record)})"
+    return " (deprecated)" * runbook.is_deprecated
+
+
+def bare_name(record: Record, limit: int) -> str:
     message = code(record.error_message, limit)
     if not record.title:
         return f"{message} in {code(record.repo)}"

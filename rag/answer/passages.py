@@ -7,7 +7,9 @@ from functools import cached_property
 from index.record import Record, list_items
 from index.text.stems import stems
 from index.text.words import with_identifiers
+from rag.answer import outline
 from rag.answer.draft import says_something
+from rag.answer.outline import Part, Step
 from rag.answer.sections import situations
 from rag.conversation.follow_ups import FollowUp
 from rag.conversation.wording import content_words
@@ -29,8 +31,9 @@ _SYNONYMS |= dict.fromkeys(["danger", "risk", "downsid", "lose"], f"safe {_SYNON
 class Passage:
     record: Record
     field: str
-    text: str  # Letter for letter in the field.
-    step: int = 0  # Its number, if it is a step of the fix.
+    text: str
+    steps: Sequence[Step] = ()  # If it is of the fix: a step, or each alternative's of one number.
+    aside: Part | None = None
 
     @cached_property
     def stems(self) -> set[str]:
@@ -38,8 +41,27 @@ class Passage:
 
 
 def steps(record: Record) -> list[Passage]:
-    texts = filter(says_something, (record.solutions or [])[:_MAX_PARTS])
-    return [Passage(record, "solutions", text, n) for n, text in enumerate(texts, 1)]
+    return [_of_steps(record, [one]) for one in outline.steps(record)[:_MAX_PARTS]]
+
+
+def numbered(record: Record) -> list[Passage]:
+    """Return a passage for each number. Another alternative's step is never the next to try."""
+    by_number: dict[int, list[Step]] = {}
+    for one in outline.steps(record):
+        by_number.setdefault(one.number, []).append(one)
+    return [_of_steps(record, group) for group in by_number.values()]
+
+
+def _of_steps(record: Record, group: list[Step]) -> Passage:
+    text = " ".join(f"{one.alternative} {one.text}" for one in group)
+    return Passage(record, "solutions", text, group)
+
+
+def asides(record: Record) -> list[Passage]:
+    return [
+        Passage(record, part.field, " ".join([part.heading, *part.texts]), aside=part)
+        for part in outline.asides(record)[:_MAX_PARTS]
+    ]
 
 
 def causes(record: Record) -> list[Passage]:
@@ -62,7 +84,7 @@ def _all(record: Record) -> list[Passage]:
     tips = filter(says_something, (record.prevention_tips or [])[:_MAX_PARTS])
     prevention = [Passage(record, "preventionTips", tip) for tip in tips]
     meaning = _split(record, "documentation", record.documentation)
-    return steps(record) + causes(record) + prevention + meaning
+    return steps(record) + causes(record) + prevention + meaning + asides(record)
 
 
 def relevant_passages(
@@ -84,8 +106,8 @@ def relevant_passages(
 
 def next_to_try(records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> Passage | None:
     """Return the first step, or else cause, that the follow-ups haven't ruled out."""
-    own, tried = steps(records[0]), set[int]()
-    passages = [passage for record in records for passage in steps(record) + causes(record)]
+    own, tried = numbered(records[0]), set[int]()
+    passages = [passage for record in records for passage in numbered(record) + causes(record)]
     # The first answer led with the team's fix, if there is one, and else with step 1.
     shown: int | None = -1 if any(r.trusted_fixes for r in records) or not own else None
     for follow_up in follow_ups:
@@ -98,7 +120,7 @@ def next_to_try(records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> Pa
             tried |= {*range(len(own)), shown or 0}
         elif follow_up.kind == "done":
             did = set(stems(" ".join(content_words(follow_up.text))))
-            done = (p.step and 2 * len(did & p.stems) > len(did) for p in passages)
+            done = (p.steps and 2 * len(did & p.stems) > len(did) for p in passages)
             tried |= {n for n, is_done in enumerate(done) if is_done}
             tried |= set() if shown is None else {shown}
         else:

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from index.record import Record
+from index.text.stems import stems
 from index.text.words import words
-from rag.answer import passages, sections
+from rag.answer import outline, passages, runbooks, sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.naming import name_of, source_line
 from rag.answer.passages import Passage
 from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.conversation.follow_ups import FollowUp
-from rag.conversation.wording import content_words, intent_of
+from rag.conversation.wording import beyond_topic, content_words, intent_of, topic_of
+from rag.model import BlockPart
 from rag.retrieve import IndexView
 
 SMALL_TALK = {
@@ -25,112 +27,181 @@ _LABELS = {
     "preventionTips": "To prevent it",
     "documentation": "What it means",
 }
+_TOPICS = {"rollback": "rollback", "verification": "way to verify", "escalation": "escalation"}
 _MAX_EXAMPLES = 3
 _RETRY = ("retry", "retri", "rerun")
 
 
 def reply(
-    draft: Draft, view: IndexView, records: Sequence[Record], follow_ups: Sequence[FollowUp]
+    draft: Draft,
+    view: IndexView,
+    records: Sequence[Record],
+    warning: Sequence[Record],
+    follow_ups: Sequence[FollowUp],
 ) -> None:
     """Reply to the last follow-up. Those before it tell what has been tried.
 
-    The user has seen the first record. The others treat the same error, and may know more.
+    The user has seen the first record. The others treat the same error, and may know more. The
+    warnings of those in `warning` go before any fix.
     """
-    follow_up = follow_ups[-1]
+    follow_up, writer = follow_ups[-1], _Reply(draft, records, warning)
     if follow_up.kind in SMALL_TALK:
-        _say_of(draft, records[0], SMALL_TALK[follow_up.kind])
+        writer.say(SMALL_TALK[follow_up.kind])
         return
     if follow_up.kind == "step":
-        _step(draft, records[0], follow_up)
+        writer.step(follow_up)
     elif follow_up.kind == "example":
-        _example(draft, records)
+        writer.example()
     elif follow_up.kind == "detail":
-        _detail(draft, view, records, follow_up)
+        writer.detail(view, follow_up)
     else:
-        _next(draft, records, follow_ups)
-    if follow_up.kind in ("example", "detail"):
-        unconfirmed_fixes(draft, records)
+        writer.next(follow_ups)
     cited = {citation.record_id for citation in draft.citations}
-    for record in records:
+    for record in {one.id: one for one in [*records, *warning]}.values():
         if record.id in cited:
             source_line(draft, record)
 
 
-def _say_of(draft: Draft, record: Record, sentence: str) -> None:
-    draft.mention("text", sentence.replace("{}", name_of(record, 120), 1), record)
+class _Reply:
+    def __init__(self, draft: Draft, records: Sequence[Record], warning: Sequence[Record]) -> None:
+        self.draft, self.records, self.warning, self.seen = draft, records, warning, records[0]
 
+    def say(self, sentence: str, part: BlockPart | None = None) -> None:
+        text = sentence.replace("{}", name_of(self.seen, 120), 1)
+        self.draft.mention("text", text, self.seen, part=part)
 
-def _quote(draft: Draft, passage: Passage, seen: Record) -> None:
-    record, field = passage.record, {passage.field: passage.text}
-    whose = "" if record is seen else f", from the record in {code(record.repo)}"
-    if passage.step:
-        heading = f"Step {passage.step} of {len(passages.steps(record))}{whose}"
-        draft.quote(heading, "step", record, passage.step, **field)
-    else:
-        draft.quote(_LABELS[passage.field] + whose, "text", record, **field)
+    def open(self, sentence: str, part: BlockPart | None = None) -> None:
+        """Begin a reply that may give something to do."""
+        runbooks.deprecation(self.draft, self.seen, self.seen)
+        self.say(sentence, part)
+        runbooks.warn(self.draft, self.warning, self.seen)
 
+    def quote(self, passage: Passage) -> None:
+        draft, record = self.draft, passage.record
+        runbooks.warn(draft, [record], self.seen)
+        whose = "" if record is self.seen else f", from the record in {code(record.repo)}"
+        for step in passage.steps:
+            count = outline.last_number(record, step.alternative)
+            way = f" ({step.alternative})" if step.alternative else ""
+            draft.say("heading", f"Step {step.number} of {count}{way}{whose}")
+            runbooks.step(draft, record, step)
+        if aside := passage.aside:
+            runbooks.asides(draft, record, [aside._replace(heading=aside.heading + whose)])
+        elif not passage.steps:
+            field = {passage.field: passage.text}
+            draft.quote(_LABELS[passage.field] + whose, "text", record, **field)
 
-def _next(draft: Draft, records: Sequence[Record], follow_ups: Sequence[FollowUp]) -> None:
-    record = records[0]
-    if passage := passages.next_to_try(records, follow_ups):
-        what = "the next thing to try" if passage.step else "a cause to rule out"
-        _say_of(draft, record, f"Here is {what} for {{}}.")
-        _quote(draft, passage, record)
-        return
-    _say_of(draft, record, "I have nothing more on {}: no other step, and no other cause.")
-    draft.say("text", "You could:")
-    draft.say("bullet", "Paste what it prints now, with the lines before the error.")
-    draft.say("bullet", 'Say "that\'s the wrong error", and I will look at the next candidate.')
-    if record.owner:
-        draft.say("bullet", f"Ask its owner: {one_line(record.owner, 120)}.")
-
-
-def _step(draft: Draft, record: Record, follow_up: FollowUp) -> None:
-    steps = passages.steps(record)
-    if asked := [step for step in steps if str(step.step) == follow_up.which]:
-        _say_of(draft, record, "From the fix for {}:")
-        _quote(draft, asked[0], record)
-    else:
-        count = f"{len(steps) or 'no'} step{'s' * (len(steps) != 1)}"
-        _say_of(draft, record, f"The record of {{}} has {count}.")
-
-
-def _example(draft: Draft, records: Sequence[Record]) -> None:
-    seen = records[0]
-    _say_of(draft, seen, "For {}:")
-    has_team_fix = team_fixes(draft, records)
-    for record in records:
-        if draft.quote("Example fix", "code", record, exampleFix=record.example_fix):
+    def next(self, follow_ups: Sequence[FollowUp]) -> None:
+        if passage := passages.next_to_try(self.records, follow_ups):
+            what = "the next thing to try" if passage.steps else "a cause to rule out"
+            self.open(f"Here is {what} for {{}}.")
+            self.quote(passage)
             return
+        last_resorts = _asides([self.seen], "rollback", "escalation")
+        begin = self.open if last_resorts else self.say
+        begin("I have nothing more on {}: no other step, and no other cause.")
+        self.draft.say("text", "You could:")
+        self.draft.say("bullet", "Paste what it prints now, with the lines before the error.")
+        self.draft.say(
+            "bullet", 'Say "that\'s the wrong error", and I will look at the next candidate.'
+        )
+        self._name_owner("bullet")
+        for passage in last_resorts:
+            self.quote(passage)
+
+    def step(self, follow_up: FollowUp) -> None:
+        steps = passages.numbered(self.seen)
+        if asked := [one for one in steps if str(one.steps[0].number) == follow_up.which]:
+            self.open("From the fix for {}:")
+            self.quote(asked[0])
+        else:
+            self.say(f"The record of {{}} has {len(steps) or 'no'} step{'s' * (len(steps) != 1)}.")
+
+    def example(self) -> None:
+        self.open("For {}:")
+        has_team_fix = team_fixes(self.draft, self.records)
+        if not any(map(self._example_of, self.records)):
+            self.draft.say("text", f"The record has no {'other ' * has_team_fix}example.")
+        unconfirmed_fixes(self.draft, self.records)
+
+    def _example_of(self, record: Record) -> bool:
+        if record.example_fix or sections.guards(Draft(), record):
+            runbooks.warn(self.draft, [record], self.seen)
+        if self.draft.quote("Example fix", "code", record, exampleFix=record.example_fix):
+            return True
         steps = passages.steps(record)
         with_code = [s for s in steps if "```" in s.text] or [s for s in steps if "`" in s.text]
         for step in with_code[:_MAX_EXAMPLES]:
-            _quote(draft, step, seen)
-        if with_code or sections.guards(draft, record):
-            return
-    draft.say("text", f"The record has no {'other ' * has_team_fix}example.")
+            self.quote(step)
+        return bool(with_code) or sections.guards(self.draft, record)
+
+    def detail(self, view: IndexView, follow_up: FollowUp) -> None:
+        topic = topic_of(follow_up.text)
+        if topic in ("safety", "permission"):
+            self._safety(view, follow_up, asks_only_that=topic == "safety")
+        elif not topic:
+            self._nearest(view, follow_up)
+        elif found := _asides([self.seen], topic):
+            self.open("For {}:", "aside")
+            self.quote(found[0])
+        else:
+            self._nearest(view, follow_up, f"The record of {{}} gives no {_TOPICS[topic]}.")
+            if topic == "escalation":
+                self._name_owner("text")
+
+    def _safety(self, view: IndexView, follow_up: FollowUp, *, asks_only_that: bool) -> None:
+        """Answer from the warnings. Steps that share the question's words would read as a yes."""
+        asked = set(stems(" ".join(beyond_topic(follow_up.text))))
+        failed = _asides([self.seen], "failedAttempts", "struckOut")
+        failed = [one for one in failed if asked & one.stems]
+        trial = Draft()
+        runbooks.warn(trial, self.warning, self.seen)
+        warned = set(stems(" ".join(one.text for one in trial.warnings)))
+        if not trial.warnings and not failed:
+            lead = "The record of {} gives no warning. That is no proof that nothing can go wrong."
+            self._nearest(view, follow_up, lead)
+        elif asks_only_that or failed or asked & warned:
+            self.open("Read this first, for {}:", "aside")
+            for passage in failed:
+                self.quote(passage)
+        else:
+            self._nearest(view, follow_up, "Read this first, for {}:")
+
+    def _nearest(self, view: IndexView, follow_up: FollowUp, lead: str = "") -> None:
+        """Quote what shares the question's words. A `lead` is an answer in itself."""
+        draft, record = self.draft, self.seen
+        found = passages.relevant_passages(view, self.records, follow_up)
+        asks_to_retry = any(word.startswith(_RETRY) for word in content_words(follow_up.text))
+        strategy = record.handling_strategy if asks_to_retry else None
+        if lead:
+            self.open(lead, "aside")
+            if found or strategy:
+                draft.say("text", "This is the nearest that I have to your question.")
+        elif found or strategy:
+            self.open("This is the nearest that I have to that, for {}.")
+        elif any(one.trusted_fixes for one in self.records):
+            self.open("Besides your team's fix, the record of {} says nothing about that.")
+        else:
+            self.open("The record of {} says nothing about that.")
+        team_fixes(draft, self.records)
+        for passage in found:
+            self.quote(passage)
+        if strategy:
+            citation = draft.cite(record, "handlingStrategy", strategy)
+            text = f"Its strategy for this error is {code(strategy)}."
+            draft.say("text", text, citation=citation)
+        if not (found or strategy or lead):
+            intent = intent_of(follow_up.text)
+            asks_why = intent == "cause" and "why" in words(follow_up.text)
+            is_asked = asks_why or intent in ("fix", "prevention")
+            if not (is_asked and getattr(sections, intent)(draft, record)):
+                draft.say("text", "Ask for the next step, or paste any other message that you see.")
+        unconfirmed_fixes(draft, self.records)
+
+    def _name_owner(self, kind: str) -> None:
+        if self.seen.owner:
+            self.draft.say(kind, f"Ask its owner: {one_line(self.seen.owner, 120)}.")
 
 
-def _detail(draft: Draft, view: IndexView, records: Sequence[Record], follow_up: FollowUp) -> None:
-    record, found = records[0], passages.relevant_passages(view, records, follow_up)
-    asks_to_retry = any(word.startswith(_RETRY) for word in content_words(follow_up.text))
-    strategy = record.handling_strategy if asks_to_retry else None
-    if found or strategy:
-        _say_of(draft, record, "This is the nearest that I have to that, for {}.")
-    elif any(one.trusted_fixes for one in records):
-        _say_of(draft, record, "Besides your team's fix, the record of {} says nothing about that.")
-    else:
-        _say_of(draft, record, "The record of {} says nothing about that.")
-    team_fixes(draft, records)
-    for passage in found:
-        _quote(draft, passage, record)
-    if strategy:
-        citation = draft.cite(record, "handlingStrategy", strategy)
-        draft.say("text", f"Its strategy for this error is {code(strategy)}.", citation=citation)
-    if found or strategy:
-        return
-    intent = intent_of(follow_up.text)
-    asks_why = intent == "cause" and "why" in words(follow_up.text)
-    is_asked = asks_why or intent in ("fix", "prevention")
-    if not (is_asked and getattr(sections, intent)(draft, record)):
-        draft.say("text", "Ask for the next step, or paste any other message that you see.")
+def _asides(records: Sequence[Record], *fields: str) -> list[Passage]:
+    return [one for record in records for one in passages.asides(record) if one.field in fields]

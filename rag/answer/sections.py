@@ -2,6 +2,7 @@
 
 from index.entry import language_of
 from index.record import Record
+from rag.answer import runbooks
 from rag.answer.draft import Draft, excerpt
 from rag.answer.markdown import code
 from rag.answer.matches import Result
@@ -21,7 +22,7 @@ def situations(record: Record) -> str | None:
 
 
 def fix(draft: Draft, record: Record) -> bool:
-    steps = draft.quote("What to do", "step", record, solutions=record.solutions)
+    steps = runbooks.steps(draft, record)
     return draft.quote("Example fix", "code", record, exampleFix=record.example_fix) or steps
 
 

@@ -8,7 +8,7 @@ from index.provenance import Rank
 from index.record import Record
 from index.text.template import parse_template, short_class
 from rag.answer.matches import Loader, Result, advice, load_distinct, load_result, plain_match
-from rag.answer.team import is_the_teams, team_document
+from rag.answer.team import is_quoted_by, is_the_teams, team_document
 from rag.rank.decision import Ranked
 from rag.retrieve import Candidate, IndexView
 from rag.retrieve.pairing import Text
@@ -19,7 +19,9 @@ _RAISED_IT_FROM = 0.5  # Without a frame, how likely a project's record must be 
 _SAME_FROM = 18.0  # The least summed idf of words in common that makes two messages one error.
 _MAX_DUPLICATES = 6
 # The fields of a match that differ between copies of a message.
-_RECORD_FIELDS = set("id message url analyzed_at errlookup_url source title owner".split())
+_RECORD_FIELDS = set(
+    "id message url analyzed_at errlookup_url source title owner ticket status deprecated".split()
+)
 _COMPARED_FOR_A_QUESTION = 5
 
 
@@ -156,6 +158,29 @@ def find_documentation(view: IndexView, record: Record, duplicates: list[Result]
         (one for one in records if one.has_own_advice or (one.trusted_fixes and not record.reach)),
         None,
     )
+
+
+def find_warning(shown: list[Record], others: list[Record]) -> list[Record]:
+    """Return those `shown`, then those of the failure's `others` whose warnings hold for them."""
+    holding = [
+        one
+        for one in others
+        if one.team_fixes
+        or (one.provenance.kind.rank is Rank.TEAM and not one.runbook.is_deprecated)
+    ]
+    return list({one.id: one for one in [*shown, *holding]}.values())
+
+
+def find_runbooks(view: IndexView, record: Record) -> list[Record]:
+    """Return the written records of the same message, for where no paste has brought them."""
+    hits = view.snapshot.by_template(parse_template(record.error_message).words, 12, view.filter)
+    same = (
+        entry.number
+        for entry in view.lookup.entries(hits)
+        if entry.has_examples
+        and (is_quoted_by(view, record, entry) or _shared_idf(view, record, entry))
+    )
+    return list(filter(None, map(view.lookup.record_of, same)))
 
 
 def _shared_idf(view: IndexView, record: Record, entry: Entry) -> float:

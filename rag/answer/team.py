@@ -1,19 +1,16 @@
 """The team's own fixes. People's lead an answer, and an agent's follow until they are confirmed."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from index.entry import Entry
 from index.record import Reach, Record, TeamFix
-from rag.answer.draft import Draft, excerpt
+from rag.answer.draft import Draft, nested_quote
 from rag.answer.markdown import code
 from rag.answer.prose import lines_and_code
 from rag.retrieve import IndexView
 from rag.retrieve.pairing import Text
 from rag.retrieve.structural import best_wording
-
-_NEVER_ESCAPED = re.compile(r"[^\\'\x00-\x1f\x7f-\U0010ffff]+")
 
 
 def team_fixes(draft: Draft, records: Iterable[Record]) -> bool:
@@ -34,13 +31,16 @@ def is_the_teams(view: IndexView, entry: Entry) -> bool:
 
 def team_document(view: IndexView, fixed: Record, entries: Iterable[Entry]) -> Record | None:
     """Return the team's document that quotes a fix's message, for an answer without the paste."""
-    text = Text(fixed.error_message)
     for entry in entries:
-        if entry.document_source == "document":
-            _, alignment = best_wording(view, entry, text)
-            if alignment and alignment.whole and not (alignment.negated or alignment.only_in_class):
-                return view.lookup.record_of(entry.number)
+        if entry.document_source == "document" and is_quoted_by(view, fixed, entry):
+            return view.lookup.record_of(entry.number)
     return None
+
+
+def is_quoted_by(view: IndexView, record: Record, entry: Entry) -> bool:
+    """Whether the record's message has the whole of one of the entry's."""
+    _, found = best_wording(view, entry, Text(record.error_message))
+    return bool(found and found.whole and not (found.negated or found.only_in_class))
 
 
 def _write(
@@ -57,22 +57,14 @@ def _write(
     if fixes:
         draft.say("heading", headings[len(fixes) > 1], unconfirmed=unconfirmed)
     for record, fix in fixes:
-        citation = draft.cite(record, "teamFixes", _quote(fix), unconfirmed=unconfirmed)
+        quote = nested_quote(fix.text) or fix.id
+        citation = draft.cite(record, "teamFixes", quote, unconfirmed=unconfirmed)
         part_of: dict[str, Any] = {"citation": citation, "fix_id": fix.id, "fix_at": fix.at}
         part_of["unconfirmed"] = unconfirmed
         for kind, text, language in lines_and_code(fix.text):
             draft.say(kind, text, language=language or None, **part_of)
         draft.say("note", _byline(fix, record.reach), **part_of)
     return bool(fixes)
-
-
-def _quote(fix: TeamFix) -> str:
-    """Return a part that stands verbatim both in the fix's text and in its repr."""
-    printed = repr(fix.text)
-    lines = (line.strip() for line in fix.text.split("\n"))
-    whole = (line for line in lines if line and line[:3] not in ("```", "~~~") and line in printed)
-    part = next(whole, "") or max(_NEVER_ESCAPED.findall(fix.text), key=len, default="").strip()
-    return excerpt(part) or fix.id
 
 
 def _byline(fix: TeamFix, reach: Reach | None) -> str:

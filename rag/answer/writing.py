@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from index.record import Record
-from rag.answer import sections
+from rag.answer import outline, runbooks, sections
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.answer.matches import Result, plain_match
-from rag.answer.naming import name_of, percent, source_line
+from rag.answer.naming import bare_name, name_of, percent, source_line
 from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.model import Intent
 from rag.rank.decision import LIST_FROM
 
 _MEANINGFUL = re.compile(r"(?!%|X+$)(?=.*[A-Za-z]{2}).+|[a-w]", re.DOTALL)
 _ORDER: dict[Intent, tuple[str, ...]] = {
-    "cause": ("cause", "fix", "place"),
-    "fix": ("fix", "cause", "place"),
-    "prevention": ("prevention", "cause", "fix", "place"),
-    "place": ("place", "cause", "fix"),
+    "cause": ("cause", "fix", "asides", "place"),
+    "fix": ("fix", "asides", "cause", "place"),
+    "prevention": ("prevention", "cause", "fix", "asides", "place"),
+    "place": ("place", "cause", "fix", "asides"),
 }
 
 
@@ -33,11 +33,12 @@ class LeadingMatch:
     offered: Sequence[Result] = ()  # The duplicates that the answer names.
     place: Result | None = None  # The duplicate that says where it was raised.
     unknown_cause: str = ""  # The error inside it, if it is only a wrapper.
+    warning: Sequence[Record] = ()  # The records whose warnings hold for its fixes.
 
 
 def introduction(main: Result, *, chosen: bool) -> str:
     """Return the first sentence, which doesn't vouch for a record that the user chose."""
-    return f"{'You are asking about' if chosen else 'This is'} {name_of(main.record, 200)}."
+    return f"{'You are asking about' if chosen else 'This is'} {bare_name(main.record, 200)}."
 
 
 def write(
@@ -51,22 +52,27 @@ def write(
 ) -> None:
     """Write the full answer. With `others`, it ends with the other likely matches of `results`."""
     main, documentation = about.main, about.documentation
+    records = [main.record, *filter(None, [documentation])]
+    fixed = [one for one in records + [x.record for x in about.duplicates] if one.team_fixes]
+    for record in records:
+        runbooks.deprecation(draft, record, main.record)
     draft.mention("text", lead, main.record)
+    if main.record.runbook.ticket:
+        runbooks.status(draft, main.record, unfixed=not any(map(outline.has_fix, records + fixed)))
     if about.unknown_cause:
         # Nothing is said of whether the inner error is known: another match may be its record.
         inner = code(about.unknown_cause, 400)
         draft.say("text", f"That error is only a wrapper. The text to chase is {inner}.")
     elif values := _values(main):
         draft.say("text", f"In your case, {', '.join(values[:6])}.")
-    records = [main.record, *filter(None, [documentation])]
-    fixed = [one for one in records + [x.record for x in about.duplicates] if one.team_fixes]
+    runbooks.warn(draft, about.warning, main.record)
     team_fixes(draft, fixed)
     wrappers = [one for one in results[1:] if one.match.role == "wrapper" and main is results[0]]
     _chain(draft, main, wrappers)
     draft.values = main.match.values
     _explain(draft, about, intent, has_team_fix=bool(fixed))
     unconfirmed_fixes(draft, fixed)
-    offered = [one.record for one in about.offered if one.record.documented]
+    offered = [one.record for one in about.offered if one.record.documented or one.match.ticket]
     also = [(name_of(record, 120), record) for record in offered if record is not documentation]
     _list(draft, "Also on this error", "bullet", also)
     shown = (main, *wrappers, *about.duplicates)
@@ -76,7 +82,13 @@ def write(
         if others and one.match.score >= LIST_FROM and one not in shown
     ]
     _list(draft, "Other candidates", "bullet", likely)
-    for source in records + ([about.place.record] if about.place else []):
+    for source in records:
+        if source is documentation or not source.runbook.ticket:
+            runbooks.status(draft, source)
+    warned = {one.record_id for one in draft.warnings}
+    records += [one for one in about.warning if one.id in warned]
+    records += [about.place.record] if about.place else []
+    for source in {one.id: one for one in records}.values():
         source_line(draft, source)
 
 
@@ -87,18 +99,23 @@ def _list(draft: Draft, heading: str, kind: str, items: list[tuple[str, Record]]
         draft.mention(kind, text, record, restates_matches=True)
 
 
-def write_record(record: Record) -> Draft:
-    """Write everything in one record, uncut and without citations."""
+def write_record(record: Record, warning: Sequence[Record] = ()) -> Draft:
+    """Write everything in one record, uncut and without citations, with these others' warnings."""
     draft = Draft(whole=True)
+    runbooks.deprecation(draft, record, record)
     labels = [record.repo, record.severity, record.error_class, record.error_code]
     draft.say("heading", " · ".join(filter(None, [*labels, *record.other_codes])))
     if record.title:
         draft.say("text", record.title)
     for message in dict.fromkeys([record.error_message, *record.other_messages]):
         draft.say("code", message)
+    runbooks.status(draft, record, unfixed=outline.is_unfixed_ticket(record))
+    runbooks.warn(draft, [record, *warning], record)
     team_fixes(draft, [record])
-    for section in (sections.cause, sections.fix, sections.prevention):
-        section(draft, record)
+    sections.cause(draft, record)
+    sections.fix(draft, record)
+    runbooks.asides(draft, record)
+    sections.prevention(draft, record)
     unconfirmed_fixes(draft, [record])
     sections.place(draft, Result(plain_match(record), record), with_source=True)
     source_line(draft, record)
@@ -139,9 +156,11 @@ def _explain(draft: Draft, about: LeadingMatch, intent: Intent, *, has_team_fix:
     for part in _ORDER[intent]:
         if part == "place":
             sections.place(draft, place, with_source=intent == "place")
+        elif part == "asides":
+            runbooks.asides(draft, record)
         elif record.documented:
             said = getattr(sections, part)(draft, record)
             if not said and part == intent != "cause" and not (has_team_fix and part == "fix"):
                 draft.say("text", f"The record says nothing about the {part}.")
-    if not record.documented and not has_team_fix:
+    if not (record.documented or has_team_fix or record.runbook.ticket):
         draft.say("text", "Nothing more is known: this error has no documentation in the index.")

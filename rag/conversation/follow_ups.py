@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from rag.conversation.wording import ORDINALS, content_words, intent_of, normalise
+from rag.conversation.wording import ORDINALS, content_words, intent_of, normalise, topic_of
 
 Kind = Literal[
     "hello",
@@ -19,6 +19,7 @@ Kind = Literal[
     "no such pick",
     "example",
     "detail",  # "what if I'm on Windows?"
+    "more",  # "show the full record"
     "explain",  # "why?", "how do I fix it?"
 ]
 
@@ -66,6 +67,10 @@ _NOTED = re.compile(r"(?:(?:ok|okay|yes|yeah|yep|hm+|got it|i see|cool|great|nic
 _AGREES = re.compile(r"(?:yes|yeah|yep|(?:that|this) one|that(?:'s| is) (?:it|the one)|open it)\b")
 _DECLINES = re.compile(r"no|nope|(?:no,? )?n(?:one|either)(?: one| of th\w+)?")
 _EXAMPLE = re.compile(r"\b(?:example|sample|snippet)s?\b|\b(?:the|which|what) command\b")
+_MORE = re.compile(
+    r"(?:(?:show|tell|give)(?: me)? )?(?:more(?: details?)?|everything|it all|the rest"
+    r"|(?:the )?(?:full|whole) (?:record|runbook|page|ticket|answer))(?:,? please)?\W*"
+)
 _ASKS = re.compile(r"\?|\b(?:how|what|why|where|which|but)\b")
 
 
@@ -83,6 +88,10 @@ def read_follow_up(text: str) -> FollowUp:
     step, pick = _STEP.search(said), _PICK.search(said) if names_nothing else None
     if _WRONG.search(said) and not (pick and re.search(r"[,.;]", said[: pick.start()])):
         return FollowUp(text, "wrong")
+    if _MORE.fullmatch(said):
+        return FollowUp(text, "more")
+    if topic_of(said) not in (None, "permission"):  # "that didn't work, how do I roll back?"
+        return FollowUp(text, "detail")
     if _ALL.search(said):
         return FollowUp(text, "all failed")
     if _FAILED.search(said) or (step and _DONE.search(said)):

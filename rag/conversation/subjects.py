@@ -10,10 +10,12 @@ from collections.abc import Callable
 from rag.conversation.follow_ups import read_follow_up
 from rag.conversation.wording import (
     MAX_FOLLOW_UP,
+    beyond_topic,
     may_follow_up,
     new_words,
     normalise,
     part_asked_about,
+    topic_of,
 )
 from rag.parse import Salience, parse
 from rag.rank.decision import Ranking
@@ -64,7 +66,7 @@ def brings_new_error(text: str, search: Search) -> bool:
         is_output = text.strip().count("\n") >= _MAX_LINES
         if ": " in said and not refers_back and not is_output and not _is_remark(said):
             return bool(content_count)
-    if not content_count:
+    if not content_count or (topic_of(said) and len(beyond_topic(said)) < 2):
         return False
     if _CHANGES_SUBJECT.search(said) and read_follow_up(text).kind not in ("failed", "wrong"):
         return True

@@ -1,6 +1,7 @@
 """Tell a turn's content words from those that only carry the conversation, and its intent."""
 
 import re
+from typing import Literal
 
 from index.text.words import STOP_WORDS, words
 from rag.model import Intent
@@ -19,6 +20,38 @@ _INTENTS: dict[Intent, re.Pattern[str]] = {
         r"|\bwhat (?:should|can|do) (?:i|we) (?:do|check|try)"
     ),
 }
+# What a question asks of a runbook, other than its steps. Three are the names of its fields.
+Topic = Literal["safety", "rollback", "verification", "escalation", "permission"]
+_HOW = r"(?:^|\b(?:how|can|should|is there|what(?:'s| is| about| are)|show|need to)\b.{0,20}?)"
+_CLAUSE = r"(?:^|[,.?] |\b(?:and|but|so) )"
+_TOPICS: dict[Topic, re.Pattern[str]] = {
+    "safety": re.compile(
+        r"\b(?:is|are|would|will) (?:it|that|this|these|they|(?:step \d+|\w+ing\b.{0,60}?))"
+        r"(?: be| really| still)? (?:ok|okay|fine|alright|allowed)(?: to\b| if\b|\W*$)"
+        rf"|{_CLAUSE}(?:is|are|would|will|how)\b.{{0,80}}?(?<!-)\b(?:safe|dangerous|risky)\b"
+        r"|^(?:safe|ok|okay) to\b|^safe\W*$"
+        r"|\bwhat (?:not to|should(?:n'?t (?:i|we)| (?:i|we) not)) do"
+        r"|(?:^|\b(?:any|what are the) )(?:risks?|dangers?|precautions?|caveats?)\b"
+        r"|^(?:(?:are there )?any |what are the )?warnings?\W*$"
+    ),
+    "rollback": re.compile(rf"{_HOW}\b(?:roll(?: \w+)? ?back|undo|revert|back (?:it )?out)\b"),
+    "verification": re.compile(
+        rf"{_HOW}\bverif(?:y|ication)\b|\bhow (?:do|can|will|to)\b.{{0,8}}\b(?:check|confirm|know"
+        r"|tell)\b.{0,30}\b(?:work(?:s|ed)|fixed|resolved|recovered|helped)\b"
+    ),
+    "escalation": re.compile(
+        rf"{_HOW}\bescalat(?:e|ion)\b|\bwhom? (?:do|should|can|to)\b.{{0,8}}\b(?:escalate|page"
+        r"|call|contact|ask|ping|wake)\b|\bwho(?:'s| is) (?:on.?call|the owner)|\bwho owns\b"
+    ),
+    "permission": re.compile(
+        rf"{_CLAUSE}(?:(?:can|could|may|should|shall) (?:i|we)|(?:am i|are we) allowed)\b"
+    ),
+}
+_TOPIC_WORDS = frozenset(
+    """safe dangerous risky risk risks danger dangers precautions caveats warnings allowed alright
+    may shall roll rollback undo revert verify verification confirm resolved recovered escalate
+    escalation contact owner owns whom""".split()
+)
 _ABOUT_THE_ANSWER = frozenset(
     """against answer away back best candidate caught cause code come comes coming defined detail
     details documented elaborate else error exactly example exception failure file fixed function
@@ -66,6 +99,16 @@ _GENERIC = STOP_WORDS | {"module", "package", "library", "class", "function", "f
 def intent_of(question: str) -> Intent:
     text = question[:MAX_FOLLOW_UP].lower()
     return next((intent for intent, asks in _INTENTS.items() if asks.search(text)), "cause")
+
+
+def topic_of(question: str) -> Topic | None:
+    text = normalise(question)
+    return next((topic for topic, asks in _TOPICS.items() if asks.search(text)), None)
+
+
+def beyond_topic(question: str) -> list[str]:
+    """Return its content words, but for those that ask: "restart", of "is it safe to restart?"."""
+    return [word for word in content_words(question) if word not in _TOPIC_WORDS]
 
 
 def part_asked_about(question: str) -> list[str]:

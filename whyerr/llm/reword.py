@@ -24,8 +24,20 @@ log = logging.getLogger("whyerr")
 
 
 def can_reword(answer: Answer) -> bool:
-    """Only an answered one: a model would make up steps for the candidates of an unsure one."""
-    return answer.verdict == "answered" and bool(answer.citations)
+    """Only an answered one: a model would make up steps for the candidates of an unsure one.
+
+    Nor one whose steps branch or have remarks, which it would merge, or that opens with a part
+    of a runbook, as a deprecated page's does and the reply to "is it safe?".
+    """
+    if answer.verdict != "answered" or not answer.citations:
+        return False
+    is_plain = all(block.part not in ("alternative", "remark") for block in answer.blocks)
+    is_ticket = any(match.ticket for match in answer.matches[:1])  # It may have no fix to word.
+    return is_plain and not is_ticket and not answer.blocks[_lead(answer)].part
+
+
+def _lead(answer: Answer) -> int:
+    return next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
 
 
 def excerpt(question: str) -> Excerpt:
@@ -37,8 +49,9 @@ def excerpt(question: str) -> Excerpt:
 async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> list[Block] | None:
     """Return the answer in the model's words, or None if the quoted answer should stand."""
     sources: dict[int, str] = {}
-    # The model would give an unconfirmed fix as a step.
-    for citation in (one for one in answer.citations if not one.unconfirmed):
+    # The model would give an unconfirmed fix, a rollback or what not to do as a step.
+    withheld = {block.citation for block in answer.blocks if block.unconfirmed or block.part}
+    for citation in (one for one in answer.citations if one.n not in withheld):
         if sum(map(len, sources.values())) + len(citation.quote) < _SOURCES_CHARACTERS:
             sources[citation.n] = (
                 f"[{citation.n}] {citation.field} of record {citation.record_id}: {citation.quote}"
@@ -54,16 +67,18 @@ async def reword(model: LanguageModel, question: Excerpt, answer: Answer) -> lis
     if not any(block.citation for block in blocks):
         log.warning("The language model cited no record, so the answer is quoted.")
         return None
-    # These stay as quoted: what was found, how sure that is, the team's fixes, and the sources.
-    lead = next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
+    # These stay as quoted: what was found, the warnings, the team's fixes, asides and sources.
     fixes = [n for n, block in enumerate(answer.blocks) if block.fix_id and not block.unconfirmed]
     with_heading = answer.blocks[fixes[0] - 1 : fixes[-1] + 1] if fixes else []
-    kept = [block for block in answer.blocks if block.kind in ("link", "note") and not block.fix_id]
+    warnings = [block for block in answer.blocks if block.part == "warning"]
+    kept = [b for b in answer.blocks if b.kind in ("link", "note") and not (b.fix_id or b.part)]
     return [
-        *answer.blocks[: lead + 1],
+        *answer.blocks[: _lead(answer) + 1],
+        *warnings,
         *with_heading,
-        *([Block(kind="heading", text="In other words")] if fixes else []),
+        *([Block(kind="heading", text="In other words")] if fixes or warnings else []),
         *blocks,
+        *(block for block in answer.blocks if block.part == "aside"),
         *(block for block in answer.blocks if block.unconfirmed),
         *kept,
         Block(kind="note", text="Worded by a language model."),

@@ -17,8 +17,10 @@ export function answerView(answer, { paste, fixFor, given, choose, withOthers, a
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
-  // People's fixes come before all else but the opening lines.
-  const leading = blocks.findLastIndex((block) => block.fixId && !block.unconfirmed) + 1 || 1;
+  // Warnings and people's fixes come before all else but the opening lines.
+  const opening = blocks.findIndex((block) => block.part !== "warning");
+  const isUrgent = (block) => block.part === "warning" || (block.fixId && !block.unconfirmed);
+  const leading = Math.max(opening, blocks.findLastIndex(isUrgent)) + 1;
   const isList = blocks[0].kind === "heading"; // Of many errors, so no one record takes a vote or a fix.
   const reason = given ?? (first && `${likelihood(first.score)}: ${first.why}`);
   return element(
@@ -59,9 +61,10 @@ function unsureView(answer, { fixFor, given, choose, addMore }) {
   );
 }
 
-function actionsView({ verdict, intent, chosen, matches: [first] }, records, fixFor) {
+function actionsView({ verdict, intent, chosen, warnings = [], matches: [first] }, records, fixFor) {
   const ids = records.map(({ id }) => id);
-  const link = first && location.origin + viewAddress("answer", { id: ids, verdict, intent, chosen });
+  const warning = [...new Set(warnings.map(({ recordId }) => recordId))].filter((id) => !ids.includes(id));
+  const link = first && location.origin + viewAddress("answer", { id: ids, verdict, intent, chosen, warning });
   // A wrapper's record would carry the fix to every error that it wraps.
   const isKnown = verdict === "answered" && first?.role !== "wrapper";
   return element(

@@ -5,6 +5,7 @@ import { element, externalLink } from "./dom.js";
 import { fixView } from "./fixes.js";
 import { pieces, prose } from "./prose.js";
 import { recordLink } from "./record.js";
+import { isToRun, warningBox } from "./runbook.js";
 import { fetchRecord } from "./server.js";
 
 const squeezed = (text) => text.trim().replace(/\s+/g, " ");
@@ -12,10 +13,15 @@ const squeezed = (text) => text.trim().replace(/\s+/g, " ");
 export function blockViews(blocks, citations) {
   const nodes = [];
   for (const run of runsOf(blocks)) {
-    const [{ kind, number, fixId, fixAt, unconfirmed, citation: n }] = run;
+    const [{ kind, part, number, fixId, fixAt, unconfirmed, citation: n }] = run;
     const citation = citations.find((one) => one.n === n);
     const fix = { id: fixId, at: fixAt, unconfirmed };
     if (fixId) nodes.push(fixView(citation.recordId, fix, addRun([], run, citation)));
+    else if (part === "warning") {
+      const before = nodes.at(-1)?.className === "warning" ? [...nodes.pop().children] : [];
+      nodes.push(warningBox(addRun(before, run, citation)));
+    } else if (part === "remark" && nodes.at(-1)?.localName === "ol")
+      nodes.at(-1).lastChild.append(element("div", { class: "remark" }, addRun([], run, citation)));
     else if (kind === "step")
       listAtEnd(nodes, "ol").append(element("li", { value: number }, addRun([], run, citation)));
     else addRun(nodes, run, citation);
@@ -54,14 +60,17 @@ function addRun(nodes, run, citation) {
 
 function blockView({ kind, text, url }, citation, mark) {
   if (kind === "heading") return element("h3", {}, prose(text));
-  if (kind === "code") return element("div", { class: "cited-code" }, wholeCode(text, citation), mark);
+  if (kind === "code") {
+    const box = isToRun(citation?.field) ? wholeCode(text, citation) : codeBox(text, text, { copyable: false });
+    return element("div", { class: "cited-code" }, box, mark);
+  }
   const content = kind === "link" ? externalLink(url, text) : prose(asWritten(text, citation));
   return element("p", { class: kind === "note" ? "quiet note" : "lines" }, content, mark);
 }
 
 // Restores a step's line breaks from its quote: a block is one line, but the lines may be commands.
 function asWritten(text, citation) {
-  if (citation?.field !== "solutions") return text;
+  if (!["solutions", "verification", "rollback"].includes(citation?.field)) return text;
   return pieces(citation.quote).find((piece) => squeezed(piece.text) === squeezed(text))?.text ?? text;
 }
 

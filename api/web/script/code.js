@@ -28,9 +28,9 @@ async function copy(text, near) {
   }
 }
 
-export function codeBox(text, content = text) {
+export function codeBox(text, content = text, { copyable = true } = {}) {
   const pre = element("pre", { tabindex: 0 }, element("code", {}, content));
-  return element("div", { class: "code" }, pre, copyButton("Copy", text));
+  return element("div", { class: "code" }, pre, copyable && copyButton("Copy", text));
 }
 
 // A record's code field in colour. `only` shows a part of it; `quote` marks one.

@@ -13,7 +13,9 @@ export const SOURCES = {
 };
 
 // The name of a match or a listed record. Backticks in a message are text, not markup.
-export function recordName({ title, message }) {
-  if (title) return element("bdi", {}, shorten(title.replaceAll("`", ""), 200));
-  return element("bdi", { class: "message" }, shorten(message, 200));
+export function recordName({ title, message, deprecated, ticket }) {
+  const name = title
+    ? element("bdi", {}, shorten(title.replaceAll("`", ""), 200))
+    : element("bdi", { class: "message" }, shorten(message, 200));
+  return [name, deprecated && " (deprecated)", ticket && ` (ticket ${shorten(ticket, 60)})`];
 }

@@ -45,11 +45,11 @@ export function pieces(text) {
 }
 
 // A whole field, or an item of one. A quote of it may run over several pieces.
-export function richText(text, quote) {
+export function richText(text, quote, codeOptions) {
   const quoted = quote && text.includes(quote) ? pieces(quote).map((piece) => piece.text) : [];
   return pieces(text).map(({ text, isCode }) => {
     const part = quoted.includes(text) ? text : quoted.at(-1);
-    if (isCode) return codeBox(text, marked(text, part));
+    if (isCode) return codeBox(text, marked(text, part), codeOptions);
     return element("p", { class: "lines" }, marked(text, part, prose));
   });
 }

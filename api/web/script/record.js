@@ -7,16 +7,18 @@ import { SOURCES } from "./credit.js";
 import { button, element, externalLink, facts, list, quiet, refill, showDialog } from "./dom.js";
 import { addFixButton, recordFixesView } from "./fixes.js";
 import { marked, prose, richText } from "./prose.js";
+import { deprecationView, partsView, stepsView, warningsView } from "./runbook.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt } from "./status.js";
 import { votesView } from "./votes.js";
 
-const SECTIONS = [
+const CAUSES = [
   ["What it means", "documentation", "text"],
   ["When it happens", "triggerScenarios", "text"],
   ["Common situations", "commonSituations", "text"],
-  ["What to do", "solutions", "ol"],
-  ["Example fix", "exampleFix", "code"],
+];
+const EXAMPLE = [["Example fix", "exampleFix", "code"]];
+const REST = [
   ["How to prevent it", "preventionTips", "ul"],
   ["Check before calling", "validationCode", "code"],
   ["Guard against it", "typeGuard", "code"],
@@ -57,14 +59,23 @@ export async function recordPage(encodedId) {
 function recordView(view, citation) {
   const { record } = view;
   const quoteIn = (field) => (citation?.field === field ? citation.quote : null);
-  const sections = SECTIONS.filter(([, field]) => record[field]?.length);
+  const sections = (rows) =>
+    rows
+      .filter(([, field]) => record[field]?.length)
+      .map(([title, field, kind]) => [element("h3", {}, title), fieldView(view, field, kind, quoteIn(field))]);
   const match = { id: record.id, repo: record.repo, title: view.title, message: record.errorMessage };
   return element(
     "article",
     { class: "record" },
+    deprecationView(view),
     headView(view, quoteIn),
+    warningsView(view, quoteIn),
     recordFixesView(view, quoteIn("teamFixes"), { unconfirmed: false }),
-    sections.map(([title, field, kind]) => [element("h3", {}, title), fieldView(view, field, kind, quoteIn(field))]),
+    sections(CAUSES),
+    stepsView(view, quoteIn),
+    sections(EXAMPLE),
+    partsView(view.asides, quoteIn),
+    sections(REST),
     recordFixesView(view, quoteIn("teamFixes"), { unconfirmed: true }),
     ownKeysView(view.ownKeys),
     creditView(view),
