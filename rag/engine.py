@@ -14,6 +14,9 @@ from rag.answer import Request, answer, answer_about
 from rag.answer.failures import RankedFailure
 from rag.answer.selection import find_runbooks, find_warning
 from rag.conversation.wording import intent_of
+from rag.look_up import is_settled
+from rag.look_up.names import by_name
+from rag.look_up.warnings import by_warning
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
 from rag.parse.condensing import Extract
@@ -57,7 +60,8 @@ class Engine:
         view, text = self._view(question, allowed_repos), question.question
         parsed = cache(parse)
         search_text = cache(lambda turn: search(view, parsed(turn), self._weights))
-        thread = conversation.current_thread(question, search_text)
+        named = cache(lambda turn: by_name(view, turn))
+        thread = conversation.current_thread(question, lambda x: named(x) or search_text(x))
         with self._stage("parse"):
             paste = parsed(thread.subject)
         with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
@@ -66,6 +70,10 @@ class Engine:
                 thread.follow_ups, _failure_to_explain(failures, thread.failure), len(failures)
             )
             ranking = failures[at].ranking if failures else search_text(thread.subject)
+            if not is_settled(ranking) and (
+                found := named(thread.subject) or by_warning(view, thread.subject)
+            ):
+                ranking, failures = found, []
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
             is_new = thread.subject == text and not follow_ups

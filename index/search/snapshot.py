@@ -121,6 +121,9 @@ class Snapshot:
         found = self._lookup.with_codes(codes, only) if codes else []
         return {n: 1.0 for n in found if n not in self._removed}
 
+    def by_keys(self, keys: Collection[str], only: Filter) -> Hits:
+        return {n: 1.0 for n in self._lookup.with_keys(keys, only) if n not in self._removed}
+
     def by_file(self, path: str, only: Filter) -> Hits:
         """Return the entries raised in a file of this name, in this folder if there are any."""
         parts = path.split("/")

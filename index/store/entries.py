@@ -1,6 +1,7 @@
 """Making and dropping entries: what the search structures index."""
 
 from index.entry import language_of, package_of
+from index.names import keys_of
 from index.record import Record
 from index.searched_text import full_text
 from index.store.database import Database
@@ -36,7 +37,8 @@ def entry_for(
         record.documented,
         text_hash,
     ]
-    more = [details, *(f"{record.id} {fix.text}" for fix in record.team_fixes)]
+    keys = keys_of(record)
+    more = [details, *keys, *(f"{record.id} {fix.text}" for fix in record.team_fixes)]
     identity = hash64(record.error_message, *map(str, columns), *filter(None, more))
     sql = "SELECT number FROM entries WHERE family = ? AND identity = ?"
     if number := db.value(sql, [family, identity]):
@@ -50,8 +52,8 @@ def entry_for(
     number = cursor.lastrowid or 0
     if details:
         db.execute("INSERT INTO entry_details VALUES (?, ?)", [number, details])
-        for code in other_codes_of(record):
-            db.execute("INSERT OR IGNORE INTO entry_codes VALUES (?, ?)", [code, number])
+    for code in [*other_codes_of(record), *keys]:  # A key has a space, so it passes for no code.
+        db.execute("INSERT OR IGNORE INTO entry_codes VALUES (?, ?)", [code, number])
     return number
 
 

@@ -192,6 +192,17 @@ class Lookup:
         )
         return [number for (number,) in rows]
 
+    def with_keys(self, keys: Collection[str], only: Filter) -> list[int]:
+        """Return the entries that have the most of these keys of `index.names`."""
+        condition, parameters = _condition(only)
+        rows = self.db.execute(
+            "SELECT number FROM entry_codes CROSS JOIN entries ON number = entry "
+            f"WHERE code IN {_LIST} AND {condition} "
+            "GROUP BY number ORDER BY count(*) DESC, number LIMIT 100",
+            [_list(keys), *parameters],
+        )
+        return [number for (number,) in rows]
+
     def passing(self, only: Filter) -> list[int]:
         """Return the entries that pass the filter."""
         condition, parameters = _condition(only)

@@ -21,6 +21,8 @@ from rag.answer.spans import span_in
 from rag.answer.writing import LeadingMatch, introduction, write
 from rag.conversation.follow_ups import FollowUp, declines
 from rag.conversation.wording import part_asked_about
+from rag.look_up.names import NamedRanking
+from rag.look_up.warnings import WarningRanking
 from rag.model import MAX_CANDIDATES, MAX_MATCHES, Answer, Intent, Verdict
 from rag.parse import Paste
 from rag.rank.decision import Ranking, verdict_for
@@ -64,15 +66,21 @@ def _explain_ranked(view: IndexView, paste: Paste, ranking: Ranking, request: Re
         listed = [] if ranking.verdict == "no-match" else ranking.ranked
         rejects = any(one.kind == "wrong" or declines(one) for one in request.follow_ups)
         selection = select(view, listed, MAX_MATCHES if rejects else request.limit)
-    choice = choose(selection, request.follow_ups, request.limit, all_listed=bool(raised))
+    follow_ups = request.follow_ups
+    if isinstance(ranking, WarningRanking) and not follow_ups:  # It asks for no steps.
+        follow_ups = [FollowUp(paste.question, "detail")]
+    choice = choose(selection, follow_ups, request.limit, all_listed=bool(raised))
     if choice.at is not None:
         written = explain(view, paste, ranking, selection, choice, request)
     elif choice.listed:
         candidates = [selection.results[n] for n in choice.listed]
         advice = unsure.next_step(paste, "" if choice.listed[0] else ranking.unknown_cause)
+        is_named = isinstance(ranking, NamedRanking)
+        if is_named:
+            advice = f"{len(ranking.ranked)} records go by that name. Paste the error to get yours."
         is_leaving = any(one.kind == "thanks" for one in choice.follow_ups[-1:])
         draft = no_match.small_talk(view, request) if is_leaving else None
-        draft = draft or unsure.write(candidates, choice.follow_ups, advice)
+        draft = draft or unsure.write(candidates, choice.follow_ups, advice, scored=not is_named)
         others = [one for one in selection.results if one not in candidates]
         written = Explained("unsure", draft, candidates + others)
     else:

@@ -130,6 +130,8 @@ def _reason(candidate: Candidate) -> tuple[MatchType, str]:
     alignment, relevance = candidate.alignment, candidate.relevance
     file = candidate.frame and candidate.frame.place.path.rpartition("/")[2]
     frame = f", and the trace passes through {file}" if candidate.frame else ""
+    if candidate.reason:
+        return "fuzzy", candidate.reason
     if candidate.has_own_code:
         return "exact-code", f"has the code {candidate.code}"
     if alignment and alignment.whole:

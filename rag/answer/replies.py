@@ -13,6 +13,7 @@ from rag.answer.passages import Passage
 from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.conversation.follow_ups import FollowUp
 from rag.conversation.wording import beyond_topic, content_words, intent_of, topic_of
+from rag.look_up.warnings import records_warning_of
 from rag.model import BlockPart
 from rag.retrieve import IndexView
 
@@ -57,7 +58,7 @@ def reply(
     else:
         writer.next(follow_ups)
     cited = {citation.record_id for citation in draft.citations}
-    for record in {one.id: one for one in [*records, *warning]}.values():
+    for record in {one.id: one for one in [*records, *writer.warning]}.values():
         if record.id in cited:
             source_line(draft, record)
 
@@ -151,6 +152,7 @@ class _Reply:
 
     def _safety(self, view: IndexView, follow_up: FollowUp, *, asks_only_that: bool) -> None:
         """Answer from the warnings. Steps that share the question's words would read as a yes."""
+        self.warning = [*self.warning, *records_warning_of(view, follow_up.text).values()]
         asked = set(stems(" ".join(beyond_topic(follow_up.text))))
         failed = _asides([self.seen], "failedAttempts", "struckOut")
         failed = [one for one in failed if asked & one.stems]

@@ -8,13 +8,17 @@ from index.provenance import Rank
 from index.record import Record
 from index.text.template import parse_template, short_class
 from rag.answer.matches import Loader, Result, advice, load_distinct, load_result, plain_match
+from rag.answer.outline import has_fix, is_unfixed_ticket
 from rag.answer.team import is_quoted_by, is_the_teams, team_document
 from rag.rank.decision import Ranked
 from rag.retrieve import Candidate, IndexView
 from rag.retrieve.pairing import Text
 from rag.retrieve.structural import best_wording
 
-_FIXED, _UNDOCUMENTED = min(Rank) - 1, max(Rank) + 1  # Before and after every other rank.
+# Before and after every other rank.
+_FIXED = min(Rank) - 1
+_DEPRECATED, _TICKET, _UNDOCUMENTED = range(max(Rank) + 1, max(Rank) + 4)
+_AS_WELL = 0.8  # Of the first record's score.
 _RAISED_IT_FROM = 0.5  # Without a frame, how likely a project's record must be to be the place.
 _SAME_FROM = 18.0  # The least summed idf of words in common that makes two messages one error.
 _MAX_DUPLICATES = 6
@@ -38,6 +42,8 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     results = load_distinct(load, ranked, limit)
     if not results:
         return Selection([], [], None)
+    if _yields(results[0].record):
+        results = _current_first(load_distinct(load, ranked, max(limit, _COMPARED_FOR_A_QUESTION)))
     first = _copy_with_fixes(view, results[0])
     if first.record.reach and first.record.trusted_fixes and first.match.score == 1:
         first.match.match_type, first.match.why = "pattern", "your team saved a fix for it"
@@ -47,12 +53,13 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     duplicates = _team_records(view, load, first, ranked) + duplicates
     group = list({one.record.id: one for one in [*duplicates[::-1], first]}.values())[::-1]
     sources = {one.record.source for one in group}
-    if len(sources) == 1 and not any(one.record.team_fixes for one in group[1:]):
+    is_uniform = len(sources) == 1 and not any(one.record.team_fixes for one in group[1:])
+    if is_uniform and not (group[1:] and _yields(first.record)):
         # Within a source, the ranking stands.
         return Selection(results, [one for one in results[1:] if one in group], None)
     group.sort(key=lambda one: _precedence(one, first))
     best = group[0].in_place_of(first)
-    useful = [one for one in group[1:] if one.record.documented or _raised_it(one, first)]
+    useful = [one for one in group[1:] if _is_useful(one, first)]
     duplicates = [one for one in useful if not _near_miss(one)]
     for duplicate in duplicates:
         duplicate.match.role = "related"
@@ -63,6 +70,33 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     places = [one for one in duplicates if _raised_it(one, first)]
     place = None if _raised_it(best, first) else next(iter(places), None)
     return Selection([best, *wrappers, *duplicates, *others], duplicates, place)
+
+
+def _yields(record: Record) -> bool:
+    """Whether it is deprecated, or a ticket without a fix. A person's fix is always current."""
+    is_stale = record.runbook.is_deprecated and not record.trusted_fixes
+    return is_stale or is_unfixed_ticket(record)
+
+
+def _current_first(results: list[Result]) -> list[Result]:
+    """Swap the first with a record that has a fix and matches about as well."""
+    first = results[0]
+    for n, one in enumerate(results):
+        is_close = one.match.role != "wrapper" and one.match.score >= _AS_WELL * first.match.score
+        if is_close and has_fix(one.record) and not _yields(one.record) and not _near_miss(one):
+            return [
+                one.in_place_of(first),
+                *results[1:n],
+                first.in_place_of(one),
+                *results[n + 1 :],
+            ]
+    return results
+
+
+def _is_useful(duplicate: Result, first: Result) -> bool:
+    return bool(duplicate.record.documented or duplicate.match.ticket) or _raised_it(
+        duplicate, first
+    )
 
 
 def _copy_with_fixes(view: IndexView, one: Result) -> Result:
@@ -122,6 +156,8 @@ def _duplicates(view: IndexView, first: Result, ranked: list[Ranked]) -> list[Ra
 
 def _precedence(one: Result, first: Result) -> int:
     """Return the sort key among the records of one error. The lowest comes first."""
+    if _yields(one.record):
+        return _TICKET if one.match.ticket else _DEPRECATED
     if not (one.record.has_own_advice or one.record.trusted_fixes):
         return _UNDOCUMENTED
     if one.record.trusted_fixes:

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from index.entry import Entry, project_name
 from index.text.stems import stems
-from index.text.template import CODE_WORDS, Template, codes_in, parse_template, short_class
+from index.text.template import CODE_WORDS, Template, parse_template, short_class
 from rag.parse import Paste
 from rag.parse.tools import TOOL_NAMED, Kind, Tool
 from rag.rank.vagueness import is_vague
@@ -22,7 +22,9 @@ from rag.retrieve.values import is_mistyped
 SHORT = 3  # A wording with this many words of its own, or fewer, fits other errors by chance.
 _MAX_MISSING = 2.5  # Times what matched. Only keywords find one that lacks more.
 _CLOSE_FROM = 0.5  # A question with this share of a wording is quoting it.
-_SERIES = re.compile(r"\b([A-Z]{1,8})-?(\d{3,6})\b")  # PAY-4021, E0382, TS2554.
+_SERIES = re.compile(r"\b([A-Z]{1,8})(?:[-_]?(?=\d{3})|-)(\d{2,6})\b")  # PAY-4021, E0382, DB-12.
+# The first word after a program's name, if more follows, and a word that is called a code.
+_CODE_PLACES = re.compile(r"^\S+: (\S+) |\b(?:[Cc]ode|[Ee]rror)\W{1,3}(\S+)")
 _NUMBERS_ONLY = ("number", "count", "line", "pid")  # Placeholders. A `{port}` may hold "http".
 
 
@@ -157,8 +159,9 @@ def _has_other_code(entry: Entry, text: str) -> bool:
     ours = {entry.error_code, *entry.other_codes}
     everywhere = set(_SERIES.findall(" ".join([*ours, entry.message, *entry.other_messages])))
     template = parse_template(entry.message, entry.has_examples)
-    # Further on in a message, ORD-10442 is an id.
-    ours |= {template.label_code, *codes_in(template.text.partition(" ")[0])}
+    # Elsewhere in a message, ORD-10442 is an id.
+    ours |= {template.label_code, template.text.partition(" ")[0]}
+    ours |= set(map("".join, _CODE_PLACES.findall(template.text)))
     series = {name for name, _ in _SERIES.findall(" ".join(ours))}
     in_series = [code for code in theirs if code[0] in series]
     return bool(in_series) and everywhere.isdisjoint(in_series)

@@ -41,6 +41,7 @@ class Candidate:
     frame: FrameMatch | None = None
     relevance: Relevance | None = None
     contradicted: bool = False  # A question quotes it, but for a word that may matter.
+    reason: str = ""  # Why a look-up found it, if one did.
     quoted: bool = field(init=False)  # The traceback quotes the line that raises it.
     has_own_code: bool = field(init=False)  # `code` is its error code, not a word of its message.
     # Its raising line is quoted, or its template matches a whole clause: the `b` of `a: b: c`.
