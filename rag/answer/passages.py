@@ -80,7 +80,7 @@ def _split(record: Record, field: str, text: str | None) -> list[Passage]:
     return [Passage(record, field, item) for item in items[:_MAX_PARTS]]
 
 
-def _all(record: Record) -> list[Passage]:
+def all_of(record: Record) -> list[Passage]:
     tips = filter(says_something, (record.prevention_tips or [])[:_MAX_PARTS])
     prevention = [Passage(record, "preventionTips", tip) for tip in tips]
     meaning = _split(record, "documentation", record.documentation)
@@ -98,7 +98,7 @@ def relevant_passages(
     shares = {
         passage: sum(weights[s] for s in weights if wanted[s] & passage.stems) / total
         for record in records
-        for passage in _all(record)
+        for passage in all_of(record)
     }
     best = sorted(shares, key=shares.__getitem__, reverse=True)[:_MAX_SHOWN]
     return [p for p in best if shares[p] >= max(_ENOUGH, 0.75 * shares[best[0]])]

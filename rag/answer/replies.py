@@ -140,7 +140,7 @@ class _Reply:
         topic = topic_of(follow_up.text)
         if topic in ("safety", "permission"):
             self._safety(view, follow_up, asks_only_that=topic == "safety")
-        elif not topic:
+        elif not topic or self._names_something_else(follow_up):
             self._nearest(view, follow_up)
         elif found := _asides([self.seen], topic):
             self.open("For {}:", "aside")
@@ -149,6 +149,12 @@ class _Reply:
             self._nearest(view, follow_up, f"The record of {{}} gives no {_TOPICS[topic]}.")
             if topic == "escalation":
                 self._name_owner("text")
+
+    def _names_something_else(self, follow_up: FollowUp) -> bool:
+        """The record's rollback is no answer to "how do I undo a git commit?"."""
+        asked = set(stems(" ".join(beyond_topic(follow_up.text))))
+        known = (one.stems for one in passages.all_of(self.seen))
+        return len(asked) > 1 and all(map(asked.isdisjoint, known))
 
     def _safety(self, view: IndexView, follow_up: FollowUp, *, asks_only_that: bool) -> None:
         """Answer from the warnings. Steps that share the question's words would read as a yes."""
@@ -179,6 +185,8 @@ class _Reply:
             self.open(lead, "aside")
             if found or strategy:
                 draft.say("text", "This is the nearest that I have to your question.")
+            elif beyond_topic(follow_up.text):
+                draft.say("text", "It says nothing else about that.")
         elif found or strategy:
             self.open("This is the nearest that I have to that, for {}.")
         elif any(one.trusted_fixes for one in self.records):

@@ -160,7 +160,8 @@ def _explain(draft: Draft, about: LeadingMatch, intent: Intent, *, has_team_fix:
             runbooks.asides(draft, record)
         elif record.documented:
             said = getattr(sections, part)(draft, record)
-            if not said and part == intent != "cause" and not (has_team_fix and part == "fix"):
+            is_told = part == "fix" and (has_team_fix or record.runbook.ticket)
+            if not said and part == intent != "cause" and not is_told:
                 draft.say("text", f"The record says nothing about the {part}.")
     if not (record.documented or has_team_fix or record.runbook.ticket):
         draft.say("text", "Nothing more is known: this error has no documentation in the index.")

@@ -68,7 +68,9 @@ def brings_new_error(text: str, search: Search) -> bool:
             return bool(content_count)
     if not content_count or (topic_of(said) and len(beyond_topic(said)) < 2):
         return False
-    if _CHANGES_SUBJECT.search(said) and read_follow_up(text).kind not in ("failed", "wrong"):
+    if (kind := read_follow_up(text).kind) == "more":
+        return False
+    if _CHANGES_SUBJECT.search(said) and kind not in ("failed", "wrong"):
         return True
     ranking = search(text)
     if _has_its_message(ranking):

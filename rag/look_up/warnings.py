@@ -50,11 +50,13 @@ def records_warning_of(view: IndexView, question: str) -> dict[int, Record]:
 def _warns_of(record: Record, asked: list[str]) -> bool:
     """Whether one sentence has the action and more. The record's subject may have the rest."""
     runbook = record.runbook
-    subject = [record.title or "", runbook.page_title, *(record.tags or ())]
-    context = set(stems(" ".join([*subject, *(one.title for one in runbook.alternatives)])))
-    for sentence in (part for text in runbook.cautions for part in _SENTENCE_END.split(text)):
-        shared = set(stems(sentence)).intersection(asked)
-        covered = shared | context.intersection(asked)
-        if asked[0] in shared and len(shared) > 1 and len(covered) >= _ENOUGH * len(asked):
-            return True
+    subject = " ".join([record.title or "", runbook.page_title, *(record.tags or ())])
+    for text in runbook.cautions:
+        ways = (one.title for one in runbook.alternatives if text in one.warnings)
+        context = set(stems(" ".join([subject, *ways]))).intersection(asked)
+        for sentence in _SENTENCE_END.split(text):
+            shared = set(stems(sentence)).intersection(asked)
+            is_enough = len(shared) > 1 and len(shared | context) >= _ENOUGH * len(asked)
+            if asked[0] in shared and is_enough:
+                return True
     return False

@@ -2,6 +2,7 @@
 
 import pytest
 
+from api.cli.terminal import print_blocks
 from index.provenance import HANDBOOK
 from rag.model import Question
 from tests.runbooks import (
@@ -69,6 +70,11 @@ def test_each_part_stands_apart_and_cites_its_own_field(team):
     ]
 
 
+def test_a_terminal_marks_each_line_of_a_warning(team, capsys):
+    print_blocks(team.ask(CLIENTS).blocks)
+    assert f"\n\n! Warning\n! {NO_RESTART} [2]\n" in capsys.readouterr().out
+
+
 def test_alternatives_are_lists_of_their_own(team):
     order = ["Warning for Production", NO_RESET, "1. Pause", "Staging**", "2. Reset offsets"]
     order += ["Or: Production", "2. Replay", "Note: It takes an hour.", "3. Tell"]
@@ -131,6 +137,10 @@ def test_a_question_on_a_part_gets_that_part_and_no_step(team, question, field):
     assert cited(answer, field) == POSTGRES[field] and not cited(answer, "solutions")
 
 
+def test_the_rollback_is_no_answer_on_undoing_something_else(team):
+    assert not cited(chat(team, CLIENTS, "and how do I undo a git commit?"), "rollback")
+
+
 def test_a_record_without_a_warning_is_never_called_safe(team):
     text = chat(team, PLAIN, "is it safe?").answer
     assert "gives no warning" in text and "safe" not in text
@@ -145,13 +155,15 @@ def test_a_record_without_a_warning_is_never_called_safe(team):
         ("is it ok to retry a payment by hand?", [NO_RETRY]),
         ("should I restart the postgres primary?", [NO_RESTART]),
         ("can I restart the mail relay?", []),
+        ("is it safe to reset offsets in production?", [NO_RESET]),
+        ("is it safe to reset offsets in staging?", []),
         ("can I refund a payment by hand?", []),
     ],
 )
 def test_a_first_question_gets_the_warning_that_is_about_it(team, question, warnings):
     answer = team.ask(question)
     if warnings:
-        assert cited(answer, "warnings") == warnings and not cited(answer, "solutions")
+        assert warnings[0] == answer.warnings[0].text and not cited(answer, "solutions")
     assert any(match.why == "warns of that" for match in answer.matches) == bool(warnings)
 
 

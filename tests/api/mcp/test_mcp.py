@@ -9,6 +9,7 @@ from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED
 from tests.api.chat.chatting import running
+from tests.runbooks import CLIENTS, NO_RESTART, add_runbooks
 from tests.support import BATCH, CHAIN, KEYFRAME, WHYERR, environment
 from tests.unsure import fixes_in, kilns, unsure_question
 from whyerr.access import OWNER
@@ -61,6 +62,21 @@ def test_the_tools(server, index, transport):
                 assert failed.is_error and says in failed.content[0].text
 
     asyncio.run(session())
+
+
+def test_a_runbooks_warnings_come_as_text_and_as_data(library):
+    service = Service(add_runbooks(library), Settings())
+
+    async def session():
+        async with mcp.Client(create_mcp_server(service, OWNER)) as client:
+            answer = (await client.call_tool("ask", {"question": CLIENTS})).structured_content
+            assert answer["warnings"][0]["text"] == NO_RESTART
+            whole = (await client.call_tool("get_error", {"id": "postgres"})).content[0].text
+            for text in (answer["answer"], whole):
+                assert text.index(NO_RESTART) < text.index("Stop the export")
+
+    with running(service):
+        asyncio.run(session())
 
 
 def test_an_unsure_reply_says_how_to_open_a_candidate(library):

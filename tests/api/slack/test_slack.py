@@ -21,6 +21,7 @@ from api.slack.routes import slack_routes
 from api.slack.sending import is_allowed_url
 from index.provenance import ADDED
 from tests.api.chat.chatting import running
+from tests.runbooks import CLIENTS, NO_RESTART, POSTGRES, add_runbooks
 from tests.support import (
     CHAIN,
     HOSTILE,
@@ -187,6 +188,21 @@ def test_candidates_have_buttons_and_are_shared_without_steps(library, slack):
         assert opened["response_type"] == "ephemeral" and fixes_in(str(opened)) == [second]
         for message in (opened, click(opened, "Share to channel", 2)):
             assert message["text"].startswith("You are asking about")
+
+
+def test_a_runbooks_warning_is_shared_with_a_fix(library, slack):
+    add_runbooks(library, POSTGRES | {"warnings": [NO_RESTART, "<!here>"]})
+    # The fix is for the error inside, so only the paste ties it to the runbook.
+    library.fix("Bounce it.", error=(inner := "PoolError: lease 7 was revoked by the broker"))
+    settings = Settings(slack_signing_secret="hush", slack_response_host=("127.0.0.1",))
+    service = Service(library, settings)
+    with running(service, slack_routes(SlackApp(service))) as server:
+        private = command(server, f"{CLIENTS}\nCaused by: {inner}")
+        (share,) = (one for one in parts(private) if one.get("action_id") == "share")
+        interact(server, slack, type="block_actions", actions=[share])
+        for text in map(str, (private, posted(slack, 2)[0])):
+            assert text.index(f"> • {NO_RESTART}") < text.index("Bounce it.")
+            assert "<!here>" not in text
 
 
 def test_the_shortcut_explains_an_alert_privately_in_its_thread(server, slack):

@@ -15,6 +15,7 @@ from tests.api.web.browser import (
     stop_clock,
     stored,
 )
+from tests.runbooks import CLIENTS, NO_RESTART, POSTGRES
 from tests.support import CHAIN, KEYFRAME, many
 from tests.unsure import KILNS, fixes_in, unsure_question
 
@@ -62,7 +63,7 @@ def team(tmp_path_factory, encoder):
         server.examples = server.get("/api/page/examples").json()
         copies = [{**many(1)[0], "id": f"copy-{n}", "filePath": f"{n}.py"} for n in range(52)]
         headers = {"Authorization": "Bearer w"}
-        rows = [LEDGER, *copies, *KILNS.values()]
+        rows = [LEDGER, *copies, *KILNS.values(), POSTGRES | {"repo": "team/runbooks"}]
         server.post("/api/records", json=rows, headers=headers).raise_for_status()
         yield server.wait_until_embedded()
 
@@ -293,6 +294,20 @@ def test_a_records_page_shows_all_of_it(page, team):
     for url in (LEDGER["url"], LEDGER["githubUrl"]):
         expect(record.get_by_role("link", name=url)).to_have_attribute("href", url)
     assert record.locator("pre").first.inner_text() == "SELECT *\n  FROM periods;"
+
+    page.goto(f"{team.url}/errors/postgres")
+    expect_a_runbook(record)
+    page.goto(team.url)
+    ask(page, CLIENTS)
+    expect_a_runbook(page.locator(".answer"))
+
+
+def expect_a_runbook(view):
+    expect(view.locator(".warning")).to_contain_text(NO_RESTART)
+    expect(view.locator(".warning pre")).to_have_text("pg_ctl restart")
+    expect(view.locator(".warning button")).to_have_count(0)
+    expect(view.locator(".warning ~ ol > li")).to_have_count(2)
+    expect(view.locator("ol ~ h3", has_text="Rollback")).to_be_visible()
 
 
 def test_projects_and_their_records_can_be_browsed(page, team):

@@ -13,6 +13,7 @@ from api.runtime.service import Service
 from api.settings import Settings
 from index.provenance import ADDED
 from tests.api.chat.chatting import completion, running
+from tests.runbooks import CERTIFICATE, CLIENTS, NO_RESTART, OFFSET, WEBHOOK, add_runbooks
 from tests.support import CHAIN, KEYFRAME, SEED_FILES, loopback, until
 from tests.unsure import KILNS, fixes_in, kilns, unsure_question
 from whyerr.library import Library
@@ -194,6 +195,19 @@ def test_it_can_guess_without_rewording(with_model):
         sent,
     ):
         assert "guessed" in chat(server, VAGUE) and len(sent) == 1
+
+
+def test_a_runbooks_warnings_and_asides_stay_quoted(with_model, library):
+    add_runbooks(library)
+    with with_model(lambda _: completion("Stop it [6]. Run it [9]."), library) as (server, sent):
+        reply = chat(server, CLIENTS)
+        # Branching steps, a reply from the warnings, a deprecated page and a ticket are only quoted.
+        for turns in ([OFFSET], [CLIENTS, "is it safe?"], [CERTIFICATE], [WEBHOOK]):
+            assert "Worded by" not in chat(server, *turns)
+    assert reply.index(NO_RESTART) < reply.index("Stop it [6]") < reply.index("exportctl start")
+    assert "Run it [9]" not in reply and len(sent) == 1
+    for withheld in (b"primary", b"max_connections", b"exportctl start", b"sessions table"):
+        assert withheld not in sent[0].body
 
 
 def test_an_unconfirmed_fix_is_kept_from_the_model_and_follows_its_words(with_model, library):
