@@ -10,6 +10,7 @@ from index.text.words import with_identifiers, words
 PROSE_KEYS = (
     *("title", "otherMessages", "otherCodes", "tags"),
     *("commonSituations", "documentation", "triggerScenarios", "solutions"),
+    *("notes", "verification", "rollback", "failedAttempts"),
 )
 # Links and Markdown take up the model's attention, and say nothing.
 _MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?://\S+")
@@ -18,7 +19,13 @@ _MARKUP = re.compile(r"\](?:\[[^\]\[]{0,200}\]|\([^()]{0,300}\))?|`|\[|\*|https?
 def joined(values: list[object]) -> str:
     """Join the texts among the values of `PROSE_KEYS`, leaving out stubs."""
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
-    return " ".join([item for item in items if isinstance(item, str) and not is_stub(item)])
+    texts = (text for item in items for text in _parts(item))
+    return " ".join([text for text in texts if isinstance(text, str) and not is_stub(text)])
+
+
+def _parts(item: object) -> tuple[object, ...]:
+    """Return a note's heading and text, or any other item by itself."""
+    return (item.get("heading"), item.get("text")) if isinstance(item, dict) else (item,)
 
 
 def heading(record: Record) -> str:
@@ -52,6 +59,7 @@ def _section_text(record: Record) -> str:
         record.documentation,
         record.trigger_scenarios,
         *(record.solutions or []),
+        *record.runbook.texts(),
     ]
     return _MARKUP.sub("", "\n".join(filter(None, parts)))
 
@@ -60,6 +68,10 @@ def keyword_text(record: Record) -> str:
     """Return the full text, and the names that people type but that mean nothing to a model."""
     names = [*(record.tags or ()), record.error_code or "", record.function_name or ""]
     names += [record.title or "", *record.other_codes, *record.other_messages]
+    runbook = record.runbook
+    names += [runbook.ticket, *runbook.cautions]
+    if not record.provenance.kind.is_document:  # A section's full text has them.
+        names += runbook.texts()
     fixes = [] if record.source == "team" else _fixes(record)
     return with_identifiers(" ".join([full_text(record), *names, *fixes]))
 
