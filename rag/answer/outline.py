@@ -91,7 +91,7 @@ def asides(record: Record) -> list[Part]:
     notes = [note for note in runbook.notes if not 0 < (note.step or 0) <= count]
     return _filled(
         Part("How to verify", "verification", runbook.verification),
-        Part("Rollback, to undo the fix", "rollback", runbook.rollback),
+        Part("Rollback", "rollback", runbook.rollback),
         Part("Escalation", "escalation", runbook.escalation),
         Part("Did not work", "failedAttempts", runbook.failed_attempts),
         Part("Struck out: do not do this", "struckOut", runbook.struck_out),

@@ -54,7 +54,7 @@ def _ranking(view: IndexView, numbers: list[int], name: str) -> NamedRanking:
     records = {number: view.lookup.record_of(number) for number in numbers}
     old = {number for number, one in records.items() if one and one.runbook.is_deprecated}
     share = max(_CERTAIN / (len(numbers) - len(old) or len(old)), LIST_FROM)
-    ranked = []
+    ranked: list[Ranked] = []
     for entry in sorted(view.lookup.entries(numbers), key=lambda entry: entry.number in old):
         yields = entry.number in old and len(old) < len(numbers)
         candidate = Candidate(entry, reason=f"goes by the name {name}")

@@ -86,8 +86,16 @@ def test_alternatives_are_lists_of_their_own(team):
 
 @pytest.mark.parametrize(
     "follow_up",
-    ["what's step 2?", "next", "show an example", "what about pgbouncer?", "how do I fix it?"]
-    + ["shorter", "more", "I tried all of that"],
+    [
+        "what's step 2?",
+        "next",
+        "show an example",
+        "what about pgbouncer?",
+        "how do I fix it?",
+        "shorter",
+        "more",
+        "I tried all of that",
+    ],
 )
 def test_a_warning_goes_before_the_steps_of_a_follow_up(team, follow_up):
     blocks = chat(team, CLIENTS, follow_up).blocks
