@@ -211,6 +211,7 @@ def test_a_cell_of_steps_may_hold_more_than_steps():
         ([NEVER], NEVER),
         (["", "", f"Note: {NEVER}"], f"Note: {NEVER}"),
         (["WARNING: take a backup first"], "WARNING: take a backup first"),
+        (["Always tell the potters."], "Always tell the potters."),
         (["Caution:", "it is hot"], "Caution: it is hot"),
     ],
 )

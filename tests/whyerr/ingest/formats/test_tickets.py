@@ -99,7 +99,7 @@ def test_a_teams_own_list_keeps_its_steps_under_any_status():
         (["Raise the limit", "Thanks, that worked"], ["Raise the limit"], []),
         (["Raise the limit", "That didn't work."], [], ["Raise the limit"]),
         (["Fixed by a restart", "Thanks", "Still failing today.", FIX], [FIX], ["Fixed by a restart"]),
-        ([FIX, "No errors since."], [FIX], []),
+        ([FIX, "No change needed. It is back.", "This doesn't fix the root cause."], [FIX], []),
         (["Fix:\n{code}kiln gas on{code}\nThen restart it."], ["Fix:\n```\nkiln gas on\n```\nThen restart it."], []),
     ],
 )  # fmt: skip
@@ -111,6 +111,12 @@ def test_only_what_states_the_fix_is_a_step(comments, steps, failed):
 def test_a_warning_in_a_comment_goes_with_the_fix():
     fields = ticket(f"{FIX} Never do that while it burns.", "Thanks")
     assert (fields["warnings"], notes(fields)) == (["Never do that while it burns."], ["Thanks"])
+
+
+def test_closing_notes_may_tell_what_failed():
+    fields = ticket(Workaround="Tried a restart\nNo luck\nOpened the valve")
+    assert fields["solutions"] == ["Opened the valve"]
+    assert fields["failedAttempts"] == ["Tried a restart\nNo luck"]
 
 
 def test_a_long_thread_does_not_cost_its_ticket():

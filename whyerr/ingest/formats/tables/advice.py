@@ -116,12 +116,18 @@ def _without_verdicts(
 
 
 def _add_steps(advice: _Advice, values: list[Any]) -> None:
-    for field, item in (part for value in values for part in advice_in(value)):
-        # A ticket's closing notes tell the whole story.
-        parts = list(sort_comments([item], FIX)) if advice.header.is_tracker else []
-        is_story = field == FIX and any(kind == FAILED for kind, _ in parts)
-        for kind, text in parts if is_story else [(field, item)]:
-            advice.lists[FAILED if kind == TALK else kind].append(text)
+    for value in values:
+        parts = list(advice_in(value))
+        if advice.header.is_tracker:  # A ticket's closing notes may tell the whole story.
+            steps = "\n".join(text for field, text in parts if field == FIX)
+            story = list(sort_comments([steps], FIX))
+            if any(kind == FAILED for kind, _ in story):
+                parts = [part for part in parts if part[0] != FIX] + story
+        for field, text in parts:
+            if field == TALK:
+                advice.add_comments([text])
+            else:
+                advice.lists[field].append(text)
 
 
 def _add_comments(advice: _Advice, comments: list[str]) -> None:

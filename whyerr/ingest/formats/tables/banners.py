@@ -31,7 +31,7 @@ class Banners:
 
     def read(self, row: Row) -> None:
         text = _text(row)
-        if warns(text) or is_condition(text) or _is_labelled(text):
+        if _is_caution(text):
             self.warnings[text] = None
         elif text.endswith((".", "!")) and count_words(text) >= _FEWEST_WORDS:
             self.notes[text] = None
@@ -73,7 +73,9 @@ def is_banner(row: Row, header: Header, is_sparse: bool) -> bool:
     is_error = names_error and is_error_line(text) and not _LOGGED.match(text)
     if _FOOTER.match(text) or (_is_wide(row, at, header, 2) and not is_error):
         return True
-    return warns(text) and (not names_error or _addresses_reader(text, is_sparse))
+    if not _is_caution(text):
+        return False
+    return not names_error or _addresses_reader(text, is_sparse)
 
 
 def _is_wide(row: Row, at: int, header: Header, fewest: int) -> bool:
@@ -92,9 +94,10 @@ def _addresses_reader(text: str, is_sparse: bool) -> bool:
     return not is_sparse and bool(is_sentence or _COMMANDS.match(text))
 
 
-def _is_labelled(text: str) -> bool:
+def _is_caution(text: str) -> bool:
     label, _, rest = text.partition(":")
-    return bool(rest) and aside_of(label) in ("warnings", "whatNotToDo")
+    is_labelled = bool(rest) and aside_of(label) in ("warnings", "whatNotToDo")
+    return is_labelled or warns(text) or is_condition(text)
 
 
 def _text(row: Row) -> str:

@@ -203,7 +203,7 @@ def _other_field(name: str, is_tracker: bool, has_steps: bool) -> str | None:
 
 
 def _is_tracker(columns: Columns, keys: set[str]) -> bool:
-    if "title" not in columns or not {"ticket", "id"} & set(columns):
+    if not ({"title", "documentation"} & set(columns) and {"ticket", "id"} & set(columns)):
         return False
     if "status" not in columns:
         return "issuekey" in keys or {"number", "body"} <= keys

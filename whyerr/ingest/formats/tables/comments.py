@@ -31,18 +31,19 @@ _DOUBTS = re.compile(
     re.I,
 )
 _FAILS = re.compile(
-    r"\bno (?:luck|joy|dice|effect|change|difference|improvement)\b|\bto no avail|\bdid nothing"
+    r"\bno (?:luck|joy|dice|(?:effect|change|difference|improvement)(?! (?:on|to|in|needed|req)))"
     r"|(?:\bdid|\bdoes|\bhas) ?n[o'’]?t (?:help|fix|solve|resolve|work(?:ed)?(?:\W*$|,| either))"
-    r"|\b(?:made|makes) (?:it|things) worse|\bwithout success|\bnothing changed"
-    r"|\bstill (?:fail|broken|happen|occur|see|get|the same)\w*|\b(?:came|is|it['’]s) back\W*$"
-    r"|\bsame (?:error|result|problem)\W*$|\btried\b.*\b(?:but|failed)\b"
-    r"|^\W*reopen(?:ing|ed)[.,:]",
+    r"(?! the (?:root|underlying))|\bto no avail|\bdid nothing|\bwithout success|\bnothing changed"
+    r"|\b(?:made|makes) (?:it|things) worse|\bstill (?:fail|broken|happen|occur|see|get|the same)"
+    r"|\b(?:error|issue|problem|bug) (?:is|came) back|\bsame (?:error|result|problem)\W*$"
+    r"|\btried\b.*\b(?:but|failed)\b|^\W*reopen(?:ing|ed)[.,:]",
     re.I,
 )
 # A sentence that only gives the outcome of what was said before it.
 _REFERS_BACK = re.compile(
     r"\W*(?:(?:but|and|thanks|yes|no|nope|sadly|unfortunately|update)\W+){0,2}"
-    r"(?:that|this|it|no|still|same|nothing|did\w*|does\w*|made|reopen\w+)\b",
+    r"(?:that|this|it|no|still|same|nothing|did\w*|does\w*|made|reopen\w+"
+    r"|(?:the )?(?:error|issue|problem|bug))\b",
     re.I,
 )
 _BARE_FIX = re.compile(

@@ -60,7 +60,7 @@ def _by_field(
                 styled.append((field, value))
             cells[field].append((at, _text(field, value) if isinstance(value, Styled) else value))
     name = next((field for field in NAMING if field in cells), None)
-    styles = {}
+    styles: dict[str, str] = {}
     for field, cell in styled:
         if field in (name, "id", "ticket") and not cell.text:
             # It keeps its name, to replace the record that the row gave while it held.

@@ -55,7 +55,7 @@ class _Parser(WorkSheetParser):
             text = formula.text or ""
             is_link = len(text) < _MAX_LINK and "HYPERLINK" in text.upper()
             if is_link or formula.get("si") in self.shared_formulae:
-                cell["formula"] = str(self.parse_formula(element))
+                cell["formula"] = str(self.parse_formula(element))  # type: ignore[no-untyped-call]
         return cell
 
 
@@ -118,7 +118,8 @@ def _joined(argument: str, cells: _Cells) -> str:
 
 def _links(sheet: Any, parser: _Parser) -> Iterator[tuple[_Range, str]]:
     """Yield the links that lead out of the workbook."""
-    archive, path = sheet.parent._archive, get_rels_path(sheet._worksheet_path)
+    archive = sheet.parent._archive
+    path = get_rels_path(sheet._worksheet_path)  # type: ignore[no-untyped-call]
     links = parser.hyperlinks.hyperlink
     related = get_dependents(archive, path) if links and path in archive.NameToInfo else []
     targets = {one.Id: one.Target for one in related}
