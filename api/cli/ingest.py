@@ -106,7 +106,7 @@ def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str 
     "--link-base",
     callback=_web_address,
     metavar="URL",
-    help="Where the documents are published. Their paths below PATH are put after it.",
+    help="Where documents or tickets are. A path below PATH, or a key, is put after it.",
 )
 @click.option(
     "--manual", is_flag=True, help="The documents are a project's manual, not the team's own."
