@@ -155,6 +155,12 @@ def test_struck_out_text_is_never_a_step(library, tmp_path):
     }  # fmt: skip
 
 
+def test_a_row_that_is_struck_out_keeps_its_code():
+    cells = {cell: {"font": Font(strike=True)} for cell in ("A2", "B2")}
+    [row] = records(styled([["Code", "Error"], ["K7", "no gas"]], **cells))
+    assert row == {"errorCode": "K7", "errorMessage": "no gas", "status": "Withdrawn (struck out)"}
+
+
 @pytest.mark.parametrize(
     ("column", "cell", "fields"),
     [

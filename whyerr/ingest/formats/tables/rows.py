@@ -62,7 +62,7 @@ def _by_field(
     name = next((field for field in NAMING if field in cells), None)
     styles: dict[str, str] = {}
     for field, cell in styled:
-        if field in (name, "id", "ticket") and not cell.text:
+        if field in (name, "errorCode", "id", "ticket") and not cell.text:
             # It keeps its name, to replace the record that the row gave while it held.
             cells[field] = [(cells[field][0][0], " ".join(cell.struck))]
             styles |= {"status": "Withdrawn (struck out)"} if field == name else {}
