@@ -11,11 +11,10 @@ from api.cli.options import index_option, model_option, no_embed_option, setting
 from api.cli.terminal import progress, warn
 from api.logs import log
 from whyerr import admin
-from whyerr.dry_run import handbook_repos, preview_add
+from whyerr.dry_run import describe, handbook_repos, preview_add
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
 from whyerr.model import Changes, Problem, Record
-from whyerr.rendering import one_line
 from whyerr.text import printable
 
 _PROBLEMS_SHOWN = 100
@@ -154,15 +153,7 @@ def _show(records: Iterable[Record]) -> None:
     count = 0
     for record in records:
         count += 1
-        place = ":".join(map(str, filter(None, [record.file_path, record.line_number])))
-        facts = [
-            *(("message", text) for text in [record.error_message, *record.other_messages]),
-            ("codes", ", ".join(filter(None, [record.error_code, *record.other_codes]))),
-            ("steps", str(len(record.solutions or []))),
-            ("from", record.url or place),
-        ]
-        lines = [f"  {name + ':':<9}{one_line(text, 200)}" for name, text in facts if text]
-        click.echo(printable("\n".join([one_line(f"{record.repo}  {record.title or ''}"), *lines])))
+        click.echo(printable(describe(record)))
     click.echo(f"Records in these files: {count:,}. Nothing was changed.")
 
 

@@ -221,6 +221,23 @@ def test_the_command_maps_columns_and_shows_what_it_would_read(index, tmp_path):
     assert not index.exists()
 
 
+def test_a_dry_run_shows_how_a_page_was_understood(index, tmp_path):
+    (page := tmp_path / "kettle.md").write_text(
+        "---\nstatus: deprecated\n---\n# Kettle\n\n## Symptom\n```\nDryError: no water\n```\n"
+        "## Fix\n**Never lift the lid.**\n\n### Staging\n1. Run:\n   ```sh\n   fill\n   ```\n"
+        "### Production\n1. Call the plumber.\n## Rollback\nDrain it.\n## Folklore\nIt hums.\n"
+    )
+    shown = whyerr(index, "add", page, "--dry-run").stdout
+    assert "Deprecated." in shown
+    assert (
+        "  Warning\n    - Never lift the lid.\n"
+        "  What to do: Staging\n    1. Run: `fill`\n"
+        "  Or: Production\n    1. Call the plumber.\n"
+        "  Rollback\n    - Drain it.\n"
+        "  Folklore\n    - It hums.\n"
+    ) in shown
+
+
 @pytest.mark.parametrize(
     ("paste", "expected"),
     [

@@ -21,9 +21,12 @@ _EXPLAINS = re.compile(
     r"|There (?:are|can be) (?:\w+ ){0,2}(?:reasons|causes)",
 )
 _SHOWS_ERROR = re.compile(r"\b(?:error|warning|message|fails?|raises?)\b[^.]{0,60}:$", re.I)
-_NUMBERED = re.compile(r"(?:(?:(?i:step) )?(\d{1,3})(?:[.:)]|(?= [A-Z][a-z]))|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)")
+_NUMBERED = re.compile(
+    r"(?:(?:(?i:step) )?(\d{1,3})(?:[.:)]|(?= [A-Z][a-z]))|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)"
+)
 _SHOWS = re.compile(
-    r"\b(?:output|(?:this|an) example|(?:can|will|might|may|should) see|looks? like|returns|succeeds"
+    r"\b(?:output|(?:this|an) example|(?:can|will|might|may|should) see|looks? like|returns"
+    r"|succeeds"
     r"|now works?|should work|messages?|indication)\b[^.]*[.:]?$",
     re.I,
 )

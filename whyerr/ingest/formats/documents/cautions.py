@@ -2,14 +2,15 @@
 
 import re
 
-from whyerr.ingest.formats.documents.blocks import mask_code_spans, one_line
-from whyerr.ingest.formats.documents.classify import SIGNS, is_command, sentences
+from whyerr.ingest.formats.documents.blocks import mask_code_spans
+from whyerr.ingest.formats.documents.classify import SIGNS, is_command
 from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _MAX_CHARACTERS = 1000
 _MARK = re.compile(
     rf"[^\w`]{{0,4}}[{SIGNS}]|:(?:warning|rotating_light|no_entry\w*|stop_sign|exclamation|skull):"
-    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE|HOLD POINT)\b(?! \w+ed)"
+    r"|\(!\)|!{2,} ?\w|\W{0,3}(?:WARNING|CAUTION|DANGER|IMPORTANT|ATTENTION|BEWARE"
+    r"|HOLD POINT)\b(?! \w+ed)"
     r"|\W{0,3}(?i:warning|caution|danger|important|attention|beware|careful|heads[ -]up|stop)[.!,] "
 )
 _LABEL = re.compile(r"\W{0,3}([A-Za-z][\w '’-]{1,40}?)(?:\]|:|!| [-–—]+) +(?=\S)")
@@ -34,7 +35,8 @@ _FORBIDS = re.compile(
 )
 _SHOUTS = re.compile(r"\b(?:NOT(?! [A-Z]{2})|DO NOT|DON['’]?T|NEVER|MUST|ONLY|ALWAYS)\b|^NO [a-z]")
 _ALARMS = re.compile(
-    r"\b(?:irreversibl\w|(?<!non-)destructive|(?:can ?not|can['’]t) be (?:undone|reversed|recovered|recalled)"
+    r"\b(?:irreversibl\w|(?<!non-)destructive|(?:can ?not|can['’]t) be (?:undone|reversed"
+    r"|recovered|recalled)"
     r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)"
     r"|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)|(?:not|isn['’]t|never|only) safe\b"
     r"|be (?:\w+ )?careful|with (?:\w+ )?(?:caution|care)\b|take care|at your own risk|be warned"
@@ -70,7 +72,8 @@ _REQUIRES = re.compile(
     r"|\b(?:get|needs?|requires?|without|obtain|have|has|wait for|until) (?:\S+ ){0,6}"
     r"(?:approv(?:al|e[sd])|sign(?:ed)?[- ]?off|go-ahead|agree(?:s|ing|ment)|authori[sz]ation from"
     r"|permission from|a second (?:person|engineer|operator)|(?:ack|ok|okay|consent) (?:from|in))\b"
-    r"|\bsecond pair of eyes|\b(?:must|may|should) only\b|\bonly (?:once|after|if|when) .{0,80}, or\b"
+    r"|\bsecond pair of eyes|\b(?:must|may|should) only\b"
+    r"|\bonly (?:once|after|if|when) .{0,80}, or\b"
     r"|\b(?:instructions|steps|procedure) assumes?\b|^\W*only \w+ (?:if|when|after|once)\b"
     r"|\bbefore (?:you (?:start|begin|proceed|continue|touch|do anything|run any)"
     r"|(?:doing|touching|running|changing) any|starting[,:]|proceeding|anything else)",
@@ -85,7 +88,8 @@ _CONDITIONS = re.compile(
 )
 _CUES = {
     Role.FAILED: r"^(?!.*\b(?:if|when|unless|should)\b).*?(?:\b(?:we|i)(?:['’]ve| have| had)? "
-    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:was|were|been) tried\b|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
+    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:was|were|been) tried\b"
+    r"|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
     r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
     r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse|wrong|sideways"
@@ -138,18 +142,6 @@ def cue_of(sentence: str) -> Role | None:
     """Return the part of a runbook, other than a step or a warning, that a sentence gives."""
     text = _prose(sentence)
     return next((role for role, cue in _CUE_PATTERNS.items() if cue.search(text)), None)
-
-
-def split_warnings(text: str) -> tuple[list[str], str]:
-    """Return a line of prose's warning, if it has one, and the sentences before that.
-
-    A warning runs to the end of its paragraph, as its reason mostly follows it.
-    """
-    parts = list(sentences(one_line(text)))
-    start = next((n for n, part in enumerate(parts) if is_warning(part)), None)
-    if start is None:
-        return [], text
-    return [" ".join(parts[start:])], " ".join(parts[:start])
 
 
 def _prose(sentence: str) -> str:

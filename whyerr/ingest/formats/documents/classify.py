@@ -59,17 +59,17 @@ _SOURCE = re.compile(
 _VERBS = (
     "ack acknowledge add adjust allow apply ask attach avoid bounce bring bump call cancel change "
     "check choose clean clear click close collect compare configure confirm connect consider "
-    "contact convert copy cordon correct create decide determine talk declare decrease define delete deploy disable "
-    "downgrade download drain drop edit email enable ensure enter escalate execute export fetch "
-    "find fix flip flush follow force free generate get give go grab grant grep identify import "
-    "increase inform inspect install investigate keep kill leave let look lower make mark merge "
-    "migrate modify monitor mount move navigate notify open page pass paste pause pick pin ping "
-    "point press promote provide prune publish pull purge push put raise re-[a-z]+ rerun read reboot "
-    "rebuild recompile reconnect recreate redeploy reduce refresh regenerate reinstall reload "
-    "remove rename renew reopen repeat replace replay requeue resend reset resize restart restore "
-    "resubmit resume retry revert review roll rollback rotate run save scale search select send "
-    "set specify ssh start stop submit swap switch take tell try turn uninstall unlock unset "
-    "update upgrade upload use verify wait watch wrap"
+    "contact convert copy cordon correct create decide declare decrease define delete deploy "
+    "determine disable downgrade download drain drop edit email enable ensure enter escalate "
+    "execute export fetch find fix flip flush follow force free generate get give go grab grant "
+    "grep identify import increase inform inspect install investigate keep kill leave let look "
+    "lower make mark merge migrate modify monitor mount move navigate notify open page pass paste "
+    "pause pick pin ping point press promote provide prune publish pull purge push put raise "
+    "re-[a-z]+ read reboot rebuild recompile reconnect recreate redeploy reduce refresh "
+    "regenerate reinstall reload remove rename renew reopen repeat replace replay requeue rerun "
+    "resend reset resize restart restore resubmit resume retry revert review roll rollback rotate "
+    "run save scale search select send set specify ssh start stop submit swap switch take talk "
+    "tell try turn uninstall unlock unset update upgrade upload use verify wait watch wrap"
 )
 _LEADS = (
     r"[^A-Za-z`\"“(]{0,5}(?:(?:Step|Option) \w{1,2}\W{1,3})?"
@@ -81,19 +81,24 @@ _LEADS = (
 _IMPERATIVE = re.compile(
     rf"{_LEADS}(?:{'|'.join(_VERBS.split())}|do not|don't|(?:log|sign) (?:in|on)\w*)"
     r"(?! (?:this|the following|an?) (?:example|case|code)\b[^.]{0,30}:)"
-    r"(?! (?:\w+ )?(?:is|are|was|were|has|can|may|will)\b(?<! it is)| (?:of|fail\w*|errors?)\b)[ :]",
+    r"(?! (?:\w+ )?(?:is|are|was|were|has|can|may|will)\b(?<! it is)"
+    r"| (?:of|fail\w*|errors?)\b)[ :]",
     re.I,
 )
 # Any other verb is known by the object that follows it, as in "Book it in the open month".
 _VERB_AND_OBJECT = re.compile(
     rf"{_LEADS}(?!(?:if|when|where|while|once|until|unless|since|because|though|although|after|and"
     r"|before|but|or|so|as|for|from|in|into|on|at|by|to|of|with|without|under|over|inside|within"
-    r"|the|an?|all|both|half|such|not|no|only|here|there|then|now|that|what|why|how|whether|see|note"
+    r"|the|an?|all|both|half|such|not|no|only|here|there|then|now|that|what|why|how|whether|see"
+    r"|note"
     r"|are|were|did|do|can|could|will|would|should|like|per|via|about|even|just|often|also|each|any"
-    r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine|consider|today"
-    r"|however|otherwise|maybe|either|whenever|given|unlike|example|error|\w+(?:ing|ed|ly|[^s]s))\b)"
+    r"|every|some|this|our|your|their|its|one|two|between|through|assume|suppose|say|imagine"
+    r"|consider|today"
+    r"|however|otherwise|maybe|either|whenever|given|unlike|example|error"
+    r"|\w+(?:ing|ed|ly|[^s]s))\b)"
     r"[a-z][a-z-]+ (?:(?:up|out|down|off|back|over) )?"
-    r"(?:(?:it|them)\.|(?:the|an?|your|all|any|each|every|it|them|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)"
+    r"(?:(?:it|them)\.|(?:the|an?|your|all|any|each|every|it|them"
+    r"|both) (?!\w* ?(?:is|are|was|has)\b)|`[^`]+`\W*$)"
     r"|[^`]{3,80}? (?:->|→|=>) (?-i:[a-z]+ [a-z])",  # As in "no blocker -> shed the exports".
     re.I,
 )
@@ -102,8 +107,10 @@ _REMEDY = re.compile(
     r"|work around|get around|get rid)|(?:fixed|solved|resolved|avoided|mitigated|corrected"
     r"|addressed) (?:it |this )?(?:by|with)|work[ -]?around|solutions?|the (?:\w+ )?fix|remedy"
     r"|(?:can|could|will|should) (?:fix|solve|resolve|avoid)|(?:fixes|solves) (?:it|this|the)"
-    r"|(?:another|one) (?:option|way|approach) is|make sure|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
-    r"|(?:operator|analyst|engineer|administrator) (?:shall|must|will|should)|we (?:restarted|rolled back"
+    r"|(?:another|one) (?:option|way|approach) is|make sure"
+    r"|you(?: will|'ll| may| might)? (?:need|have) to|you can try"
+    r"|(?:operator|analyst|engineer|administrator) (?:shall|must|will|should)"
+    r"|we (?:restarted|rolled back"
     r"|reverted|raised|increased|fixed))\b",
     re.I,
 )

@@ -23,7 +23,8 @@ _OLD_TITLE = re.compile(rf"(?i:[\[(](?:{_OLD})\b[^\])]*[\])])|\b(?:{_OLD.upper()
 _OLD_PAGE = re.compile(
     rf"^\W*(?:\w+: )?(?:{_OLD.upper()})\b|(?i:^\W*(?:{_OLD})(?:\.|\W*$| (?:since|as of|by|on)\b)"
     r"|\bthis (?:page|runbook|playbook|procedure|document|doc|guide|article|sop|section) "
-    rf"(?:is|was|has been) (?:now )?(?:{_OLD}|replaced|no longer (?:maintained|valid|current|used)))"
+    rf"(?:is|was|has been) (?:now )?(?:{_OLD}|replaced"
+    r"|no longer (?:maintained|valid|current|used)))"
 )
 
 

@@ -130,8 +130,8 @@ def _rows(table: Block, scope: Scope) -> list[Node]:
 
 def _column_roles(names: list[str], rows: list[Block]) -> list[Role | None]:
     """Return each column's role by its name, or else by what most of its cells hold."""
-    roles = [role_of(name) or hinted_role(name) for name in names]
-    roles = [None if r is Role.MEANING and not role_of(n) else r for n, r in zip(names, roles, strict=True)]
+    hints = (None if hint is Role.MEANING else hint for hint in map(hinted_role, names))
+    roles = [role_of(name) or hint for name, hint in zip(names, hints, strict=True)]
 
     def column(holds: Callable[[str], bool]) -> int | None:
         for at, role in enumerate(roles):

@@ -1,9 +1,11 @@
 """Find what a page says once for all of its problems, such as a warning above their table."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from index.errors import WhyerrError
 from index.runbook import is_deprecated
 from whyerr.ingest.formats.documents.blocks import Block, render
 from whyerr.ingest.formats.documents.facts import standing_of
@@ -11,6 +13,7 @@ from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role
 from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
+MAX_REPEATED = 20_000_000  # Characters, as each record gets its own copy.
 _SHARED = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.OMITTED)
 _FOR_ALL = re.compile(
     r"\b(?:(?:any|all|each|every|either|both)(?: one)? of (?:these|the (?:above|below|\w+ (?:above"
@@ -37,8 +40,20 @@ class Page:
         self._holders = {above for node in self.own for above in [node, *_ancestors(node)]}
         if warning := self.front.get("warning"):
             self._for_all.append(Piece(Role.WARNING, [Block("text", warning)]))
-        for pieces in self.own.values():
-            self._for_all += [replace(one, of_step=None) for one in pieces if _is_for_all(one)]
+        found = (one for pieces in self.own.values() for one in pieces if _is_for_all(one))
+        distinct = {render(one.blocks): replace(one, of_step=None) for one in found}
+        self._for_all += distinct.values()
+        self._check_size()
+
+    def _check_size(self) -> None:
+        served = Counter(above for node in self.own for above in _ancestors(node))
+        size = _size(self._for_all) * len(self.own)
+        size += sum(_size(self._above(node)[0]) * count for node, count in served.items())
+        if size > MAX_REPEATED:
+            raise WhyerrError(
+                f"the page's warnings, repeated for each of its {len(self.own):,} errors, come to "
+                f"over {MAX_REPEATED:,} characters. Split it into smaller files"
+            )
 
     def pieces(self, section: Section) -> list[Piece]:
         """Return the section's pieces, after the page's and those of the headings above it."""
@@ -46,9 +61,9 @@ class Page:
         return [*above, *self.own[section.node], *self._for_all]
 
     def standing(self, section: Section) -> dict[str, str]:
-        """Return the section's status and date. The nearest counts, but none undoes "deprecated"."""
+        """Return the section's status and date: the nearest, unless another is "deprecated"."""
         node = section.node
-        every = [
+        every: list[dict[str, str]] = [
             {name: self.front[name] for name in ("status", "date") if name in self.front},
             *(self._above(one)[1] for one in _ancestors(node)),
             standing_of(f"{node.title} {node.heading.text}", _opening(node)),
@@ -83,6 +98,10 @@ class Page:
             is_general = not has_steps and len(found) < 12
             pieces += [p for p in found if _is_for_all(p) or (is_general and p.role in CAUTIONS)]
         return [replace(one, of_step=None) for one in pieces]
+
+
+def _size(pieces: list[Piece]) -> int:
+    return sum(len(render(one.blocks)) for one in pieces)
 
 
 def _ancestors(node: Node) -> list[Node]:

@@ -37,7 +37,9 @@ ASIDES = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, R
 
 _IT = r"(?:it|this|that|them|(?:this|the|these) (?:error|issue|problem|warning|message|alert)s?)"
 _NOT = r"(?:do not|don'?t|never|not to)"
-_PLAN = r"(?: (?:plan|procedure|steps|instructions|path|policy|criteria|checks?|contacts?|options))?"
+_PLAN = (
+    r"(?: (?:plan|procedure|steps|instructions|path|policy|criteria|checks?|contacts?|options))?"
+)
 _ANY = r"(?:[\w']+ ){0,4}"
 _MORE = r"(?: [\w']+){0,4}"
 _NAMES = {
@@ -62,7 +64,8 @@ _NAMES = {
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
     rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
     r"|what (?:to do|(?:should|can|do) (?:i|you) do)(?: now| today| next| about it| instead)?"
-    r"|use instead|do (?:this|instead|now|this instead|this now)|treatment|cure|hotfix|stop the bleeding|mitigate"
+    r"|use instead|do (?:this|instead|now|this instead|this now)|treatment|cure|hotfix"
+    r"|stop the bleeding|mitigate"
     r"|what (?:actually |finally )?(?:work(?:s|ed)|fixe[sd] it)|recover|resolve|remediate"
     r"|step by step|steps to (?:take|follow)|containment",
     Role.PREVENTION: r"prevention|prevent(?:at)?ive (?:measures|actions)|action items|follow ?ups?"
@@ -75,12 +78,14 @@ _NAMES = {
     Role.REPAIR: r"repair",
     Role.FAILED: rf"(?:what |{_ANY}(?:that|which) )?(?:did|does|do|will|wo) ?n[o']?t (?:work|help)"
     rf"{_MORE}|dead ends?"
-    rf"|(?:\w+ )?(?:that )?(?:we|i)(?:'ve| have)? (?:already )?tried(?: [\w']+){{0,7}}|red herrings?"
+    rf"|(?:\w+ )?(?:that )?(?:we|i)(?:'ve| have)? (?:already )?tried(?: [\w']+){{0,7}}"
+    r"|red herrings?"
     rf"|(?:already|things|what was|also) tried{_MORE}|tried(?: and failed| already)?|ruled out"
     rf"|(?:failed|unsuccessful|earlier|previous) (?:attempts?|fixes)|{_NOT} bother{_MORE}"
     r"|what failed|wastes? of time",
     Role.FORBIDDEN: rf"(?:(?:what|things|stuff)(?: you)?(?: to| must| should)? |please )?{_NOT}s?"
-    r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?|nope(?: list)?"
+    r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?"
+    r"|nope(?: list)?"
     rf"|(?:forbidden|prohibited|banned)(?: \w+)?|prohibitions|contraindications|tempting{_MORE}"
     r"|bad ideas|hands off|off limits|anti ?patterns|(?:how|ways) to make (?:it|things) worse",
     Role.WARNING: r"(?:important |general |standing |safety )?(?:warnings?|(?:pre)?cautions?)"
@@ -90,8 +95,10 @@ _NAMES = {
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
     r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
     r"|assumptions|constraints|restrictions?|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
-    rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready|first things first"
-    r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: needed| required)?",
+    rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready"
+    r"|first things first"
+    r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: needed"
+    r"| required)?",
     Role.ROLLBACK: rf"(?:how to |to )?(?:roll(?:ing)? ?back|back(?:ing)? ?out|undo(?:ing)?"
     rf"|revert(?:ing)?|reversal|reversion|going back)(?: {_IT}| the (?:fix|change)s?)?{_PLAN}"
     r"|(?:put(?:ting)?|roll(?:ing)?|back(?:ing)?) (?:it|this|things|everything) (?:back|out)"
@@ -100,13 +107,17 @@ _NAMES = {
     Role.VERIFY: rf"(?:how to )?(?:verif(?:y|ying|ication)|validat(?:e|ion)|confirmation){_PLAN}"
     r"|(?:how to )?(?:verify|confirm|check|validate)(?:ing)? (?:the fix|recovery|(?:that )?it"
     r"(?:'s| is| has)? (?:work|fix|resolv)ed)|(?:\w+ )?(?:you|we)?(?:'re| are)? ?(?:done|good) when"
-    r"|(?:fixed|resolved|success|ok|healthy) when|all clear|(?:is it|did (?:it|that)) (?:fixed|work|over)"
-    rf"|expect(?:ed)?(?: (?:result|outcome))?|(?:success|exit) criteria|post ?(?:checks?|conditions?)"
+    r"|(?:fixed|resolved|success|ok|healthy) when|all clear"
+    r"|(?:is it|did (?:it|that)) (?:fixed|work|over)"
+    r"|expect(?:ed)?(?: (?:result|outcome))?|(?:success|exit) criteria"
+    r"|post ?(?:checks?|conditions?)"
     rf"|how (?:do )?(?:i|you|we|to) (?:know|tell) {_ANY}(?:worked|fixed|over|done|resolved)",
     Role.ESCALATION: rf"(?:when to |how to )?escalat(?:e|ions?|ing)(?: to)?{_PLAN}|contacts?"
     rf"|whom? (?:to|do (?:i|you)) (?:call|page|contact|ask|wake|ping|tell){_MORE}|phone a friend"
-    r"|(?:if )?(?:you(?:'re| are) )?still stuck|if all else fails|call for help|(?:onward )?referral",
-    Role.NOTE: r"notes?|tips?|hint|info|nb|fyi|todo|comments?|(?:revision |change |incident )?history"
+    r"|(?:if )?(?:you(?:'re| are) )?still stuck|if all else fails|call for help"
+    r"|(?:onward )?referral",
+    Role.NOTE: r"notes?|tips?|hint|info|nb|fyi|todo|comments?"
+    r"|(?:revision |change |incident )?history"
     r"|change ?log|(?:past|previous) incidents"
     r"|(?:old|previous|former|legacy|obsolete|retired) (?:procedure|steps|fix|way|instructions)",
 }
@@ -128,12 +139,14 @@ _HINTS = {
     r"|revision|timeline|long.term|permanent|future|proposed|ideas?",
     Role.FORBIDDEN: r"don['’]?ts|not to|^(?:do not|don['’]?t|never)|must not|to avoid|forbidden",
     Role.WARNING: r"warnings?|cautions?|care(?:ful)?|danger\w*|risks?|safety|hazards?|attention"
-    r"|pre-?(?:req|cond)\w+|entry criteria|restrictions?|^before|read .*first|(?:house|ground) rules",
+    r"|pre-?(?:req|cond)\w+|entry criteria|restrictions?|^before|read .*first"
+    r"|(?:house|ground) rules",
     Role.ESCALATION: r"escalat\w+|^esc$|still (?:stuck|broken)|whom? to|contacts|get(?:ting)? help",
     Role.VERIFY: r"verif\w+|validat\w+|the result|(?:it|that) worked|^after(?:wards)?$|are done",
     Role.FIX: r"solutions?|fix(?:ing)?|procedure|^method$|execution|implementation|restoration"
     r"|recovery|remed\w+|mitigat\w+|treatment|to do|we(?: would|['’]d)? do|way out|make it stop"
-    r"|(?:immediate|first|response|recovery) (?:actions?|steps|aid)|^assessment$|un(?:stick|block)ing"
+    r"|(?:immediate|first|response|recovery) (?:actions?|steps|aid)|^assessment$"
+    r"|un(?:stick|block)ing"
     r"|get(?:ting)? (?:\w+ ){1,3}(?:moving|going|running|working|back up|again)",
     Role.MEANING: r"problem|symptoms?|saw|sees?|story|causes?|why|happen\w*|means",
 }

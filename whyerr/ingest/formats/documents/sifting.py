@@ -105,7 +105,8 @@ class Sifter:
         if (self.before_steps or self.beside_list) and not in_item and is_condition(sentence):
             return not sentence.endswith(":")
         is_stressed = sentence.isupper() or any(
-            sentence.rstrip(".!") in bold or 5 * len(bold) > 4 * len(sentence) and bold in sentence
+            sentence.rstrip(".!") in bold
+            or (5 * len(bold) > 4 * len(sentence) and bold in sentence)
             for bold in map(one_line, block.bold)
         )
         if not is_stressed or count_words(sentence) < 4 or sentence.endswith((":", "?")):

@@ -1,7 +1,7 @@
 """Sort what stands in a section into its explanation, its steps and the parts that are no steps."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,8 +12,8 @@ from whyerr.ingest.formats.documents.advice import (
     is_procedure,
     split_advice,
 )
-from whyerr.ingest.formats.documents.blocks import BOLD, BOX, Block, one_line, render, walk
-from whyerr.ingest.formats.documents.cautions import cue_of, is_warning, label_of
+from whyerr.ingest.formats.documents.blocks import BOX, Block, one_line, render, walk
+from whyerr.ingest.formats.documents.cautions import is_warning, label_of
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_command,
@@ -21,7 +21,13 @@ from whyerr.ingest.formats.documents.classify import (
     says_remedy,
     sentences,
 )
-from whyerr.ingest.formats.documents.outline import Node, node_for
+from whyerr.ingest.formats.documents.headings import (
+    ALTERNATIVE,
+    gives_fix,
+    guessed_role,
+    with_branches,
+)
+from whyerr.ingest.formats.documents.outline import Node
 from whyerr.ingest.formats.documents.roles import (
     ASIDES,
     CAUTIONS,
@@ -32,18 +38,6 @@ from whyerr.ingest.formats.documents.roles import (
 )
 from whyerr.ingest.formats.documents.sifting import Sifter
 
-_PLACES = (
-    r"prod(?:uction)?|staging|stage|dev(?:elopment)?|test|qa|uat|sandbox|canary|local(?:ly)?|ci"
-    r"|linux|mac ?os|mac|windows|wsl|ubuntu|debian|rhel|fedora|alpine|android|ios|kubernetes|k8s"
-    r"|docker|vms?|bare.metal|on.prem\w*|cloud|aws|gcp|azure|eks|gke|ec2|(?:us|eu|ap)(?:-\w+)*"
-)
-_ALTERNATIVE = re.compile(
-    r"\W*(?:(?:option|alternative|approach|method|case|scenario|path|plan|variant|route) \w{1,3}\b"
-    r"|(?:if|when|otherwise|alternatively|either|or)\b|[A-D][.:)] "
-    rf"|(?:(?:on|in|for|with|using) (?:\S+ ){{0,3}}|\S+ )?(?:{_PLACES})\b(?: \S+){{0,4}}$)",
-    re.I,
-)
-_OPTION = re.compile(r"\W*(?:option|alternative|approach|method) \w{1,3}\b", re.I)
 _GENERIC = re.compile(r"steps|procedure|actions?|instructions|commands?", re.I)
 _NUMBERED = re.compile(r"\W*(?:step )?(\d{1,3})\b", re.I)
 _EXPLAINING = (None, Role.SYMPTOM, Role.MEANING, Role.CAUSE)
@@ -76,7 +70,7 @@ class Sorter:
     _under_fix: list[Piece] = field(default_factory=list)
 
     def sort(self, node: Node) -> list[Piece]:
-        self._has_fix = any(map(_is_fix, node.descendants()))
+        self._has_fix = any(map(gives_fix, node.descendants()))
         self._has_list = any(
             is_step_title(one.title) or any(map(is_procedure, one.blocks))
             for one in (node, *node.descendants())
@@ -109,7 +103,9 @@ class Sorter:
         sifter = Sifter(
             self.messages,
             among_steps=role in (*STEPS, Role.NOTE),
-            before_steps=not self._has_steps and role in (None, *STEPS, Role.NOTE) and self._has_list,
+            before_steps=not self._has_steps
+            and role in (None, *STEPS, Role.NOTE)
+            and self._has_list,
             beside_list=beside_list,
             only_warnings=role not in (*_EXPLAINING, *STEPS, Role.NOTE),
         )
@@ -119,7 +115,7 @@ class Sorter:
         return kept
 
     def _content(self, node: Node, role: Role | None, heading: str) -> None:
-        content = node.content if self.as_written else _with_labelled(node.content, role)
+        content = node.content if self.as_written else with_branches(node.content, role)
         for is_node, run in groupby(content, lambda part: isinstance(part, Node)):
             parts = list(run)
             if not is_node:
@@ -183,10 +179,13 @@ class Sorter:
         is_numbered = is_step_title(title) or has_number
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
-        is_way = node.heading.info == "tab" or _ALTERNATIVE.match(title)
-        hint = None if is_numbered else _hint(node, outer)
+        is_way = node.heading.info == "tab" or ALTERNATIVE.match(title)
+        hint = None if is_numbered else guessed_role(node, outer)
         if not node.content and not (is_numbered or (outer in STEPS and is_command(title))):
-            self._add(Role.NOTE if self._has_steps else outer if outer in _EXPLAINING else None, [Block("text", title)])
+            self._add(
+                Role.NOTE if self._has_steps else outer if outer in _EXPLAINING else None,
+                [Block("text", title)],
+            )
         elif hint is Role.NOTE:
             self._apart(node, title)
         elif hint is Role.MEANING and outer is None:
@@ -229,9 +228,9 @@ class Sorter:
         """Make one step of a heading that is one, with what is under it."""
         own: list[Node] = []
         rest = Node(node.heading)
-        for part in _with_labelled(node.content, Role.FIX):
+        for part in with_branches(node.content, Role.FIX):
             is_label = isinstance(part, Node) and part.heading.level > BOX and not part.role
-            if isinstance(part, Block) or (is_label and _hint(part, Role.FIX) not in ASIDES):
+            if isinstance(part, Block) or (is_label and guessed_role(part, Role.FIX) not in ASIDES):
                 rest.content.append(part)
             else:
                 own.append(part)
@@ -304,27 +303,6 @@ class Sorter:
         return piece
 
 
-def _is_fix(node: Node) -> bool:
-    if node.role:
-        return node.role in (Role.FIX, Role.REPAIR) and bool(node.content)
-    is_titled_so = is_step_title(node.title) or hinted_role(node.title) is Role.FIX
-    return is_titled_so and advises(node.flattened())
-
-
-def _hint(node: Node, outer: Role | None) -> Role | None:
-    """Return the role that an unknown heading's words point to."""
-    title = node.title
-    if outer not in (None, *STEPS, Role.NOTE) or node.heading.info == "tab":
-        return None
-    cue = cue_of(f"{title}, {one_line(render(node.blocks[:1]))[:200]}")
-    if cue in (Role.ROLLBACK, Role.FAILED):
-        return cue
-    # Under "Fix", "Roll back the release" and "Option 2: revert it" are fixes.
-    is_fix = outer in STEPS and (is_command(title) or _OPTION.match(title))
-    hint = None if count_words(title) > 10 else hinted_role(title)
-    return None if is_fix and hint is not Role.FORBIDDEN else hint
-
-
 def _remedies(box: Node) -> bool:
     return any(map(says_remedy, sentences(one_line(render(box.blocks[:1])))))
 
@@ -337,30 +315,3 @@ def _is_only_subheadings(node: Node) -> bool:
 def _leads(step: Step, kept: list[Block]) -> bool:
     """Return whether what is left of a step is its beginning."""
     return bool(kept) and one_line(step.blocks[0].text).startswith(one_line(kept[0].text)[:20])
-
-
-def _with_labelled(content: list[Block | Node], role: Role | None) -> Iterator[Block | Node]:
-    """Yield the content, with a node for each label in bold or lead-in that opens a branch."""
-    node = None
-    for part, after in zip(content, [*content[1:], None], strict=False):
-        if isinstance(part, Block) and _is_title(part, after, role):
-            yield from [node] if node else []
-            node = node_for(Block("heading", part.text, part.line, level=BOLD))
-        elif node and (isinstance(part, Block) or part.heading.info in ("warning", "note")):
-            node.content.append(part)
-        else:
-            yield from [node, part] if node else [part]
-            node = None
-    yield from [node] if node else []
-
-
-def _is_title(block: Block, after: Block | Node | None, role: Role | None) -> bool:
-    if role not in (None, *STEPS) or after is None or count_words(block.text) > 12:
-        return False
-    text = one_line(block.text)
-    if block.kind == "label":
-        return not text.endswith((".", "!")) and not is_warning(text)
-    if _OPTION.fullmatch(text.rstrip(":")):
-        return True
-    is_list = isinstance(after, Block) and after.kind == "list" and after.start is not None
-    return is_list and text.endswith(":") and bool(_ALTERNATIVE.match(text[:-1]))

@@ -91,7 +91,9 @@ def _are_numbered(rows: list[Block]) -> bool:
 
 
 def _action(names: list[str]) -> int:
-    acts = (role_of(name) is Role.FIX or _ACTION.fullmatch(name) or name == "Step" for name in names)
+    acts = (
+        role_of(name) is Role.FIX or _ACTION.fullmatch(name) or name == "Step" for name in names
+    )
     return next((at for at, is_action in enumerate(acts) if at and is_action), 0)
 
 
