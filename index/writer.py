@@ -14,9 +14,10 @@ from index.provenance import Origin, Provenance
 from index.record import Record
 from index.store import Changes, vectors
 from index.store.row_ids import RowIds
+from index.store.settings import OLD_DOCUMENTS
 from index.store.team import GAP_DAYS, MAX_GAPS, Team, now
 
-__all__ = ["GAP_DAYS", "MAX_GAPS", "Changes", "Writer", "now"]
+__all__ = ["GAP_DAYS", "MAX_GAPS", "OLD_DOCUMENTS", "Changes", "Writer", "now"]
 
 
 class Writer:

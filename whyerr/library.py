@@ -19,6 +19,7 @@ from rag.model import Answer, Intent, Question, Verdict
 from whyerr.access import OWNER, Access
 from whyerr.feedback.team import TeamLibrary
 from whyerr.ingest import handbook as shipped
+from whyerr.ingest import old_documents
 from whyerr.ingest.pipeline import ingest
 from whyerr.ingest.source import OnProgress, Run, Source
 from whyerr.ingest.validation import OnProblem, Problem
@@ -108,7 +109,19 @@ class Library(TeamLibrary):
             index = Index(folder, model, **options)
         log.debug("Index %s: format %d, store %s", folder, index.format, index.store_name or "none")
         log.debug("Model %s", index.model)
-        return cls(index, progress=progress)
+        library = cls(index, progress=progress)
+        library._read_old_documents()
+        return library
+
+    def _read_old_documents(self) -> None:
+        if self.read_only or not old_documents.due(self.reader):
+            return
+        from whyerr.ingest.rereading import Rereading  # A question shouldn't wait for the readers.
+
+        try:
+            self.ingest(Rereading(), title="Reading documents again", embed=False)
+        except WhyerrError as error:  # They answer as they are, and the next opening goes on.
+            log.warning("Not all documents were read again. %s", error)
 
     @classmethod
     def if_there(cls, folder: Path, store: str | None = None) -> Self | None:

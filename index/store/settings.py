@@ -9,6 +9,8 @@ from index.text import RULES_VERSION
 
 # The settings that name the current segments. Stored indexes have these keys.
 WORDS_SEGMENT, VECTORS_SEGMENT = "base:words", "base:vectors"
+# The keys of the documents that an earlier reader stored, each with whether its file was missed.
+OLD_DOCUMENTS = "old_documents"
 
 
 def is_local(key: str) -> bool:

@@ -6,7 +6,7 @@ These steps go through `Store`, so they serve both stores. Changes to the tables
 import logging
 
 from index.exports import exported_provenance
-from index.provenance import Kind, Origin, Provenance
+from index.provenance import DOCUMENT, Kind, Origin, Provenance
 from index.record_masking import masked
 from index.store import settings
 from index.store.changes import Store
@@ -63,6 +63,9 @@ def _upgrade_the_rest(store: Store, found: set[str], rules: int) -> None:
         store.set_setting(_UNPURGED, True)
     if rules < 3 and (last := store.setting("sync")):  # Synced records didn't name their mirror.
         store.set_mirror(store.keys(Origin.SYNCED), last["location"])
+    if rules < 7:  # A runbook's warnings and rollback were among its steps. Only its file can tell.
+        keys = [key for key in store.keys(Origin.ADDED) if key.startswith(DOCUMENT)]
+        store.set_setting(settings.OLD_DOCUMENTS, dict.fromkeys(keys, False) or None)
     found |= secrets.mask_table(db, "shadowed")
     secrets.mask_rollback_copies(db.folder)
     for id_ in (fixed := secrets.mask_fixes(db)):

@@ -18,7 +18,7 @@ from whyerr.ingest.project.inventory import Component, Inventory, fingerprint_of
 from whyerr.ingest.project.state import SavedComponent, State, load_states
 from whyerr.ingest.validation import OnProblem, Problem
 
-_READER_VERSION = 2  # Raise it when the same files give other records.
+_READER_VERSION = 3  # Raise it when the same files give other records.
 _MANIFEST = "manifest:"  # The state keeps each that was ever read, as a component without records.
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from index.record import Record, derive_id
@@ -16,12 +16,21 @@ from whyerr.ingest.validation import Problem, to_record
 _quote = partial(quote, errors="replace")
 
 
+class Place(NamedTuple):
+    """A document's project, the path that answers show, and its link."""
+
+    repo: str
+    shown: str
+    url: str | None
+
+
 @dataclass(frozen=True)
 class AddOptions:
     repo: str | None = None  # For files that don't name their project.
     columns: dict[str, str] = field(default_factory=dict)  # A table's column for each field.
     link_base: str | None = None
     manual: bool = False  # The documents are a project's manual, and not the team's own.
+    place: Place | None = None  # For a stored document that is read again, the one that it has.
 
 
 @dataclass(frozen=True)
@@ -51,22 +60,24 @@ def document_records(
     document: Document, path: Path, within: str, options: AddOptions
 ) -> list[Record | Problem]:
     """Return a record for each section. `within` is the end of `path` that `--link-base` takes."""
-    shown, url = path.as_posix(), None
-    if (checkout := checkout_of(path.parent)) and path.is_relative_to(checkout.top):
-        shown = path.relative_to(checkout.top).as_posix()
-        url = f"{checkout.files_url}/{_quote(shown)}"
-    if options.link_base:
-        url = f"{options.link_base.rstrip('/')}/{_quote(within)}"
-    url = document.front.get("url") or url
-    every = section_fields(
-        document, document.front.get("repo") or project_of(path, options), shown, url
-    )
+    repo, shown, url = options.place or _place_of(document, path, within, options)
+    every = section_fields(document, repo, shown, document.front.get("url") or url)
     return [
         to_record(
             fields | {"filePath": shown, "lineNumber": section.line}, f"{path}:{section.line}"
         )
         for section, fields in zip(document.sections, every, strict=True)
     ]
+
+
+def _place_of(document: Document, path: Path, within: str, options: AddOptions) -> Place:
+    shown, url = path.as_posix(), None
+    if (checkout := checkout_of(path.parent)) and path.is_relative_to(checkout.top):
+        shown = path.relative_to(checkout.top).as_posix()
+        url = f"{checkout.files_url}/{_quote(shown)}"
+    if options.link_base:
+        url = f"{options.link_base.rstrip('/')}/{_quote(within)}"
+    return Place(document.front.get("repo") or project_of(path, options), shown, url)
 
 
 def section_fields(
