@@ -23,7 +23,7 @@ def due(reader: Reader) -> list[str]:
 
 def is_here(key: str) -> bool:
     path = path_of(key)
-    return os.path.isfile(path) and os.access(path, os.R_OK)
+    return os.access(path, os.R_OK) and path.is_file()
 
 
 def tick_off(run: Run, keys: Collection[str], missed: Collection[str]) -> None:
