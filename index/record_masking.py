@@ -40,15 +40,24 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
         yield key, value
     elif isinstance(value, dict):
         for inner, item in value.items():
+            if inner == "text" and _is_note(value):  # Its heading may call it a password.
+                item = f"{value['heading']}: {item}"
             yield from _texts(inner, item)
     elif isinstance(value, list):
         for item in value:
             yield from _texts(key, item)
 
 
+def _is_note(value: dict[str, Any]) -> bool:
+    return isinstance(value.get("heading"), str) and isinstance(value.get("text"), str)
+
+
 def _with_texts(value: Any, texts: Iterator[str]) -> Any:
     if isinstance(value, str):
         return next(texts)
     if isinstance(value, dict):
-        return {key: _with_texts(item, texts) for key, item in value.items()}
+        new = {key: _with_texts(item, texts) for key, item in value.items()}
+        if _is_note(value):
+            new["text"] = new["text"].removeprefix(f"{new['heading']}: ")
+        return new
     return [_with_texts(item, texts) for item in value] if isinstance(value, list) else value

@@ -96,6 +96,8 @@ def test_every_reader_masks_and_reading_again_changes_nothing(index, tmp_path):
             "a.html",
             f"<h1>Error: upload is refused</h1><h2>Fix</h2><dl><dt>API token<dd>X{PASSWORD}</dl>",
         ),
+        ("a.md", f"# Error: upload is refused\n## Fix\nRenew it.\n## Password\n`{PASSWORD}`\n"),
+        ("a.csv", f"Error,Fix,Password\nupload is refused,Renew it.,{PASSWORD}\n"),
     ],
 )
 def test_no_other_spelling_of_a_secret_is_left(index, tmp_path, name, text):

@@ -17,6 +17,7 @@ from whyerr.ingest.formats.documents.runbooks import runbook_fields
 from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
 _URL = re.compile(r"https?://(?:[^\s()<>`]|\([^\s()]{0,100}\))*[^\s()<>`.,;:](?:\(\w+\))?")
+_COVER_LABEL = re.compile(r"(?:Audience|Author|Maintainer|Priority|Service|Team|Version)s?: ")
 _ALERTS = re.compile(r"\b(?:alerts?|alarms?|fir(?:es|ed|ing)|page[sd] (?:by|for|with))\b", re.I)
 
 
@@ -109,6 +110,7 @@ def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
     has_meaning = any(one.role is Role.MEANING for one in pieces)
     explanation: list[Block] = []
     examples: list[Block] = []  # They follow the explanation, which a reader wants first.
+    impact: list[Block] = []
     causes: list[Block] = []
     situations: list[str] = []
     tips: list[str] = []
@@ -137,13 +139,15 @@ def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
                 examples += [Block("label", "See also"), *blocks]
         elif role is None and not explanation:
             # A cover's lines, such as "Version 3.2", explain nothing.
-            cover = list(takewhile(_is_cover_line, blocks)) if has_meaning else []
+            cover = list(takewhile(_is_cover_line if has_meaning else _is_labelled, blocks))
             examples += cover
             explanation += blocks[len(cover) :]
+        elif role is Role.IMPACT and not explanation:  # "Severity: high" is no opening.
+            impact += blocks
         elif role in (None, Role.MEANING, Role.IMPACT, Role.CAUSE, Role.REPRODUCTION):
             explanation += blocks
     return {
-        "documentation": render([*explanation, *examples]),
+        "documentation": render([*explanation, *impact, *examples]),
         "triggerScenarios": render(causes),
         "commonSituations": "\n".join(situations),
         "preventionTips": tips,
@@ -152,7 +156,12 @@ def _prose(pieces: list[Piece], messages: list[str]) -> dict[str, Any]:
 
 
 def _is_cover_line(block: Block) -> bool:
-    return block.kind == "text" and len(block.text) < 80 and not block.text.endswith((".", ":"))
+    is_short = block.kind == "text" and len(block.text) < 80
+    return (is_short and not block.text.endswith((".", ":"))) or _is_labelled(block)
+
+
+def _is_labelled(block: Block) -> bool:
+    return block.kind == "text" and bool(_COVER_LABEL.match(block.text))
 
 
 def _beyond_messages(blocks: list[Block], messages: set[str]) -> Iterator[Block]:
