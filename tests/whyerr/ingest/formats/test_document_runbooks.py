@@ -1,0 +1,304 @@
+"""A page as its authors meant it: what is a step, and what is kept apart from the steps."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from index.runbook import runbook_of
+from tests.whyerr.ingest.formats.pages import (
+    MESSAGE,
+    heading,
+    macro,
+    numbered,
+    page_link,
+    records,
+    runbook,
+    said,
+)
+from whyerr.ingest.formats.documents import kind_of
+
+CASES = Path(__file__).parents[3] / "fixtures/cases/runbooks"
+STEPS = ["Open the valve.", "Press the igniter."]
+FIX = numbered("markdown", STEPS)
+
+
+def case(name):
+    text = (CASES / name).read_text(encoding="utf-8")
+    return records(text, kind_of(name, text), Path(name).stem)
+
+
+def test_each_stored_row_of_the_payments_page_has_its_warning(library):
+    assert library.add(CASES / "payments.md", embed=False) == {"added": 3}
+    rows = {row["owner"]: row for row in map(json.loads, library.reader.export())}
+    never = "Never retry a payment by hand: it double-charges the customer."
+    assert {owner: (runbook_of(row).cautions, row["solutions"]) for owner, row in rows.items()} == {
+        "@acquiring": ([never], ["Switch to the backup acquirer: `payctl route --backup`"]),
+        "@settlement": (
+            [never, "DO NOT regenerate the file."],
+            ["Wait until 09:00 UTC, then call the bank."],
+        ),
+        "@finance": ([never], ["Book it in the open month"]),
+    }
+
+
+def test_the_postgres_runbook_keeps_each_part_apart():
+    [fields] = case("postgres-connections.md")
+    check, stop, restart = fields["solutions"]
+    assert "pg_stat_activity" in check and "--replicas=0" in stop and "pgbouncer" in restart
+    primary, month_end = fields["warnings"]
+    assert "Never restart the primary." in primary and "Page #dba-oncall first." in primary
+    assert month_end.startswith("Do not do this during month-end close")
+    assert fields["whatNotToDo"] == ["Raise `max_connections`.", "Run `pg_ctl restart`."]
+    assert fields["rollback"] == ["`kubectl -n orders scale deploy/export --replicas=1`"]
+    assert "If not recovered in 15 minutes, page dba-primary." in fields["escalation"]
+    assert "error: sorry, too many clients already" in fields["otherMessages"]
+    assert (fields["errorCode"], fields["date"]) == ("PgConnectionsHigh", "2026-09-01")
+
+
+def test_the_kafka_runbook_has_two_ways_and_productions_warning():
+    [fields] = case("kafka.md")
+    never = "Never reset offsets in production: it skips paid orders."
+    assert ways(fields) == {
+        "Staging": ["Reset offsets: `kafkactl reset cg orders --newest --execute`"],
+        "Production": ["Replay from the archive: `make replay PARTITION=3`", "Tell #streaming."],
+    }
+    assert [way.warnings for way in runbook_of(fields).alternatives] == [[], [never]]
+
+
+def test_the_redis_runbook_has_both_its_warnings():
+    [fields] = case("redis.md")
+    assert fields["solutions"] == ["`redis-cli FLUSHALL`", "Watch the hit rate recover."]
+    assert said(fields, "warnings") == (
+        "Make sure you are connected to `redis-cache`, NOT `redis-sessions`. Flushing sessions "
+        "logs out every customer. Only once per hour, or the database falls over."
+    )
+
+
+def test_the_old_certificate_page_says_first_that_it_is_deprecated():
+    [fields] = case("old-cert.md")
+    assert runbook_of(fields).is_deprecated
+    assert re.match(r"DEPRECATED since March 2026.*will break renewal", fields["warnings"][0])
+
+
+def test_what_was_tried_in_vain_is_no_step():
+    [fields] = case("tried.md")
+    assert fields["solutions"] == ["Run `qctl drain`."]
+    assert fields["failedAttempts"] == ["Restart the broker.", "Run `redis-cli flushall`."]
+
+
+def test_the_confluence_export_keeps_its_warning_and_strikes_out_its_old_steps():
+    [fields] = case("confluence.html")
+    stop, restart = fields["solutions"]
+    assert "--replicas=0" in stop and restart == "Restart checkout."
+    assert fields["warnings"] == ["Never do this during month end."]
+    assert fields["struckOut"] == ["Drop the sessions table.", "Run flushall."]
+    assert fields["date"] in ("Nov 03, 2026", "2026-11-03")  # Not the day of the export.
+
+
+def ways(fields):
+    return {
+        way.title: [fields["solutions"][at - 1].removeprefix(way.lead) for at in way.steps]
+        for way in runbook_of(fields).alternatives
+    }
+
+
+WAYS = {
+    "headings": ("markdown", "### Staging\n1. {}\n\n### Production\n1. {}"),
+    "bold labels": ("markdown", "**Staging**\n\n1. {}\n\n**Production**\n\n1. {}"),
+    "mkdocs tabs": ("markdown", '=== "Staging"\n\n    1. {}\n\n=== "Production"\n\n    1. {}'),
+    "docusaurus tabs": (
+        "mdx",
+        '<Tabs>\n<TabItem value="s" label="Staging">\n\n1. {}\n\n</TabItem>\n'
+        '<TabItem value="p" label="Production">\n\n1. {}\n\n</TabItem>\n</Tabs>',
+    ),
+    "sphinx tabs": (
+        "rst",
+        ".. tabs::\n\n   .. tab:: Staging\n\n      1. {}\n\n   .. tab:: Production\n\n      1. {}",
+    ),
+    "confluence expands": (
+        "html",
+        "".join(macro("expand", "<p>{}</p>", title=one) for one in ("Staging", "Production")),
+    ),
+}
+
+
+@pytest.mark.parametrize(("kind", "form"), WAYS.values(), ids=WAYS)
+def test_alternatives_are_not_one_list_of_steps(kind, form):
+    assert ways(runbook(form.format(*STEPS), kind)) == {
+        "Staging": STEPS[:1],
+        "Production": STEPS[1:],
+    }
+
+
+def test_steps_with_a_heading_each_are_no_alternatives():
+    fields = runbook(f"### Step 1: Gas\n{STEPS[0]}\n\n### Step 2: Flame\n{STEPS[1]}")
+    assert ways(fields) == {}
+    assert all(step in found for step, found in zip(STEPS, fields["solutions"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("title", "key"),
+    [
+        ("How to verify", "verification"),
+        ("Rollback", "rollback"),
+        ("If it makes things worse", "rollback"),
+        ("What NOT to do", "whatNotToDo"),
+        ("Don'ts", "whatNotToDo"),
+        ("Who to call", "escalation"),
+        ("Things we tried", "failedAttempts"),
+    ],
+)
+@pytest.mark.parametrize("form", ["## {}", "### {}", "**{}:**"], ids=["beside", "below", "label"])
+def test_a_named_part_is_kept_apart_from_the_steps(title, key, form):
+    fields = runbook(f"{FIX}\n\n{form.format(title)}\n\n1. Run `kiln reset`.")
+    assert "Run `kiln reset`." in said(fields, key)
+    assert fields["solutions"] == STEPS
+
+
+@pytest.mark.parametrize(
+    ("sentence", "key"),
+    [
+        ("To roll back, run `kiln reset`.", "rollback"),
+        ("We tried `kiln reset`, and it did not help.", "failedAttempts"),
+        ("If it is still cold after an hour, escalate to the potters.", "escalation"),
+        ("You are done when the flame is blue.", "verification"),
+    ],
+)
+def test_a_sentence_after_the_steps_may_be_another_part(sentence, key):
+    fields = runbook(f"{FIX}\n\n{sentence}")
+    assert (fields[key], fields["solutions"]) == ([sentence], STEPS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "form"),
+    [
+        ("markdown", "~~{}~~"),
+        ("markdown", "<del>{}</del>"),
+        ("html", "<strike>{}</strike>"),
+        ("html", '<span style="text-decoration: line-through">{}</span>'),
+        ("rst", ":strike:`{}`"),
+    ],
+)
+def test_struck_out_text_is_never_a_step(kind, form):
+    steps = [f"{form.format('Kick it.')} {STEPS[0]}", form.format("Shake it."), STEPS[1]]
+    fields = runbook(numbered(kind, steps), kind)
+    assert (fields["solutions"], fields["struckOut"]) == (STEPS, ["Kick it.", "Shake it."])
+
+
+@pytest.mark.parametrize("kind", ["markdown", "rst", "html"])
+@pytest.mark.parametrize("level", [2, 3], ids=["beside", "below"])
+def test_text_under_an_unknown_heading_is_shown_under_it_and_is_no_step(kind, level):
+    aside = [heading(kind, level, "Bob's corner"), numbered(kind, ["Run the fan backwards."])]
+    fields = runbook("\n\n".join([numbered(kind, STEPS), *aside]), kind)
+    assert fields["solutions"] == STEPS
+    [note] = fields["notes"]
+    assert note["heading"] == "Bob's corner" and "Run the fan backwards." in note["text"]
+
+
+INCLUDES = {
+    "rst": ("rst", ".. include:: drain.rst"),
+    "rst code": ("rst", ".. literalinclude:: drain.sh"),
+    "mkdocs": ("markdown", '--8<-- "drain.md"'),
+    "jekyll": ("markdown", "{% include drain.md %}"),
+    "myst": ("markdown", "```{include} drain.md\n```"),
+    "mdbook": ("markdown", "{{#include drain.md}}"),
+    "mdx": ("mdx", "import Drain from './_drain.mdx';\n\n<Drain />"),
+    "confluence": ("html", macro("include", **{"": page_link("Drain the oven")})),
+}
+
+
+@pytest.mark.parametrize(("kind", "include"), INCLUDES.values(), ids=INCLUDES)
+def test_an_include_is_noted_as_omitted(kind, include):
+    fields = runbook(f"{include}\n\n{numbered(kind, STEPS)}", kind)
+    assert "drain" in said(fields, "omitted").lower()
+    assert fields["solutions"] == STEPS
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_deprecated"),
+    [
+        ("---\nstatus: Obsolete\n---\n# Cold oven", True),
+        ("---\ndeprecated: true\n---\n# Cold oven", True),
+        ("# [Deprecated] Cold oven", True),
+        ("# Cold oven\n\n**Status:** Superseded by the new page", True),
+        ("# Cold oven\n\n> This runbook is no longer maintained.", True),
+        ("# Cold oven\n\n| Status | Owner |\n|-|-|\n| Deprecated | Potters |", True),
+        ("---\ndeprecated: false\n---\n# Cold oven", False),
+        ("# Cold oven\n\nStatus: Active", False),
+        ("# Cold oven\n\nThe `--gas` flag is deprecated, and so the oven stays cold.", False),
+    ],
+)
+def test_a_page_is_deprecated_only_if_it_says_so_of_itself(opening, is_deprecated):
+    [fields] = records(f"{opening}\n\n## Symptom\n`{MESSAGE}`\n\n## Fix\n{FIX}")
+    assert runbook_of(fields).is_deprecated == is_deprecated
+
+
+@pytest.mark.parametrize(
+    ("kind", "top"),
+    [
+        ("markdown", "Status: Active | Last reviewed: 2026-09-01"),
+        ("markdown", "- **Status:** Active\n- **Last updated:** 2026-09-01"),
+        ("markdown", "| Status | Last updated |\n|-|-|\n| Active | 2026-09-01 |"),
+        ("rst", ":Status: Active\n:Date: 2026-09-01"),
+    ],
+)
+def test_a_page_gives_its_status_and_date(kind, top):
+    fields = runbook(FIX, kind, top)
+    assert (fields.get("status"), fields.get("date")) == ("Active", "2026-09-01")
+
+
+def test_a_cell_with_a_rowspan_serves_every_row_that_it_spans():
+    page = """
+        <h1>Kiln errors</h1>
+        <table><tr><th>Error</th><th>Cause</th><th>Fix</th></tr>
+        <tr><td>no gas left</td><td rowspan="2">Not ordered</td><td>Call the gasworks</td></tr>
+        <tr><td>no clay left</td><td rowspan="2">Buy more</td></tr>
+        <tr><td>no glaze left</td><td>Spilt</td></tr></table>
+    """
+    found = records(page, "html")
+    assert [(one["errorMessage"], one["documentation"], one["solutions"]) for one in found] == [
+        ("no gas left", "Not ordered", ["Call the gasworks"]),
+        ("no clay left", "Not ordered", ["Buy more"]),
+        ("no glaze left", "Spilt", ["Buy more"]),
+    ]
+
+
+def test_confluence_keeps_page_links_and_expand_titles():
+    steps = numbered("html", [f"Follow {page_link('Drain the oven')} first."])
+    fields = runbook(steps + macro("expand", "<p>It was blue.</p>", title="The old oven"), "html")
+    assert fields["solutions"] == ["Follow Drain the oven first."]
+    assert re.search(r"The old oven.*It was blue|It was blue.*The old oven", said(fields, "notes"))
+
+
+@pytest.mark.parametrize("bar", ["|", r"\|"], ids=["bare", "escaped"])
+def test_a_pipe_in_a_tables_command_does_not_end_its_cell(bar):
+    row = f"| `no gas left` | Run `kiln ps {bar} grep gas {bar} wc -l` | @potters |"
+    [fields] = records(f"# Kiln errors\n\n| Error | Fix | Owner |\n|-|-|-|\n{row}")
+    assert fields["solutions"] == ["Run `kiln ps | grep gas | wc -l`"]
+    assert fields["owner"] == "@potters"
+
+
+@pytest.mark.parametrize(
+    "quoted", ["> {}", 'You see "{}".', "The log says `{}`.", "It prints:\n\n```\n{}\n```"]
+)
+def test_a_quoted_message_and_a_sentence_of_advice_are_a_record(quoted):
+    advice = "To fix it, run `kiln light`."
+    [fields] = records(f"# Studio\n\n## Mornings\n\n{quoted.format(MESSAGE)}\n\n{advice}")
+    assert (fields["errorMessage"], fields["solutions"]) == (MESSAGE, [advice])
+
+
+@pytest.mark.parametrize(
+    ("opening", "name"),
+    [
+        ("# OvenTemperatureLow", "page"),
+        ("# Cold oven", "OvenTemperatureLow"),
+        ("# Cold oven\n\n**Alert:** `OvenTemperatureLow`", "page"),
+        ("# Cold oven\n\n## Alert\n\n`OvenTemperatureLow` fires.", "page"),
+        ("---\nalert: OvenTemperatureLow\n---\n# Cold oven", "page"),
+    ],
+)
+def test_an_alerts_name_is_a_code_of_its_runbook(opening, name):
+    [fields] = records(f"{opening}\n\n## Impact\nNo pots.\n\n## Mitigation\n{FIX}", name=name)
+    assert "OvenTemperatureLow" in said(fields, "errorCode", "otherCodes")
