@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from index.runbook import runbook_of
 from tests.whyerr.ingest.formats.pages import (
     code,
     heading,
@@ -215,6 +216,8 @@ def test_no_warning_or_word_is_lost_and_only_steps_are_steps(kind, data):
     page, expected = data.draw(pages(kind))
     for fields, homes in zip(records(page, kind), expected, strict=True):
         assert set(re.findall(r"word\d+x", said(fields))) == set(homes)
-        assert [(word, key) for word, key in homes.items() if word not in said(fields, key)] == []
+        # A warning under "What not to do" may stay there: both come before the steps.
+        kept = fields | {"warnings": runbook_of(fields).cautions}
+        assert [(word, key) for word, key in homes.items() if word not in said(kept, key)] == []
         steps = [word for word, key in homes.items() if key == "solutions"]
         assert re.findall(r"word\d+x", said(fields, "solutions")) == steps
