@@ -187,6 +187,11 @@ def test_only_a_column_of_fixes_gives_steps(column, cell, fields):
     ]
 
 
+def test_a_remark_is_not_the_error_of_a_row_that_has_none():
+    _, second = read("Error,Fix,Remarks\nno gas,Open it,checked\n,Light it,checked\n")
+    assert "has no error message" in second.reason
+
+
 def test_a_column_of_steps_holds_the_fix_if_no_other_does():
     assert records("Error,Steps\nno gas,Open it\n")[0]["solutions"] == ["Open it"]
 

@@ -19,6 +19,7 @@ from whyerr.ingest.validation import Problem
 _LISTS = ("preventionTips", "otherMessages")
 _WORDS = ("tags", "otherCodes")
 _PROSE = ("documentation", "triggerScenarios", "commonSituations")
+_DESCRIBING = ("documentation", "commonSituations")
 _NUMBERS = ("httpStatus", "lineNumber", "sourceCodeStart", "sourceCodeEnd", "schemaVersion")
 # Other tools have columns of these names too. A "P1" in one must not cost the row.
 _CHOICES = {
@@ -39,8 +40,10 @@ def to_item(where: str, row: Iterable[tuple[int, Any]], header: Header) -> Item:
         if field not in ADVICE and (value := _value(field, _in_order(field, found, header))):
             fields[field] = value
     fields |= styles
+    # Before remarks join the description: "checked" names no error.
+    name = next((fields[one] for one in ("title", "errorCode", *_DESCRIBING) if one in fields), "")
     add_advice(fields, cells, header)
-    _set_messages(fields)
+    _set_messages(fields, name)
     if "errorMessage" not in fields:
         return Problem(where, "the row has no error message or title. Fill it in, or delete it")
     if "documentation" not in fields and "triggerScenarios" in fields:
@@ -115,8 +118,8 @@ def _value(field: str, values: list[Any]) -> Any:
     return as_markdown(text) if field in _PROSE else text
 
 
-def _set_messages(fields: dict[str, Any]) -> None:
-    """Take the messages from the error column, or else from the description or the title."""
+def _set_messages(fields: dict[str, Any], name: str) -> None:
+    """Take the messages from the error column, or else from the description or the row's name."""
     messages: list[str] = []
     for text in fields.pop("errorMessage", []):
         found = ticket_messages(as_markdown(text)) if "\n" in text else []
@@ -129,10 +132,8 @@ def _set_messages(fields: dict[str, Any]) -> None:
         else:
             messages.append(one_line(text))
     if not messages:
-        prose = [fields[name] for name in ("documentation", "commonSituations") if name in fields]
-        messages = ticket_messages("\n\n".join(prose))
-        names = [fields[name] for name in ("title", "errorCode") if name in fields]
-        messages = messages or [tidy(text.partition("\n")[0]) for text in [*names, *prose][:1]]
+        prose = "\n\n".join(fields[one] for one in _DESCRIBING if one in fields)
+        messages = ticket_messages(prose) or [tidy(name.partition("\n")[0])]
     messages = list(dict.fromkeys(filter(None, [*messages, *fields.pop("otherMessages", [])])))
     if messages:
         fields["errorMessage"] = messages[0]
