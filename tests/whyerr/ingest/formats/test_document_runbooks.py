@@ -280,6 +280,12 @@ def test_a_pipe_in_a_tables_command_does_not_end_its_cell(bar):
     assert fields["owner"] == "@potters"
 
 
+def test_an_empty_cell_too_many_moves_nothing_into_a_tables_command():
+    row = "| `no gas left` | Run `kiln fill` | @potters | |"
+    [fields] = records(f"# Kiln errors\n\n| Error | Fix | Owner |\n|-|-|-|\n{row}")
+    assert (fields["solutions"], fields.get("owner")) == (["Run `kiln fill`"], "@potters")
+
+
 @pytest.mark.parametrize(
     "quoted", ["> {}", 'You see "{}".', "The log says `{}`.", "It prints:\n\n```\n{}\n```"]
 )
