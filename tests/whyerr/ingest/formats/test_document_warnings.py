@@ -221,3 +221,10 @@ def test_no_warning_or_word_is_lost_and_only_steps_are_steps(kind, data):
         assert [(word, key) for word, key in homes.items() if word not in said(kept, key)] == []
         steps = [word for word, key in homes.items() if key == "solutions"]
         assert re.findall(r"word\d+x", said(fields, "solutions")) == steps
+
+
+def test_a_page_whose_warnings_would_be_repeated_without_end_is_refused():
+    rows = "".join(f"| `OVEN-{n} no gas` | Fill it. |\n" for n in range(1000, 1500))
+    warning = "> [!WARNING]\n> " + "The door gets hot. " * 3000
+    with pytest.raises(WhyerrError, match="each of its 500 errors.*Split it"):
+        read_document(f"# Oven\n\n{warning}\n\n| Error | Fix |\n|-|-|\n{rows}", "markdown", "oven")

@@ -97,12 +97,14 @@ def document_of(
     messages = own_messages([find_messages(section) for section in sections])
     pairs = list(zip(sections, messages, strict=True))
     own = {one.node: pieces_of(one, texts, as_written) for one, texts in pairs}
+    # With several sections, nothing says which one the page's alert is about.
+    alerts = front.get("alert", "").split(", ") if len(sections) == 1 else []
     page = None if as_written else Page(root, front, own, is_readme(name))
     parsed = []
     for one, texts in pairs:
         pieces = page.pieces(one) if page else own[one.node]
         about = {"pageTitle": without_ticks(root.title), **page.standing(one)} if page else {}
-        fields = fields_of(one, texts, pieces, shared | about)
+        fields = fields_of(one, texts, pieces, shared | about, alerts)
         parsed.append(ParsedSection(one.line, one.anchor, fields, reproduction_of(one)))
     return Document(front, parsed)
 

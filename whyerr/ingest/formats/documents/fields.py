@@ -18,6 +18,7 @@ from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
 _URL = re.compile(r"https?://(?:[^\s()<>`]|\([^\s()]{0,100}\))*[^\s()<>`.,;:](?:\(\w+\))?")
 _COVER_LABEL = re.compile(r"(?:Audience|Author|Maintainer|Priority|Service|Team|Version)s?: ")
+_NAME = re.compile(r"[\w.:-]{4,100}")
 _ALERTS = re.compile(r"\b(?:alerts?|alarms?|fir(?:es|ed|ing)|page[sd] (?:by|for|with))\b", re.I)
 
 
@@ -57,12 +58,18 @@ def pieces_of(section: Section, messages: list[str], as_written: bool) -> list[P
 
 
 def fields_of(
-    section: Section, messages: list[str], pieces: list[Piece], shared: dict[str, Any]
+    section: Section,
+    messages: list[str],
+    pieces: list[Piece],
+    shared: dict[str, Any],
+    alerts: list[str],
 ) -> dict[str, Any]:
     """Return the record's fields. `shared` has the document's, and the section's owner wins."""
     title = without_ticks(section.node.title) or section.file_name or "Untitled"
     blocks = [block for _, part in section.parts for block in part]
-    codes = _codes(section, blocks, messages)
+    codes = list(
+        dict.fromkeys([*_codes(section, blocks, messages), *filter(_NAME.fullmatch, alerts)])
+    )
     fields = {
         "title": title,
         "errorMessage": messages[0] if messages else tidy(title) or title,
@@ -94,7 +101,7 @@ def _codes(section: Section, blocks: list[Block], messages: list[str]) -> list[s
         found.append(name)
     if not found and not any(map(exact_messages, section.blocks(Role.SYMPTOM))):
         found += error_codes.codes_in(" ".join([node.title, *messages[:2]]))
-    return list(dict.fromkeys([*found, *_alerts(section)]))
+    return [*found, *_alerts(section)]
 
 
 def _alerts(section: Section) -> Iterator[str]:

@@ -26,6 +26,7 @@ _NAMES = {
         *("updated", "lastmod", "last_modified", "last_modified_at", "modified", "date"),
     ),
     "warning": ("warning", "warnings"),
+    "alert": ("alert", "alerts", "alertname", "alert_name"),
 }
 
 

@@ -55,6 +55,7 @@ _HEADING_ID = re.compile(r"\\?\{(?::? *#|/\* *#?)([\w.:-]+)[^{}]{0,100}\}$")
 _CROSS_REFERENCE = re.compile(r"(?<!\w)\[([^\[\]]{1,200})\]\[(?:[a-z][\w.-]{0,200})?\]")
 _CHECKBOX = re.compile(r"\A\[[ xX]\] +")
 _ALERT = re.compile(r"\[!(\w+)\][+-]?")
+_PLAIN_ALERT = re.compile(r"[^\w`]{0,4}(\w+)[:!]? *(?:\n|\Z)")
 _MYST = re.compile(r"\{(include|warning|danger|caution|important|attention|note|tip)\} *(.*)")
 _PIPE = re.compile(r"(?<!\\)\|")
 _STRUCK = ("s", "del", "strike")
@@ -213,6 +214,8 @@ def _cells(line: str, names: list[str]) -> list[str]:
     if len(_PIPE.findall(line)) == len(names) - 1 and not _has_open_span(_PIPE.split(line)):
         return []
     cuts = [pipe.start() for pipe in _PIPE.finditer(mask_code_spans(line))]
+    while len(cuts) >= len(names) and not line[cuts[-1] + 1 :].strip():  # Empty cells too many.
+        line = line[: cuts.pop()]
     roles = [role_of(name) for name in names]
     fix = roles.index(Role.FIX) if Role.FIX in roles else len(names) - 1
     del cuts[fix : fix + max(0, len(cuts) + 1 - len(names))]
@@ -231,10 +234,10 @@ def _without_cross_references(text: str) -> str:
 
 
 def _unquoted(quote: Block) -> list[Block]:
-    """Turn a quote that starts with `[!NOTE]`, GitHub's admonition, into a box."""
-    alert = _ALERT.match(quote.children[0].text) if quote.children else None
-    if not alert:
+    """Turn a quote that starts with `[!NOTE]`, or with a line of just "Warning", into a box."""
+    first, *rest = quote.children or [quote]
+    alert = _ALERT.match(first.text) or _PLAIN_ALERT.match(first.text)
+    if not alert or first.kind != "text" or not (alert[0].startswith("[") or style_of(alert[1])):
         return [quote]
-    first, *rest = quote.children
     first.text = first.text[alert.end() :].strip()
     return box(alert[1].capitalize(), quote.line, [first, *rest] if first.text else rest)
