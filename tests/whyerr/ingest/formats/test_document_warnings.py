@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from index.errors import WhyerrError
 from index.runbook import runbook_of
 from tests.whyerr.ingest.formats.pages import (
     code,
@@ -17,6 +18,7 @@ from tests.whyerr.ingest.formats.pages import (
     runbook,
     said,
 )
+from whyerr.ingest.formats.documents import read_document
 
 KINDS = ["markdown", "rst", "html"]
 STEPS = ["Open the valve.", "Press the igniter."]
