@@ -228,5 +228,5 @@ def test_no_warning_or_word_is_lost_and_only_steps_are_steps(kind, data):
 def test_a_page_whose_warnings_would_be_repeated_without_end_is_refused():
     rows = "".join(f"| `OVEN-{n} no gas` | Fill it. |\n" for n in range(1000, 1500))
     warning = "> [!WARNING]\n> " + "The door gets hot. " * 3000
-    with pytest.raises(WhyerrError, match="each of its 500 errors.*Split it"):
+    with pytest.raises(WhyerrError, match=r"each of its 500 errors.*Split it"):
         read_document(f"# Oven\n\n{warning}\n\n| Error | Fix |\n|-|-|\n{rows}", "markdown", "oven")
