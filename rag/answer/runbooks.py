@@ -66,7 +66,8 @@ def step(draft: Draft, record: Record, one: Step) -> None:
 
 def asides(draft: Draft, record: Record, parts: Sequence[Part] | None = None) -> None:
     """Write these asides, or all, as far as there is room. Then name what there was none for."""
-    notes_room, left_out = _NOTES_ROOM, []
+    # Without steps, what to do stands under a heading that the reader didn't know.
+    notes_room, left_out = _NOTES_ROOM if record.solutions else MAX_FIX, []
     for part in outline.asides(record) if parts is None else parts:
         is_note = part.field == "notes"
         room = notes_room if is_note else _ASIDE_ROOM

@@ -25,6 +25,7 @@ _CLOSE_FROM = 0.5  # A question with this share of a wording is quoting it.
 _SERIES = re.compile(r"\b([A-Z]{1,8})(?:[-_]?(?=\d{3})|-)(\d{2,6})\b")  # PAY-4021, E0382, DB-12.
 # The first word after a program's name, if more follows, and a word that is called a code.
 _CODE_PLACES = re.compile(r"^\S+: (\S+) |\b(?:[Cc]ode|[Ee]rror)\W{1,3}(\S+)")
+_NUMBERED = re.compile(r"\b(?:error|code)[ :#]{1,2}(\d{3,6})\b", re.I)
 _NUMBERS_ONLY = ("number", "count", "line", "pid")  # Placeholders. A `{port}` may hold "http".
 
 
@@ -71,10 +72,12 @@ def possible_for_question(candidates: list[Candidate], paste: Paste) -> list[Can
     if is_vague(paste):
         return []
     said = set(stems(paste.question[:1000]))
+    numbers = set(_NUMBERED.findall(paste.question[:1000]))
     return [
         c
         for c in candidates
         if not _has_other_code(c.entry, paste.question[:1000])
+        and not _has_other_number(c.entry, numbers)
         and (c.has_own_code or not is_other_tools(c.entry, paste) or _is_quoted(c.entry, said))
     ]
 
@@ -165,6 +168,14 @@ def _has_other_code(entry: Entry, text: str) -> bool:
     series = {name for name, _ in _SERIES.findall(" ".join(ours))}
     in_series = [code for code in theirs if code[0] in series]
     return bool(in_series) and everywhere.isdisjoint(in_series)
+
+
+def _has_other_number(entry: Entry, numbers: set[str]) -> bool:
+    """Whether a question says "error 7731", and the record is about errors of other numbers."""
+    if not (numbers and _NUMBERED.search(entry.message)):
+        return False
+    ours = " ".join([entry.error_code, *entry.other_codes, entry.message, *entry.other_messages])
+    return not any(number in ours for number in numbers)
 
 
 def _has_other_status(alignment: Alignment) -> bool:

@@ -99,7 +99,8 @@ def document_of(
     own = {one.node: pieces_of(one, texts, as_written) for one, texts in pairs}
     # With several sections, nothing says which one the page's alert is about.
     alerts = front.get("alert", "").split(", ") if len(sections) == 1 else []
-    page = None if as_written else Page(root, front, own, is_readme(name))
+    without_message = [one.node for one, texts in pairs if not texts] if any(messages) else []
+    page = None if as_written else Page(root, front, own, without_message, is_readme(name))
     parsed = []
     for one, texts in pairs:
         pieces = page.pieces(one) if page else own[one.node]

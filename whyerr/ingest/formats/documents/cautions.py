@@ -25,7 +25,7 @@ _FORBIDS = re.compile(
     r"|\bshould(?: not|n['’]t| never) be \w+(?:ed|un)\b"
     r"|\b(?:is|are) (?:not|never) to be\b|\bunder no circumstances|\bon no account|\bhands off\b"
     r"|\boff[ -]limits|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not permitted)"
-    r"(?:\.|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
+    r"(?:[.,]|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
     r"|\b(?:nobody|no[ -]one|nothing) (?:may|should|must|is allowed|is to)\b|^\W*no \w+ing\b"
     r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid \w+ing\b"
     r"|^\W*not (?:during|before|until|while|without|on|in)\b|\b(?:is|are) never (?:the|an?|ok)\b"
@@ -40,7 +40,7 @@ _ALARMS = re.compile(
     r"|no (?:undo|way back|going back)|not reversible|one[ -]way (?:door|operation)"
     r"|(?:is|are|be) (?:\w+ )?(?:dangerous|unsafe|risky)|(?:not|isn['’]t|never|only) safe\b"
     r"|be (?:\w+ )?careful|with (?:\w+ )?(?:caution|care)\b|take care|at your own risk|be warned"
-    r"|security risk|beware|watch out)",
+    r"|security risk|beware|watch out|unless you (?:fancy|like|enjoy))",
     re.I,
 )
 _HARM = (
@@ -76,7 +76,8 @@ _REQUIRES = re.compile(
     r"|\bonly (?:once|after|if|when) .{0,80}, or\b"
     r"|\b(?:instructions|steps|procedure) assumes?\b|^\W*only \w+ (?:if|when|after|once)\b"
     r"|\bbefore (?:you (?:start|begin|proceed|continue|touch|do anything|run any)"
-    r"|(?:doing|touching|running|changing) any|starting[,:]|proceeding|anything else)",
+    r"|(?:doing|touching|running|changing|making) any|starting[,:]|proceeding|anything else)"
+    r"|^\W*wh(?:at|ich)ever (?:the )?(?:error|problem|alert|symptom|code|message)\b",
     re.I,
 )
 # Above the steps, these state a condition for them. Among the steps, they are things to do.
@@ -84,6 +85,12 @@ _CONDITIONS = re.compile(
     r"^\W*(?:always|avoid|make sure|ensure|be sure|double-check|remember)\b|\bmust\b"
     r"|\b(?:you|we)(?:['’]ll| will)? need (?!not|to (?!be\b|have\b))|^\W*(?:requires|needs?)\b"
     r"|\b(?:has|have|needs?) to (?:\S+ ){1,8}(?:before|first)\b|\bone (?:\w+ ){0,2}at a time",
+    re.I,
+)
+_EARLIER = re.compile(r"\b(?:before(?:hand)?|prior to)\b", re.I)
+_RULE_WORDS = re.compile(
+    r"\b(?:never|only|must|always|before|unless|until|without|require[sd]|whatever|approv\w+"
+    r"|(?:is|are) not (?:allowed|permitted|ok))\b|\b(?:don['’]?t|do not)\b",
     re.I,
 )
 _CUES = {
@@ -99,6 +106,7 @@ _CUES = {
     r"\b(?:escalat\w+|page (?:the |[@#`])|wake|(?:ping|call|contact|ask in|in) [@#]\w|hand over"
     r"|(?:call|contact|ping|phone) the .{0,30}(?:team|lead|on-?call|manager|vendor))"
     r"|^\W*escalate\b|^\W*still (?:stuck|broken|failing|down)\?",
+    Role.NOTE: r"^\W*(?:step \w+ |\w+ )goes here\W*$|^<[\w ]+>$|^(?:TB[CD]|TODO)\b|^\(deleted\b",
     Role.VERIFY: r"^\W*(?:you(?:['’]re| are) done|it(?:['’]s| is) (?:fixed|over|resolved)) when",
 }
 _CUE_PATTERNS = {role: re.compile(pattern, re.I) for role, pattern in _CUES.items()}
@@ -135,7 +143,13 @@ def is_warning(sentence: str, *, among_steps: bool = True) -> bool:
 
 
 def is_condition(sentence: str) -> bool:
-    return bool(_CONDITIONS.search(_prose(sentence)))
+    text = _prose(sentence)
+    return bool(_CONDITIONS.search(text) or (_EARLIER.search(text) and is_command(sentence)))
+
+
+def may_warn(sentence: str) -> bool:
+    """Return whether a sentence has any word of a rule. That is enough where rules mostly stand."""
+    return bool(_RULE_WORDS.search(_prose(sentence)))
 
 
 def cue_of(sentence: str) -> Role | None:

@@ -76,7 +76,7 @@ _LEADS = (
     r"(?:(?:If|When|To|For|On|In|After|Before|Once|Otherwise|Alternatively|Instead|From|As|While)"
     r"\b(?:[^,]{0,150}, |[^,]{0,100} then ))?"
     r"(?:(?:please|just|simply|then|next|first|finally|afterwards|also|always|either|now|and|or|so"
-    r"|otherwise|\w+ly|do not|don't),? ){0,4}"
+    r"|otherwise|\w+ly|do not|don't)[,:]? ){0,4}"
 )
 _IMPERATIVE = re.compile(
     rf"{_LEADS}(?:{'|'.join(_VERBS.split())}|do not|don't|(?:log|sign) (?:in|on)\w*)"

@@ -44,7 +44,15 @@ def is_problem_alert(text: str) -> bool:
 
 def codes_in(text: str) -> list[str]:
     """Return the codes in the text, but for errno names, which go with too many problems."""
-    return _CODE.findall(text[:1000])
+    text = text[:1000]
+    return [code[0] for code in _CODE.finditer(text) if not _is_id(code, text)]
+
+
+def _is_id(code: re.Match[str], text: str) -> bool:
+    """Return whether it follows a noun in a sentence, as in "expired for asset LT-40218"."""
+    before = text[max(0, code.start() - 30) : code.start()]
+    noun = re.search(r" ([a-z]+) $", before)
+    return "-" in code[0] and bool(noun and noun[1] not in ("error", "code", "with", "warning"))
 
 
 def title_codes(title: str, in_manual: bool) -> list[str]:

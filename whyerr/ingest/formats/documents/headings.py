@@ -50,7 +50,7 @@ def guessed_role(node: Node, outer: Role | None) -> Role | None:
     if cue in (Role.ROLLBACK, Role.FAILED):
         return cue
     # Under "Fix", "Roll back the release" and "Option 2: revert it" are fixes.
-    is_fix = outer in STEPS and (is_command(title) or _OPTION.match(title))
+    is_fix = outer in STEPS and "?" not in title and (is_command(title) or _OPTION.match(title))
     hint = None if count_words(title) > 10 else hinted_role(title)
     return None if is_fix and hint is not Role.FORBIDDEN else hint
 

@@ -40,7 +40,7 @@ Found = dict[str, Rank]
 
 _ANNOUNCES = re.compile(
     r"\b(?:errors?|warnings?|messages?|exceptions?|fail\w*|traceback|complain\w*|symptoms?|panics?"
-    r"|crash\w*|log lines?|raises?|throws?|alerts?|alarms?)\b|\wError\b",
+    r"|crash\w*|log lines?|logged|raises?|throws?|alerts?|alarms?)\b|\wError\b",
     re.I,
 )
 _HEALTHY = re.compile(
@@ -149,7 +149,7 @@ def _search(
         elif block.kind == "quote":
             yield from _quote(block, rank, announced)
         elif block.kind in ("text", "label"):
-            yield from _prose(block, rank, is_symptom)
+            yield from _prose(block, rank, is_symptom, announced)
             ending, opening = one_line(block.text)[-160:].rpartition(". ")[2], False
             healthy = bool(_HEALTHY.search(ending))
             if count_words(ending) > 1 or block.kind == "label":  # A lone "or" changes nothing.
@@ -165,9 +165,15 @@ def _quote(quote: Block, rank: Rank, announced: bool) -> Iterator[tuple[Rank, st
         elif not _NOTE.match(text := one_line(block.text)[:2000]):
             for line in exact_messages(block) or _lines(block.text):
                 is_caution = line.lower().startswith("warning:") and (block.bold or not announced)
-                printed = is_error_line(line) or (announced and count_words(text) > 2)
+                is_told = announced and count_words(text) > 2
+                printed = is_error_line(line) or is_coded(line) or is_told or _is_chained(line)
                 if printed and not is_caution and not is_generic(line):
                     yield rank, line
+
+
+def _is_chained(line: str) -> bool:
+    """Return whether a program's name starts the line, and an error follows."""
+    return bool(re.match(r"(?:[a-z][\w-]*|\w+\.\w+): [a-z]", line)) and says_error(line)
 
 
 def _lines(text: str) -> list[str]:
@@ -180,7 +186,9 @@ def _lines(text: str) -> list[str]:
     return [one_line(" ".join(parts)) for parts in lines]
 
 
-def _prose(block: Block, rank: Rank, is_symptom: bool) -> Iterator[tuple[Rank, str]]:
+def _prose(
+    block: Block, rank: Rank, is_symptom: bool, announced: bool
+) -> Iterator[tuple[Rank, str]]:
     if exact := exact_messages(block):
         is_message = is_error_line(exact[0]) or (says_error(exact[0]) and not is_input(exact[0]))
         if is_message and count_words(exact[0]) > 1:
@@ -188,7 +196,7 @@ def _prose(block: Block, rank: Rank, is_symptom: bool) -> Iterator[tuple[Rank, s
         return
     for line in _lines(block.text):
         plain = without_time(line)
-        is_printed = is_error_line(plain) or (is_symptom and is_coded(plain))
+        is_printed = is_error_line(plain) or ((is_symptom or announced) and is_coded(plain))
         if is_printed and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
             yield rank, plain
         else:

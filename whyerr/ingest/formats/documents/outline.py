@@ -27,6 +27,9 @@ _MAX_TITLE = 600
 _NUMBERING = re.compile(r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:\.\d{1,2})+|Q\d*[:.]) +")
 Part = tuple[Role | None, list[Block]]
 _STEPS = (Role.DIAGNOSIS, Role.FIX)
+_FOLLOW_UP = re.compile(
+    r"(?:(?:And|But|What) if (?:that|this|it)|(?:Can|Could)n?['’]t (?:I|we) just)\b"
+)
 # "Do not touch the primary" names a role, and is the warning too.
 _STATES = re.compile(r"^\W*(?:do not|don.?t|never) \w+ (?!th(?:is|ese)\b|any)\S|^\W*if\b", re.I)
 
@@ -155,13 +158,19 @@ def _top(headings: list[Node], title: str) -> Node | None:
 def _holds(outer: Node, node: Node, parent: Node, repeated: set[Role | None]) -> bool:
     """Return whether `node` belongs under `outer`. Levels decide, but authors misuse them."""
     above, level = outer.heading.level, node.heading.level
-    if level == BOX:
+    if level == BOX or (above == level and _follows_up(node, outer)):
         return True
     if above == level < LABEL and node.role and not outer.role:
         # "### Solution", level with its problem: unless both are parts of what is above them.
         is_error = node.role not in ASIDES and is_error_line(without_ticks(outer.title))
         return (node.role in repeated or is_error) and not parent.opens_with_part
     return above < level
+
+
+def _follows_up(node: Node, before: Node) -> bool:
+    """Return whether a question, such as "And if that fails?", goes on from the one before it."""
+    is_own = title_messages(node.title) or before.role or _FOLLOW_UP.match(before.title)
+    return bool(_FOLLOW_UP.match(node.title)) and not is_own
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import Any
 
 from index.errors import WhyerrError
 from index.runbook import is_deprecated
+from whyerr.ingest.formats.documents.advice import advises
 from whyerr.ingest.formats.documents.blocks import Block, render
 from whyerr.ingest.formats.documents.facts import standing_of
 from whyerr.ingest.formats.documents.outline import Node, Section
@@ -14,12 +15,15 @@ from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role
 from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
 MAX_REPEATED = 20_000_000  # Characters, as each record gets its own copy.
+# On a page with more problems than this, what stands beside them is mostly a manual's preface.
+_FEW = 12
+_PAGES_NOTE = "For the whole page"
 _SHARED = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.OMITTED)
 _FOR_ALL = re.compile(
     r"\b(?:(?:any|all|each|every|either|both)(?: one)? of (?:these|the (?:above|below|\w+ (?:above"
     r"|below|here)))|(?:every|any)thing (?:above|below|here)|(?:on|for|to|in) this (?:whole )?"
     r"(?:page|runbook|document)|(?:every|all|any) (?:\w+ )?(?:section|error|alert|procedure|case)s?"
-    r" (?:above|below|here)|whichever|applies to (?:all|every|both))\b",
+    r" (?:above|below|here)|whichever|whatever the|applies to (?:all|every|both))\b",
     re.I,
 )
 
@@ -31,6 +35,7 @@ class Page:
     root: Node
     front: dict[str, Any]
     own: dict[Node, list[Piece]]
+    without_message: list[Node]
     is_readme: bool = False
     _holders: set[Node] = field(default_factory=set)
     _shared: dict[Node, tuple[list[Piece], dict[str, str]]] = field(default_factory=dict)
@@ -40,7 +45,11 @@ class Page:
         self._holders = {above for node in self.own for above in [node, *_ancestors(node)]}
         if warning := self.front.get("warning"):
             self._for_all.append(Piece(Role.WARNING, [Block("text", warning)]))
-        found = (one for pieces in self.own.values() for one in pieces if _is_for_all(one))
+        found = [one for pieces in self.own.values() for one in pieces if _is_for_all(one)]
+        if len(self.own) <= _FEW:  # A question such as "What should I know first?" is no error.
+            others = (self.own[node] for node in self.without_message)
+            general = (pieces for pieces in others if all(p.role is not Role.FIX for p in pieces))
+            found += [one for pieces in general for one in pieces if one.role in CAUTIONS]
         distinct = {render(one.blocks): replace(one, of_step=None) for one in found}
         self._for_all += distinct.values()
         self._check_size()
@@ -89,8 +98,16 @@ class Page:
             chapters = []
         apart = set(chapters)
         general = [one for one in rest if isinstance(one, Block) or one not in apart]
-        found = Sorter().sort_general(replace(node, content=general))
+        is_runbook = len(self.own) <= _FEW and not self.is_readme
+        found = Sorter(is_eager=is_runbook).sort_general(replace(node, content=general))
         pieces = [one for one in found if one.role in _SHARED and not _is_image(one)]
+        if is_runbook:
+            notes = (one for one in found if one.role in (Role.NOTE, Role.FIX) and not one.is_apart)
+            pieces += [
+                replace(one, role=Role.NOTE, heading=one.heading or _PAGES_NOTE, is_apart=True)
+                for one in notes
+                if advises(one.blocks, has_list=True)
+            ]
         for chapter in chapters:
             # Its warnings are about its own steps, if it has any.
             has_steps = any(one.role is Role.FIX for one in Sorter().sort(chapter))

@@ -4,7 +4,7 @@ import re
 
 from whyerr.ingest.formats.documents import error_codes
 from whyerr.ingest.formats.documents.advice import is_procedure, split_advice
-from whyerr.ingest.formats.documents.blocks import one_line, render, without_ticks
+from whyerr.ingest.formats.documents.blocks import BOLD, one_line, render, without_ticks
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_coded,
@@ -120,6 +120,7 @@ def works_through(node: Node) -> bool:
 def runs_from_an_error(root: Node, scope: Scope) -> bool:
     """Return whether a page shows one error near its top, and goes on with what to do about it."""
     chapters = [one for one in root.children if not one.is_pseudo]
+    chapters = chapters or [one for one in root.children if one.heading.level == BOLD]
     if len(chapters) > _MAX_CHAPTERS or _ABOUT_HANDLING.search(root.title):
         return False
     opening = [root, *(one for one in chapters if one.role not in CAUTIONS)][:4]
@@ -138,6 +139,7 @@ def runs_from_an_error(root: Node, scope: Scope) -> bool:
     if any(works_through(one) or is_complete(one) or names_error(one, scope) for one in others):
         return False
     rest = chapters[chapters.index(node) + 1 :] if node is not root else [root]
+    rest += [node] * node.is_pseudo  # No line in bold has closed it.
     if not any(map(_gives_steps, rest)):
         return False
     if node is not root:

@@ -47,7 +47,7 @@ _NAMES = {
     r"|(?:error|warning|log) (?:messages?|output|text|logs?|details|string)|message|logs?|detection"
     r"|stack ?trace|traceback|what you(?:'ll| will)? see|what happened|observed behaviou?r|alert"
     r"|actual (?:behaviou?r|result)|how to recogni[sz]e it|(?:sample|example) (?:error|message)"
-    r"|presentation|indications?|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)|recognition"
+    r"|presentation|indications?|condition|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)|recognition"
     r"|when to use(?: this\b.*)?",
     Role.MEANING: rf"meaning|description|explanation|summary|overview|background|context|details"
     rf"|what (?:{_IT} means|does {_IT} mean|it does|went wrong)"
@@ -59,7 +59,8 @@ _NAMES = {
     rf"|debugging(?: steps)?|troubleshooting steps|what to check|(?:diagnosing|confirm) {_IT}"
     rf"|how to (?:diagnose|check|confirm|investigate|debug)(?: {_IT})?",
     Role.FIX: r"solutions?|fix(?:es)?|(?:resolution|mitigation|remediation|recovery|response)s?"
-    r"(?: steps| procedure| actions)?|work ?arounds?|remed(?:y|ies)|user response|procedure|steps"
+    r"(?: steps| procedure| actions)?|work ?arounds?|remed(?:y|ies)|(?:user|operator) response"
+    r"|procedure|steps|checklist"
     r"|(?:user |corrective |operator |on call )?actions?(?: to take| required)?|instructions"
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
     rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
@@ -67,7 +68,8 @@ _NAMES = {
     r"|use instead|do (?:this|instead|now|this instead|this now)|treatment|cure|hotfix"
     r"|stop the bleeding|mitigate"
     r"|what (?:actually |finally )?(?:work(?:s|ed)|fixe[sd] it)|recover|resolve|remediate"
-    r"|step by step|steps to (?:take|follow)|containment",
+    r"|what (?:the )?(?:\w+ ){1,3}(?:does|should do|must do)|(?:if|when) (?:it|this) happens again"
+    r"|step by step|steps to (?:take|follow)|containment|first (?:\w+ )?minutes|decision tree",
     Role.PREVENTION: r"prevention|prevent(?:at)?ive (?:measures|actions)|action items|follow ?ups?"
     rf"|lessons learn(?:ed|t)|(?:how to )?(?:prevent|avoid)(?:ing)? (?:{_IT}|recurrence)"
     r"|how to (?:prevent|avoid)|prevention tips",
@@ -89,7 +91,8 @@ _NAMES = {
     rf"|(?:forbidden|prohibited|banned)(?: \w+)?|prohibitions|contraindications|tempting{_MORE}"
     r"|bad ideas|hands off|off limits|anti ?patterns|(?:how|ways) to make (?:it|things) worse",
     Role.WARNING: r"(?:important |general |standing |safety )?(?:warnings?|(?:pre)?cautions?)"
-    r"|(?:important|safety)(?: notes?| notice| first| rules| information)?|danger(?:s| zone)?|stop"
+    r"|(?:important|safety)(?: notes?| notice| first| rules| information)?|danger(?:s| zone)?"
+    r"|stop|wait"
     r"|pre ?(?:conditions?|req(?:uisite)?s?|flight|checks?)(?: checks?| checklist)?|requirements"
     rf"|before (?:you|we|starting|anything|doing|touching|proceeding)(?: [\w']+){{0,6}}|attention"
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
@@ -125,14 +128,15 @@ _PATTERNS = {
     role: re.compile(
         r"(?:(?:the|an?|possible|probable|likely|common|potential|known|other|recommended|suggested"
         r"|quick|immediate|temporary|permanent|typical|alternative|initial|long term|short term"
-        rf"|current|so) )*(?:{names})(?: (?:\d{{1,2}}|[a-d]))?"
+        rf"|current|so|ok|okay|right|and) )*(?:{names})(?: (?:\d{{1,2}}|[a-d]))?"
     )
     for role, names in _NAMES.items()
 }
 # Words that give a heading's role away. A problem's own title may have them too, as "Recovery
 # fails" does, so they count only within a problem. The first to match wins.
 _HINTS = {
-    Role.FAILED: r"tried|ruled out|n[o'’]t (?:help|bother)|no use|useless|in vain",
+    Role.FAILED: r"tried|ruled out|n[o'’]t (?:help|bother)|no use|useless|in vain|bright ideas"
+    r"|(?:save|spare) yourself|waste",
     Role.ROLLBACK: r"roll(?:ing)? ?back|back(?:ing)?[ -]?out|undo\w*|rever[st]\w*|^fall ?back"
     r"|(?:go|going|put|putting|taken?|switching|changing|way) (?:\w+ )?back|the wrong \w+\?",
     Role.NOTE: r"old|legacy|former|previous|obsolete|deprecated|history|lessons|earlier|appendix"
@@ -145,6 +149,7 @@ _HINTS = {
     Role.VERIFY: r"verif\w+|validat\w+|the result|(?:it|that) worked|^after(?:wards)?$|are done",
     Role.FIX: r"solutions?|fix(?:ing)?|procedure|^method$|execution|implementation|restoration"
     r"|recovery|remed\w+|mitigat\w+|treatment|to do|we(?: would|['’]d)? do|way out|make it stop"
+    r"|repair|decide$"
     r"|(?:immediate|first|response|recovery) (?:actions?|steps|aid)|^assessment$"
     r"|un(?:stick|block)ing"
     r"|get(?:ting)? (?:\w+ ){1,3}(?:moving|going|running|working|back up|again)",

@@ -12,6 +12,7 @@ from whyerr.ingest.formats.documents.cautions import (
     is_marked,
     is_warning,
     label_of,
+    may_warn,
 )
 from whyerr.ingest.formats.documents.classify import (
     count_words,
@@ -19,6 +20,7 @@ from whyerr.ingest.formats.documents.classify import (
     is_instruction,
     sentences,
 )
+from whyerr.ingest.formats.documents.facts import says_deprecated
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
 
 Aside = tuple[Role, str]
@@ -34,6 +36,7 @@ class Sifter:
     before_steps: bool = False  # There, "make sure…" is a condition.
     beside_list: bool = False  # The steps are the list's, so a warning keeps its paragraph.
     only_warnings: bool = False
+    is_eager: bool = False  # Rules stand here, and one that is missed would be lost or misplaced.
     found: list[Aside] = field(default_factory=list)
 
     def sift(self, blocks: list[Block], *, in_item: bool = False) -> list[Block]:
@@ -100,7 +103,9 @@ class Sifter:
         return any(one in text and 2 * len(one) > len(text) for one in self.messages)
 
     def _is_warning(self, sentence: str, block: Block, in_item: bool) -> bool:
-        if is_warning(sentence, among_steps=self.among_steps):
+        if is_warning(sentence, among_steps=self.among_steps) or says_deprecated(sentence):
+            return not self._is_message(sentence)
+        if self.is_eager and may_warn(sentence) and not sentence.endswith((":", "?")):
             return not self._is_message(sentence)
         if (self.before_steps or self.beside_list) and not in_item and is_condition(sentence):
             return not sentence.endswith(":")

@@ -62,6 +62,7 @@ class Sorter:
 
     messages: Collection[str] = ()
     as_written: bool = False
+    is_eager: bool = False  # Any sentence with a rule's word is a warning.
     pieces: list[Piece] = field(default_factory=list)
     _has_fix: bool = False
     _has_list: bool = False  # Of steps. In running prose, "x must be y" is the fix itself.
@@ -107,6 +108,7 @@ class Sorter:
             and role in (None, *STEPS, Role.NOTE)
             and self._has_list,
             beside_list=beside_list,
+            is_eager=(self.is_eager and not heading) or (beside_list and not self._has_steps),
             only_warnings=role not in (*_EXPLAINING, *STEPS, Role.NOTE),
         )
         kept = sifter.sift(blocks)
@@ -180,6 +182,8 @@ class Sorter:
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
         is_way = node.heading.info == "tab" or ALTERNATIVE.match(title)
+        # Under a lone heading such as "Save yourself the time", a list may be of anything.
+        is_list = all(one.kind == "list" and one.start is None for one in node.blocks)
         hint = None if is_numbered else guessed_role(node, outer)
         if not node.content and not (is_numbered or (outer in STEPS and is_command(title))):
             self._add(
@@ -198,7 +202,9 @@ class Sorter:
         elif may_instruct and (is_numbered or is_command(title)) and not node.roles & set(STEPS):
             if any(one.start is not None for one in node.blocks) and not is_command(title):
                 self._content(node, Role.FIX, "")
-            elif is_numbered or outer in STEPS or (has_advice and not self._has_fix):
+            elif (
+                is_numbered or outer in STEPS or (has_advice and not self._has_fix and not is_list)
+            ):
                 self._titled_step(node)
             else:
                 self._content(node, *((hint, "") if hint is Role.FIX else (Role.NOTE, title)))

@@ -13,7 +13,10 @@ from whyerr.ingest.formats.documents.facts import METADATA, is_fact
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
 from whyerr.ingest.formats.documents.tables import unfolded
 
-_LEAD = re.compile(r"\W{0,3}?([A-Za-z][\w '’/&()-]{1,40}?)(?: ?[:?]+(?: +|$)|\.? [-–—] |\. |\.?$)")
+_LEAD = re.compile(
+    r"\W{0,3}?(?:[A-H]\. (?=[A-Z]{3}))?([A-Za-z][\w '’/&()-]{1,40}?)"
+    r"(?: ?[:?!]+(?: +|$)|\.? [-–—] |\. |\.?$)"
+)
 _QUESTION = re.compile(r"(?:Q\d*|Question)[:.] +")
 _ANSWER = re.compile(r"(?:A\d*|Answer): +|A\. +")
 
@@ -78,7 +81,8 @@ def _label(line: str, block: Block) -> tuple[str, str] | None:
     # Unless it is in bold, "Error: …" or "Reason: …" is what some program printed.
     printed = match[1].lower() in ("error", "exception", "message", "reason", "details", "check")
     is_bold = any(match[1] == re.sub(r"^\W+|[:.? ]+$", "", text) for text in block.bold)
-    if is_bold or (":" in match[0] and not (printed and rest)) or (line.isupper() and not rest):
+    is_alone = not rest and (line.isupper() or match[1] == block.text.strip())
+    if is_bold or is_alone or (":" in match[0] and not (printed and rest)):
         return match[1], rest
     return None
 

@@ -42,8 +42,9 @@ _NO_PROBLEM = re.compile(
     r"|\W?v?\d+\.\d+[\w.-]*\W?(?: .{0,30}\d{4}.{0,10})?"
 )
 _HISTORY = re.compile(
-    r"(?:\S+ )?(?:change ?log|changes|history|news|release ?notes|releases|licen[sc]es?|copying"
-    r"|what'?s ?new|code of conduct|\w+ template|bug report)\b|.* release notes$"
+    r"(?:\S+ )?(?:change ?log|release ?notes|what'?s ?new|code of conduct|\w+ template|bug report)\b"
+    r"|(?:\S+ )?(?:changes|history|news|releases|licen[sc]es?|copying)"
+    r"(?: (?!server|service)\S+)?(?: (?:in|for|since) .*|(?: v?\d\S*)*)$|.* release notes$"
 )
 _API = re.compile(
     r"(?:Class|Event|Method): |`?(?:new )?[\w.]+[(\[].*\)`?$"
