@@ -2,8 +2,8 @@
 
     python -m bench.runbooks WORK [--held-out] [--misses] [--answers]
 
-The runbooks are model-written and model-labelled. A label is a few words of its page. Those with
-odd numbers shaped the reader, and `--held-out` takes the even ones. `WORK` keeps the index.
+The runbooks are model-written and model-labelled. A label is a few words of its page. Those in
+`fitted/` shaped the reader. `WORK` keeps the index, so give each set its own.
 """
 
 import argparse
@@ -51,11 +51,8 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true")
     parser.add_argument("--answers", action="store_true", help="print each, to count by reading")
     arguments = parser.parse_args()
-    pages = [
-        path
-        for path in sorted(DATA.glob("[0-9]*"))
-        if path.suffix != ".json" and int(path.name[:2]) % 2 != arguments.held_out
-    ]
+    folder = DATA / ("held-out" if arguments.held_out else "fitted")
+    pages = [path for path in sorted(folder.iterdir()) if path.suffix != ".json"]
     passed, total = Counter[str](), Counter[str]()
     with Library.open(arguments.work) as library:
         library.add(*pages, handbook=True, repo="acme/runbooks", on_problem=print)

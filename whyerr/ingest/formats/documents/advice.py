@@ -22,7 +22,8 @@ _EXPLAINS = re.compile(
 )
 _SHOWS_ERROR = re.compile(r"\b(?:error|warning|message|fails?|raises?)\b[^.]{0,60}:$", re.I)
 _NUMBERED = re.compile(
-    r"(?:\(?[a-h]\)|(?:(?i:step) )?(\d{1,3})(?:[.:)]|(?= [A-Z][a-z]))|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)"
+    r"(?:\(?[a-h]\)|(?:(?i:step) )?(\d{1,3})(?:[.:)]|(?= [A-Z][a-z]))"
+    r"|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)"
 )
 _SHOWS = re.compile(
     r"\b(?:output|(?:this|an) example|(?:can|will|might|may|should) see|looks? like|returns"

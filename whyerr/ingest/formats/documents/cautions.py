@@ -25,7 +25,8 @@ _FORBIDS = re.compile(
     r"|\bshould(?: not|n['’]t| never) be \w+(?:ed|un)\b"
     r"|\b(?:is|are) (?:not|never) to be\b|\bunder no circumstances|\bon no account|\bhands off\b"
     r"|\boff[ -]limits|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not permitted)"
-    r"(?:[.,]|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist the|\brefrain from"
+    r"(?:[.,]|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist (?:the|\w+ing)"
+    r"|\brefrain from"
     r"|\b(?:nobody|no[ -]one|nothing) (?:may|should|must|is allowed|is to)\b|^\W*no \w+ing\b"
     r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid \w+ing\b"
     r"|^\W*not (?:during|before|until|while|without|on|in)\b|\b(?:is|are) never (?:the|an?|ok)\b"
@@ -75,6 +76,7 @@ _REQUIRES = re.compile(
     r"|\bsecond pair of eyes|\b(?:must|may|should) only\b"
     r"|\bonly (?:once|after|if|when) .{0,80}, or\b"
     r"|\b(?:instructions|steps|procedure) assumes?\b|^\W*only \w+ (?:if|when|after|once)\b"
+    r"|\bprovided that\b"
     r"|\bbefore (?:you (?:start|begin|proceed|continue|touch|do anything|run any)"
     r"|(?:doing|touching|running|changing|making) any|starting[,:]|proceeding|anything else)"
     r"|^\W*wh(?:at|ich)ever (?:the )?(?:error|problem|alert|symptom|code|message)\b",
@@ -90,6 +92,7 @@ _CONDITIONS = re.compile(
 _EARLIER = re.compile(r"\b(?:before(?:hand)?|prior to)\b", re.I)
 _RULE_WORDS = re.compile(
     r"\b(?:never|only|must|always|before|unless|until|without|require[sd]|whatever|approv\w+"
+    r"|may not|ha(?:s|ve) to|needs? an?|resist"
     r"|(?:is|are) not (?:allowed|permitted|ok))\b|\b(?:don['’]?t|do not)\b",
     re.I,
 )
@@ -99,7 +102,8 @@ _CUES = {
     r"|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
     r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
-    r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse|wrong|sideways"
+    r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse"
+    r"|(?:go|goes|went|gone) wrong|sideways"
     r"|backfires|by mistake)\b|^\W*(?:undo|revert|roll (?:it )?back) (?:is|with|by)\b"
     r"|^\W*(?:if|should) .{0,80}\b(?:undo|revert|put .{1,20} back|(?:roll|switch) (?:\w+ )?back)\b",
     Role.ESCALATION: r"^\W*(?:if|when|should|after|still|otherwise|failing)\b.{0,120}"

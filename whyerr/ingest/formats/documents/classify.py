@@ -39,7 +39,8 @@ _ERROR_PREFIX = re.compile(
 )
 # An in-house program's code and its words, as in "LGL-4417 Number range is held".
 _CODED = re.compile(
-    r"(?:\S+:? )?(?:%?[A-Z]{2,10}[-_][A-Z\d_-]{2,30}:|[A-Z]{1,8}(?:-[A-Z]{0,4} ?)?\d{3,6}[A-Z]?:?)"
+    r"(?:\S+:? |\w+ \w+: )?(?:%?[A-Z]{2,10}[-_][A-Z\d_-]{2,30}:"
+    r"|[A-Z]{1,8}(?:-[A-Z]{0,4} ?)?\d{3,6}[A-Z]?:?)"
     r" [A-Za-z]+ \S+ \S"
 )
 _COMMAND = re.compile(

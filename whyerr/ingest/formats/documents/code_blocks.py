@@ -17,6 +17,7 @@ _OUTPUT_LANGUAGES = set(
     "text txt plain plaintext none log logs output console terminal shell-session shellsession sh "
     "bash zsh shell powershell ps cmd bat pytb traceback error stderr irb".split()
 ) | {""}
+_SHELLS = {"sh", "bash", "zsh", "shell", "powershell", "ps", "cmd", "bat"}
 _PROMPT = re.compile(
     r"(?:\([\w.-]+\) )?(?:\[?[\w.-]+@[\w.-]+[^$#%]{0,80}|(?:ba)?sh-[\d.]+|~\S*|/ )?[$#%❯➜] "
     r"|>>> |\.\.\. |>(?! ?[A-Z]\w*:)|(?:PS )?[A-Z]:\\[^>]*>|\w+(?:=[#>]|>) "
@@ -86,6 +87,17 @@ def block_messages(block: Block, announced: bool) -> list[str]:
     # Healthy output has warnings too.
     found = [text for text in found if announced or not text.startswith("WARN")]
     return [text for text in found if not is_generic(text)]
+
+
+def output_lines(block: Block) -> list[str]:
+    """Return the lines of a short block that holds sentences, and no command or source."""
+    lines = [line.strip() for line in block.text.split("\n", 5) if line.strip()]
+    if len(lines) > 4 or block.language not in _OUTPUT_LANGUAGES - _SHELLS:
+        return []
+    if any(is_input(line) or _PROMPT.match(line) or not line[0].isascii() for line in lines):
+        return []
+    texts = (_message(line) for line in _unwrapped(lines))
+    return [text for text in texts if count_words(text) > 3 and not is_generic(text)]
 
 
 def is_generic(message: str) -> bool:

@@ -7,7 +7,8 @@ from whyerr.ingest.formats.documents.blocks import without_ticks
 from whyerr.ingest.formats.documents.classify import says_problem
 
 _CODE = re.compile(
-    r"(?<![\w./-])(?!(?:CVE|RFC|SHA|ISO|UTF|AES|RSA|PEP|INC|X|CP|AS|HTTP|[HRE]S(?=256|384|512))-?\d)"
+    r"(?<![\w./-])(?!(?:CVE|RFC|SHA|ISO|UTF|AES|RSA|PEP|INC|X|CP|AS|HTTP"
+    r"|[HRE]S(?=256|384|512))-?\d)"
     r"(?:[A-Z]{1,6}\d{3,6}|[A-Z]{2,5}-\d{5}|\w+\.[EWCI]\d{3}|(?:ERR|ERROR|E)_[A-Z\d_]{3,}"
     r"|[A-Z][A-Z\d_]+_ERR(?:OR)?)(?![\w-])"
 )

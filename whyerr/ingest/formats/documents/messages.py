@@ -16,9 +16,14 @@ from whyerr.ingest.formats.documents.classify import (
     is_input,
     says_error,
 )
-from whyerr.ingest.formats.documents.code_blocks import block_messages, is_generic, without_time
+from whyerr.ingest.formats.documents.code_blocks import (
+    block_messages,
+    is_generic,
+    output_lines,
+    without_time,
+)
 from whyerr.ingest.formats.documents.error_codes import anchor_codes, title_codes
-from whyerr.ingest.formats.documents.outline import Section
+from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import ASIDES, Role
 from whyerr.ingest.formats.documents.titles import quoted_messages, title_messages
 
@@ -72,6 +77,8 @@ def find_messages(section: Section) -> Found:
             rank = Rank.SHOWN if role is Role.SYMPTOM or is_first else Rank.ASIDE
             found += _search(blocks, rank, role is Role.SYMPTOM, announced)
     if not found:
+        found += [(Rank.SHOWN, text) for text in opening_output(node)]
+    if not found:
         fix = _search(section.blocks(Role.FIX), Rank.ASIDE, False, False)
         found += [(rank, text) for rank, text in fix if is_error_line(text)]
     title = without_ticks(node.title)
@@ -86,6 +93,18 @@ def shows_message(blocks: list[Block]) -> bool:
     before = list(takewhile(lambda block: not is_procedure(block), blocks))
     found = (text for rank, text in _search(before, Rank.SHOWN, False, False) if rank is Rank.SHOWN)
     return any(_is_failure(text) for text in found)
+
+
+def opening_output(node: Node) -> list[str]:
+    """Return the output that stands above a list of steps: a message, whatever its words.
+
+    In a guide, output follows the command that prints it.
+    """
+    blocks = node.flattened()
+    start = next((n for n, block in enumerate(blocks) if is_procedure(block)), 0)
+    opening = (block for block in blocks[: min(start, 6)] if block.kind in ("code", "quote"))
+    first = next(opening, None)
+    return output_lines(first) if first and first.kind == "code" and first in node.blocks else []
 
 
 def _is_failure(text: str) -> bool:
@@ -196,7 +215,8 @@ def _prose(
         return
     for line in _lines(block.text):
         plain = without_time(line)
-        is_printed = is_error_line(plain) or ((is_symptom or announced) and is_coded(plain))
+        may_be_coded = is_symptom or announced or not plain.endswith((".", ":", "?"))
+        is_printed = is_error_line(plain) or (may_be_coded and is_coded(plain))
         if is_printed and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
             yield rank, plain
         else:

@@ -24,7 +24,9 @@ from whyerr.ingest.formats.documents.subheadings import promote_labels
 from whyerr.ingest.formats.documents.titles import Scope, scope_of, title_messages
 
 _MAX_TITLE = 600
-_NUMBERING = re.compile(r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:\.\d{1,2})+|Q\d*[:.]) +")
+_NUMBERING = re.compile(
+    r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:(?:\.\d{1,2})+|(?= [A-Z][a-z]))|Q\d*[:.]) +"
+)
 Part = tuple[Role | None, list[Block]]
 _STEPS = (Role.DIAGNOSIS, Role.FIX)
 _FOLLOW_UP = re.compile(

@@ -9,9 +9,10 @@ from index.errors import WhyerrError
 from index.runbook import is_deprecated
 from whyerr.ingest.formats.documents.advice import advises
 from whyerr.ingest.formats.documents.blocks import Block, render
+from whyerr.ingest.formats.documents.classify import says_problem
 from whyerr.ingest.formats.documents.facts import standing_of
 from whyerr.ingest.formats.documents.outline import Node, Section
-from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role
+from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, hinted_role
 from whyerr.ingest.formats.documents.sorting import Piece, Sorter
 
 MAX_REPEATED = 20_000_000  # Characters, as each record gets its own copy.
@@ -46,10 +47,11 @@ class Page:
         if warning := self.front.get("warning"):
             self._for_all.append(Piece(Role.WARNING, [Block("text", warning)]))
         found = [one for pieces in self.own.values() for one in pieces if _is_for_all(one)]
-        if len(self.own) <= _FEW:  # A question such as "What should I know first?" is no error.
-            others = (self.own[node] for node in self.without_message)
-            general = (pieces for pieces in others if all(p.role is not Role.FIX for p in pieces))
-            found += [one for pieces in general for one in pieces if one.role in CAUTIONS]
+        for node in self.without_message if len(self.own) <= _FEW else []:
+            # A question such as "What should I know first?" is no error.
+            if node.title.endswith("?") and not says_problem(node.title):
+                general = Sorter(is_eager=node is next(iter(self.own))).sort_general(node)
+                found += [one for one in general if one.role in CAUTIONS]
         distinct = {render(one.blocks): replace(one, of_step=None) for one in found}
         self._for_all += distinct.values()
         self._check_size()
@@ -98,7 +100,7 @@ class Page:
             chapters = []
         apart = set(chapters)
         general = [one for one in rest if isinstance(one, Block) or one not in apart]
-        is_runbook = len(self.own) <= _FEW and not self.is_readme
+        is_runbook = len(self.own) <= _FEW and not (self.is_readme and node is self.root)
         found = Sorter(is_eager=is_runbook).sort_general(replace(node, content=general))
         pieces = [one for one in found if one.role in _SHARED and not _is_image(one)]
         if is_runbook:
@@ -111,7 +113,7 @@ class Page:
         for chapter in chapters:
             # Its warnings are about its own steps, if it has any.
             has_steps = any(one.role is Role.FIX for one in Sorter().sort(chapter))
-            found = Sorter().sort_general(chapter)
+            found = Sorter(is_eager=is_runbook and not has_steps).sort_general(chapter)
             is_general = not has_steps and len(found) < 12
             pieces += [p for p in found if _is_for_all(p) or (is_general and p.role in CAUTIONS)]
         return [replace(one, of_step=None) for one in pieces]
@@ -126,7 +128,7 @@ def _ancestors(node: Node) -> list[Node]:
 
 
 def _is_chapter(node: Node) -> bool:
-    return not node.is_pseudo and not node.role
+    return not node.is_pseudo and not node.role and hinted_role(node.title) not in _SHARED
 
 
 def _opening(node: Node) -> list[Block]:

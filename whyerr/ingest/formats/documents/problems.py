@@ -3,8 +3,8 @@
 import re
 
 from whyerr.ingest.formats.documents import error_codes
-from whyerr.ingest.formats.documents.advice import is_procedure, split_advice
-from whyerr.ingest.formats.documents.blocks import BOLD, one_line, render, without_ticks
+from whyerr.ingest.formats.documents.advice import advises, is_procedure, split_advice
+from whyerr.ingest.formats.documents.blocks import BOLD, CODE_SPAN, one_line, render, without_ticks
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_coded,
@@ -14,7 +14,12 @@ from whyerr.ingest.formats.documents.classify import (
     says_problem,
     sentences,
 )
-from whyerr.ingest.formats.documents.messages import Rank, find_messages, shows_message
+from whyerr.ingest.formats.documents.messages import (
+    Rank,
+    find_messages,
+    opening_output,
+    shows_message,
+)
 from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import CAUTIONS, Role, hinted_role, is_step_title
 from whyerr.ingest.formats.documents.titles import (
@@ -109,6 +114,11 @@ def works_through(node: Node) -> bool:
     texts = [one_line(block.text) for block in blocks if block.kind == "text"]
     if any(map(quoted_messages, texts[:3])) and any(map(_TO_FIX.search, texts)):
         return True
+    if opening_output(node):
+        return True
+    is_printed = CODE_SPAN.fullmatch(node.title) and count_words(node.title) > 4
+    if is_printed and title_messages(node.title):
+        return advises(blocks)
     if not (shows_message(node.blocks[:4]) or is_coded(without_ticks(node.title))):
         return False
     first = next((n for n, block in enumerate(blocks) if block.kind in ("code", "quote")), 0)
@@ -125,7 +135,9 @@ def runs_from_an_error(root: Node, scope: Scope) -> bool:
         return False
     opening = [root, *(one for one in chapters if one.role not in CAUTIONS)][:4]
     node = next((one for one in opening if _has_code(one) or shows_message(one.blocks)), None)
-    if not node or not (shows_message(node.blocks) or node.role is Role.SYMPTOM):
+    if not node or not (
+        shows_message(node.blocks) or node.role is Role.SYMPTOM or opening_output(node)
+    ):
         return False
     if (
         node is not root

@@ -44,10 +44,12 @@ _ANY = r"(?:[\w']+ ){0,4}"
 _MORE = r"(?: [\w']+){0,4}"
 _NAMES = {
     Role.SYMPTOM: r"symptoms?|signs|problem(?: statement| description)?|issue|error|exception"
-    r"|(?:error|warning|log) (?:messages?|output|text|logs?|details|string)|message|logs?|detection"
+    r"|(?:error|warning|log|alert) (?:messages?|output|text|logs?|details|string)|message|logs?"
+    r"|detection"
     r"|stack ?trace|traceback|what you(?:'ll| will)? see|what happened|observed behaviou?r|alert"
     r"|actual (?:behaviou?r|result)|how to recogni[sz]e it|(?:sample|example) (?:error|message)"
-    r"|presentation|indications?|condition|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)|recognition"
+    r"|presentation|indications?|condition|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)"
+    r"|recognition"
     r"|when to use(?: this\b.*)?",
     Role.MEANING: rf"meaning|description|explanation|summary|overview|background|context|details"
     rf"|what (?:{_IT} means|does {_IT} mean|it does|went wrong)"
@@ -64,7 +66,8 @@ _NAMES = {
     r"|(?:user |corrective |operator |on call )?actions?(?: to take| required)?|instructions"
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
     rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
-    r"|what (?:to do|(?:should|can|do) (?:i|you) do)(?: now| today| next| about it| instead)?"
+    r"|what (?:to do|(?:should|can|do) (?:i|you) do)(?: now| today| next(?: time)?| about it"
+    r"| instead)?"
     r"|use instead|do (?:this|instead|now|this instead|this now)|treatment|cure|hotfix"
     r"|stop the bleeding|mitigate"
     r"|what (?:actually |finally )?(?:work(?:s|ed)|fixe[sd] it)|recover|resolve|remediate"
@@ -84,7 +87,7 @@ _NAMES = {
     r"|red herrings?"
     rf"|(?:already|things|what was|also) tried{_MORE}|tried(?: and failed| already)?|ruled out"
     rf"|(?:failed|unsuccessful|earlier|previous) (?:attempts?|fixes)|{_NOT} bother{_MORE}"
-    r"|what failed|wastes? of time",
+    r"|what failed|non ?fixes|wastes? of time",
     Role.FORBIDDEN: rf"(?:(?:what|things|stuff)(?: you)?(?: to| must| should)? |please )?{_NOT}s?"
     r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?"
     r"|nope(?: list)?"
@@ -97,6 +100,7 @@ _NAMES = {
     rf"|before (?:you|we|starting|anything|doing|touching|proceeding)(?: [\w']+){{0,6}}|attention"
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
     r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
+    rf"|{_ANY}(?:[\w']+ )?before (?:i|you|we) (?:start|begin)|entry criteria"
     r"|assumptions|constraints|restrictions?|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
     rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready"
     r"|first things first"
@@ -121,7 +125,7 @@ _NAMES = {
     r"|(?:onward )?referral",
     Role.NOTE: r"notes?|tips?|hint|info|nb|fyi|todo|comments?"
     r"|(?:revision |change |incident )?history"
-    r"|change ?log|(?:past|previous) incidents"
+    r"|change ?log|(?:past|previous) incidents|what happened last time"
     r"|(?:old|previous|former|legacy|obsolete|retired) (?:procedure|steps|fix|way|instructions)",
 }
 _PATTERNS = {

@@ -11,7 +11,7 @@ from whyerr.ingest.formats.documents.classify import (
 )
 from whyerr.ingest.formats.documents.facts import is_fact
 from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence
-from whyerr.ingest.formats.documents.messages import find_messages
+from whyerr.ingest.formats.documents.messages import find_messages, opening_output
 from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.problems import (
     PARTS,
@@ -39,6 +39,7 @@ from whyerr.ingest.formats.documents.titles import (
     is_runbook,
     scope_of,
 )
+from whyerr.ingest.formats.documents.triage import follow_pointers
 
 
 def find_sections(root: Node, name: str) -> list[Section]:
@@ -48,7 +49,16 @@ def find_sections(root: Node, name: str) -> list[Section]:
     scope = max(scope_of(root.title, is_root=True), scope_of(name, is_root=True))
     if not scope and (is_runbook(root.title) or is_runbook(name)):
         scope = Scope.QUESTIONS
+    follow_pointers(root)
+    for node in root.descendants():
+        # "Procedure" may hold those of several errors.
+        if node.role in WHAT_TO_DO and sum(map(_opens_with_message, node.children)) > 1:
+            node.role = None
     return sorted(_root_sections(root, name, scope), key=lambda section: section.line)
+
+
+def _opens_with_message(node: Node) -> bool:
+    return not node.role and not node.is_pseudo and bool(opening_output(node))
 
 
 def _root_sections(root: Node, name: str, scope: Scope) -> Iterator[Section]:

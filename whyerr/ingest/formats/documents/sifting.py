@@ -105,7 +105,12 @@ class Sifter:
     def _is_warning(self, sentence: str, block: Block, in_item: bool) -> bool:
         if is_warning(sentence, among_steps=self.among_steps) or says_deprecated(sentence):
             return not self._is_message(sentence)
-        if self.is_eager and may_warn(sentence) and not sentence.endswith((":", "?")):
+        if (
+            self.is_eager
+            and not in_item
+            and may_warn(sentence)
+            and not sentence.endswith((":", "?"))
+        ):
             return not self._is_message(sentence)
         if (self.before_steps or self.beside_list) and not in_item and is_condition(sentence):
             return not sentence.endswith(":")

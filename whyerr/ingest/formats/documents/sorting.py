@@ -67,6 +67,7 @@ class Sorter:
     _has_fix: bool = False
     _has_list: bool = False  # Of steps. In running prose, "x must be y" is the fix itself.
     _has_steps: bool = False
+    _has_titled_steps: bool = False  # While the text above them is sorted.
     _alternative: str = ""
     _under_fix: list[Piece] = field(default_factory=list)
 
@@ -101,6 +102,7 @@ class Sorter:
     ) -> list[Block]:
         if self.as_written:
             return blocks
+        is_preamble = beside_list or (self._has_titled_steps and role is Role.FIX)
         sifter = Sifter(
             self.messages,
             among_steps=role in (*STEPS, Role.NOTE),
@@ -108,7 +110,7 @@ class Sorter:
             and role in (None, *STEPS, Role.NOTE)
             and self._has_list,
             beside_list=beside_list,
-            is_eager=(self.is_eager and not heading) or (beside_list and not self._has_steps),
+            is_eager=self.is_eager or (is_preamble and not self._has_steps),
             only_warnings=role not in (*_EXPLAINING, *STEPS, Role.NOTE),
         )
         kept = sifter.sift(blocks)
@@ -121,7 +123,9 @@ class Sorter:
         for is_node, run in groupby(content, lambda part: isinstance(part, Node)):
             parts = list(run)
             if not is_node:
+                self._has_titled_steps = sum(not one.is_pseudo for one in node.children) > 1
                 self._blocks([one for one in parts if isinstance(one, Block)], role, heading)
+                self._has_titled_steps = False
             for child in parts:
                 if isinstance(child, Node):
                     self._child(child, node, role, heading)

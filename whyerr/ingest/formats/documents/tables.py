@@ -11,7 +11,9 @@ from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _ORDER = re.compile(r"#|no\.?|nr\.?|n°|order|seq\w*\.?|step(?: ?(?:#|no\.?))?", re.I)
 _NUMBER = re.compile(r"(?:[A-Z]?\d{1,3}(?:\.\d\d?|[a-z])?\.?)?")
-_ACTION = re.compile(r"task|activity|operation|instruction|command|what|description", re.I)
+_ACTION = re.compile(
+    r"task|activity|operation|instruction|command|what|description|\w+ steps?", re.I
+)
 
 
 def unfolded(table: Block) -> Iterator[Block]:

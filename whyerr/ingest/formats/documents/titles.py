@@ -42,7 +42,8 @@ _NO_PROBLEM = re.compile(
     r"|\W?v?\d+\.\d+[\w.-]*\W?(?: .{0,30}\d{4}.{0,10})?"
 )
 _HISTORY = re.compile(
-    r"(?:\S+ )?(?:change ?log|release ?notes|what'?s ?new|code of conduct|\w+ template|bug report)\b"
+    r"(?:\S+ )?(?:change ?log|release ?notes|what'?s ?new|code of conduct|\w+ template"
+    r"|bug report)\b"
     r"|(?:\S+ )?(?:changes|history|news|releases|licen[sc]es?|copying)"
     r"(?: (?!server|service)\S+)?(?: (?:in|for|since) .*|(?: v?\d\S*)*)$|.* release notes$"
 )
