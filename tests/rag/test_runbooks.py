@@ -240,3 +240,13 @@ def test_a_ticket_without_a_fix_says_so_and_yields_to_a_fix(library):
     library.writer.add([record(WEBHOOK, "handbook/web", id="fix", solutions=["Sync."])], HANDBOOK)
     answer = library.ask(WEBHOOK)
     assert answer.matches[0].id == "fix" and "`OPS-103`, no fix yet" in answer.answer
+
+
+def test_a_question_with_an_errors_number_gets_no_record_of_another_number(tmp_path):
+    with Library.open(tmp_path, encoder=WordEncoder()) as library:
+        message = "Gate error 7790: the vpn session limit is reached"
+        library.add_records([{"repo": "a/b", "errorMessage": message, "solutions": ["End one."]}])
+        library.embed()
+        asked = "a user says that the vpn session is refused, with gate error {}"
+        assert library.ask(asked.format(7790)).matches
+        assert not library.ask(asked.format(7731)).matches

@@ -308,3 +308,92 @@ def test_a_quoted_message_and_a_sentence_of_advice_are_a_record(quoted):
 def test_an_alerts_name_is_a_code_of_its_runbook(opening, name):
     [fields] = records(f"{opening}\n\n## Impact\nNo pots.\n\n## Mitigation\n{FIX}", name=name)
     assert "OvenTemperatureLow" in said(fields, "errorCode", "otherCodes")
+
+
+def shown(message, *steps):
+    listed = "".join(f"{n}. {step}\n" for n, step in enumerate(steps, 1))
+    return f"```\n{message}\n```\n\n{listed}\n"
+
+
+DAMP = shown("kilnd: fuel pile north is damp at layer 4", "Open the vents.", "Light it again.")
+SOOT = shown("kilnd: flue two holds 40 kg of soot", "Close the damper.", "Sweep the flue.")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"## Damp\n{DAMP}## Soot\n{SOOT}",
+        f"## 1 Damp\n{DAMP}## 2 Soot\n{SOOT}",
+        f"## Procedure\n### Damp\n{DAMP}### Soot\n{SOOT}",
+        f"{DAMP}## The other one\n{SOOT}",
+        "| Log line | Go to |\n|-|-|\n"
+        "| `KLN-101 fuel pile north is damp at layer 4` | A |\n"
+        "| `KLN-102 flue two holds 40 kg of soot` | Section B |\n\n"
+        "## A. Damp\n1. Open the vents.\n2. Light it again.\n"
+        "## B. Soot\n1. Close the damper.\n2. Sweep the flue.\n",
+        "| Error | Fix |\n|-|-|\n"
+        "| `KLN-101 fuel pile north is damp at layer 4` | 1. Open the vents. 2. Light it again. |\n"
+        "| `KLN-102 flue two holds 40 kg of soot` | Below |\n\n"
+        "## KLN-102 in more detail\n1. Close the damper.\n2. Sweep the flue.\n",
+    ],
+)
+def test_output_above_steps_is_a_problem_whatever_its_words(page):
+    damp, soot = records(f"# Kiln\n\nWork only with a second potter there.\n\n{page}")
+    assert "is damp at layer 4" in damp["errorMessage"] and "40 kg" in soot["errorMessage"]
+    assert "Open the vents." in damp["solutions"][0] and "damper" not in str(damp["solutions"])
+    assert soot["solutions"][-2:] == ["Close the damper.", "Sweep the flue."]
+    assert damp["warnings"] == soot["warnings"] == ["Work only with a second potter there."]
+
+
+def test_output_after_its_command_is_no_problem():
+    assert not records(f"# Kiln\n\n## Firing\n\nRun `kiln status`, which prints:\n\n{DAMP}")
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "## Is there anything I need before I start?\nBook the kiln.",
+        "## Entry criteria\nBook the kiln.",
+        "## What should I know?\nWhatever the error, book the kiln.",
+    ],
+)
+def test_a_chapter_of_rules_holds_for_every_problem(rule):
+    found = records(f"# Kiln FAQ\n\n{rule}\n\n## Damp\n{DAMP}## Soot\n{SOOT}")
+    assert all("ook the kiln" in " ".join(one["warnings"]) for one in found[-2:])
+
+
+def test_a_question_that_follows_up_belongs_to_the_problem_before_it():
+    more = "## Couldn't I just use petrol?\nNo. Never pour petrol on it.\n"
+    damp, soot = records(f"# Kiln FAQ\n\n## Damp\n{DAMP}{more}## Soot\n{SOOT}")
+    assert "Never pour petrol on it." in damp["warnings"][0] and "warnings" not in soot
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "The old card had other advice. Kick the door twice.",
+        "## Save yourself the time\n- Kick the door twice.\n- Shout at the kiln.",
+    ],
+)
+def test_what_follows_the_steps_is_no_step_just_because_it_commands(after):
+    [fields] = records(f"# Kiln won't fire\n\n{DAMP}{after}\n")
+    assert fields["solutions"] == ["Open the vents.", "Light it again."]
+    assert "Kick the door twice." in str(fields)
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("KLN-101 fuel pile north is damp", "KLN-101"),
+        ("%KILN-3-DAMP: fuel pile north is damp", "KILN-3-DAMP"),
+        ("Error: fuel is damp for order KO-40218", None),
+    ],
+)
+def test_a_messages_own_code_is_told_from_an_id_in_it(message, code):
+    [fields] = records(f"# Kiln won't fire\n\n{shown(message, 'Open the vents.', 'Light it.')}")
+    assert fields.get("errorCode") == code
+
+
+@pytest.mark.parametrize("title", ["Licence server", "History service", "News feed sync"])
+def test_a_runbook_is_not_taken_for_a_changelog_by_its_first_word(title):
+    assert len(records(f"# {title}\n\n{DAMP}")) == 1

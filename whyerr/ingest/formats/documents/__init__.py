@@ -6,12 +6,14 @@ them, and `fields` makes a record's fields. Nothing is run, and no included file
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
 from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, without_ticks
+from whyerr.ingest.formats.documents.error_codes import leading_code
 from whyerr.ingest.formats.documents.facts import owner_in
 from whyerr.ingest.formats.documents.fields import (
     Reproduction,
@@ -97,15 +99,19 @@ def document_of(
     messages = own_messages([find_messages(section) for section in sections])
     pairs = list(zip(sections, messages, strict=True))
     own = {one.node: pieces_of(one, texts, as_written) for one, texts in pairs}
-    # With several sections, nothing says which one the page's alert is about.
-    alerts = front.get("alert", "").split(", ") if len(sections) == 1 else []
     without_message = [one.node for one, texts in pairs if not texts] if any(messages) else []
     page = None if as_written else Page(root, front, own, without_message, is_readme(name))
+    firsts = [leading_code(texts[0]) if texts and page else "" for texts in messages]
+    shares = Counter(firsts)
+    # With several sections, nothing says which one the page's alert is about.
+    alerts = front.get("alert", "").split(", ") if len(sections) == 1 else []
     parsed = []
-    for one, texts in pairs:
+    for (one, texts), code in zip(pairs, firsts, strict=True):
         pieces = page.pieces(one) if page else own[one.node]
         about = {"pageTitle": without_ticks(root.title), **page.standing(one)} if page else {}
-        fields = fields_of(one, texts, pieces, shared | about, alerts)
+        fields = fields_of(
+            one, texts, pieces, shared | about, [code] * (shares[code] == 1) + alerts
+        )
         parsed.append(ParsedSection(one.line, one.anchor, fields, reproduction_of(one)))
     return Document(front, parsed)
 

@@ -22,7 +22,7 @@ _EXPLAINS = re.compile(
 )
 _SHOWS_ERROR = re.compile(r"\b(?:error|warning|message|fails?|raises?)\b[^.]{0,60}:$", re.I)
 _NUMBERED = re.compile(
-    r"(?:\(?[a-h]\)|(?:(?i:step) )?(\d{1,3})(?:[.:)]|(?= [A-Z][a-z]))"
+    r"(?:\(?[a-h]\)|(?:(?i:step) )?(\d{1,3})(?:[a-h]?[.:)]|(?= [A-Z][a-z]))"
     r"|\d\d?(?:\.\d\d?)+\.?(?= [A-Z])) +(?=\S)"
 )
 _SHOWS = re.compile(

@@ -24,6 +24,7 @@ _FORBIDS = re.compile(
     r"|\b(?:must|shall|(?:you|we) should)(?: not|n['’]t| never) (?!happen|occur|need|have to|see)"
     r"|\bshould(?: not|n['’]t| never) be \w+(?:ed|un)\b"
     r"|\b(?:is|are) (?:not|never) to be\b|\bunder no circumstances|\bon no account|\bhands off\b"
+    r"|\b(?:touch|change) nothing\b"
     r"|\boff[ -]limits|\b(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not permitted)"
     r"(?:[.,]|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist (?:the|\w+ing)"
     r"|\brefrain from"
@@ -92,7 +93,7 @@ _CONDITIONS = re.compile(
 _EARLIER = re.compile(r"\b(?:before(?:hand)?|prior to)\b", re.I)
 _RULE_WORDS = re.compile(
     r"\b(?:never|only|must|always|before|unless|until|without|require[sd]|whatever|approv\w+"
-    r"|may not|ha(?:s|ve) to|needs? an?|resist"
+    r"|may not|ha(?:s|ve) to|needs? an?|resist|in mind|throughout|whenever you"
     r"|(?:is|are) not (?:allowed|permitted|ok))\b|\b(?:don['’]?t|do not)\b",
     re.I,
 )
@@ -103,8 +104,9 @@ _CUES = {
     r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
     r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse"
-    r"|(?:go|goes|went|gone) wrong|sideways"
+    r"|(?<!is )wrong|sideways"
     r"|backfires|by mistake)\b|^\W*(?:undo|revert|roll (?:it )?back) (?:is|with|by)\b"
+    r"|^\W*oops\b"
     r"|^\W*(?:if|should) .{0,80}\b(?:undo|revert|put .{1,20} back|(?:roll|switch) (?:\w+ )?back)\b",
     Role.ESCALATION: r"^\W*(?:if|when|should|after|still|otherwise|failing)\b.{0,120}"
     r"\b(?:escalat\w+|page (?:the |[@#`])|wake|(?:ping|call|contact|ask in|in) [@#]\w|hand over"

@@ -12,6 +12,7 @@ _CODE = re.compile(
     r"(?:[A-Z]{1,6}\d{3,6}|[A-Z]{2,5}-\d{5}|\w+\.[EWCI]\d{3}|(?:ERR|ERROR|E)_[A-Z\d_]{3,}"
     r"|[A-Z][A-Z\d_]+_ERR(?:OR)?)(?![\w-])"
 )
+_LEADING = re.compile(r"%?([A-Z]{1,8}-[A-Z]{0,4}-?\d{3,6}|[A-Z]{2,10}-\d-[A-Z_]{3,30}):? ")
 _ERRNO = {*errno.errorcode.values(), "ENOTFOUND", "EAI_AGAIN"}
 _SLUG = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_-][A-Za-z\d]+)+")
 _CAMEL = re.compile(r"[A-Za-z][A-Za-z\d]+")
@@ -24,6 +25,12 @@ _PREFIXED = re.compile(r"(?:error|err|code|warning)[_-](.+)")
 def is_code(text: str) -> bool:
     """Return whether the text is an error code in any context, like E0597 or ENOENT."""
     return bool(_CODE.fullmatch(text)) or text in _ERRNO
+
+
+def leading_code(text: str) -> str:
+    """Return the in-house code that a message starts with, such as `MTR-101`, or ""."""
+    match = _LEADING.match(text)
+    return match[1] if match else ""
 
 
 def is_slug(text: str) -> bool:

@@ -62,13 +62,13 @@ def fields_of(
     messages: list[str],
     pieces: list[Piece],
     shared: dict[str, Any],
-    alerts: list[str],
+    more_codes: list[str],
 ) -> dict[str, Any]:
     """Return the record's fields. `shared` has the document's, and the section's owner wins."""
     title = without_ticks(section.node.title) or section.file_name or "Untitled"
     blocks = [block for _, part in section.parts for block in part]
     codes = list(
-        dict.fromkeys([*_codes(section, blocks, messages), *filter(_NAME.fullmatch, alerts)])
+        dict.fromkeys([*_codes(section, blocks, messages), *filter(_NAME.fullmatch, more_codes)])
     )
     fields = {
         "title": title,

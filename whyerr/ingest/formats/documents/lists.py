@@ -55,6 +55,12 @@ def extract_listed(node: Node, scope: Scope) -> list[Node]:
     return found
 
 
+def lists_errors(node: Node) -> bool:
+    """Return whether the node has a table of messages and their fixes."""
+    tables = (block for block in node.blocks if block.kind == "table")
+    return any(len(_rows(table, Scope.OTHER)) > 1 for table in tables)
+
+
 def first_sentence(blocks: list[Block]) -> str:
     """Return the blocks' first sentence, cut to the length of a title."""
     text = next((block.text for block in blocks if block.text.strip()), "").strip()

@@ -15,6 +15,7 @@ from whyerr.ingest.formats.documents.classify import (
     is_error_line,
     is_input,
     says_error,
+    sentences,
 )
 from whyerr.ingest.formats.documents.code_blocks import (
     block_messages,
@@ -58,6 +59,7 @@ _NOTE = re.compile(
     r"|.*\(https?://|This (?:error|issue|message)",
     re.I,
 )
+_SAYS = re.compile(r"(?:\w+ ){1,3}(?:says|shows|displays|reads|sees): (\w.{15,300})$")
 _UNSEARCHED = {Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR, *ASIDES}
 
 
@@ -100,15 +102,23 @@ def opening_output(node: Node) -> list[str]:
 
     In a guide, output follows the command that prints it.
     """
-    blocks = node.flattened()
-    start = next((n for n, block in enumerate(blocks) if is_procedure(block)), 0)
-    opening = (block for block in blocks[: min(start, 6)] if block.kind in ("code", "quote"))
-    first = next(opening, None)
-    return output_lines(first) if first and first.kind == "code" and first in node.blocks else []
+    blocks = node.flattened()[:12]
+    start = next((n for n, one in enumerate(blocks) if is_procedure(one)), None)
+    for at, block in enumerate(node.blocks[:3][:start]):
+        if start is not None and block.kind == "text" and (said := _SAYS.match(block.text)):
+            return [one_line(said[1])]
+        if block.kind == "code":
+            is_led = start is not None or any(map(_commands, node.blocks[at + 1 : at + 4]))
+            return output_lines(block) if is_led and not any(map(_commands, blocks[:at])) else []
+    return []
+
+
+def _commands(block: Block) -> bool:
+    return block.kind == "text" and any(map(is_command, sentences(one_line(block.text))))
 
 
 def _is_failure(text: str) -> bool:
-    if is_coded(text) or is_error_line(text):
+    if is_coded(text) or is_error_line(text) or _is_chained(text):
         return True
     return says_error(text) and not (is_command(text) or text.startswith("("))
 
@@ -191,8 +201,9 @@ def _quote(quote: Block, rank: Rank, announced: bool) -> Iterator[tuple[Rank, st
 
 
 def _is_chained(line: str) -> bool:
-    """Return whether a program's name starts the line, and an error follows."""
-    return bool(re.match(r"(?:[a-z][\w-]*|\w+\.\w+): [a-z]", line)) and says_error(line)
+    """Return whether a class's name starts the line, or a program's with an error after it."""
+    is_program = re.match(r"(?:[a-z][\w-]*|\w+\.\w+): [a-z]", line) and says_error(line)
+    return bool(is_program or re.match(r"(?:[A-Z][a-z]+){2,}(?: \d+)?: [a-z]", line))
 
 
 def _lines(text: str) -> list[str]:

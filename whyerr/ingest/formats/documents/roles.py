@@ -48,7 +48,8 @@ _NAMES = {
     r"|detection"
     r"|stack ?trace|traceback|what you(?:'ll| will)? see|what happened|observed behaviou?r|alert"
     r"|actual (?:behaviou?r|result)|how to recogni[sz]e it|(?:sample|example) (?:error|message)"
-    r"|presentation|indications?|condition|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)"
+    r"|presentation|indications?|what does (?:it|this) look like"
+    r"|(?:what|how) (?:it|this) (?:looks(?: like)?|shows up)"
     r"|recognition"
     r"|when to use(?: this\b.*)?",
     Role.MEANING: rf"meaning|description|explanation|summary|overview|background|context|details"
@@ -62,7 +63,7 @@ _NAMES = {
     rf"|how to (?:diagnose|check|confirm|investigate|debug)(?: {_IT})?",
     Role.FIX: r"solutions?|fix(?:es)?|(?:resolution|mitigation|remediation|recovery|response)s?"
     r"(?: steps| procedure| actions)?|work ?arounds?|remed(?:y|ies)|(?:user|operator) response"
-    r"|procedure|steps|checklist"
+    r"|procedure|steps|checklist|method"
     r"|(?:user |corrective |operator |on call )?actions?(?: to take| required)?|instructions"
     r"|(?:how|ways?|steps|how (?:do|can) (?:i|you|we)) (?:to )?(?:fix|solve|resolve|mitigate"
     rf"|recover|work around)(?: {_IT})?|(?:to )?(?:fix|resolv|solv)(?:e|ing)? {_IT}|to fix"
@@ -92,7 +93,8 @@ _NAMES = {
     r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?"
     r"|nope(?: list)?"
     rf"|(?:forbidden|prohibited|banned)(?: \w+)?|prohibitions|contraindications|tempting{_MORE}"
-    r"|bad ideas|hands off|off limits|anti ?patterns|(?:how|ways) to make (?:it|things) worse",
+    r"|not (?:permitted|allowed)|bad ideas|hands off|off limits|anti ?patterns"
+    r"|(?:how|ways) to make (?:it|things) worse",
     Role.WARNING: r"(?:important |general |standing |safety )?(?:warnings?|(?:pre)?cautions?)"
     r"|(?:important|safety)(?: notes?| notice| first| rules| information)?|danger(?:s| zone)?"
     r"|stop|wait"
@@ -101,7 +103,8 @@ _NAMES = {
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
     r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
     rf"|{_ANY}(?:[\w']+ )?before (?:i|you|we) (?:start|begin)|entry criteria"
-    r"|assumptions|constraints|restrictions?|caveats?|gotchas?|foot ?guns?|sharp edges|traps|beware"
+    r"|conditions?(?: to be met)?|assumptions|constraints|restrictions?|caveats?|gotchas?"
+    r"|foot ?guns?|sharp edges|traps|beware"
     rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready"
     r"|first things first"
     r"|(?:what )?you(?:'ll| will)? need(?: first)?|(?:required )?(?:approvals?|access)(?: needed"
@@ -114,7 +117,7 @@ _NAMES = {
     Role.VERIFY: rf"(?:how to )?(?:verif(?:y|ying|ication)|validat(?:e|ion)|confirmation){_PLAN}"
     r"|(?:how to )?(?:verify|confirm|check|validate)(?:ing)? (?:the fix|recovery|(?:that )?it"
     r"(?:'s| is| has)? (?:work|fix|resolv)ed)|(?:\w+ )?(?:you|we)?(?:'re| are)? ?(?:done|good) when"
-    r"|(?:fixed|resolved|success|ok|healthy) when|all clear"
+    r"|(?:fixed|resolved|success|ok|healthy) when|acceptance|all clear"
     r"|(?:is it|did (?:it|that)) (?:fixed|work|over)"
     r"|expect(?:ed)?(?: (?:result|outcome))?|(?:success|exit) criteria"
     r"|post ?(?:checks?|conditions?)"

@@ -1,6 +1,8 @@
 """Decide which of a document's headings are problems, and which are parts or groups of them."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from whyerr.ingest.formats.documents import error_codes
 from whyerr.ingest.formats.documents.blocks import BOLD, render, without_ticks
@@ -10,8 +12,8 @@ from whyerr.ingest.formats.documents.classify import (
     says_problem,
 )
 from whyerr.ingest.formats.documents.facts import is_fact
-from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence
-from whyerr.ingest.formats.documents.messages import find_messages, opening_output
+from whyerr.ingest.formats.documents.lists import extract_listed, first_sentence, lists_errors
+from whyerr.ingest.formats.documents.messages import find_messages, opening_output, shows_message
 from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.problems import (
     PARTS,
@@ -41,6 +43,8 @@ from whyerr.ingest.formats.documents.titles import (
 )
 from whyerr.ingest.formats.documents.triage import follow_pointers
 
+_DETAILS = re.compile(r"\b(?:details?|procedure|steps|continued)$", re.I)
+
 
 def find_sections(root: Node, name: str) -> list[Section]:
     """Return the sections that each treat one problem, in order. `name` is the file's stem."""
@@ -54,7 +58,23 @@ def find_sections(root: Node, name: str) -> list[Section]:
         # "Procedure" may hold those of several errors.
         if node.role in WHAT_TO_DO and sum(map(_opens_with_message, node.children)) > 1:
             node.role = None
-    return sorted(_root_sections(root, name, scope), key=lambda section: section.line)
+    return _joined(sorted(_root_sections(root, name, scope), key=lambda section: section.line))
+
+
+def _joined(sections: list[Section]) -> list[Section]:
+    """Make a section such as "TG-740 in more detail" a part of the one that has that code."""
+    by_code: dict[str, list[Node]] = {}
+    for section in sections:
+        if code := error_codes.leading_code(without_ticks(section.node.title)):
+            by_code.setdefault(code, []).append(section.node)
+    gone = set()
+    for first, details in (nodes for nodes in by_code.values() if len(nodes) == 2):
+        if details.parent and _DETAILS.search(details.title):
+            details.parent.content = [one for one in details.parent.content if one is not details]
+            first.content.append(replace(details, role=Role.FIX, keeps_title=False))
+            gone.add(details)
+    # A copy forgets the parts that it has cached.
+    return [replace(section) for section in sections if section.node not in gone]
 
 
 def _opens_with_message(node: Node) -> bool:
@@ -144,7 +164,7 @@ def _sections(node: Node, outer: Scope, anchor: str) -> Iterator[Section]:
 
 def _is_group(node: Node, scope: Scope, is_titled_so: bool) -> bool:
     sections = _subsections(node)
-    if not sections or is_complete(node) or names_error(node, scope):
+    if not sections or is_complete(node) or names_error(node, scope) or opening_output(node):
         return False
     if is_titled_so or not (node.blocks or has_parts(node)):
         return True
@@ -172,6 +192,9 @@ def _is_separate(node: Node, parent: Node, scope: Scope) -> bool:
         return True
     if parent.role in PARTS:
         return False
+    is_another = opening_output(node) and (shows_message(parent.blocks) or opening_output(parent))
+    if not node.is_pseudo and (is_another or lists_errors(node)):
+        return True
     if scope_of(node.title) and not node.is_pseudo and not has_parts(parent):
         return True
     return names_error(node, scope) or (is_complete(node) and not node.is_pseudo)

@@ -17,6 +17,7 @@ from whyerr.ingest.formats.documents.cautions import is_warning, label_of
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_command,
+    is_instruction,
     says_problem,
     says_remedy,
     sentences,
@@ -74,7 +75,8 @@ class Sorter:
     def sort(self, node: Node) -> list[Piece]:
         self._has_fix = any(map(gives_fix, node.descendants()))
         self._has_list = any(
-            is_step_title(one.title) or any(map(is_procedure, one.blocks))
+            is_step_title(one.title)
+            or any(is_procedure(b) or is_step_title(b.text) for b in one.blocks)
             for one in (node, *node.descendants())
         )
         self._content(node, node.role, "")
@@ -180,16 +182,19 @@ class Sorter:
     def _unknown(self, node: Node, parent: Node, outer: Role | None, heading: str) -> None:
         """Sort what is under a heading that names no role."""
         title, blocks = node.title, node.flattened()
+        commands = is_command(f"{title} ")
         may_instruct = outer in (None, *STEPS)
-        has_number = _NUMBERED.match(node.heading.text) and (outer in STEPS or is_command(title))
+        has_number = _NUMBERED.match(node.heading.text) and (outer in STEPS or commands)
         is_numbered = is_step_title(title) or has_number
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
         is_way = node.heading.info == "tab" or ALTERNATIVE.match(title)
         # Under a lone heading such as "Save yourself the time", a list may be of anything.
-        is_list = all(one.kind == "list" and one.start is None for one in node.blocks)
+        is_list = bool(node.blocks) and all(
+            one.kind == "list" and one.start is None for one in node.blocks
+        )
         hint = None if is_numbered else guessed_role(node, outer)
-        if not node.content and not (is_numbered or (outer in STEPS and is_command(title))):
+        if not node.content and not (is_numbered or (outer in STEPS and commands)):
             self._add(
                 Role.NOTE if self._has_steps else outer if outer in _EXPLAINING else None,
                 [Block("text", title)],
@@ -203,8 +208,8 @@ class Sorter:
             self._content(node, hint, title * (count_words(title) > 2))
         elif has_advice and (is_way or (Role.FIX in node.roles and outer is not Role.NOTE)):
             self._branch(node, title, Role.FIX if may_instruct and not node.roles else None)
-        elif may_instruct and (is_numbered or is_command(title)) and not node.roles & set(STEPS):
-            if any(one.start is not None for one in node.blocks) and not is_command(title):
+        elif may_instruct and (is_numbered or commands) and not node.roles & set(STEPS):
+            if any(one.start is not None for one in node.blocks) and not commands:
                 self._content(node, Role.FIX, "")
             elif (
                 is_numbered or outer in STEPS or (has_advice and not self._has_fix and not is_list)
@@ -283,7 +288,11 @@ class Sorter:
     def _steps(self, blocks: list[Block]) -> None:
         steps = grouped(blocks, as_written=self.as_written)
         listed = [advises(one.blocks) for one in steps if one.is_listed]
-        for one in steps:
+        last = max((n for n, one in enumerate(steps) if one.number is not None), default=len(steps))
+        for at, one in enumerate(steps):
+            if at > last and not self.as_written and not _goes_on(one):
+                self._add(Role.NOTE, self._sift(one.blocks, Role.FIX, beside_list=True))
+                continue
             is_among_steps = one.is_listed and 2 * sum(listed) >= len(listed)
             is_sure = self.as_written or one.number is not None or is_among_steps
             self._step(one, is_sure, has_list=bool(listed))
@@ -320,6 +329,16 @@ def _remedies(box: Node) -> bool:
 def _is_only_subheadings(node: Node) -> bool:
     """Return whether a fix has no steps but those under its subheadings."""
     return not advises(node.blocks, has_list=True) and not node.roles & set(STEPS)
+
+
+def _goes_on(step: Step) -> bool:
+    """Return whether what follows the last numbered step starts as a step would."""
+    first = step.blocks[0] if step.blocks else None
+    return (
+        first is None
+        or first.kind != "text"
+        or is_instruction(next(sentences(one_line(first.text))))
+    )
 
 
 def _leads(step: Step, kept: list[Block]) -> bool:

@@ -10,7 +10,7 @@ from whyerr.ingest.formats.documents.cautions import is_marked, is_warning
 from whyerr.ingest.formats.documents.classify import count_words, says_problem, sentences
 from whyerr.ingest.formats.documents.code_blocks import block_messages
 from whyerr.ingest.formats.documents.facts import METADATA, is_fact
-from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
+from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, is_step_title, role_of
 from whyerr.ingest.formats.documents.tables import unfolded
 
 _LEAD = re.compile(
@@ -31,6 +31,7 @@ def promote_labels(blocks: list[Block]) -> Iterator[Block]:
     for block in _promoted(_with_plain_titles(blocks)):
         is_led = last is None or last.text.endswith(":") or block.kind == "code"
         is_next = block.start is not None or block.kind == "label" or opened is Role.NOTE
+        is_next |= block.kind == "text" and is_step_title(block.text)
         if opened and (block.kind in ("heading", "end") or (is_next and not is_led)):
             opened = None
             yield Block("end")
