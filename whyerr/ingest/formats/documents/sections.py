@@ -114,6 +114,8 @@ def _is_one_problem(section: Section, name: str, has_others: bool) -> bool:
         return False
     if error_codes.is_code(name) or (has_parts(root) and is_problem(section)):
         return True
+    if has_others and opening_output(root) and not is_readme(name):
+        return True
     if has_others or is_readme(name):
         return False
     if section.scope is Scope.QUESTIONS:  # A runbook or a postmortem, whatever its headings.
