@@ -397,3 +397,22 @@ def test_a_messages_own_code_is_told_from_an_id_in_it(message, code):
 @pytest.mark.parametrize("title", ["Licence server", "History service", "News feed sync"])
 def test_a_runbook_is_not_taken_for_a_changelog_by_its_first_word(title):
     assert len(records(f"# {title}\n\n{DAMP}")) == 1
+
+
+def test_a_chapter_that_is_no_problem_is_kept_with_each_problem():
+    chapter = "## Folklore\n| Heard | Reality |\n|-|-|\n| Salt helps | The glaze runs |\n"
+    for fields in records(f"# Kiln\n\n## Damp\n{DAMP}## Soot\n{SOOT}{chapter}"):
+        [note] = fields["notes"]
+        assert note["heading"] == "Folklore" and "The glaze runs" in note["text"]
+
+
+def test_a_warning_keeps_the_sentence_that_it_points_back_to():
+    warning = "The panel may offer a reset. This is not permitted."
+    [fields] = records(f"# Kiln won't fire\n\n{DAMP}{warning}\n")
+    assert fields["warnings"] == [warning]
+
+
+def test_a_heading_that_commands_is_one_more_way_after_a_heading_that_names_one():
+    ways = "### Patience\nWait for the wood to dry.\n### Empty the kiln\nRun `kiln purge --all`.\n"
+    [fields] = records(f"# Kiln\n\n## Symptom\n`KLN-101 fuel pile is damp`\n## Mitigation\n{ways}")
+    assert [way["title"] for way in fields["alternatives"]] == ["Patience", "Empty the kiln"]

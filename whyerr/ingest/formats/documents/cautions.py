@@ -93,20 +93,20 @@ _CONDITIONS = re.compile(
 _EARLIER = re.compile(r"\b(?:before(?:hand)?|prior to)\b", re.I)
 _RULE_WORDS = re.compile(
     r"\b(?:never|only|must|always|before|unless|until|without|require[sd]|whatever|approv\w+"
-    r"|may not|ha(?:s|ve) to|needs? an?|resist|in mind|throughout|whenever you"
+    r"|may not|shall|ha(?:s|ve) to|needs? an?|resist|in mind|throughout|whenever you"
     r"|(?:is|are) not (?:allowed|permitted|ok))\b|\b(?:don['’]?t|do not)\b",
     re.I,
 )
 _CUES = {
     Role.FAILED: r"^(?!.*\b(?:if|when|unless|should)\b).*?(?:\b(?:we|i)(?:['’]ve| have| had)? "
-    r"(?:\w+ )?tried\b|^\W*tried\b|\b(?:was|were|been) tried\b"
+    r"(?:\w+ )?tried\b|^\W*(?:\w+ )?tried\b|\b(?:was|were|been) tried\b"
     r"|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
     r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
     r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse"
     r"|(?<!is )wrong|sideways"
     r"|backfires|by mistake)\b|^\W*(?:undo|revert|roll (?:it )?back) (?:is|with|by)\b"
-    r"|^\W*oops\b"
+    r"|^\W*oops\b|^\W*if .{0,80}\b(?:restore|back to) (?:the )?previous\b"
     r"|^\W*(?:if|should) .{0,80}\b(?:undo|revert|put .{1,20} back|(?:roll|switch) (?:\w+ )?back)\b",
     Role.ESCALATION: r"^\W*(?:if|when|should|after|still|otherwise|failing)\b.{0,120}"
     r"\b(?:escalat\w+|page (?:the |[@#`])|wake|(?:ping|call|contact|ask in|in) [@#]\w|hand over"

@@ -21,6 +21,7 @@ _DATE = re.compile(
 # "x is deprecated" is what many errors say, so only a page that speaks of itself counts.
 _OLD_TITLE = re.compile(rf"(?i:[\[(](?:{_OLD})\b[^\])]*[\])])|\b(?:{_OLD.upper()})\b")
 _OLD_PAGE = re.compile(
+    r"^\W*No longer (?:maintained|in use|used)\.|"
     rf"^\W*(?:\w+: )?(?:{_OLD.upper()})\b|(?i:^\W*(?:{_OLD})(?:\.|\W*$| (?:since|as of|by|on)\b)"
     r"|\bthis (?:page|runbook|playbook|procedure|document|doc|guide|article|sop|section) "
     rf"(?:is|was|has been) (?:now )?(?:{_OLD}|replaced"

@@ -55,6 +55,13 @@ def guessed_role(node: Node, outer: Role | None) -> Role | None:
     return None if is_fix and hint is not Role.FORBIDDEN else hint
 
 
+def is_among_ways(node: Node, parent: Node) -> bool:
+    """Return whether it follows a heading that names a way: then "Purge the volume" is one too."""
+    first = next((one for one in parent.children if not one.role and not one.is_pseudo), node)
+    is_step = is_command(f"{first.title} ") or is_step_title(first.title)
+    return not (first is node or node.is_pseudo or is_step or first.heading.text[:1].isdigit())
+
+
 def with_branches(content: list[Block | Node], role: Role | None) -> Iterator[Block | Node]:
     """Yield the content, with a node for each label in bold or lead-in that opens a branch."""
     node = None

@@ -108,7 +108,8 @@ def opening_output(node: Node) -> list[str]:
         if start is not None and block.kind == "text" and (said := _SAYS.match(block.text)):
             return [one_line(said[1])]
         if block.kind == "code":
-            is_led = start is not None or any(map(_commands, node.blocks[at + 1 : at + 4]))
+            is_led = start is not None or Role.FIX in node.roles
+            is_led = is_led or any(map(_commands, node.blocks[at + 1 : at + 4]))
             return output_lines(block) if is_led and not any(map(_commands, blocks[:at])) else []
     return []
 

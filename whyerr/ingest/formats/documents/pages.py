@@ -14,10 +14,12 @@ from whyerr.ingest.formats.documents.facts import standing_of
 from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, hinted_role
 from whyerr.ingest.formats.documents.sorting import Piece, Sorter
+from whyerr.ingest.formats.documents.titles import is_no_problem
 
 MAX_REPEATED = 20_000_000  # Characters, as each record gets its own copy.
 # On a page with more problems than this, what stands beside them is mostly a manual's preface.
 _FEW = 12
+_PREFACE = re.compile(r"purpose|scope|audience|revision \w+|amendments|changes|archive", re.I)
 _PAGES_NOTE = "For the whole page"
 _SHARED = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.OMITTED)
 _FOR_ALL = re.compile(
@@ -68,8 +70,11 @@ class Page:
 
     def pieces(self, section: Section) -> list[Piece]:
         """Return the section's pieces, after the page's and those of the headings above it."""
-        above = [one for node in _ancestors(section.node) for one in self._above(node)[0]]
-        return [*above, *self.own[section.node], *self._for_all]
+        nodes = _ancestors(section.node) or [self.root] * (len(self.own) > 1)
+        above = [one for node in nodes for one in self._above(node)[0]]
+        notes = [one for one in above if one.role is Role.NOTE]
+        first = [one for one in above if one.role is not Role.NOTE]
+        return [*first, *self.own[section.node], *self._for_all, *notes]
 
     def standing(self, section: Section) -> dict[str, str]:
         """Return the section's status and date: the nearest, unless another is "deprecated"."""
@@ -92,7 +97,9 @@ class Page:
         if node in self.own:  # A problem itself, whose steps and rollback are its own.
             if node is not self.root:
                 return []
-            return [one for one in self.own[node] if one.role in CAUTIONS and not one.of_step]
+            general = Sorter(is_eager=True).sort_general(replace(node, content=[*node.blocks]))
+            found = [*self.own[node], *general]
+            return [one for one in found if one.role in CAUTIONS and not one.of_step]
         rest = [one for one in node.content if isinstance(one, Block) or one not in self._holders]
         chapters = [one for one in rest if isinstance(one, Node) and _is_chapter(one)]
         if self.is_readme and node is self.root:
@@ -110,13 +117,25 @@ class Page:
                 for one in notes
                 if advises(one.blocks, has_list=True)
             ]
+        first = min((one.heading.line for one in node.children if one in self._holders), default=0)
         for chapter in chapters:
-            # Its warnings are about its own steps, if it has any.
-            has_steps = any(one.role is Role.FIX for one in Sorter().sort(chapter))
-            found = Sorter(is_eager=is_runbook and not has_steps).sort_general(chapter)
-            is_general = not has_steps and len(found) < 12
-            pieces += [p for p in found if _is_for_all(p) or (is_general and p.role in CAUTIONS)]
+            pieces += _of_chapter(chapter, is_runbook, is_first=chapter.heading.line < first)
         return [replace(one, of_step=None) for one in pieces]
+
+
+def _of_chapter(chapter: Node, is_runbook: bool, is_first: bool) -> list[Piece]:
+    """Return what a chapter that is no problem gives the page's problems."""
+    is_eager = is_runbook and is_first
+    # Its warnings are about its own steps, if it has any.
+    has_steps = not is_eager and any(one.role is Role.FIX for one in Sorter().sort(chapter))
+    found = Sorter(is_eager=is_runbook and not has_steps).sort_general(chapter)
+    is_general = not has_steps and len(found) < _FEW
+    pieces = [one for one in found if _is_for_all(one) or (is_general and one.role in CAUTIONS)]
+    is_preface = is_no_problem(chapter.title) or _PREFACE.fullmatch(chapter.title)
+    if is_runbook and not is_preface and any(one.role not in CAUTIONS for one in found):
+        # It may hold what an error's own text points to, or a rule in words that we don't know.
+        pieces.append(Piece(Role.NOTE, chapter.flattened(), chapter.title, is_apart=True))
+    return pieces
 
 
 def _size(pieces: list[Piece]) -> int:

@@ -149,6 +149,8 @@ class Sifter:
                 role, runs_on = None, False
             elif not role and (runs_on or last is Role.ROLLBACK or not is_instruction(sentence)):
                 role = last  # A warning's reason mostly follows it.
+            if role is Role.WARNING and runs and not last and _refers_back(said, runs[-1][1][-1]):
+                said = f"{runs[-1][1].pop()} {said}"
             if not runs or role is not last:
                 runs.append((role, []))
             runs[-1][1].append(said)
@@ -190,6 +192,13 @@ def _attached(waiting: list[Block], *, lists: bool) -> list[Block]:
     if lists and not found and waiting and waiting[-1].kind in ("list", "table"):
         found.append(waiting.pop())
     return found
+
+
+def _refers_back(warning: str, before: str) -> bool:
+    """Return whether it is like "This is not permitted", after a sentence that is no step."""
+    start = " ".join(warning.split()[:6])
+    is_pointing = re.search(r"(?i)\b(?:this|that|it|so)\b", start) or count_words(warning) < 3
+    return bool(is_pointing) and not is_instruction(before)
 
 
 def _has_instruction(text: str) -> bool:

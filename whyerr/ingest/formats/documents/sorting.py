@@ -26,6 +26,7 @@ from whyerr.ingest.formats.documents.headings import (
     ALTERNATIVE,
     gives_fix,
     guessed_role,
+    is_among_ways,
     with_branches,
 )
 from whyerr.ingest.formats.documents.outline import Node
@@ -189,6 +190,7 @@ class Sorter:
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
         is_way = node.heading.info == "tab" or ALTERNATIVE.match(title)
+        is_way = is_way or (outer in STEPS and not is_numbered and is_among_ways(node, parent))
         # Under a lone heading such as "Save yourself the time", a list may be of anything.
         is_list = bool(node.blocks) and all(
             one.kind == "list" and one.start is None for one in node.blocks
@@ -206,8 +208,12 @@ class Sorter:
             self._content(node, hint, "")
         elif hint in ASIDES:
             self._content(node, hint, title * (count_words(title) > 2))
-        elif has_advice and (is_way or (Role.FIX in node.roles and outer is not Role.NOTE)):
-            self._branch(node, title, Role.FIX if may_instruct and not node.roles else None)
+        elif (has_advice or (is_way and commands)) and (
+            is_way or (Role.FIX in node.roles and outer is not Role.NOTE)
+        ):
+            self._branch(
+                node, title, Role.FIX if may_instruct and node.roles <= set(ASIDES) else None
+            )
         elif may_instruct and (is_numbered or commands) and not node.roles & set(STEPS):
             if any(one.start is not None for one in node.blocks) and not commands:
                 self._content(node, Role.FIX, "")

@@ -10,9 +10,9 @@ from whyerr.ingest.formats.documents.facts import is_fact
 from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _ORDER = re.compile(r"#|no\.?|nr\.?|n°|order|seq\w*\.?|step(?: ?(?:#|no\.?))?", re.I)
-_NUMBER = re.compile(r"(?:[A-Z]?\d{1,3}(?:\.\d\d?|[a-z])?\.?)?")
+_NUMBER = re.compile(r"(?:[A-Z]?\d{1,3}(?:\.\d\d?)?[a-z]?\.?)?")
 _ACTION = re.compile(
-    r"task|activity|operation|instruction|command|what|description|\w+ steps?", re.I
+    r"do|task|activity|operation|instruction|command|what|description|\w+ steps?", re.I
 )
 
 
