@@ -416,3 +416,27 @@ def test_a_heading_that_commands_is_one_more_way_after_a_heading_that_names_one(
     ways = "### Patience\nWait for the wood to dry.\n### Empty the kiln\nRun `kiln purge --all`.\n"
     [fields] = records(f"# Kiln\n\n## Symptom\n`KLN-101 fuel pile is damp`\n## Mitigation\n{ways}")
     assert [way["title"] for way in fields["alternatives"]] == ["Patience", "Empty the kiln"]
+
+
+@pytest.mark.parametrize(
+    ("fix", "key"),
+    [
+        ("1. Run `kiln vent`.\n\nThese make it worse:\n\n1. Run `kiln wipe`.", "failedAttempts"),
+        ("1. Run `kiln vent`.\n2. We used to run `kiln wipe`.", "failedAttempts"),
+        ("1. Run `kiln vent`.\n\nLast time this broke it:\n```\nkiln wipe\n```", "failedAttempts"),
+        ("1. Run `kiln vent`.\n2. Avoid `kiln wipe`.", "warnings"),
+        ("| Do | Don't |\n|-|-|\n| Run `kiln vent` | Run `kiln wipe` |", "whatNotToDo"),
+        ("```sh\nkiln vent\n# rollback:\nkiln wipe\n```", "rollback"),
+        ("Run `kiln vent`.\n## Known side effects\nIt does a `kiln wipe`.", "warnings"),
+    ],
+)
+def test_what_not_to_run_is_no_step_even_under_the_fix(fix, key):
+    [fields] = records(f"# Kiln\n\n## Symptom\n`KLN-101 fuel pile is damp`\n## Fix\n{fix}\n")
+    [step] = fields["solutions"]
+    assert "kiln vent" in step and "wipe" not in step and "kiln wipe" in fields[key][-1]
+
+
+def test_a_warning_in_a_scripts_comment_comes_before_it():
+    script = "```sh\n# WARNING: never on kiln 1\nkiln vent\n```"
+    [fields] = records(f"# Kiln\n\n## Symptom\n`KLN-101 fuel pile is damp`\n## Fix\n{script}\n")
+    assert (fields["warnings"], fields["solutions"]) == (["never on kiln 1"], [script])

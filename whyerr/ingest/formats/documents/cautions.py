@@ -29,7 +29,7 @@ _FORBIDS = re.compile(
     r"(?:[.,]|$| (?:to|during|without|here|in prod|while|until|unless))|\bresist (?:the|\w+ing)"
     r"|\brefrain from"
     r"|\b(?:nobody|no[ -]one|nothing) (?:may|should|must|is allowed|is to)\b|^\W*no \w+ing\b"
-    r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid \w+ing\b"
+    r"|^\W*(?:nobody|no[ -]one) \w+s\b|\bleave (?:\S+ ){1,6}alone|^\W*avoid (?:\w+ing\b|`)"
     r"|^\W*not (?:during|before|until|while|without|on|in)\b|\b(?:is|are) never (?:the|an?|ok)\b"
     r"|\bstop (?:here|now|right there|and (?:call|page|escalate))"
     r"|\b(?:stay|keep) (?:away from|out of|off)\b|\btempt(?:ing|ed|ation)\b",
@@ -101,7 +101,9 @@ _CUES = {
     Role.FAILED: r"^(?!.*\b(?:if|when|unless|should)\b).*?(?:\b(?:we|i)(?:['’]ve| have| had)? "
     r"(?:\w+ )?tried\b|^\W*(?:\w+ )?tried\b|\b(?:was|were|been) tried\b"
     r"|\b(?:did|does|do|will|wo) ?n[o'’]t help|\bno luck|\bdid nothing"
-    r"|\bdid ?n[o'’]t work|\bmade (?:it|things) worse|\b(?:had|made) no (?:effect|difference))",
+    r"|\bdid ?n[o'’]t work|\bma(?:de|kes?) (?:it|things) worse"
+    r"|\b(?:had|made) no (?:effect|difference)"
+    r"|^\W*we used to\b|^\W*last time\b.*\b(?:down|broke|lost|outage|corrupted)\b)",
     Role.ROLLBACK: r"^\W*(?:to|if you (?:need|have|want) to) (?:roll (?:\w+ )?back|undo|revert"
     r"|back (?:\w+ )?out|reverse|go back)\b|^\W*(?:if|should|had) .{0,80}\b(?:worse"
     r"|(?<!is )wrong|sideways"

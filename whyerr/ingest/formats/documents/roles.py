@@ -55,7 +55,7 @@ _NAMES = {
     Role.MEANING: rf"meaning|description|explanation|summary|overview|background|context|details"
     rf"|what (?:{_IT} means|does {_IT} mean|it does|went wrong)"
     r"|what(?:'s| is) (?:happening|going on)",
-    Role.IMPACT: r"(?:customer |user |business )?impact|consequences|severity|timeline",
+    Role.IMPACT: r"(?:customer |user |business )?impact|consequences|severity",
     Role.CAUSE: r"(?:root |underlying )?causes?(?: analysis)?|reasons?|contributing factors|trigger"
     rf"|why|why (?:does |did |is )?{_IT} (?:happen|occur|bad)\w*|what causes {_IT}|rca",
     Role.DIAGNOSIS: r"diagnos(?:is|e|ing|tics?)(?: steps)?|investigat\w+(?: steps)?|triage|checks?"
@@ -103,7 +103,8 @@ _NAMES = {
     rf"|(?:please )?read (?:this |me )?(?:first|before{_MORE})|(?:\w+ )?(?:safety|hazards?|risks?)"
     r"|(?:ground|golden|house|hard|standing|general) rules?|rules(?: of engagement)?|guard ?rails"
     rf"|{_ANY}(?:[\w']+ )?before (?:i|you|we) (?:start|begin)|entry criteria"
-    r"|conditions?(?: to be met)?|assumptions|constraints|restrictions?|caveats?|gotchas?"
+    r"|conditions?(?: to be met)?|side effects?|assumptions|constraints|restrictions?|caveats?"
+    r"|gotchas?"
     r"|foot ?guns?|sharp edges|traps|beware"
     rf"|heads up|watch out(?: for)?|(?:be )?careful|here be dragons|have{_MORE} ready"
     r"|first things first"
@@ -128,7 +129,7 @@ _NAMES = {
     r"|(?:onward )?referral",
     Role.NOTE: r"notes?|tips?|hint|info|nb|fyi|todo|comments?"
     r"|(?:revision |change |incident )?history"
-    r"|change ?log|(?:past|previous) incidents|what happened last time"
+    r"|change ?log|(?:past|previous) incidents|what happened last time|timeline"
     r"|(?:old|previous|former|legacy|obsolete|retired) (?:procedure|steps|fix|way|instructions)",
 }
 _PATTERNS = {

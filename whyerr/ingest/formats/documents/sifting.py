@@ -24,6 +24,8 @@ from whyerr.ingest.formats.documents.facts import says_deprecated
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, role_of
 
 Aside = tuple[Role, str]
+_COMMENT = re.compile(r"\s*(?:#|--|//) +(.{1,300})")
+_NOT_TO_RUN = (Role.ROLLBACK, Role.FORBIDDEN, Role.FAILED)
 _FIRST = re.compile(r"\b(?:before|first|always|only|make sure|ensure|unless|until|or you)\b", re.I)
 
 
@@ -54,6 +56,8 @@ class Sifter:
                 kept += self._text(block, waiting, in_item)
             elif block.kind == "quote" and self._warns(block):
                 self.found.append((Role.WARNING, label_of(render([block]))[1]))
+            elif block.kind == "code" and self.among_steps:
+                kept += self._script(block)
             elif block.kind == "table":
                 self._copy_from_cells(block)
                 kept.append(block)
@@ -91,6 +95,25 @@ class Sifter:
             return []
         kept = self.sift(content)
         return [*label, *kept] if kept else []
+
+    def _script(self, code: Block) -> list[Block]:
+        """Copy the warnings in a script's comments, and take out what follows "# rollback:"."""
+        lines: dict[Role | None, list[str]] = {None: []}
+        role = None
+        for line in code.text.split("\n"):
+            if comment := _COMMENT.match(line):
+                said = comment[1].strip()
+                role = role_of(said) or label_of(said)[0] or cue_of(said)
+                role = role if role in _NOT_TO_RUN else None
+                warns = is_marked(said) or (forbids(said) and may_warn(said))
+                if warns and not role and not self._is_message(said):
+                    self.found.append((Role.WARNING, label_of(said)[1]))
+            lines.setdefault(role, []).append(line)
+        own = lines.pop(None)
+        self.found += [
+            (r, render([replace(code, text="\n".join(t))])) for r, t in lines.items() if r
+        ]
+        return [replace(code, text="\n".join(own).strip("\n"))] if lines else [code]
 
     def _warns(self, quote: Block) -> bool:
         first = quote.children[0] if quote.children else quote

@@ -11,6 +11,7 @@ from whyerr.ingest.formats.documents.roles import ASIDES, Role, role_of
 
 _ORDER = re.compile(r"#|no\.?|nr\.?|n°|order|seq\w*\.?|step(?: ?(?:#|no\.?))?", re.I)
 _NUMBER = re.compile(r"(?:[A-Z]?\d{1,3}(?:\.\d\d?)?[a-z]?\.?)?")
+_DO = re.compile(r"do(?:'?s| this)?", re.I)
 _ACTION = re.compile(
     r"do|task|activity|operation|instruction|command|what|description|\w+ steps?", re.I
 )
@@ -24,6 +25,9 @@ def unfolded(table: Block) -> Iterator[Block]:
         yield from _steps([row for row in table.children if row is not rows[0]], names)
     elif len(names) == 2 and names[0] and _are_numbered(rows) and is_command(names[1]):
         yield from _steps(table.children, ["#", "Action"])
+    elif len(names) == 2 and _DO.fullmatch(names[0]) and role_of(names[1]) is Role.FORBIDDEN:
+        yield _column(rows[1:], 0)
+        yield from box(names[1], table.line, [_column(rows[1:], 1)])
     elif _is_key_value_table(rows):
         for row in table.children:
             yield from row.children[0].children if is_wide(row) else _pair(*row.children)
@@ -44,6 +48,11 @@ def is_wide(row: Block) -> bool:
 
 def _text(cell: Block) -> str:
     return one_line(render([cell])).rstrip(":")
+
+
+def _column(rows: list[Block], at: int) -> Block:
+    cells = [cell for row in rows for cell in row.children[at : at + 1] if cell.children]
+    return Block("list", children=cells)
 
 
 def _pair(key: Block, value: Block) -> list[Block]:
