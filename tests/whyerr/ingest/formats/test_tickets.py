@@ -180,7 +180,40 @@ def test_other_trackers(header, row, fields):
         ("23/11/2026", "2026-11-23"),
         ("02/11/2026", "02/11/2026"),
         ("31/Feb/26", "31/Feb/26"),
+        ("46328", "2026-11-02"),
+        ("46328.75", "2026-11-02"),
+        ("2026", "2026"),
+        ("21126", "21126"),
     ],
 )
 def test_a_date_is_iso_where_it_can_be_read_in_one_way(written, date):
     assert ticket(Created=written)["date"] == date
+
+
+GAS = "GasError: valve 3 is shut"
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [GAS, f"{{code:java}}{GAS}{{code}}", f"```\n2026-03-04 10:00:00 {GAS}\n{GAS}\n```", "Oven cold."],
+)  # fmt: skip
+def test_a_description_that_only_repeats_the_error_explains_nothing(echo):
+    assert "documentation" not in ticket(Description=echo)
+    assert ticket(Description=echo, Cause="No gas.")["documentation"] == "No gas."
+    assert "since Monday" in ticket(Description=f"{echo}\nWe see it since Monday.")["documentation"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "resolution"),
+    [
+        ({"Outward issue link (Duplicate)": "OPS-7"}, "Duplicate of OPS-7"),
+        ({"Duplicate of": "7"}, "Duplicate of 7"),
+        ({"Related issues": "Is duplicate of #7"}, "Duplicate of #7"),
+        ({"Comment": "Closing as a dupe of OPS-7."}, "Duplicate of OPS-7"),
+        ({"Comment": "It is not a duplicate of OPS-7."}, "Duplicate"),
+        ({"Inward issue link (Duplicate)": "OPS-7"}, "Duplicate"),
+    ],
+)
+def test_a_duplicate_names_its_original(columns, resolution):
+    assert ticket(resolution="Duplicate", **columns)["resolution"] == resolution
+    assert ticket(**columns)["resolution"] == "Fixed"

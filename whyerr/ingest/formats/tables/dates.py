@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -19,10 +19,15 @@ _FORMS = [
         r"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/](?P<year>\d{4})",
     )
 ]
+# CSV may hold a spreadsheet's count of days. From 2000 to 2049, it is unmistakable.
+_SERIAL = re.compile(r"([0-9]{5})(?:[.,][0-9]+)?")
+_SERIALS, _DAY_ZERO = range(36_526, 54_789), date(1899, 12, 30)
 
 
 def iso_date(text: str) -> str:
     """Return the day as 2026-11-02, or the text itself unless it can be read in just one way."""
+    if (serial := _SERIAL.fullmatch(text)) and int(serial[1]) in _SERIALS:
+        return (_DAY_ZERO + timedelta(int(serial[1]))).isoformat()
     days = set()
     for found in filter(None, (form.match(text) for form in _FORMS)):
         year, month = int(found["year"]), found["month"].lower()

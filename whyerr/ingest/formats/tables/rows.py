@@ -7,11 +7,13 @@ from typing import Any
 
 from whyerr.ingest.formats.documents.blocks import one_line
 from whyerr.ingest.formats.documents.classify import is_error_line
+from whyerr.ingest.formats.documents.code_blocks import without_time
 from whyerr.ingest.formats.documents.messages import tidy
 from whyerr.ingest.formats.tables.advice import ADVICE, UNKNOWN, add_advice
 from whyerr.ingest.formats.tables.cells import items_in, json_list, texts_in
 from whyerr.ingest.formats.tables.columns import Header
 from whyerr.ingest.formats.tables.dates import iso_date
+from whyerr.ingest.formats.tables.duplicates import name_original
 from whyerr.ingest.formats.tables.grid import Styled
 from whyerr.ingest.formats.tables.tickets import as_markdown, ticket_messages
 from whyerr.ingest.validation import Problem
@@ -27,6 +29,7 @@ _CHOICES = {
     "errorType": ("exception", "error_code", "console", "http", "validation", "panic"),
     "handlingStrategy": ("try-catch", "type-guard", "validation", "retry", "fallback"),
 }
+_FENCE = re.compile(r" *```[^`]*$")
 NAMING = ("errorMessage", "title", "errorCode")  # What a row is known by, the best first.
 
 Item = tuple[str, dict[str, Any]] | Problem  # A row's location and fields, or why it has none.
@@ -43,9 +46,12 @@ def to_item(where: str, row: Iterable[tuple[int, Any]], header: Header) -> Item:
     # Before remarks join the description: "checked" names no error.
     name = next((fields[one] for one in ("title", "errorCode", *_DESCRIBING) if one in fields), "")
     add_advice(fields, cells, header)
+    name_original(fields, cells, header)
     _set_messages(fields, name)
     if "errorMessage" not in fields:
         return Problem(where, "the row has no error message or title. Fill it in, or delete it")
+    if _is_echo(fields):
+        fields.pop("documentation", None)
     if "documentation" not in fields and "triggerScenarios" in fields:
         fields["documentation"] = fields.pop("triggerScenarios")
     return where, fields
@@ -116,6 +122,17 @@ def _value(field: str, values: list[Any]) -> Any:
     if field in _CHOICES:
         return text.lower() if text.lower() in _CHOICES[field] else None
     return as_markdown(text) if field in _PROSE else text
+
+
+def _is_echo(fields: dict[str, Any]) -> bool:
+    """Return whether the description says no more than the row's messages."""
+    messages = set(map(_wording, [fields["errorMessage"], *fields.get("otherMessages", [])]))
+    lines = [line for line in fields.get("documentation", "").split("\n") if not _FENCE.match(line)]
+    return _wording(" ".join(lines)) in messages or set(map(_wording, lines)) <= {"", *messages}
+
+
+def _wording(text: str) -> str:
+    return without_time(one_line(text)).strip("`\"'“”>*. ").casefold()
 
 
 def _set_messages(fields: dict[str, Any], name: str) -> None:
