@@ -1,6 +1,7 @@
 """Find what a sheet says to all its rows: above the header, below the table, or across it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ _FOOTER = re.compile(r"#|(?:total|generated|exported|printed|source|notes?)\b|\(
 _COMMANDS = re.compile(r"\W*(?:Never|NEVER|Do not|Do NOT|DO NOT|Don['’]t|Always|ALWAYS|Before) ")
 _LOGGED = re.compile(r"\[?warning\]?:? ", re.I)
 _FEWEST_WORDS = 5  # Of a remark. Fewer are a title.
+_MAX_NOTE_CHARACTERS = 5_000
 
 
 @dataclass
@@ -30,16 +32,30 @@ class Banners:
         return sum(len(text) + 30 for text in [*self.warnings, *self.notes]) + len(self.status)
 
     def read(self, row: Row) -> None:
-        text = _text(row)
-        if _is_caution(text):
+        text = text_of(row)
+        if is_caution(text):
             self.warnings[text] = None
-        elif text.endswith((".", "!")) and count_words(text) >= _FEWEST_WORDS:
+        elif text.endswith((".", "!")) and count_words(text) >= _FEWEST_WORDS and not row.is_hidden:
             self.notes[text] = None
+        self.read_comments_on(row)
+
+    def read_comments_on(self, row: Row) -> None:
+        comments = row.all_comments
+        self.read_comments(filter(is_caution, comments) if row.is_hidden else comments)
+
+    def read_comments(self, comments: Iterable[str]) -> None:
+        for text in comments:
+            if is_caution(text):
+                self.warnings[text] = None
+            else:
+                cut = " […]" * (len(text) > _MAX_NOTE_CHARACTERS)
+                self.notes[text[:_MAX_NOTE_CHARACTERS] + cut] = None
 
     def read_heading(self, row: Row) -> None:
         """Read a row above the header, which may also retire the sheet."""
-        if is_deprecated(text := _text(row)):
+        if is_deprecated(text := text_of(row)) and not row.is_hidden:
             self.status = text
+            self.read_comments_on(row)
         else:
             self.read(row)
 
@@ -62,7 +78,7 @@ def is_banner(row: Row, header: Header, is_sparse: bool) -> bool:
     own = row.own
     if not own or len(own) > 2 or len(header.names) < 2:
         return False
-    at, text = own[0], _text(row)
+    at, text = own[0], text_of(row)
     names_error = any(one in NAMING for one in header.fields.get(at, []))
     if len(own) == 2:  # "Warning:", and its text in the next cell.
         label = row.cells[at]
@@ -73,7 +89,7 @@ def is_banner(row: Row, header: Header, is_sparse: bool) -> bool:
     is_error = names_error and is_error_line(text) and not _LOGGED.match(text)
     if _FOOTER.match(text) or (_is_wide(row, at, header, 2) and not is_error):
         return True
-    if not _is_caution(text):
+    if not is_caution(text):
         return False
     return not names_error or _addresses_reader(text, is_sparse)
 
@@ -94,13 +110,13 @@ def _addresses_reader(text: str, is_sparse: bool) -> bool:
     return not is_sparse and bool(is_sentence or _COMMANDS.match(text))
 
 
-def _is_caution(text: str) -> bool:
+def is_caution(text: str) -> bool:
     label, _, rest = text.partition(":")
     is_labelled = bool(rest) and aside_of(label) in ("warnings", "whatNotToDo")
     return is_labelled or warns(text) or is_condition(text)
 
 
-def _text(row: Row) -> str:
+def text_of(row: Row) -> str:
     """Return a row's own text as one, less what is struck out."""
     texts = [row.styled[at].with_link if at in row.styled else row.cells[at] for at in row.own]
     first, *rest = list(filter(None, texts)) or [""]

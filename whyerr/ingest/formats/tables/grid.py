@@ -1,6 +1,6 @@
 """The rows that CSV and XLSX are both read into, and their limits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from index.errors import WhyerrError
@@ -33,6 +33,12 @@ class Row:
     styled: Mapping[int, Styled] = field(default_factory=dict)  # By position.
     inherited: frozenset[int] = frozenset()  # The cells that are merged with the row above.
     widths: Mapping[int, int] = field(default_factory=dict)  # Of those merged across columns.
+    comments: Mapping[int, Sequence[str]] = field(default_factory=dict)  # By position.
+    is_hidden: bool = False
+
+    @property
+    def all_comments(self) -> list[str]:
+        return [text for texts in self.comments.values() for text in texts]
 
     @property
     def own(self) -> list[int]:
@@ -47,6 +53,8 @@ class Sheet:
     is_text: bool = False  # In CSV, a cell too many means that the others may have shifted.
     problems: tuple[Problem, ...] = ()
     is_hidden: bool = False
+    hidden_columns: frozenset[int] = frozenset()
+    comments: tuple[str, ...] = ()  # Those on empty rows.
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -12,13 +12,16 @@ from whyerr.ingest.formats.tables.columns import (
     not_errors,
     read_header,
 )
+from whyerr.ingest.formats.tables.covers import cover_warnings, has_table
 from whyerr.ingest.formats.tables.grid import Row, Sheet, check_length
 from whyerr.ingest.formats.tables.rows import NAMING, Item, to_item
+from whyerr.ingest.formats.tables.visible import unread_columns, visible_cells
 from whyerr.ingest.validation import Problem
 
 # A title, a date and notes may stand above the header.
 HEADER_WITHIN_ROWS = 30
-_HIDDEN = "skipped: the sheet is hidden. Unhide it to have it read"
+_HIDDEN = "skipped: {} is hidden. Unhide it to have it read"
+_COVER = "its warnings go with every row of the workbook"
 # Below a merged error, a row that fills one of these is another case, and not the next step.
 _CASE_FIELDS = {*NAMING, "id", "ticket", "documentation", "triggerScenarios", "commonSituations"}
 _CASE_NAMES = re.compile(
@@ -28,7 +31,7 @@ _CASE_NAMES = re.compile(
 
 def read_sheets(sheets: list[Sheet], mapping: Mapping[str, str]) -> Iterator[Item]:
     """Read each sheet of errors, and report the others (a cover, a legend) as skipped."""
-    readers: list[Iterator[Item]] = []
+    tables: list[tuple[Sheet, int, Header]] = []
     skipped: list[tuple[Sheet, NotErrors]] = []
     length = 0
     for sheet in (sheet for sheet in sheets if sheet.rows):
@@ -40,23 +43,44 @@ def read_sheets(sheets: list[Sheet], mapping: Mapping[str, str]) -> Iterator[Ite
         except NotErrors as error:
             skipped.append((sheet, error))
         else:
-            rows, banners = _body(sheet, start, header)
-            check_length(length := length + len(rows) * banners.size)
-            readers.append(_records(sheet, rows, header, banners))
+            tables.append((sheet, start, header))
     hidden = [sheet.name for sheet in sheets if sheet.is_hidden]
-    if not readers:
+    if not tables:
         reason = max(skipped, key=lambda pair: len(pair[0].rows))[1] if skipped else not_errors([])
         raise (
             NotErrors(f"{reason}. Hidden, and so not read: {', '.join(hidden)}")
             if hidden
             else reason
         )
-    notes = [Problem(sheet.name, f"skipped: {error}", harmless=True) for sheet, error in skipped]
-    return chain(*readers, notes, (Problem(name, _HIDDEN, harmless=True) for name in hidden))
+    shared: dict[str, None] = {}
+    notes = []
+    for sheet, reason in skipped:
+        warnings = dict.fromkeys(cover_warnings(sheet))
+        shared |= warnings
+        notes.append(
+            Problem(sheet.name, _why_skipped(sheet, reason, bool(warnings)), harmless=True)
+        )
+    notes += [Problem(name, _HIDDEN.format("the sheet"), harmless=True) for name in hidden]
+    readers = []
+    for sheet, start, header in tables:
+        rows, banners = _body(sheet, start, header)
+        if rows:
+            banners.warnings = shared | banners.warnings
+        check_length(length := length + len(rows) * banners.size)
+        readers.append(_records(sheet, rows, header, banners))
+    return chain(*readers, notes)
+
+
+def _why_skipped(sheet: Sheet, error: NotErrors, warns: bool) -> str:
+    if warns:
+        return f"{_COVER}. The rest is skipped: {error}" if has_table(sheet) else _COVER
+    has_columns = any(len(row.own) > 1 for row in sheet.rows)
+    return f"skipped: {error if has_columns else 'it holds no table of errors'}"
 
 
 def _length(row: Row) -> int:
-    return sum(map(len, row.cells)) + sum(len(cell.link) for cell in row.styled.values())
+    links = (cell.link for cell in row.styled.values())
+    return sum(map(len, chain(row.cells, links, row.all_comments)))
 
 
 def _header_index(rows: list[Row], mapping: Mapping[str, str]) -> int:
@@ -86,6 +110,10 @@ def _body(sheet: Sheet, start: int, header: Header) -> tuple[list[Row], Banners]
     banners, rows = Banners(), []
     for row in sheet.rows[:start]:
         banners.read_heading(row)
+    for row in sheet.rows[start:]:
+        if row.cells == header.names:
+            banners.read_comments_on(row)
+    banners.read_comments(sheet.comments)
     below = [row for row in sheet.rows[start + 1 :] if row.cells != header.names]
     alone = sum(len(row.own) == 1 and not row.widths for row in below)
     is_sparse = alone > max(3, len(below) / 2) or alone == len(below)
@@ -98,7 +126,12 @@ def _body(sheet: Sheet, start: int, header: Header) -> tuple[list[Row], Banners]
 
 
 def _records(sheet: Sheet, rows: list[Row], header: Header, banners: Banners) -> Iterator[Item]:
-    for first, *more in _by_error(rows, header):
+    unread = unread_columns(sheet, header)
+    for group in _by_error(rows, header):
+        for row in (row for row in group if row.is_hidden):
+            yield Problem(f"{sheet.name}:{row.number}", _HIDDEN.format("the row"), harmless=True)
+        if not (first := next((row for row in group if not row.is_hidden), None)):
+            continue
         where = f"{sheet.name}:{first.number}"
         if len(first.cells) > len(header.names) and sheet.is_text:
             yield Problem(
@@ -107,14 +140,14 @@ def _records(sheet: Sheet, rows: list[Row], header: Header, banners: Banners) ->
                 "double quotes around a cell that holds the separator",
             )
             continue
-        places = [(first, at) for at, cell in enumerate(first.cells) if cell]
-        places += [(row, at) for row in more for at in row.own]
-        item = to_item(
-            where, ((at, row.styled.get(at, row.cells[at])) for row, at in places), header
-        )
+        cells, remarks = visible_cells(group, header, unread)
+        item = to_item(where, cells, header)
         if not isinstance(item, Problem):
+            remarks.add_to(item[1])
             banners.add_to(item[1])
         yield item
+    for name in filter(None, map(header.name, sorted(unread))):
+        yield Problem(sheet.name, _HIDDEN.format(f"the column {name!r}"), harmless=True)
     yield from sheet.problems
 
 

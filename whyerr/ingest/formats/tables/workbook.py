@@ -28,7 +28,7 @@ def read_workbook(data: bytes, name: str) -> list[Sheet]:
 def _sheets(data: bytes, name: str) -> list[Sheet]:
     from openpyxl import load_workbook
 
-    from whyerr.ingest.formats.tables.worksheet import read_rows
+    from whyerr.ingest.formats.tables.worksheet import read_sheet
 
     # zipfile reads no more of a member than its declared size, so that can be trusted.
     members = zipfile.ZipFile(io.BytesIO(data)).infolist()
@@ -52,8 +52,10 @@ def _sheets(data: bytes, name: str) -> list[Sheet]:
 
     with closing(book):
         for sheet in book.worksheets:
-            is_hidden = sheet.sheet_state != "visible"
-            rows = [] if is_hidden else read_rows(sheet, charge)
-            check_size(rows_seen := rows_seen + len(rows), 0)
-            sheets.append(Sheet(f"{name}:{sheet.title}", rows, is_hidden=is_hidden))
+            where = f"{name}:{sheet.title}"
+            if sheet.sheet_state == "visible":
+                sheets.append(read_sheet(sheet, where, charge))
+            else:
+                sheets.append(Sheet(where, [], is_hidden=True))
+            check_size(rows_seen := rows_seen + len(sheets[-1].rows), 0)
     return sheets

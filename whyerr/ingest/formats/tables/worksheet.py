@@ -6,24 +6,24 @@ that a range spans, which may be billions. So this drives its parser.
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
+from whyerr.ingest.formats.tables.cell_comments import Comments, read_comments
 from whyerr.ingest.formats.tables.display import shown, struck_out
-from whyerr.ingest.formats.tables.grid import Row, Styled, check_size
+from whyerr.ingest.formats.tables.grid import Row, Sheet, Styled, check_size
+from whyerr.ingest.formats.tables.hidden import hidden_columns, hidden_rows
+from whyerr.ingest.formats.tables.parts import Charge, Parts
 
 _MAX_LINK = 2_100  # Excel's own limit is about this.
 _TERM = r'"(?:[^"]|"")*"|\$?[A-Z]{1,3}\$?\d{1,7}'
 _JOINED = rf"(?:{_TERM})(?:\s*&\s*(?:{_TERM})){{0,9}}"
 _HYPERLINK = re.compile(rf"=\s*HYPERLINK\(\s*({_JOINED})\s*(?:[,;]\s*({_JOINED})\s*\)|[,;)])", re.I)
-
-Charge = Callable[[int], None]  # Counts cells against the workbook's limit.
 
 
 class _Cell(NamedTuple):
@@ -59,7 +59,7 @@ class _Parser(WorkSheetParser):
         return cell
 
 
-def read_rows(sheet: Any, charge: Charge) -> list[Row]:
+def read_sheet(sheet: Any, name: str, charge: Charge) -> Sheet:
     book = sheet.parent
     with sheet._get_source() as source:
         parser = _Parser(
@@ -72,12 +72,19 @@ def read_rows(sheet: Any, charge: Charge) -> list[Row]:
             rich_text=True,
         )
         cells = _read_cells(sheet, parser, charge)
-    links = dict(_links(sheet, parser))
+    parts = Parts(sheet, charge)
+    links = dict(_links(parts, parser))
     for number, span in _covered(links, cells, charge):
         if cell := cells[number].get(span.left):
             cells[number][span.left] = cell.linked(links[span])
     merged = [_range(one.ref) for one in getattr(parser.merged_cells, "mergeCell", [])]
-    return _rows(cells, [span for span in merged if span.left in cells.get(span.top, ())], charge)
+    merged = [span for span in merged if span.left in cells.get(span.top, ())]
+    comments, hidden = read_comments(parts), hidden_rows(parser, parts, charge)
+    rows = _rows(cells, merged, comments, charge)
+    for row in rows:
+        row.comments, row.is_hidden = comments.pop(row.number, {}), row.number in hidden
+    loose = tuple(text for row in comments.values() for texts in row.values() for text in texts)
+    return Sheet(name, rows, hidden_columns=hidden_columns(parser, charge), comments=loose)
 
 
 def _read_cells(sheet: Any, parser: _Parser, charge: Charge) -> _Cells:
@@ -116,14 +123,10 @@ def _joined(argument: str, cells: _Cells) -> str:
     return "".join(texts)[:_MAX_LINK]
 
 
-def _links(sheet: Any, parser: _Parser) -> Iterator[tuple[_Range, str]]:
+def _links(parts: Parts, parser: _Parser) -> Iterator[tuple[_Range, str]]:
     """Yield the links that lead out of the workbook."""
-    archive = sheet.parent._archive
-    path = get_rels_path(sheet._worksheet_path)  # type: ignore[no-untyped-call]
-    links = parser.hyperlinks.hyperlink
-    related = get_dependents(archive, path) if links and path in archive.NameToInfo else []
-    targets = {one.Id: one.Target for one in related}
-    for link in links:
+    targets = {one.Id: one.Target for one in parts.related}
+    for link in parser.hyperlinks.hyperlink:
         if target := targets.get(link.id):
             anchor = f"#{link.location}" if link.location else ""
             yield _range(link.ref), (target[:_MAX_LINK] + anchor)[:_MAX_LINK]
@@ -147,7 +150,7 @@ def _covered(
         yield from ((number, span) for span in active)
 
 
-def _rows(cells: _Cells, merged: list[_Range], charge: Charge) -> list[Row]:
+def _rows(cells: _Cells, merged: list[_Range], comments: Comments, charge: Charge) -> list[Row]:
     inherited: dict[int, set[int]] = defaultdict(set)
     widths: dict[int, dict[int, int]] = defaultdict(dict)
     for number, span in _covered(merged, cells, charge):
@@ -155,6 +158,9 @@ def _rows(cells: _Cells, merged: list[_Range], charge: Charge) -> list[Row]:
         if number > span.top:
             cells[number][span.left] = cells[span.top][span.left]
             inherited[number].add(span.left)
+            if shared := comments.get(span.top, {}).get(span.left):
+                charge(len(shared))
+                comments[number][span.left] += shared
     rows = []
     for number in sorted(cells):
         row = cells.pop(number)
