@@ -27,10 +27,11 @@ def follow_moves(writer: Writer, missing: Missing) -> Changes:
 
     def keys(record: Record) -> Iterator[tuple[object, ...]]:
         same, file = (error_of(record), record.title), files[record.id]
-        advice = hash(tuple(record.prose))
+        texts = (*record.prose, *record.runbook.cautions, *record.runbook.texts())
+        advice = hash(texts)
         for depth in (len(file.parts), 2, 1):
             yield same, advice, file.parts[-depth:]
-        if record.prose:
+        if texts:
             yield same, advice  # Under another name,
             yield same, file.name  # or edited.
 

@@ -97,8 +97,8 @@ class Page:
         if node in self.own:  # A problem itself, whose steps and rollback are its own.
             if node is not self.root:
                 return []
-            general = Sorter(is_eager=True).sort_general(replace(node, content=[*node.blocks]))
-            found = [*self.own[node], *general]
+            opening = Sorter(is_eager=True).sort_general(replace(node, content=[*node.blocks]))
+            found = [*self.own[node], *opening]
             return [one for one in found if one.role in CAUTIONS and not one.of_step]
         rest = [one for one in node.content if isinstance(one, Block) or one not in self._holders]
         chapters = [one for one in rest if isinstance(one, Node) and _is_chapter(one)]

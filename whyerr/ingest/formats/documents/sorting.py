@@ -189,7 +189,7 @@ class Sorter:
         is_numbered = is_step_title(title) or has_number
         has_advice = advises(blocks) and outer in (*_EXPLAINING, *STEPS)
         is_case = outer in (Role.CAUSE, *STEPS) and count_words(title) > 1 and says_problem(title)
-        is_way = node.heading.info == "tab" or ALTERNATIVE.match(title)
+        is_way = node.heading.info == "tab" or bool(ALTERNATIVE.match(title))
         is_way = is_way or (outer in STEPS and not is_numbered and is_among_ways(node, parent))
         # Under a lone heading such as "Save yourself the time", a list may be of anything.
         is_list = bool(node.blocks) and all(
