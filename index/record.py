@@ -274,6 +274,11 @@ class Record(BaseModel):
         return [fix for fix in self.team_fixes if not fix.unconfirmed]
 
     @property
+    def is_unconfirmed(self) -> bool:
+        """Whether all it holds is agents' fixes that no person has confirmed."""
+        return self.source == "team" and bool(self.team_fixes) and not self.trusted_fixes
+
+    @property
     def reach(self) -> Reach | None:
         """What its fixes are tied to. Without one, they go wherever the record is ranked first."""
         if value := (self.__pydantic_extra__ or {}).get(REACH_KEY):

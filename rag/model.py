@@ -120,6 +120,11 @@ class Match(_Json):
     ticket: str | None = Field(default=None, description="Its key, if the record is a ticket.")
     status: str | None = None
     deprecated: bool = False
+    unconfirmed: bool = Field(
+        default=False,
+        exclude_if=lambda value: not value,
+        description="It holds only agents' fixes that no person has confirmed.",
+    )
     span: tuple[int, int] | None = Field(
         default=None, description="Where the matched text stands in the question, in code points."
     )

@@ -12,4 +12,4 @@ from rag.answer.markdown import (
     to_markdown,
 )
 from rag.answer.sections import raising_line
-from rag.answer.writing import write_record
+from rag.answer.writing import write_record, write_warnings

@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 from api.cli.options import index_option, json_option, setting
-from api.cli.terminal import print_json, standard_input, warn
+from api.cli.terminal import print_blocks, print_json, standard_input, warn
 from whyerr.feedback import model
 from whyerr.feedback.reach import WHOLE_RECORD, is_narrow
 from whyerr.library import Library
 from whyerr.model import MAX_QUESTION_CHARACTERS
 from whyerr.pastes import decode
-from whyerr.rendering import one_line
+from whyerr.rendering import one_line, write_warnings
 from whyerr.text import printable
 
 
@@ -112,6 +112,10 @@ def _confirm(library: Library, id_: str, author: str | None, as_json: bool) -> N
     by = f" by {confirmed.confirmed_by}" if confirmed.confirmed_by else ""
     _echo(f"Fix {confirmed.id} is confirmed{by}. It reads:")
     click.echo(textwrap.indent(printable(confirmed.text), "  "))
+    record = library.record(library.writer.team.record_id_of(confirmed.id) or "")
+    if record and (warnings := write_warnings(library.engine.warning_records(record)).blocks):
+        print_blocks(warnings, spaced=True)
+        _echo(f"If the fix goes against that, erase it: whyerr fix --delete {confirmed.id}")
 
 
 def _read_error() -> str:

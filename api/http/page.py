@@ -150,6 +150,7 @@ def _record_view(record: Record) -> dict[str, Any]:
             and not (placed.get(key) or key in outlined or key.startswith("whyerr"))
         },
         "source": record.source,
+        "unconfirmed": record.is_unconfirmed,
         "sourceUrl": record.source_url,
         "errlookupUrl": record.errlookup_url,
         "aiAssisted": record.is_errlookups,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from index.entry import language_named
-from index.record import Record
 from rag.answer import outline, sections
 from rag.answer.choosing import Choice
 from rag.answer.draft import Draft
@@ -12,6 +11,7 @@ from rag.answer.replies import reply
 from rag.answer.request import Request
 from rag.answer.selection import Selection, find_documentation, find_runbooks, find_warning
 from rag.answer.writing import LeadingMatch, introduction, write
+from rag.look_up.warnings import WarningRanking
 from rag.model import Verdict
 from rag.parse import Paste
 from rag.rank.decision import Ranking
@@ -57,6 +57,9 @@ def explain(
     others += [one.record for one in selection.results if one.match.role == "wrapper" and not at]
     if choice.by_user or main.record.team_fixes or not (main.candidate and main.candidate.message):
         others += find_runbooks(view, main.record)
+    if isinstance(ranking, WarningRanking) and not request.follow_ups:
+        warning = (view.lookup.record_of(one.candidate.entry.number) for one in ranking.ranked)
+        others += filter(None, warning)
     subject.warning = find_warning([main.record, *filter(None, [documentation])], others)
     kind = follow_ups[-1].kind if follow_ups else "explain"
     draft = Draft(whole=kind == "more")
@@ -71,7 +74,7 @@ def explain(
         records = [documentation or main.record, main.record, *(one.record for one in offered)]
         records = list({one.id: one for one in records}.values())
         reply(draft, view, records, subject.warning, follow_ups)
-    suggestions = _suggestions(documentation or main.record, (subject.place or main).record)
+    suggestions = _suggestions(subject)
     suggestions += ["Show the full record"] * draft.is_cut
     results = [main, *results[:at], *results[at + 1 :]]
     return Explained("answered", draft, results, choice.by_user, suggestions)
@@ -91,11 +94,16 @@ def _worth_offering(main: Result, duplicates: list[Result], language: str) -> li
     return offered
 
 
-def _suggestions(explanation: Record, place: Record) -> list[str]:
+def _suggestions(subject: LeadingMatch) -> list[str]:
     """Return the usual follow-ups that these records have a reply to."""
+    explanation = subject.documentation or subject.main.record
+    asides = {part.field for part in outline.asides(explanation)}
     has_reply = {
         "That didn't work": explanation.documented and not outline.is_unfixed_ticket(explanation),
+        "Is it safe?": any(one.runbook.cautions for one in subject.warning),
+        "How do I roll back?": "rollback" in asides,
+        "Who do I escalate to?": "escalation" in asides,
         "How do I prevent it?": sections.prevention(Draft(), explanation),
-        "Where is it raised?": sections.is_in_source(place),
+        "Where is it raised?": sections.is_in_source((subject.place or subject.main).record),
     }
     return [text for text, has in has_reply.items() if has]

@@ -107,6 +107,7 @@ def plain_match(record: Record) -> Match:
         ticket=runbook.ticket or None,
         status=runbook.status or None,
         deprecated=runbook.is_deprecated,
+        unconfirmed=record.is_unconfirmed,
     )
 
 

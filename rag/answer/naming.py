@@ -12,11 +12,11 @@ def name_of(record: Record, limit: int) -> str:
 
 
 def standing(record: Record) -> str:
-    """Return what marks a deprecated record, or a ticket, after its name."""
+    """Return what marks a deprecated record, a ticket or an unconfirmed fix after its name."""
     runbook = record.runbook
     if runbook.ticket:
         return f" (ticket {code(runbook.ticket, 60)}{', no fix yet' * is_unfixed_ticket(record)})"
-    return " (deprecated)" * runbook.is_deprecated
+    return " (deprecated)" * runbook.is_deprecated + " (unconfirmed fix)" * record.is_unconfirmed
 
 
 def bare_name(record: Record, limit: int) -> str:
@@ -33,7 +33,7 @@ def percent(result: Result) -> str:
 
 
 def credit_of(record: Record) -> str:
-    if record.source == "team" and record.team_fixes and not record.trusted_fixes:
+    if record.is_unconfirmed:
         return "saved by a coding agent"
     # An ErrLookup record without advice has no analysis to credit.
     is_bare = record.source == "errlookup" and not record.is_errlookups

@@ -67,10 +67,18 @@ def steps(record: Record) -> list[Step]:
     return found
 
 
+def alternatives(record: Record) -> list[str]:
+    """Return the titles of those that have steps."""
+    return list(dict.fromkeys(one.alternative for one in steps(record) if one.alternative))
+
+
+def steps_on(record: Record, alternative: str) -> list[Step]:
+    """Return the steps on this alternative's way, or with "" on any."""
+    return [s for s in steps(record) if not alternative or s.alternative in ("", alternative)]
+
+
 def last_number(record: Record, alternative: str) -> int:
-    """Return the number of the last step on this alternative's way, or with "" on any."""
-    on_the_way = (s for s in steps(record) if not alternative or s.alternative in ("", alternative))
-    return max(one.number for one in on_the_way)
+    return max(one.number for one in steps_on(record, alternative))
 
 
 def step_lists(record: Record) -> list[tuple[str, list[Step]]]:
@@ -99,7 +107,7 @@ def asides(record: Record) -> list[Part]:
             Part(_note_heading(heading, record), "notes", [note.text for note in run])
             for heading, run in groupby(notes, lambda note: _name(note.heading))
         ),
-        Part("It includes this, which was not read", "omitted", runbook.omitted),
+        Part("Not read", "omitted", runbook.omitted),
     )
 
 

@@ -1,7 +1,9 @@
 """Write short replies to follow-ups on a record that the user has seen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from index.provenance import Rank
 from index.record import Record
 from index.text.stems import stems
 from index.text.words import words
@@ -10,10 +12,12 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.naming import name_of, source_line
 from rag.answer.passages import Passage
+from rag.answer.position import list_in, named_alternative, way_in
 from rag.answer.team import team_fixes, unconfirmed_fixes
 from rag.conversation.follow_ups import FollowUp
 from rag.conversation.wording import beyond_topic, content_words, intent_of, topic_of
-from rag.look_up.warnings import records_warning_of
+from rag.look_up.commands import runs
+from rag.look_up.warnings import further_warning
 from rag.model import BlockPart
 from rag.retrieve import IndexView
 
@@ -45,7 +49,7 @@ def reply(
     The user has seen the first record. The others treat the same error, and may know more. The
     warnings of those in `warning` go before any fix.
     """
-    follow_up, writer = follow_ups[-1], _Reply(draft, records, warning)
+    follow_up, writer = follow_ups[-1], _Reply(draft, records, warning, follow_ups)
     if follow_up.kind in SMALL_TALK:
         writer.say(SMALL_TALK[follow_up.kind])
         return
@@ -56,7 +60,8 @@ def reply(
     elif follow_up.kind == "detail":
         writer.detail(view, follow_up)
     else:
-        writer.next(follow_ups)
+        writer.next()
+    writer.name_unread()
     cited = {citation.record_id for citation in draft.citations}
     for record in {one.id: one for one in [*records, *writer.warning]}.values():
         if record.id in cited:
@@ -64,8 +69,16 @@ def reply(
 
 
 class _Reply:
-    def __init__(self, draft: Draft, records: Sequence[Record], warning: Sequence[Record]) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        records: Sequence[Record],
+        warning: Sequence[Record],
+        follow_ups: Sequence[FollowUp],
+    ) -> None:
         self.draft, self.records, self.warning, self.seen = draft, records, warning, records[0]
+        self.follow_ups, self.way = follow_ups, way_in(self.seen, follow_ups).title
+        self._relied_on: dict[str, Record] = {}  # For their steps, or for what is safe.
 
     def say(self, sentence: str, part: BlockPart | None = None) -> None:
         text = sentence.replace("{}", name_of(self.seen, 120), 1)
@@ -81,6 +94,8 @@ class _Reply:
         draft, record = self.draft, passage.record
         runbooks.warn(draft, [record], self.seen)
         whose = "" if record is self.seen else f", from the record in {code(record.repo)}"
+        if passage.steps or (passage.aside and passage.field in ("rollback", "verification")):
+            self._relied_on[record.id] = record
         for step in passage.steps:
             count = outline.last_number(record, step.alternative)
             way = f" ({step.alternative})" if step.alternative else ""
@@ -92,15 +107,53 @@ class _Reply:
             field = {passage.field: passage.text}
             draft.quote(_LABELS[passage.field] + whose, "text", record, **field)
 
-    def next(self, follow_ups: Sequence[FollowUp]) -> None:
-        if passage := passages.next_to_try(self.records, follow_ups):
-            what = "the next thing to try" if passage.steps else "a cause to rule out"
-            self.open(f"Here is {what} for {{}}.")
+    def name_unread(self) -> None:
+        """What wasn't read may be a warning, or a step."""
+        named = {one.record_id for one in self.draft.citations if one.field == "omitted"}
+        unnamed = [one for one in self._relied_on.values() if one.id not in named]
+        for passage in _asides(unnamed, "omitted"):
             self.quote(passage)
+
+    def _open_ways(self, passage: Passage) -> list[str]:
+        """Return the alternatives that a step depends on, unless the user has named one."""
+        if not any(one.alternative for one in passage.steps):
+            return []
+        is_named = way_in(passage.record, self.follow_ups).title
+        ways = outline.alternatives(passage.record)
+        return [] if is_named or len(ways) < 2 else ways
+
+    def _quote_for_each(self, passage: Passage) -> None:
+        """Quote a step. If the alternative is open, say for each what it has in that place."""
+        if not (ways := self._open_ways(passage)):
+            self.quote(passage)
+            return
+        for way in ways:
+            if own := [one for one in passage.steps if one.alternative == way]:
+                self.quote(replace(passage, steps=own))
+            else:
+                self.draft.say("heading", way)
+                self.draft.say("text", f"It has no step {passage.steps[0].number}.")
+        self.draft.say("text", f"Say which is yours: {' or '.join(ways)}.")
+
+    def next(self) -> None:
+        records = self.records
+        if _is_the_teams(self.seen) and self.seen.runbook.cautions:
+            # Other sources' steps were written without knowing of these warnings.
+            records = list(filter(_is_the_teams, records))
+        if passage := passages.next_to_try(records, self.follow_ups):
+            what = "the next thing to try" if passage.steps else "a cause to rule out"
+            lead = f"Here is {what} for {{}}."
+            if self._open_ways(passage):
+                lead = "The next step for {} depends on which of these is your case."
+            if passage.steps and (left := list_in(self.seen, self.follow_ups[:-1])):
+                lead += f" It is a step of the fix, not of the {left}."
+            self.open(lead)
+            self._quote_for_each(passage)
             return
         last_resorts = _asides([self.seen], "rollback", "escalation")
         begin = self.open if last_resorts else self.say
-        begin("I have nothing more on {}: no other step, and no other cause.")
+        way = f" for {self.way}" if self.way else ""
+        begin(f"I have nothing more on {{}}: no other step{way}, and no other cause.")
         self.draft.say("text", "You could:")
         self.draft.say("bullet", "Paste what it prints now, with the lines before the error.")
         self.draft.say(
@@ -111,12 +164,18 @@ class _Reply:
             self.quote(passage)
 
     def step(self, follow_up: FollowUp) -> None:
-        steps = passages.numbered(self.seen)
-        if asked := [one for one in steps if str(one.steps[0].number) == follow_up.which]:
+        steps = passages.numbered(self.seen, self.way)
+        if field := list_in(self.seen, self.follow_ups):
+            self.open(f"You were asking about the {field} for {{}}. Here is all of it.", "aside")
+            self.quote(_asides([self.seen], field)[0])
+            self.draft.say("text", f'For the fix, ask for "step {follow_up.which} of the fix".')
+        elif asked := [one for one in steps if str(one.steps[0].number) == follow_up.which]:
             self.open("From the fix for {}:")
-            self.quote(asked[0])
+            self._quote_for_each(asked[0])
+        elif self.way:
+            self.say(f"The fix for {{}} has no step {follow_up.which} for {self.way}.")
         else:
-            self.say(f"The record of {{}} has {len(steps) or 'no'} step{'s' * (len(steps) != 1)}.")
+            self.say(f"The fix for {{}} has {len(steps) or 'no'} step{'s' * (len(steps) != 1)}.")
 
     def example(self) -> None:
         self.open("For {}:")
@@ -130,7 +189,7 @@ class _Reply:
             runbooks.warn(self.draft, [record], self.seen)
         if self.draft.quote("Example fix", "code", record, exampleFix=record.example_fix):
             return True
-        steps = passages.steps(record)
+        steps = passages.steps(record, way_in(record, self.follow_ups).title)
         with_code = [s for s in steps if "```" in s.text] or [s for s in steps if "`" in s.text]
         for step in with_code[:_MAX_EXAMPLES]:
             self.quote(step)
@@ -140,6 +199,10 @@ class _Reply:
         topic = topic_of(follow_up.text)
         if topic in ("safety", "permission"):
             self._safety(view, follow_up, asks_only_that=topic == "safety")
+        elif not topic and named_alternative(self.seen, follow_up):
+            self.open(f"These are the steps for {self.way}, from the fix for {{}}:")
+            for passage in passages.numbered(self.seen, self.way):
+                self.quote(passage)
         elif not topic or self._names_something_else(follow_up):
             self._nearest(view, follow_up)
         elif found := _asides([self.seen], topic):
@@ -158,7 +221,9 @@ class _Reply:
 
     def _safety(self, view: IndexView, follow_up: FollowUp, *, asks_only_that: bool) -> None:
         """Answer from the warnings. Steps that share the question's words would read as a yes."""
-        self.warning = [*self.warning, *records_warning_of(view, follow_up.text).values()]
+        self.warning = [*self.warning, *further_warning(view, self.warning, follow_up.text)]
+        self._relied_on |= {one.id: one for one in [self.seen, *self.warning]}
+        is_a_step = any(runs(one, follow_up.text) for one in self.warning)
         asked = set(stems(" ".join(beyond_topic(follow_up.text))))
         failed = _asides([self.seen], "failedAttempts", "struckOut")
         failed = [one for one in failed if asked & one.stems]
@@ -168,7 +233,7 @@ class _Reply:
         if not trial.warnings and not failed:
             lead = "The record of {} gives no warning. That is no proof that nothing can go wrong."
             self._nearest(view, follow_up, lead)
-        elif asks_only_that or failed or asked & warned:
+        elif asks_only_that or is_a_step or failed or asked & warned:
             self.open("Read this first, for {}:", "aside")
             for passage in failed:
                 self.quote(passage)
@@ -178,7 +243,7 @@ class _Reply:
     def _nearest(self, view: IndexView, follow_up: FollowUp, lead: str = "") -> None:
         """Quote what shares the question's words. A `lead` is an answer in itself."""
         draft, record = self.draft, self.seen
-        found = passages.relevant_passages(view, self.records, follow_up)
+        found = passages.relevant_passages(view, self.records, self.follow_ups)
         asks_to_retry = any(word.startswith(_RETRY) for word in content_words(follow_up.text))
         strategy = record.handling_strategy if asks_to_retry else None
         if lead:
@@ -211,6 +276,10 @@ class _Reply:
     def _name_owner(self, kind: str) -> None:
         if self.seen.owner:
             self.draft.say(kind, f"Ask its owner: {one_line(self.seen.owner, 120)}.")
+
+
+def _is_the_teams(record: Record) -> bool:
+    return record.provenance.kind.rank is Rank.TEAM
 
 
 def _asides(records: Sequence[Record], *fields: str) -> list[Passage]:

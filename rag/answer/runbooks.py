@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from index.record import Record
 from rag.answer import outline
 from rag.answer.draft import MAX_FIX, Draft, excerpt, nested_quote
+from rag.answer.forbidding import is_forbidden
 from rag.answer.outline import Part, Step
 from rag.answer.prose import pieces
 from rag.model import BlockPart, Caution
@@ -59,6 +60,13 @@ def steps(draft: Draft, record: Record) -> bool:
 
 def step(draft: Draft, record: Record, one: Step) -> None:
     part: BlockPart | None = "alternative" if one.alternative else None
+    if is_forbidden(one.text, record, draft.warnings):
+        if not draft.whole:
+            text = "Left out, as your team's warning above forbids it."
+            draft.say("step", text, number=one.number, part=part)
+            draft.is_cut = True
+            return
+        draft.say("text", f"Your team's warning above forbids step {one.number}:")
     draft.item("step", record, "solutions", one.text, number=one.number, part=part)
     for remark in one.remarks:
         _item(draft, record, "notes", remark, "remark", label="Note:")

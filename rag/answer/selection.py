@@ -24,7 +24,8 @@ _SAME_FROM = 18.0  # The least summed idf of words in common that makes two mess
 _MAX_DUPLICATES = 6
 # The fields of a match that differ between copies of a message.
 _RECORD_FIELDS = set(
-    "id message url analyzed_at errlookup_url source title owner ticket status deprecated".split()
+    """id message url analyzed_at errlookup_url source title owner ticket status deprecated
+    unconfirmed""".split()
 )
 _COMPARED_FOR_A_QUESTION = 5
 
@@ -50,7 +51,7 @@ def select(view: IndexView, ranked: list[Ranked], limit: int) -> Selection:
     results = [first, *(x for x in results[1:] if x.match.role == "wrapper" or not _near_miss(x))]
     duplicates = [x for item in _duplicates(view, first, ranked) if (x := load(item))]
     duplicates = [one for one in duplicates if not _near_miss(one)]
-    duplicates = _team_records(view, load, first, ranked) + duplicates
+    duplicates = _team_records(view, load, first, ranked) + duplicates + _runbooks(view, first)
     group = list({one.record.id: one for one in [*duplicates[::-1], first]}.values())[::-1]
     sources = {one.record.source for one in group}
     is_uniform = len(sources) == 1 and not any(one.record.team_fixes for one in group[1:])
@@ -118,6 +119,20 @@ def _team_records(view: IndexView, load: Loader, top: Result, ranked: list[Ranke
     fixed = view.lookup.fixes_by_entry([item.candidate.entry.number for item in exact])
     results = (load(item) for item in exact if item.candidate.entry.number in fixed)
     return [one for one in results if one and one.record.source == "team"]
+
+
+def _runbooks(view: IndexView, first: Result) -> list[Result]:
+    """Return the team's runbooks of the error that a question found in another source's words."""
+    if not first.candidate or first.candidate.message or _precedence(first, first) <= Rank.TEAM:
+        return []
+    found = []
+    for record in find_runbooks(view, first.record):
+        is_written = record.provenance.kind.rank is Rank.TEAM and record.source != "team"
+        if is_written and has_fix(record) and not _yields(record):
+            match = plain_match(record)
+            match.match_type, match.why = "fuzzy", "has the message of a record that fits"
+            found.append(Result(match, record).in_place_of(first))
+    return found[:_MAX_DUPLICATES]
 
 
 def _matches_exactly(candidate: Candidate) -> bool:

@@ -124,6 +124,15 @@ def write_record(record: Record, warning: Sequence[Record] = ()) -> Draft:
     return draft
 
 
+def write_warnings(records: Sequence[Record]) -> Draft:
+    """Write the warnings that hold for the first record's fixes, without citations."""
+    draft = Draft(whole=True)
+    runbooks.warn(draft, records, records[0])
+    for block in draft.blocks:
+        block.citation = None
+    return draft
+
+
 def _values(main: Result) -> list[str]:
     """Describe the placeholders' values. An unnamed one goes by the words before it."""
     alignment = main.candidate and main.candidate.alignment

@@ -52,6 +52,7 @@ _TOPIC_WORDS = frozenset(
     may shall roll rollback undo revert verify verification confirm resolved recovered escalate
     escalation contact owner owns whom""".split()
 )
+_ANY_ACTION = frozenset("run running use call execute".split())  # What follows says what is done.
 _ABOUT_THE_ANSWER = frozenset(
     """against answer away back best candidate caught cause code come comes coming defined detail
     details documented elaborate else error exactly example exception failure file fixed function
@@ -109,6 +110,16 @@ def topic_of(question: str) -> Topic | None:
 def beyond_topic(question: str) -> list[str]:
     """Return its content words, but for those that ask: "restart", of "is it safe to restart?"."""
     return [word for word in content_words(question) if word not in _TOPIC_WORDS]
+
+
+def asks_leave(question: str) -> bool:
+    """Whether it asks if something is safe, or may be done."""
+    return len(question) <= MAX_FOLLOW_UP and topic_of(question) in ("safety", "permission")
+
+
+def proposed_words(text: str) -> list[str]:
+    """Return the words that say what is to be done: "flushall", of "can I run FLUSHALL?"."""
+    return [w for w in beyond_topic(text) if w not in _ANY_ACTION and not w.endswith("ally")]
 
 
 def part_asked_about(question: str) -> list[str]:

@@ -1,17 +1,18 @@
 """Find the team's warnings that are about what a question proposes to do."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from index.names import warning_key
 from index.record import Record
 from index.text.stems import stems
-from rag.conversation.wording import MAX_FOLLOW_UP, beyond_topic, topic_of
+from rag.conversation.wording import asks_leave, proposed_words
+from rag.look_up.commands import records_running, runs
 from rag.rank.decision import Ranked, Ranking
 from rag.retrieve import Candidate, IndexView
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n\s*\n")
-_ANY_ACTION = frozenset("run use call execute".split())  # What follows says what is done.
 _ENOUGH = 0.75  # Of the question's words.
 _MAX_PAGES = 3
 _SCORE = 0.9  # No estimate: this is a look-up.
@@ -19,37 +20,56 @@ _SCORE = 0.9  # No estimate: this is a look-up.
 
 @dataclass(frozen=True)
 class WarningRanking(Ranking):
-    """A record of each page that warns of what was asked."""
+    """A record of each page that warns of what was asked, or has that command."""
 
 
 def by_warning(view: IndexView, question: str) -> WarningRanking | None:
+    warning, running = records_warning_of(view, question), records_running(view, question)
+    reasons = dict.fromkeys(warning, "warns of that")
+    for number in list(running)[:_MAX_PAGES]:
+        reasons.setdefault(number, "has that command in its steps")
     ranked = [
-        Ranked(Candidate(entry, reason="warns of that"), "related", _SCORE)
-        for entry in view.lookup.entries(records_warning_of(view, question))
+        Ranked(Candidate(entry, reason=reasons[entry.number]), "related", _SCORE)
+        for entry in view.lookup.entries(reasons)
     ]
     if ranked:
         ranked[0].role = "cause"
     return WarningRanking(ranked) if ranked else None
 
 
+def further_warning(view: IndexView, known: Sequence[Record], question: str) -> list[Record]:
+    """Return the records to consult on a follow-up that those `known` don't cover."""
+    if any(_warnings_of(record, _asked(question)) for record in known):
+        return []
+    found = list(records_warning_of(view, question).values())
+    if not any(runs(record, question) for record in known):
+        found += list(records_running(view, question).values())[:_MAX_PAGES]
+    return found
+
+
 def records_warning_of(view: IndexView, question: str) -> dict[int, Record]:
     """For "can I restart the primary?", return the current records that warn of it, by entry."""
-    if len(question) > MAX_FOLLOW_UP or topic_of(question) not in ("safety", "permission"):
+    if not (asked := _asked(question)):
         return {}
-    said = [w for w in beyond_topic(question) if w not in _ANY_ACTION and not w.endswith("ally")]
-    if len(asked := list(dict.fromkeys(stems(" ".join(said))))) < 2:
-        return {}
-    pages: dict[tuple[str, ...], tuple[int, Record]] = {}
+    pages: dict[tuple[str, ...], list[tuple[int, Record]]] = {}
     for number in view.snapshot.by_keys(list(map(warning_key, asked)), view.filter):
         record = view.lookup.record_of(number)
-        if record and not record.runbook.is_deprecated and _warns_of(record, asked):
-            pages.setdefault(tuple(record.runbook.cautions), (number, record))
-    return dict(list(pages.values())[:_MAX_PAGES])
+        if record and not record.runbook.is_deprecated and (texts := _warnings_of(record, asked)):
+            pages.setdefault(texts, []).append((number, record))
+    # A page's rows share its warning. The one with the fewest of its own stands for them.
+    fewest = (min(rows, key=lambda row: len(row[1].runbook.cautions)) for rows in pages.values())
+    return dict(list(fewest)[:_MAX_PAGES])
 
 
-def _warns_of(record: Record, asked: list[str]) -> bool:
-    """Whether one sentence has the action and more. The record's subject may have the rest."""
-    runbook = record.runbook
+def _asked(question: str) -> list[str]:
+    said = proposed_words(question) if asks_leave(question) else []
+    asked = list(dict.fromkeys(stems(" ".join(said))))
+    return asked if len(asked) > 1 else []
+
+
+def _warnings_of(record: Record, asked: list[str]) -> tuple[str, ...]:
+    """Return those with the action and more in one sentence. The subject may have the rest."""
+    runbook, found = record.runbook, []
     subject = " ".join([record.title or "", runbook.page_title, *(record.tags or ())])
     for text in runbook.cautions:
         ways = (one.title for one in runbook.alternatives if text in one.warnings)
@@ -57,6 +77,7 @@ def _warns_of(record: Record, asked: list[str]) -> bool:
         for sentence in _SENTENCE_END.split(text):
             shared = set(stems(sentence)).intersection(asked)
             is_enough = len(shared) > 1 and len(shared | context) >= _ENOUGH * len(asked)
-            if asked[0] in shared and is_enough:
-                return True
-    return False
+            if is_enough and asked[0] in shared:
+                found.append(text)
+                break
+    return tuple(found)

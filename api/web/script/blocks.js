@@ -9,6 +9,7 @@ import { isToRun, warningBox } from "./runbook.js";
 import { fetchRecord } from "./server.js";
 
 const squeezed = (text) => text.trim().replace(/\s+/g, " ");
+const fixText = (run) => run.flatMap(({ kind, text }) => (kind === "note" ? [] : text)).join("\n");
 
 export function blockViews(blocks, citations) {
   const nodes = [];
@@ -16,7 +17,7 @@ export function blockViews(blocks, citations) {
     const [{ kind, part, number, fixId, fixAt, unconfirmed, citation: n }] = run;
     const citation = citations.find((one) => one.n === n);
     const fix = { id: fixId, at: fixAt, unconfirmed };
-    if (fixId) nodes.push(fixView(citation.recordId, fix, addRun([], run, citation)));
+    if (fixId) nodes.push(fixView(citation.recordId, { ...fix, text: fixText(run) }, addRun([], run, citation)));
     else if (part === "warning") {
       const before = nodes.at(-1)?.className === "warning" ? [...nodes.pop().children] : [];
       nodes.push(warningBox(addRun(before, run, citation)));

@@ -12,6 +12,9 @@ export const SOURCES = {
   handbook: "whyerr's handbook (model-written)",
 };
 
+export const sourceName = ({ source, unconfirmed }) =>
+  unconfirmed ? "A coding agent's fix, unconfirmed" : SOURCES[source];
+
 // The name of a match or a listed record. Backticks in a message are text, not markup.
 export function recordName({ title, message, deprecated, ticket }) {
   const name = title

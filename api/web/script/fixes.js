@@ -6,6 +6,7 @@ import { recordName } from "./credit.js";
 import { $, element, facts, fill, quiet, row, smallButton } from "./dom.js";
 import { fingerprint, forgetDraft, keepDialogDraft, readDraft, readDrafts } from "./drafts.js";
 import { richText } from "./prose.js";
+import { deprecationView, warningsView } from "./runbook.js";
 import { fetchFixes, fetchRecord, guardedCall, ifStatus, requireWrites } from "./server.js";
 import { attempt, isIdle, showNotice } from "./status.js";
 import { browser } from "./storage.js";
@@ -21,13 +22,13 @@ const nameField = () => element("input", { value: browser.get("author"), autocom
 const editDraft = (id) => `edit:${id}`;
 const fetchFix = async (recordId, id) => (await fetchFixes(recordId)).find((fix) => fix.id === id);
 
-// `fix` is {id, at, unconfirmed}. Its `at` tells the text that is shown from any other.
+// `fix` is {id, at, text, unconfirmed}. Its `at` tells the text that is shown from any other.
 export function fixView(recordId, fix, content) {
   const actions = element(
     "div",
     { class: "actions" },
     votesView(recordId, fix),
-    fix.unconfirmed && smallButton("Confirm", () => confirmFix(fix)),
+    fix.unconfirmed && smallButton("Confirm", () => attempt(() => confirmFix(recordId, fix))),
     smallButton("Edit", () => attempt(() => editFix(recordId, fix))),
     smallButton("Delete", () => deleteFix(recordId, fix)),
   );
@@ -53,7 +54,8 @@ function byline({ author, agent, at, confirmedAt, confirmedBy }) {
   return quiet(facts(author, agent && "written by a coding agent", at.slice(0, 10), confirmed));
 }
 
-function confirmFix(fix) {
+async function confirmFix(recordId, fix) {
+  const view = await fetchRecord(recordId).catch(ifStatus(404));
   const name = nameField();
   async function confirm() {
     const by = name.value.trim() || null;
@@ -68,7 +70,9 @@ function confirmFix(fix) {
     }
   }
   const advice = element("p", {}, "A coding agent wrote it. Confirm it only if you know that it is right and safe.");
-  const content = [advice, labelled("Your name (optional)", name), quiet(WHO_SEES)];
+  const warnings = view && [deprecationView(view), warningsView(view, () => null)];
+  const text = [element("h3", {}, "The fix"), element("pre", {}, fix.text)];
+  const content = [advice, warnings, text, labelled("Your name (optional)", name), quiet(WHO_SEES)];
   writeDialog("Confirm this fix?", content, "Confirm", confirm);
 }
 

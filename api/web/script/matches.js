@@ -1,6 +1,6 @@
 // The views of an answer's matches and failures. They replace the blocks marked `restatesMatches`.
 
-import { SOURCES, recordName } from "./credit.js";
+import { recordName, sourceName } from "./credit.js";
 import { button, counted, element, externalLink, facts, list, shorten, smallButton } from "./dom.js";
 import { recordLink } from "./record.js";
 
@@ -60,7 +60,7 @@ function candidate(match, number, choose) {
     `${likelihood(match.score)}: ${match.why}`,
     match.repo,
     match.otherPlaces && `also in ${counted(match.otherPlaces, "other file")}`,
-    SOURCES[match.source],
+    sourceName(match),
     match.owner && `Owner: ${match.owner}`,
     match.url && externalLink(match.url, "Its page"),
   );

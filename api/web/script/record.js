@@ -3,7 +3,7 @@
 import { recordAddress, viewAddress } from "./addresses.js";
 import { FIXES_CHANGED } from "./changes.js";
 import { colouredCode } from "./code.js";
-import { SOURCES } from "./credit.js";
+import { sourceName } from "./credit.js";
 import { button, element, externalLink, facts, list, quiet, refill, showDialog } from "./dom.js";
 import { addFixButton, recordFixesView } from "./fixes.js";
 import { marked, prose, richText } from "./prose.js";
@@ -126,10 +126,10 @@ function ownKeysView(keys) {
   return pairs.length > 0 && [element("h3", {}, "More in this record"), element("dl", {}, pairs)];
 }
 
-function creditView({ record, source, aiAssisted, reproducedWith, errlookupUrl }) {
+function creditView({ record, source, unconfirmed, aiAssisted, reproducedWith, errlookupUrl }) {
   const date = record.analyzedAt ? ` of ${record.analyzedAt.slice(0, 10)}` : "";
   const credit = facts(
-    aiAssisted ? `ErrLookup's AI-assisted analysis${date}` : SOURCES[source],
+    aiAssisted ? `ErrLookup's AI-assisted analysis${date}` : sourceName({ source, unconfirmed }),
     reproducedWith && `reproduced and fixed with ${reproducedWith}`,
     element("a", { href: recordAddress(record.id) }, "Link to this record"),
     errlookupUrl && externalLink(errlookupUrl, "On ErrLookup"),

@@ -3,9 +3,9 @@
 import { element, list } from "./dom.js";
 import { prose, richText } from "./prose.js";
 
-const NOT_TO_RUN = ["whatNotToDo", "failedAttempts", "struckOut"];
+const NOT_TO_RUN = ["whatNotToDo", "failedAttempts", "struckOut", "warnings", "alternatives", "notes"];
 
-// Code that a runbook warns against gets no button to copy it.
+// Code that a runbook warns against gets no button to copy it. Nor does a note's, which may be what went wrong.
 export const isToRun = (field) => !NOT_TO_RUN.includes(field);
 export const warningBox = (...content) => element("section", { class: "warning", "aria-label": "Warnings" }, content);
 
@@ -21,12 +21,14 @@ export function warningsView({ deprecated, status, warnings }, quoteIn) {
 }
 
 export function stepsView({ stepLists }, quoteIn) {
+  const remarkView = (text) =>
+    element("div", { class: "remark" }, richText(text, quoteIn("notes"), { copyable: isToRun("notes") }));
   const item = ({ number, text, remarks }) =>
     element(
       "li",
       { value: number },
       richText(text, quoteIn("solutions")),
-      remarks.map((remark) => element("div", { class: "remark" }, richText(remark, quoteIn("notes")))),
+      remarks.map(remarkView),
     );
   return stepLists.map(({ heading, steps }) => [element("h3", {}, prose(heading)), element("ol", {}, steps.map(item))]);
 }
