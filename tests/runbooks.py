@@ -7,6 +7,7 @@ CLIENTS = "error: sorry, too many clients already"
 OFFSET = "OffsetOutOfRangeError: offset 99120 is out of range for partition orders-3"
 CERTIFICATE = "gateway: upstream certificate for orders.internal has expired"
 ACQUIRER = "PAY-4021 acquirer timeout for merchant 8812"
+SETTLEMENT = "PAY-5003 settlement file missing for 2026-11-02"
 WEBHOOK = "WebhookError: signature window elapsed for tenant acme"
 NO_RESTART = "Never restart the primary. A restart triggers failover."
 NO_RETRY = "Never retry a payment by hand: it double-charges the customer."
@@ -22,9 +23,11 @@ POSTGRES = {
     "verification": ["The count falls below 80."],
     "rollback": ["`exportctl start`"],
     "escalation": ["After 15 minutes, page dba-primary."],
-    "failedAttempts": ["Flushing the cache."],
-    "struckOut": ["Drop the sessions table."],
-    "notes": [{"heading": "Background", "text": "It skips pgbouncer.\nIt's nightly."}],
+    "failedAttempts": ["Flushing the cache.\n```\ncachectl flush\n```"],
+    "struckOut": ["Drop the sessions table.\n```\ndrop table sessions\n```"],
+    "notes": [
+        {"heading": "Background", "text": "It skips pgbouncer.\nIt's nightly.\n```\nkill 1\n```"}
+    ],
     "omitted": ["shared/login.md"],
     "status": "current",
     "date": "2026-09-01",
@@ -57,10 +60,10 @@ OLD = {
 }
 PAYMENTS = [
     {"id": id_, "errorMessage": message, "solutions": [step]}
-    | {"pageTitle": "Payments errors", "warnings": [NO_RETRY]}
-    for id_, message, step in [
+    | {"pageTitle": "Payments errors", "warnings": [NO_RETRY, *own]}
+    for id_, message, step, *own in [
         ("acquirer", ACQUIRER, "Switch to the backup acquirer."),
-        ("settlement", "PAY-5003 settlement file missing for 2026-11-02", "Call the bank."),
+        ("settlement", SETTLEMENT, "Call the bank.", "Do not regenerate the file."),
     ]
 ]
 TICKET = {

@@ -159,6 +159,8 @@ class _Reply:
         self.draft.say(
             "bullet", 'Say "that\'s the wrong error", and I will look at the next candidate.'
         )
+        if self.way and (others := [x for x in outline.alternatives(self.seen) if x != self.way]):
+            self.draft.say("bullet", f"Say so if your case is another: {' or '.join(others)}.")
         self._name_owner("bullet")
         for passage in last_resorts:
             self.quote(passage)

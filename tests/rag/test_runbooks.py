@@ -102,6 +102,84 @@ def test_a_warning_goes_before_the_steps_of_a_follow_up(team, follow_up):
     assert [block.text for block in blocks[1:3]] == ["Warning", NO_RESTART]
 
 
+@pytest.mark.parametrize(
+    ("turns", "steps"),
+    [
+        (["I'm on staging"], ["Pause", "Reset"]),
+        (["I'm in prod, not staging"], ["Pause", "Replay", "Tell"]),
+        (["I'm on staging", "that didn't work"], ["Reset"]),
+        (["I'm on staging", "that didn't work", "what next"], []),
+        (["I'm on staging", "is it safe in production?", "what's step 2?"], ["Reset"]),
+        (["I'm on staging", "what's step 3?"], []),
+        (["I'm on staging", "show an example"], ["Reset"]),
+        (["I'm on staging", "next", "sorry, production", "next"], ["Replay"]),
+        (["that didn't work"], ["Reset", "Replay"]),
+        (["that didn't work", "no luck in production"], ["Tell"]),
+    ],
+)
+def test_follow_ups_keep_to_the_alternative_that_was_named(team, turns, steps):
+    assert [one.split()[0] for one in cited(chat(team, OFFSET, *turns), "solutions")] == steps
+
+
+def test_with_no_alternative_named_none_has_the_next_step_alone(team):
+    text = chat(team, OFFSET, "next", "next").answer
+    order = ["depends on", "Staging", "It has no step 3.", "(Production)", "Say which is yours"]
+    assert in_order(text, *order) and "next thing to try" not in text
+
+
+def test_a_step_after_the_rollback_says_which_list_it_is_of(team):
+    asked = [CLIENTS, "how do I roll back?"]
+    answer = chat(team, *asked, "what's step 2?")
+    assert cited(answer, "rollback") == POSTGRES["rollback"] and not cited(answer, "solutions")
+    assert cited(chat(team, *asked, "step 2 of the fix"), "solutions") == ["Restart pgbouncer."]
+    assert "not of the rollback" in chat(team, *asked, "what next").answer
+
+
+@pytest.mark.parametrize("follow_up", ["is it safe?", "what's step 2?", "next", "any example?"])
+def test_what_was_not_read_is_named_in_a_follow_up(team, follow_up):
+    assert chat(team, CLIENTS, follow_up).answer.count("**Not read**\n\nshared/login.md") == 1
+
+
+def test_the_suggestions_are_the_parts_that_the_runbook_has(team):
+    parts = ["Is it safe?", "How do I roll back?", "Who do I escalate to?"]
+    assert team.ask(CLIENTS).suggestions == ["That didn't work", *parts]
+    assert team.ask(PLAIN).suggestions == ["That didn't work"]
+
+
+def test_a_runbook_leads_the_record_that_it_would_lend_its_warnings_to(library):
+    steps = ["Count them.", "If the demand is real, raise `max_connections`."]
+    words = "The pool of the warehouse has run dry, with every slot taken."
+    general = record(CLIENTS, "handbook/pg", id="general", solutions=steps, documentation=words)
+    library.writer.add([general], HANDBOOK)
+    add_runbooks(library, POSTGRES).embed()
+    asked = "warehouse pool has run dry with every slot taken"
+    assert [one.id for one in library.ask(asked).matches] == ["postgres", "general"]
+    assert "nothing more" in chat(library, asked, "next", "next").answer
+    chosen = library.ask("how do I fix it?", about="general")
+    assert cited(chosen, "solutions") == steps[:1] and "2. Left out" in chosen.answer
+    assert "forbids step 2" in library.ask("show the full record", about="general").answer
+
+
+def test_a_row_gets_no_other_rows_warning(team):
+    for turns in ([ACQUIRER, "can I retry by hand?"], ["can I retry a payment by hand?"]):
+        assert [one.text for one in chat(team, *turns).warnings] == [NO_RETRY]
+
+
+@pytest.mark.parametrize(
+    ("question", "is_found"),
+    [
+        ("is it safe to run exportctl stop on db-2?", True),
+        ("can I use `exportctl`?", True),
+        ("is EXPORTCTL safe in production?", True),
+        ("is it safe to run exportctl purge?", False),
+        ("can I stop?", False),
+    ],
+)
+def test_a_question_on_a_runbooks_command_gets_its_warnings(team, question, is_found):
+    answer = team.ask(question)
+    assert (NO_RESTART in answer.answer and not cited(answer, "solutions")) == is_found
+
+
 def test_a_runbooks_warning_goes_once_before_a_saved_fix(library):
     saved = add_runbooks(library).fix("Bounce it.", error=f"db: {CLIENTS}")
     answers = [
@@ -182,6 +260,7 @@ def test_a_first_question_gets_the_warning_that_is_about_it(team, question, warn
         ("PgConnectionsHigh is firing, what do I do?", "postgres"),
         ("[FIRING:1] PgConnectionsHigh (db-1 critical)\nsummary: 95% in use", "postgres"),
         ('Labels:\n - alertname = ConsumerLagHigh\n - severity = "page"', "kafka"),
+        ("Postgres: connection exhaustion", "postgres"),
         ("ops-103", "ticket"),
         ("what's the status of OPS-103?", "ticket"),
     ],

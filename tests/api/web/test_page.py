@@ -306,6 +306,8 @@ def expect_a_runbook(view):
     expect(view.locator(".warning")).to_contain_text(NO_RESTART)
     expect(view.locator(".warning pre")).to_have_text("pg_ctl restart")
     expect(view.locator(".warning button")).to_have_count(0)
+    expect(view.locator(".code:has(button) pre")).to_have_text(["exportctl stop"])
+    expect(view.locator(".code")).to_have_count(5)
     expect(view.locator(".warning ~ ol > li")).to_have_count(2)
     expect(view.locator("ol ~ h3", has_text="Rollback")).to_be_visible()
 

@@ -530,17 +530,22 @@ def test_a_fix_that_has_changed_is_shown_before_it_is_deleted(writer, fix):
 
 def test_an_agents_fix_is_confirmed_as_it_was_shown(writer, team):
     error = unknown_error()
+    warned = {"repo": "team/runbooks", "errorMessage": error, "warnings": ["Never cut it."]}
+    team.library.add_records([warned])
     saved = team.library.fix("Cut the spool.", error=error, agent=True)
     ask(writer, error)
+    expect(writer.locator(".candidates")).to_contain_text("A coding agent's fix, unconfirmed")
     expect(writer.get_by_role("heading", name="Unconfirmed fix")).to_be_visible()
     dialog = writer.get_by_role("dialog", name="Confirm this fix?")
     press(writer.locator(".fix"), "Confirm")
+    expect(dialog.locator(".warning")).to_contain_text("Never cut it.")
+    expect(dialog.locator("pre")).to_have_text("Cut the spool.")
     team.library.edit_fix(saved.id, "Rewind the spool.")
     press(dialog, "Confirm")
     expect(writer.get_by_text("edited that fix, so it wasn't confirmed")).to_be_visible()
     expect(writer.locator(".fix")).to_contain_text("Rewind the spool.")
 
-    writer.get_by_role("link", name="Source 1", exact=True).click()
+    writer.locator(".fix .citation").first.click()
     record = writer.get_by_role("dialog", name="Record")
     press(record, "Confirm")
     dialog.get_by_label("Your name").fill("ops")

@@ -137,6 +137,14 @@ def test_only_a_person_who_may_write_there_confirms(library):
     assert stored(library, saved) == confirmed
 
 
+def test_confirming_shows_the_runbooks_warnings_with_the_fix(library, index):
+    library.writer.add([record(MESSAGE, id="lag", warnings=["Never restart it."])], ADDED)
+    saved = library.fix(AGENTS, error=PASTE, agent=True)
+    assert [one.unconfirmed for one in library.ask(PASTE).matches] == [False, True]
+    said = CliRunner().invoke(cli, ["fix", "--index", str(index), "--confirm", saved.id]).output
+    assert AGENTS in said and "! Never restart it." in said and f"--delete {saved.id}" in said
+
+
 def test_over_http_and_on_the_command_line(library, index):
     first, second = (library.fix(text, error=PASTE, agent=True) for text in (AGENTS, "Wait."))
     persons = library.fix(PERSONS, error=PASTE)
