@@ -13,6 +13,7 @@ import platformdirs
 
 from index.errors import NoIndex, WhyerrError
 from index.handle import Index, usual_cache
+from index.record import Record
 from index.writer import Changes
 from rag.engine import Engine
 from rag.model import Answer, Intent, Question, Verdict
@@ -161,6 +162,10 @@ class Library(TeamLibrary):
         answer = self.index.read(lambda: self.engine.ask(question, allowed_repos, **options))
         log_answer(answer)
         return answer
+
+    def warning_records(self, record: Record) -> list[Record]:
+        """Return the record, and the team's runbooks whose warnings hold for its fixes."""
+        return self.engine.warning_records(record)
 
     def explain(
         self,

@@ -103,4 +103,4 @@ def show(record_id: str, as_json: bool, folder: Path, store: str | None) -> None
     if as_json:
         print_json(record.to_json())
     else:
-        print_blocks(write_record(record, library.engine.warning_records(record)).blocks)
+        print_blocks(write_record(record, library.warning_records(record)).blocks)

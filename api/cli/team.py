@@ -112,8 +112,8 @@ def _confirm(library: Library, id_: str, author: str | None, as_json: bool) -> N
     by = f" by {confirmed.confirmed_by}" if confirmed.confirmed_by else ""
     _echo(f"Fix {confirmed.id} is confirmed{by}. It reads:")
     click.echo(textwrap.indent(printable(confirmed.text), "  "))
-    record = library.record(library.writer.team.record_id_of(confirmed.id) or "")
-    if record and (warnings := write_warnings(library.engine.warning_records(record)).blocks):
+    record = library.record_of_fix(confirmed.id)
+    if record and (warnings := write_warnings(library.warning_records(record)).blocks):
         print_blocks(warnings, spaced=True)
         _echo(f"If the fix goes against that, erase it: whyerr fix --delete {confirmed.id}")
 

@@ -84,7 +84,7 @@ def add_page(app: FastAPI, service: Service) -> None:
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:
         record = record_or_404(service, id)
-        return _record_view(record) | _outline(record, library.engine.warning_records(record))
+        return _record_view(record) | _outline(record, library.warning_records(record))
 
     @router.get("/api/page/answer")
     def shared_answer(

@@ -110,7 +110,7 @@ def create_mcp_server(service: Service, access: Access) -> MCPServer:
         if record is None:
             raise ToolError("No such record. Find its id with search_error.")
         source = record.errlookup_url or record.source_url or record.file_path or record.repo
-        written = write_record(record, service.library.engine.warning_records(record))
+        written = write_record(record, service.library.warning_records(record))
         texts = [to_markdown(written.blocks), f"Source: {source}"]
         return CallToolResult(content=[TextContent(type="text", text=text) for text in texts])
 

@@ -56,6 +56,10 @@ class TeamLibrary:
         record = self.reader.record(id)
         return record if record and access.sees(record.repo) else None
 
+    def record_of_fix(self, id: str, *, access: Access = OWNER) -> Record | None:
+        record_id = self.writer.team.record_id_of(well_formed(id))
+        return self.record(record_id, access=access) if record_id else None
+
     def fix(
         self,
         text: str,
@@ -140,8 +144,7 @@ class TeamLibrary:
         """
         self._check_writable(access)
         id, by, team = well_formed(id), _name("by", by), self.writer.team
-        record_id = team.record_id_of(id)
-        is_seen = record_id and self.record(record_id, access=access)
+        is_seen = self.record_of_fix(id, access=access)
         if not (is_seen and (fix := team.confirm_fix(id, at, by))):
             raise NotFound(_NO_SUCH_FIX)
         if not fix.agent:
