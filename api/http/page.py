@@ -84,7 +84,7 @@ def add_page(app: FastAPI, service: Service) -> None:
     @router.get("/api/page/records/{id:path}")
     def record_view(id: str) -> dict[str, Any]:
         record = record_or_404(service, id)
-        return _record_view(record) | _outline(record, library.engine.warning_records(record))
+        return _record_view(record) | _outline(record, library.warning_records(record))
 
     @router.get("/api/page/answer")
     def shared_answer(
@@ -150,6 +150,7 @@ def _record_view(record: Record) -> dict[str, Any]:
             and not (placed.get(key) or key in outlined or key.startswith("whyerr"))
         },
         "source": record.source,
+        "unconfirmed": record.is_unconfirmed,
         "sourceUrl": record.source_url,
         "errlookupUrl": record.errlookup_url,
         "aiAssisted": record.is_errlookups,
