@@ -440,3 +440,32 @@ def test_a_warning_in_a_scripts_comment_comes_before_it():
     script = "```sh\n# WARNING: never on kiln 1\nkiln vent\n```"
     [fields] = records(f"# Kiln\n\n## Symptom\n`KLN-101 fuel pile is damp`\n## Fix\n{script}\n")
     assert (fields["warnings"], fields["solutions"]) == (["never on kiln 1"], [script])
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# Kiln\n\nThe pots of the spring fair are dear to us all, and the moon says when "
+        "the potter may fire them.\n\n",
+        "# Method\n# Kiln faults\n## 1 GENERAL\n1. The moon says when the potter may fire them.\n",
+    ],
+)
+def test_a_rule_in_unknown_words_above_the_problems_is_not_dropped(top):
+    found = records(f"{top}## Damp\n{DAMP}## Soot\n{SOOT}")
+    assert len(found) == 2 and all("the potter may fire them" in str(one) for one in found)
+
+
+def test_a_row_that_points_to_a_section_gets_its_warnings_and_text():
+    row = "| Error | Fix |\n|-|-|\n| `KLN-102 flue is full of soot` | See Sweeping |\n"
+    row += "| `KLN-101 fuel pile is damp` | Open the vents. |\n"
+    section = "## Sweeping\nNever sweep a hot flue.\n1. Close the damper.\n2. Brush it.\n"
+    fields = records(f"# Troubleshooting\n\n{row}{section}")[0]
+    assert fields["warnings"] == ["Never sweep a hot flue."]
+    assert "Close the damper." in fields["notes"][-1]["text"]
+
+
+def test_a_lone_warning_label_in_a_step_takes_the_lines_under_it():
+    step = "Open the vents.\n\n   WARNING\n\n   HOT AIR. THE DOOR MUST BE\n\n   SHUT."
+    [fields] = records(f"# Kiln won't fire\n\n{shown('KLN-101 fuel pile is damp', step)}")
+    assert fields["warnings"] == ["HOT AIR. THE DOOR MUST BE SHUT."]
+    assert fields["solutions"] == ["Open the vents."]

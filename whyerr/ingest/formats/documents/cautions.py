@@ -93,7 +93,8 @@ _CONDITIONS = re.compile(
 _EARLIER = re.compile(r"\b(?:before(?:hand)?|prior to)\b", re.I)
 _RULE_WORDS = re.compile(
     r"\b(?:never|only|must|always|before|unless|until|without|require[sd]|whatever|approv\w+"
-    r"|may not|shall|ha(?:s|ve) to|needs? an?|resist|in mind|throughout|whenever you"
+    r"|may not|shall|ha(?:s|ve) to|needs? an?|resist|in mind|throughout|whenever you|whichever"
+    r"|you can(?:not|['’]t)"
     r"|(?:is|are) not (?:allowed|permitted|ok))\b|\b(?:don['’]?t|do not)\b",
     re.I,
 )
@@ -113,7 +114,7 @@ _CUES = {
     Role.ESCALATION: r"^\W*(?:if|when|should|after|still|otherwise|failing)\b.{0,120}"
     r"\b(?:escalat\w+|page (?:the |[@#`])|wake|(?:ping|call|contact|ask in|in) [@#]\w|hand over"
     r"|(?:call|contact|ping|phone) the .{0,30}(?:team|lead|on-?call|manager|vendor))"
-    r"|^\W*escalate\b|^\W*still (?:stuck|broken|failing|down)\?",
+    r"|^\W*escalate\b|^\W*still (?:stuck|broken|failing|down)\b",
     Role.NOTE: r"^\W*(?:step \w+ |\w+ )goes here\W*$|^<[\w ]+>$|^(?:TB[CD]|TODO)\b|^\(deleted\b",
     Role.VERIFY: r"^\W*(?:you(?:['’]re| are) done|it(?:['’]s| is) (?:fixed|over|resolved)) when",
 }

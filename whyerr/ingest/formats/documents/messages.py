@@ -60,6 +60,7 @@ _NOTE = re.compile(
     re.I,
 )
 _SAYS = re.compile(r"(?:\w+ ){1,3}(?:says|shows|displays|reads|sees): (\w.{15,300})$")
+_EXPECTS = re.compile(r"\bshould (?:then |now )?(?:log|show|print|say|read)\b")
 _UNSEARCHED = {Role.PLAIN_WORDS, Role.REFERENCE, Role.PREVENTION, Role.FIX, Role.REPAIR, *ASIDES}
 
 
@@ -231,7 +232,7 @@ def _prose(
         is_printed = is_error_line(plain) or (may_be_coded and is_coded(plain))
         if is_printed and not re.match(r"(?i:warning):|\w+: [`\"“]", plain):
             yield rank, plain
-        else:
+        elif not _EXPECTS.search(line[:300]):
             quoted = (text for text in quoted_messages(line) if not is_generic(text))
             yield from ((rank if is_symptom else Rank.ASIDE, text) for text in quoted)
 

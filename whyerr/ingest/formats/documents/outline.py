@@ -25,7 +25,8 @@ from whyerr.ingest.formats.documents.titles import Scope, scope_of, title_messag
 
 _MAX_TITLE = 600
 _NUMBERING = re.compile(
-    r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:(?:\.\d{1,2})+|(?= [A-Z][a-z]))|Q\d*[:.]) +"
+    r"(?:\(?\d{1,3}(?:\.\d{1,3})*[.)]|\d{1,2}(?:(?:\.\d{1,2})+|(?= [A-Z][a-z]| [A-Z]{4}))"
+    r"|Q\d*[:.]) +"
 )
 Part = tuple[Role | None, list[Block]]
 _STEPS = (Role.DIAGNOSIS, Role.FIX)

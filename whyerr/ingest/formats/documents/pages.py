@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from index.errors import WhyerrError
 from index.runbook import is_deprecated
 from whyerr.ingest.formats.documents.advice import advises
 from whyerr.ingest.formats.documents.blocks import Block, render
-from whyerr.ingest.formats.documents.classify import says_problem
+from whyerr.ingest.formats.documents.classify import count_words, says_problem
 from whyerr.ingest.formats.documents.facts import standing_of
 from whyerr.ingest.formats.documents.outline import Node, Section
 from whyerr.ingest.formats.documents.roles import ASIDES, CAUTIONS, Role, hinted_role
@@ -19,6 +20,7 @@ from whyerr.ingest.formats.documents.titles import is_no_problem
 MAX_REPEATED = 20_000_000  # Characters, as each record gets its own copy.
 # On a page with more problems than this, what stands beside them is mostly a manual's preface.
 _FEW = 12
+_BYLINE = 15  # Words. A longer text above the problems may hold a rule.
 _PREFACE = re.compile(r"purpose|scope|audience|revision \w+|amendments|changes|archive", re.I)
 _PAGES_NOTE = "For the whole page"
 _SHARED = (*CAUTIONS, Role.FAILED, Role.VERIFY, Role.ROLLBACK, Role.ESCALATION, Role.OMITTED)
@@ -74,7 +76,19 @@ class Page:
         above = [one for node in nodes for one in self._above(node)[0]]
         notes = [one for one in above if one.role is Role.NOTE]
         first = [one for one in above if one.role is not Role.NOTE]
-        return [*first, *self.own[section.node], *self._for_all, *notes]
+        own = self.own[section.node]
+        return [*first, *own, *self._for_all, *self._pointed_to(section.node), *notes]
+
+    def _pointed_to(self, node: Node) -> Iterator[Piece]:
+        """Yield the sections that a problem without steps names, as in "see Poisoned cache"."""
+        if len(self.own) <= _FEW and not any(
+            one.role is Role.FIX and advises(one.blocks) for one in self.own[node]
+        ):
+            text = render(node.flattened()).lower()
+            for other in self.own:
+                if other not in (node, self.root) and other.title and other.title.lower() in text:
+                    yield from (one for one in self.own[other] if one.role in CAUTIONS)
+                    yield Piece(Role.NOTE, other.flattened(), other.title, is_apart=True)
 
     def standing(self, section: Section) -> dict[str, str]:
         """Return the section's status and date: the nearest, unless another is "deprecated"."""
@@ -95,7 +109,7 @@ class Page:
 
     def _pieces_of(self, node: Node) -> list[Piece]:
         if node in self.own:  # A problem itself, whose steps and rollback are its own.
-            if node is not self.root:
+            if node is not self.root and len(self.own) > _FEW:
                 return []
             opening = Sorter(is_eager=True).sort_general(replace(node, content=[*node.blocks]))
             found = [*self.own[node], *opening]
@@ -115,7 +129,7 @@ class Page:
             pieces += [
                 replace(one, role=Role.NOTE, heading=one.heading or _PAGES_NOTE, is_apart=True)
                 for one in notes
-                if advises(one.blocks, has_list=True)
+                if count_words(render(one.blocks)) > _BYLINE or advises(one.blocks, has_list=True)
             ]
         first = min((one.heading.line for one in node.children if one in self._holders), default=0)
         for chapter in chapters:

@@ -89,7 +89,8 @@ _NAMES = {
     rf"|(?:already|things|what was|also) tried{_MORE}|tried(?: and failed| already)?|ruled out"
     rf"|(?:failed|unsuccessful|earlier|previous) (?:attempts?|fixes)|{_NOT} bother{_MORE}"
     r"|what failed|non ?fixes|wastes? of time",
-    Role.FORBIDDEN: rf"(?:(?:what|things|stuff)(?: you)?(?: to| must| should)? |please )?{_NOT}s?"
+    Role.FORBIDDEN: r"(?:(?:what|things|stuff)(?: you)?(?: to| must| should)? |please "
+    rf"|pls )?{_NOT}s?"
     r"(?: ever)?(?: (?:do|touch|try)\b.{0,20})?|(?:what|things) to avoid|avoid|no nos?"
     r"|nope(?: list)?"
     rf"|(?:forbidden|prohibited|banned)(?: \w+)?|prohibitions|contraindications|tempting{_MORE}"

@@ -149,11 +149,13 @@ def _sections(node: Node, outer: Scope, anchor: str) -> Iterator[Section]:
     if is_no_problem(node.title) or node.role or not _is_subsection(node):
         rest, scope = node.children, Scope.OTHER if is_no_problem(node.title) else scope
     elif listed or _is_group(node, scope, bool(own)):
-        apart = set(rest := _subsections(node))
+        apart, whole = set(rest := _subsections(node)), node.content
         node.content = [p for p in node.content if not (isinstance(p, Node) and p in apart)]
         # The text above the group's subsections may treat one more problem.
         if scope and not listed and (node.heading.names or not own) and has_error(section):
             yield section
+        else:
+            node.content = whole  # Those that are no problems may hold rules for the others.
     else:
         rest = list(_extract_nested(node, scope))
         if _has_text(node) and is_problem(section):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from whyerr.ingest.formats.documents.blocks import BOX, Block, one_line, render
+from whyerr.ingest.formats.documents.blocks import BOX, Block, one_line, render, style_of
 from whyerr.ingest.formats.documents.cautions import (
     cue_of,
     forbids,
@@ -52,6 +52,10 @@ class Sifter:
                 self.found.append((Role.OMITTED, block.text))
             elif block.kind == "heading" and block.level == BOX:
                 kept += self._box(block, waiting)
+            elif (
+                in_item and block.kind == "text" and style_of(block.text.strip("!: ")) == "warning"
+            ):
+                self.found.append((Role.WARNING, _under_label(block, waiting)))
             elif block.kind in ("text", "label"):
                 kept += self._text(block, waiting, in_item)
             elif block.kind == "quote" and self._warns(block):
@@ -130,7 +134,7 @@ class Sifter:
             return not self._is_message(sentence)
         if (
             self.is_eager
-            and not in_item
+            and not (in_item and self.beside_list)
             and may_warn(sentence)
             and not sentence.endswith((":", "?"))
         ):
@@ -215,6 +219,14 @@ def _attached(waiting: list[Block], *, lists: bool) -> list[Block]:
     if lists and not found and waiting and waiting[-1].kind in ("list", "table"):
         found.append(waiting.pop())
     return found
+
+
+def _under_label(label: Block, waiting: list[Block]) -> str:
+    """Remove and return the paragraph after a lone "WARNING", or its lines in capitals."""
+    lines: list[str] = []
+    while waiting and waiting[-1].kind == "text" and (not lines or waiting[-1].text.isupper()):
+        lines.append(waiting.pop().text)
+    return one_line(" ".join(lines)) or label.text
 
 
 def _refers_back(warning: str, before: str) -> bool:

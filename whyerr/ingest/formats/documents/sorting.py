@@ -13,7 +13,7 @@ from whyerr.ingest.formats.documents.advice import (
     split_advice,
 )
 from whyerr.ingest.formats.documents.blocks import BOX, Block, one_line, render, walk
-from whyerr.ingest.formats.documents.cautions import is_warning, label_of
+from whyerr.ingest.formats.documents.cautions import cue_of, is_warning, label_of
 from whyerr.ingest.formats.documents.classify import (
     count_words,
     is_command,
@@ -269,7 +269,10 @@ class Sorter:
         if role in STEPS:
             self._steps(blocks)
         elif role in CAUTIONS:
-            self._add(role, self._without_marks(blocks), heading)
+            last = blocks[-1:] if blocks[1:] and blocks[-1].kind == "text" else []
+            closing = [one for one in last if cue_of(one_line(one.text)) is Role.ESCALATION]
+            self._add(role, self._without_marks(blocks[: len(blocks) - len(closing)]), heading)
+            self._add(Role.ESCALATION, closing)
         elif role is Role.ROLLBACK:
             self._add(role, self._sift(blocks, role, heading or "Rollback"), heading)
         elif role not in _EXPLAINING:
