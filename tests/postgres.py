@@ -30,11 +30,14 @@ def program(name):
     return found
 
 
+_ports = iter(random.SystemRandom().sample(range(20_000, 30_000), 10_000))  # None comes twice.
+
+
 def free_port():
     """Below the ports that clients are given, so that it is still free after a restart."""
     while True:
         with suppress(OSError), socket.socket() as probe:
-            probe.bind(("127.0.0.1", port := random.SystemRandom().randrange(20_000, 30_000)))
+            probe.bind(("127.0.0.1", port := next(_ports)))
             return port
 
 
