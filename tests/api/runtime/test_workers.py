@@ -70,6 +70,7 @@ def test_workers_are_one_server_that_outlasts_a_copy_over_its_files(index, libra
             until(lambda paused=paused: paused.status() == psutil.STATUS_STOPPED)
             clients.append(stack.enter_context(httpx.Client(base_url=server.url, verify=False)))
             assert clients[-1].get("/api/ask", params={"q": question}).is_success
+            clients[-1].get("/metrics")  # A worker counts a request only after its reply.
             paused.resume()
         for client in clients:
             assert '{route="/api/ask",status="200"} 2.0' in client.get("/metrics").text
