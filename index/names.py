@@ -2,7 +2,6 @@
 
 import re
 
-from index.provenance import Rank
 from index.record import Record
 from index.text.stems import stems
 from index.text.words import words
@@ -37,7 +36,7 @@ def commands_of(record: Record) -> list[str]:
 
 def keys_of(record: Record) -> list[str]:
     """Return the keys of its names, the alerts it mentions, its warnings and their commands."""
-    if record.provenance.kind.rank is not Rank.TEAM:
+    if not record.is_own:
         return []
     runbook = record.runbook
     codes = (code for code in [record.error_code or "", *record.other_codes] if code.isidentifier())

@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from index.links import github_url, mended_url
-from index.provenance import Kind, Provenance, SourceName, overwrite_fields
+from index.provenance import Kind, Provenance, Rank, SourceName, overwrite_fields
 from index.runbook import Runbook, runbook_of
 
 _UNKNOWN = Provenance(Kind.UNKNOWN)
@@ -272,6 +272,11 @@ class Record(BaseModel):
     def trusted_fixes(self) -> list[TeamFix]:
         """The fixes that a person wrote or confirmed."""
         return [fix for fix in self.team_fixes if not fix.unconfirmed]
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it holds the team's words, and not a manual's, a catalogue's or a scan's."""
+        return self.provenance.kind.rank is Rank.TEAM
 
     @property
     def is_unconfirmed(self) -> bool:

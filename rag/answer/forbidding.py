@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from index.provenance import Rank
 from index.record import Record
 from index.text.stems import stems
 from rag.conversation.wording import proposed_words
@@ -16,7 +15,7 @@ _ENOUGH = 0.75  # Of the words of what is forbidden.
 
 def is_forbidden(step: str, record: Record, warnings: Iterable[Caution]) -> bool:
     """It goes by their words. A team's own steps stand, as their authors knew the warnings."""
-    if record.provenance.kind.rank is Rank.TEAM:
+    if record.is_own:
         return False
     deeds = [deed for one in warnings if one.record_id != record.id for deed in _deeds(one)]
     said = set(stems(step)) if deeds else set()

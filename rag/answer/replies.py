@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from index.provenance import Rank
 from index.record import Record
 from index.text.stems import stems
 from index.text.words import words
@@ -137,9 +136,9 @@ class _Reply:
 
     def next(self) -> None:
         records = self.records
-        if _is_the_teams(self.seen) and self.seen.runbook.cautions:
+        if self.seen.is_own and self.seen.runbook.cautions:
             # Other sources' steps were written without knowing of these warnings.
-            records = list(filter(_is_the_teams, records))
+            records = [one for one in records if one.is_own]
         if passage := passages.next_to_try(records, self.follow_ups):
             what = "the next thing to try" if passage.steps else "a cause to rule out"
             lead = f"Here is {what} for {{}}."
@@ -278,10 +277,6 @@ class _Reply:
     def _name_owner(self, kind: str) -> None:
         if self.seen.owner:
             self.draft.say(kind, f"Ask its owner: {one_line(self.seen.owner, 120)}.")
-
-
-def _is_the_teams(record: Record) -> bool:
-    return record.provenance.kind.rank is Rank.TEAM
 
 
 def _asides(records: Sequence[Record], *fields: str) -> list[Passage]:

@@ -127,7 +127,7 @@ def _runbooks(view: IndexView, first: Result) -> list[Result]:
         return []
     found = []
     for record in find_runbooks(view, first.record):
-        is_written = record.provenance.kind.rank is Rank.TEAM and record.source != "team"
+        is_written = record.is_own and record.source != "team"
         if is_written and has_fix(record) and not _yields(record):
             match = plain_match(record)
             match.match_type, match.why = "fuzzy", "has the message of a record that fits"
@@ -214,10 +214,7 @@ def find_documentation(view: IndexView, record: Record, duplicates: list[Result]
 def find_warning(shown: list[Record], others: list[Record]) -> list[Record]:
     """Return those `shown`, then those of the failure's `others` whose warnings hold for them."""
     holding = [
-        one
-        for one in others
-        if one.team_fixes
-        or (one.provenance.kind.rank is Rank.TEAM and not one.runbook.is_deprecated)
+        one for one in others if one.team_fixes or (one.is_own and not one.runbook.is_deprecated)
     ]
     return list({one.id: one for one in [*shown, *holding]}.values())
 

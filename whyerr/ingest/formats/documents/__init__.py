@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from index.errors import WhyerrError
-from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, without_ticks
+from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, too_long, without_ticks
 from whyerr.ingest.formats.documents.error_codes import leading_code
 from whyerr.ingest.formats.documents.facts import owner_in
 from whyerr.ingest.formats.documents.fields import (
@@ -54,7 +53,7 @@ class ParsedSection:
 
 @dataclass(frozen=True)
 class Document:
-    front: dict[str, Any]  # The front matter: repo, title, owner, url and tags.
+    front: dict[str, Any]  # The front matter, as `markup.front.normalised` gives it.
     sections: list[ParsedSection]
 
 
@@ -83,9 +82,7 @@ def read_document(text: str, kind: Kind, name: str, *, as_written: bool = False)
     With `as_written`, all under "Fix" is a step, and each section stands alone.
     """
     if len(text) > MAX_CHARACTERS:
-        raise WhyerrError(
-            f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
-        )
+        raise too_long()
     return document_of(*parse(_plain_newlines(text), kind), name, as_written=as_written)
 
 

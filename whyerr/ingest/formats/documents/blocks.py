@@ -75,6 +75,12 @@ def image(description: str, line: int) -> Block:
     return Block("omitted", f"an image ({text})" if text else "an image", line)
 
 
+def too_long() -> WhyerrError:
+    return WhyerrError(
+        f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
+    )
+
+
 def too_deep() -> WhyerrError:
     return WhyerrError(
         f"lists, quotes or boxes are nested over {MAX_NESTING} levels deep. Flatten them"

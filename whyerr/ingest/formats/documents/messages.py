@@ -103,9 +103,12 @@ def opening_output(node: Node) -> list[str]:
 
     In a guide, output follows the command that prints it.
     """
+    opening = node.blocks[:3]
+    if not any(block.kind == "code" or _SAYS.match(block.text) for block in opening):
+        return []  # Most have none, and flattening costs all that is under the node.
     blocks = node.flattened()[:12]
     start = next((n for n, one in enumerate(blocks) if is_procedure(one)), None)
-    for at, block in enumerate(node.blocks[:3][:start]):
+    for at, block in enumerate(opening[:start]):
         if start is not None and block.kind == "text" and (said := _SAYS.match(block.text)):
             return [one_line(said[1])]
         if block.kind == "code":

@@ -196,8 +196,9 @@ def _is_separate(node: Node, parent: Node, scope: Scope) -> bool:
         return True
     if parent.role in PARTS:
         return False
-    is_another = opening_output(node) and (shows_message(parent.blocks) or opening_output(parent))
-    if not node.is_pseudo and (is_another or lists_errors(node)):
+    if _opens_with_message(node) and (shows_message(parent.blocks) or opening_output(parent)):
+        return True
+    if not node.is_pseudo and lists_errors(node):
         return True
     if scope_of(node.title) and not node.is_pseudo and not has_parts(parent):
         return True

@@ -127,7 +127,7 @@ class Sifter:
         return any(self._is_warning(one, first, False) for one in sentences(text))
 
     def _is_message(self, text: str) -> bool:
-        return any(one in text and 2 * len(one) > len(text) for one in self.messages)
+        return is_mostly_one_of(self.messages, text)
 
     def _is_warning(self, sentence: str, block: Block, in_item: bool) -> bool:
         if is_warning(sentence, among_steps=self.among_steps) or says_deprecated(sentence):
@@ -209,6 +209,10 @@ class Sifter:
                 cells = (one_line(render([cell])) for cell in row.children)
                 self.found.append((Role.WARNING, " | ".join(filter(None, cells))))
             self.found += [one for one in inner.found if one[0] is not Role.WARNING]
+
+
+def is_mostly_one_of(messages: Collection[str], text: str) -> bool:
+    return any(one in text and 2 * len(one) > len(text) for one in messages)
 
 
 def _attached(waiting: list[Block], *, lists: bool) -> list[Block]:

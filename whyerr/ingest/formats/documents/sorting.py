@@ -38,7 +38,7 @@ from whyerr.ingest.formats.documents.roles import (
     hinted_role,
     is_step_title,
 )
-from whyerr.ingest.formats.documents.sifting import Sifter
+from whyerr.ingest.formats.documents.sifting import Sifter, is_mostly_one_of
 
 _GENERIC = re.compile(r"steps|procedure|actions?|instructions|commands?", re.I)
 _NUMBERED = re.compile(r"\W*(?:step )?(\d{1,3})\b", re.I)
@@ -123,10 +123,11 @@ class Sorter:
 
     def _content(self, node: Node, role: Role | None, heading: str) -> None:
         content = node.content if self.as_written else with_branches(node.content, role)
+        has_titled_steps = sum(not one.is_pseudo for one in node.children) > 1
         for is_node, run in groupby(content, lambda part: isinstance(part, Node)):
             parts = list(run)
             if not is_node:
-                self._has_titled_steps = sum(not one.is_pseudo for one in node.children) > 1
+                self._has_titled_steps = has_titled_steps
                 self._blocks([one for one in parts if isinstance(one, Block)], role, heading)
                 self._has_titled_steps = False
             for child in parts:
@@ -142,7 +143,7 @@ class Sorter:
         if title.endswith((".", "!")) and not role and is_warning(title):
             self._add(Role.WARNING, [Block("text", title)])
             title = ""
-        if node.heading.info and self._is_message(node):
+        if node.heading.info and is_mostly_one_of(self.messages, one_line(render(node.blocks))):
             self._content(node, outer, heading)  # Wikis show an error in a red box.
             return
         kept = title if node.keeps_title else ""
@@ -175,10 +176,6 @@ class Sorter:
             self._content(node, outer, heading)
         else:
             self._unknown(node, parent, outer, heading)
-
-    def _is_message(self, node: Node) -> bool:
-        text = one_line(render(node.blocks))
-        return any(one in text and 2 * len(one) > len(text) for one in self.messages)
 
     def _unknown(self, node: Node, parent: Node, outer: Role | None, heading: str) -> None:
         """Sort what is under a heading that names no role."""
@@ -297,13 +294,13 @@ class Sorter:
     def _steps(self, blocks: list[Block]) -> None:
         steps = grouped(blocks, as_written=self.as_written)
         listed = [advises(one.blocks) for one in steps if one.is_listed]
+        lists_steps = 2 * sum(listed) >= len(listed)
         last = max((n for n, one in enumerate(steps) if one.number is not None), default=len(steps))
         for at, one in enumerate(steps):
             if at > last and not self.as_written and not _goes_on(one):
                 self._add(Role.NOTE, self._sift(one.blocks, Role.FIX, beside_list=True))
                 continue
-            is_among_steps = one.is_listed and 2 * sum(listed) >= len(listed)
-            is_sure = self.as_written or one.number is not None or is_among_steps
+            is_sure = self.as_written or one.number is not None or (one.is_listed and lists_steps)
             self._step(one, is_sure, has_list=bool(listed))
 
     def _step(self, step: Step, is_sure: bool, has_list: bool = False) -> Piece | None:

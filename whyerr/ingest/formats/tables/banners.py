@@ -9,7 +9,7 @@ from index.runbook import is_deprecated
 from whyerr.ingest.formats.documents.cautions import is_condition, is_marked
 from whyerr.ingest.formats.documents.classify import count_words, is_error_line, says_problem
 from whyerr.ingest.formats.tables.cells import warns
-from whyerr.ingest.formats.tables.columns import Header, aside_of
+from whyerr.ingest.formats.tables.columns import CAUTIONS, Header, aside_of
 from whyerr.ingest.formats.tables.grid import Row
 from whyerr.ingest.formats.tables.rows import NAMING
 
@@ -112,7 +112,7 @@ def _addresses_reader(text: str, is_sparse: bool) -> bool:
 
 def is_caution(text: str) -> bool:
     label, _, rest = text.partition(":")
-    is_labelled = bool(rest) and aside_of(label) in ("warnings", "whatNotToDo")
+    is_labelled = bool(rest) and aside_of(label) in CAUTIONS
     return is_labelled or warns(text) or is_condition(text)
 
 

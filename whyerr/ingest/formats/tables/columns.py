@@ -51,6 +51,7 @@ ASIDES = {
     "failedAttempts": r"failedattempts|(?:already)?tried|whatdid(?:not|nt)work",
     "struckOut": "struckout",
 }
+CAUTIONS = frozenset({"warnings", "whatNotToDo"})
 _OTHERS = (
     "id otherMessages otherCodes reference slug messagePattern errorType httpStatus severity "
     "filePath lineNumber sourceCode sourceCodeStart sourceCodeEnd githubUrl exampleFix "
@@ -62,7 +63,7 @@ FIELDS = (*_SYNONYMS, *ASIDES, *_OTHERS.split())
 _MULTI_COLUMN = {"documentation", "triggerScenarios", "commonSituations", "solutions", "comments"}
 _MULTI_COLUMN |= {"preventionTips", "tags", "otherMessages", "otherCodes", "notes", *ASIDES}
 # These take the first of their columns that a row fills, in the order of the names above.
-_FIRST_FILLED = {"status", "resolution", "date"}
+FIRST_FILLED = {"status", "resolution", "date"}
 _KNOWN = {*map(str.lower, FIELDS), *" ".join(_SYNONYMS.values()).split()} - {"|"}
 # Columns that only an issue tracker's export has, and those that a team's own list may have too.
 _TRACKERS = {"issuekey", "issuetype", "issueid", "bugid", "workitemtype", "statereason", "tracker"}
@@ -150,7 +151,7 @@ def read_header(names: Sequence[str], mapping: Mapping[str, str]) -> Header:
         if field in mapping or field in ASIDES:
             continue
         tiers = [[field.lower()], *map(str.split, _SYNONYMS.get(field, "").split("|"))]
-        if field in _FIRST_FILLED:
+        if field in FIRST_FILLED:
             order = [name for tier in tiers for name in tier]
             found = [at for at, key in enumerate(keys) if key in order and at not in taken]
             if found:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from whyerr.ingest.formats.tables.banners import is_caution, text_of
 from whyerr.ingest.formats.tables.cells import forbidden
-from whyerr.ingest.formats.tables.columns import aside_of, count_known
+from whyerr.ingest.formats.tables.columns import CAUTIONS, aside_of, count_known
 from whyerr.ingest.formats.tables.grid import Row, Sheet
 
 
@@ -28,7 +28,7 @@ def cover_warnings(sheet: Sheet) -> Iterator[str]:
         if len(row.own) == 1 and (aside_of(text) or text.endswith(":")):
             heading = aside_of(text) or ("warnings" if is_caution(text) else None)
             yield from [text] * (not aside_of(text) and is_caution(text))
-        elif text and heading in ("warnings", "whatNotToDo") and row.number == last + 1:
+        elif text and heading in CAUTIONS and row.number == last + 1:
             yield forbidden(text) if heading == "whatNotToDo" else text
         else:
             heading = None

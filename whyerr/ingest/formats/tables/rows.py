@@ -11,7 +11,7 @@ from whyerr.ingest.formats.documents.code_blocks import without_time
 from whyerr.ingest.formats.documents.messages import tidy
 from whyerr.ingest.formats.tables.advice import ADVICE, UNKNOWN, add_advice
 from whyerr.ingest.formats.tables.cells import items_in, json_list, texts_in
-from whyerr.ingest.formats.tables.columns import Header
+from whyerr.ingest.formats.tables.columns import FIRST_FILLED, Header
 from whyerr.ingest.formats.tables.dates import iso_date
 from whyerr.ingest.formats.tables.duplicates import name_original
 from whyerr.ingest.formats.tables.grid import Styled
@@ -96,7 +96,7 @@ def _text(field: str, cell: Styled) -> str:
 
 def _in_order(field: str, cells: list[tuple[int, Any]], header: Header) -> list[Any]:
     """Return the values of a field's cells, with that of its best column first."""
-    if field in ("status", "resolution", "date"):
+    if field in FIRST_FILLED:
         cells = sorted(cells, key=lambda cell: header.columns[field].index(cell[0]))
     return [value for _, value in cells]
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from whyerr.ingest.formats.documents.classify import sentences
 from whyerr.ingest.formats.tables.banners import Banners, is_caution
 from whyerr.ingest.formats.tables.cells import warns
-from whyerr.ingest.formats.tables.columns import Header
+from whyerr.ingest.formats.tables.columns import CAUTIONS, Header
 from whyerr.ingest.formats.tables.grid import Row, Sheet, Styled
 from whyerr.ingest.formats.tables.outcomes import is_verdict
 from whyerr.ingest.formats.tables.rows import NAMING
 
-_CAUTIONS = {"warnings", "whatNotToDo"}
 # These say which error a row is, and whether it still holds. People hide them to save room.
-_ALWAYS_READ = {*NAMING, *_CAUTIONS, "id", "ticket", "repo", "status", "resolution", "date", "url"}
+_ALWAYS_READ = {*NAMING, *CAUTIONS, "id", "ticket", "repo", "status", "resolution", "date", "url"}
 
 
 def unread_columns(sheet: Sheet, header: Header) -> set[int]:
@@ -31,7 +30,7 @@ def visible_cells(
         text = value.text if isinstance(value, Styled) else value
         is_outcome = header.key(at) == "resolution" and is_verdict(text)
         is_read = is_shown and (at not in unread or is_outcome)
-        if is_read or _CAUTIONS.intersection(header.fields.get(at, [])):
+        if is_read or CAUTIONS.intersection(header.fields.get(at, [])):
             cells.append((at, value))
         else:
             said = (one for line in text.split("\n") for one in sentences(line))

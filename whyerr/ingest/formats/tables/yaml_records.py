@@ -8,6 +8,7 @@ from index.errors import WhyerrError
 from whyerr.ingest.formats.documents.error_codes import is_code
 from whyerr.ingest.formats.documents.safe_yaml import InvalidYaml, YamlMap, load_all
 from whyerr.ingest.formats.tables.columns import (
+    CAUTIONS,
     Header,
     NotErrors,
     aside_of,
@@ -63,7 +64,7 @@ def _records(document: Any, mapping: Mapping[str, str]) -> list[YamlMap]:
     lists = [_inner_records(value) for value in document.values()]
     tables = [found for found in lists if any(_header(tuple(r), mapping) for r in found[:20])]
     records = [record for table in tables for record in table]
-    cautions = [key for key in document if aside_of(key) in ("warnings", "whatNotToDo")]
+    cautions = [key for key in document if aside_of(key) in CAUTIONS]
     check_length(len(records) * sum(len(repr({key: document[key]})) for key in cautions))
     for record in records:
         record.update({k: document[k] for k in _SHARED if k in document and k not in record})

@@ -11,7 +11,7 @@ import docx
 from docx.oxml import parse_xml
 
 from index.errors import WhyerrError
-from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, image, render
+from whyerr.ingest.formats.documents.blocks import MAX_CHARACTERS, Block, image, render, too_long
 from whyerr.ingest.formats.documents.office.document import assemble
 from whyerr.ingest.formats.documents.office.paragraphs import (
     Paragraph,
@@ -167,9 +167,7 @@ class _Reader:
     def _count(self, characters: int) -> None:
         self._characters += characters
         if self._characters > MAX_CHARACTERS:
-            raise WhyerrError(
-                f"a document may hold {MAX_CHARACTERS:,} characters. Split it into smaller files"
-            )
+            raise too_long()
 
     def _url(self, element: Any) -> str:
         if related := self._part.rels.get(element.get(_ID)):
