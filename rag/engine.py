@@ -19,7 +19,7 @@ from rag.look_up.names import by_name
 from rag.look_up.warnings import by_warning
 from rag.model import Answer, Intent, Question, Verdict
 from rag.parse import Paste, parse
-from rag.parse.condensing import Extract
+from rag.parse.condensing import Extract, fitted
 from rag.rank.decision import ANSWER_FROM, Ranking
 from rag.rank.team_fixes import UnconfirmedRanking, latest_fixed
 from rag.rank.weights import Weights, fitted_weights
@@ -58,17 +58,18 @@ class Engine:
         question was condensed from a longer log, `extract` has the log's line numbers and counts.
         """
         view, text = self._view(question, allowed_repos), question.question
-        parsed = cache(parse)
+        given = {text: extract} if extract and extract.line_numbers else {}
+        extracted = cache(lambda turn: given.get(turn) or fitted(turn))
+        parsed = cache(lambda turn: parse(extracted(turn).text, question.passing or ""))
         search_text = cache(lambda turn: search(view, parsed(turn), self._weights))
         named = cache(lambda turn: by_name(view, turn))
         thread = conversation.current_thread(question, lambda x: named(x) or search_text(x))
         with self._stage("parse"):
             paste = parsed(thread.subject)
         with self._stage("rank"):  # Retrieval too: `search` alternates between the two.
-            failures = self._search_each(view, paste, extract)
-            at, follow_ups = conversation.picked_failure(
-                thread.follow_ups, _failure_to_explain(failures, thread.failure), len(failures)
-            )
+            failures = self._search_each(view, paste, extracted(thread.subject))
+            at = _failure_to_explain(failures, thread.failure, paste.culprit)
+            at, follow_ups = conversation.picked_failure(thread.follow_ups, at, len(failures))
             ranking = failures[at].ranking if failures else search_text(thread.subject)
             if not is_settled(ranking) and (
                 found := named(thread.subject) or by_warning(view, thread.subject)
@@ -77,16 +78,17 @@ class Engine:
             ranking = with_guess(view, paste, question.likely_message or "", ranking, self._weights)
         with self._stage("answer"):
             is_new = thread.subject == text and not follow_ups
-            line_numbers = (extract.line_numbers or ()) if extract and is_new else ()
             request = Request(
                 intent=intent_of(text if follow_ups else paste.question),
                 limit=question.limit,
-                sent=text if is_new and not line_numbers else "",
+                sent=text if is_new and not given else "",
                 follow_ups=follow_ups,
                 is_follow_up=not is_new,
                 about=thread.about,
                 can_run_commands=can_run_commands,
-                line_numbers=line_numbers,
+                line_numbers=extracted(thread.subject).line_numbers or (),
+                log=paste,
+                compared=bool(question.passing),
             )
             explained = failures[at].failure.paste if failures else paste
             # A record that was chosen in an earlier turn holds, whatever the filter is now.
@@ -95,18 +97,19 @@ class Engine:
 
     def ask_each(self, log: Extract) -> list[Answer]:
         """Return an answer for each of a log's failures, and always at least one."""
+        log = log if log.line_numbers else fitted(log.text)
         question, paste = Question(question=log.text), parse(log.text)
         if len(paste.failures) < 2:
             return [self.ask(question, extract=log)]
         view = self._view(question, ())
         failures = self._search_each(view, paste, log)
-        request = Request("cause", question.limit, sent="", line_numbers=log.line_numbers or ())
+        numbers = log.line_numbers or ()
+        request = Request("cause", question.limit, sent="", line_numbers=numbers, log=paste)
         return [answer(view, one.failure.paste, one.ranking, failures, request) for one in failures]
 
-    def _search_each(
-        self, view: IndexView, paste: Paste, log: Extract | None
-    ) -> list[RankedFailure]:
-        counts = (log and log.counts) or [one.count for one in paste.failures]
+    def _search_each(self, view: IndexView, paste: Paste, log: Extract) -> list[RankedFailure]:
+        is_build = any(one.paste.finding for one in paste.failures)
+        counts = (not is_build and log.counts) or [one.count for one in paste.failures]
         return [
             RankedFailure(replace(one, count=count), search(view, one.paste, self._weights))
             for one, count in zip(paste.failures, counts, strict=True)
@@ -159,10 +162,17 @@ class Engine:
             self._on_stage(name, time.perf_counter() - started)
 
 
-def _failure_to_explain(failures: list[RankedFailure], asked_for: int | None) -> int:
-    """Return the index of the failure asked for, else with a team's fix, answered, best or last."""
+def _failure_to_explain(
+    failures: list[RankedFailure], asked_for: int | None, culprit: int | None
+) -> int:
+    """Return the index of the failure asked for, else of the one that ended the run.
+
+    Where none did, it is the one with a team's fix, or answered, or best, or last.
+    """
     if asked_for:
         return min(asked_for, len(failures)) - 1
+    if culprit is not None:
+        return culprit
     if (fixed := latest_fixed([one.ranking for one in failures])) is not None:
         return fixed
     scores = [_claim(one.ranking) for one in failures]

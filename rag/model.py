@@ -1,6 +1,6 @@
 """A question, and the one answer that every front end renders."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 from index.provenance import SourceName
 from index.record import Severity
 from index.text.characters import WELL_FORMED
+from rag.parse.model import Kind
 
 MAX_QUESTION_CHARACTERS = 2**20
 MAX_TURNS = 200
@@ -19,7 +20,7 @@ Verdict = Literal["answered", "unsure", "no-match"]
 Role = Literal["cause", "wrapper", "related"]
 Intent = Literal["cause", "fix", "prevention", "place"]
 MatchType = Literal["exact-code", "pattern", "frame", "fuzzy", "semantic"]
-BlockPart = Literal["warning", "alternative", "remark", "aside"]
+BlockPart = Literal["warning", "alternative", "remark", "aside", "log"]
 Name = Annotated[str, Field(max_length=300), WELL_FORMED]
 
 
@@ -39,6 +40,10 @@ class _Json(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
     )
+
+
+def _if_known(description: str) -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None, description=description)
 
 
 class Turn(_Json):
@@ -91,6 +96,9 @@ class Question(_Json):
     )
     failure: int | None = Field(
         default=None, ge=1, description="Explain this one of the paste's `failures`, from 1."
+    )
+    passing: Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS), WELL_FORMED] | None = Field(
+        default=None, description="The log of a run that passed. What both have is set aside."
     )
     repeated: bool = Field(
         default=False, description="It was asked just before, so its gaps aren't counted again."
@@ -162,7 +170,7 @@ class Block(_Json):
     fix_id: str | None = None  # Of the team's fix that it is a part of.
     fix_at: str | None = None  # That fix's `at`, which tells one text of it from the next.
     unconfirmed: bool = False  # Of an agent's fix that no person has confirmed, or their heading.
-    part: BlockPart | None = None  # What of a runbook it belongs to. A remark is on a step.
+    part: BlockPart | None = None  # What of a runbook it belongs to, or that it tells of the log.
     candidate: str | None = None  # The id of the record that it offers to open.
     restates_matches: bool = False  # For clients that draw the chain and the candidates.
 
@@ -173,6 +181,20 @@ class Failure(_Json):
     count: int = Field(description="How often the log has it.")
     verdict: Verdict
     record_id: str | None = Field(description="Null unless it is answered.")
+    kind: Kind = "error"
+    lines: tuple[int, int] | None = _if_known("The first and the last line of its report.")
+    step: str | None = _if_known("The step or task of the build that it failed.")
+    command: str | None = _if_known("What that step ran.")
+    test: str | None = _if_known("The name of the test that failed.")
+    expected: str | None = _if_known("What that test expected,")
+    got: str | None = _if_known("and what came.")
+    place: str | None = _if_known("In the user's code, as `file:line`.")
+
+
+class LogStep(_Json):
+    name: str = Field(description="Or its command. Empty if the log names neither.")
+    lines: tuple[int, int]
+    failed: bool
 
 
 class Answer(_Json):
@@ -192,6 +214,8 @@ class Answer(_Json):
     failure: int | None = Field(
         default=None, description="Which of `failures` is explained, from 1."
     )
+    unlisted: int = Field(default=0, description="How many more failures a build has, at least.")
+    log_steps: list[LogStep] = Field(default=[], description="The steps of a CI job's log.")
     candidates: list[str] = Field(
         default=[],
         description="The ids that an unsure answer lists. Send one as `about` to open it.",

@@ -3,6 +3,7 @@
 from rag.parse import Paste, parse
 from rag.rank import decision, scoring
 from rag.rank.decision import Ranking
+from rag.rank.findings import within_reason
 from rag.rank.scorer import Scored
 from rag.rank.team_fixes import with_team_fixes
 from rag.rank.weights import Weights
@@ -12,7 +13,8 @@ from rag.retrieve.structural import structural_candidates
 
 def search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:
     """Rank the records for a paste. A team's fix for this very error comes first."""
-    return with_team_fixes(view, paste, lambda others: _search(others, paste, weights))
+    ranking = with_team_fixes(view, paste, lambda others: _search(others, paste, weights))
+    return within_reason(ranking, paste.finding)
 
 
 def _search(view: IndexView, paste: Paste, weights: Weights) -> Ranking:

@@ -12,7 +12,7 @@ from rag.answer import listing, no_match, unsure
 from rag.answer.choosing import Choice, choose
 from rag.answer.draft import Draft
 from rag.answer.explaining import Explained, explain
-from rag.answer.failures import RankedFailure, list_failures
+from rag.answer.failures import RankedFailure, list_failures, log_steps
 from rag.answer.markdown import to_markdown
 from rag.answer.matches import Result, plain_match
 from rag.answer.request import Request
@@ -42,7 +42,7 @@ def answer(
     results = written.results
     for one in results:
         if request.sent and one.candidate and (one.match.matched_text or one.candidate.quoted):
-            one.match.span = span_in(request.sent, one.candidate)
+            one.match.span = span_in(one.candidate, request)
     # A follow-up's reply needn't list the log's failures again, nor does it change what they are.
     is_plain = not request.follow_ups and not request.about
     shown = results[0].record if results and is_plain else None
@@ -50,6 +50,8 @@ def answer(
     finished = _finish(view, written, request.intent)
     finished.matches, finished.failures = finished.matches[: request.limit], listed
     finished.failure = next((n for n, f in enumerate(failures, 1) if f.ranking is ranking), None)
+    finished.unlisted = request.log.unlisted if request.log else 0
+    finished.log_steps = [] if request.is_follow_up else log_steps(request)
     finished.is_follow_up = request.is_follow_up
     return finished
 

@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 
 from index.record import Record
+from rag.answer import findings
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
 from rag.answer.naming import standing
 from rag.answer.request import Request
 from rag.answer.selection import select
-from rag.model import Failure
+from rag.model import Failure, LogStep
 from rag.parse import Failure as ParsedFailure
 from rag.rank.decision import Ranking
 from rag.retrieve import IndexView
 
 _MAX_TEXT = 500
+_MAX_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -30,35 +32,67 @@ def list_failures(
     draft: Draft,
     request: Request,
 ) -> list[Failure]:
-    """Return the failures. If there are several, also list them at the head of the draft."""
+    """Return the failures, and say at the head of the draft what the log shows of them."""
     listed, rest, draft.blocks = [], draft.blocks, []
     several = len(searched) > 1 and not request.about
     if in_full := several and not request.follow_ups:
-        draft.say("heading", f"{len(searched)} failures in this log", restates_matches=True)
+        draft.say("heading", _heading(len(searched), request), restates_matches=True)
     for one in searched:
-        root, verdict = one.failure.root, one.ranking.verdict
         record = None
-        if verdict == "answered":
+        if one.ranking.verdict == "answered":
             known = shown_record if one.ranking is shown else None
             record = known or _first_record(view, one.ranking)
-        failure = Failure(
-            line=request.line(root.number),
-            text=one_line(root.headline, _MAX_TEXT),
-            count=one.failure.count,
-            verdict=verdict,
-            record_id=record.id if record else None,
-        )
-        listed.append(failure)
+        listed.append(failure := _failure(one, record, request))
         if in_full and record:
             draft.mention("step", _line(failure, record), record, restates_matches=True)
         elif in_full:
             draft.say("step", _line(failure, None), restates_matches=True)
-    for number, one in enumerate(searched, 1):
+    is_first_word = not request.about and all(x.kind == "explain" for x in request.follow_ups)
+    for number, (one, failure) in enumerate(zip(searched, listed, strict=True), 1):
         if several and one.ranking is shown:
-            heading = f"Failure {number}, at line {listed[number - 1].line}"
-            draft.say("heading", heading, restates_matches=True)
+            draft.say("heading", f"Failure {number}, at line {failure.line}", restates_matches=True)
+        if is_first_word and one.ranking is shown and (finding := one.failure.paste.finding):
+            draft.blocks += findings.write(finding, failure.line, failure.verdict).blocks
     draft.blocks += rest
     return listed
+
+
+def _heading(listed: int, request: Request) -> str:
+    if request.log and request.log.unlisted:
+        return f"{listed} of at least {listed + request.log.unlisted} failures in this log"
+    return f"{listed} failures in this log"
+
+
+def _failure(one: RankedFailure, record: Record | None, request: Request) -> Failure:
+    """Describe a failure by the line that its record explains, or else by its root."""
+    message = one.failure.root
+    if record and (first := one.ranking.ranked[0]).role != "wrapper":
+        message = first.candidate.message or message
+    failure = Failure(
+        line=request.line(message.number),
+        text=one_line(message.headline, _MAX_TEXT),
+        count=one.failure.count,
+        verdict=one.ranking.verdict,
+        record_id=record.id if record else None,
+    )
+    if finding := one.failure.paste.finding:
+        failure.kind = finding.kind
+        failure.lines = request.line(finding.first), request.line(finding.last)
+        for name in ("step", "command", "test", "expected", "got", "place"):
+            setattr(failure, name, one_line(getattr(finding, name), _MAX_TEXT) or None)
+    return failure
+
+
+def log_steps(request: Request) -> list[LogStep]:
+    """Return the steps of a job's log. Of very many, the first have to go."""
+    return [
+        LogStep(
+            name=step.name or step.command,
+            lines=(request.line(step.first), request.line(step.last)),
+            failed=step.failed,
+        )
+        for step in (request.log.steps[-_MAX_STEPS:] if request.log else [])
+    ]
 
 
 def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
@@ -67,9 +101,15 @@ def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
 
 def _line(failure: Failure, record: Record | None) -> str:
     times = f", {failure.count} times" * (failure.count > 1)
-    outcome = "I'm not sure" if failure.verdict == "unsure" else "I don't know it"
+    said = code(failure.text, 140)
+    if failure.test:
+        values = f"Expected {code(failure.expected or '', 50)}, got {code(failure.got or '', 50)}"
+        said = f"test {code(failure.test, 80)}. {values if failure.expected else said}"
+    outcome = " I'm not sure." if failure.verdict == "unsure" else " I don't know it."
     if record:
         title = one_line((record.title or "").replace("`", ""), 100)
-        outcome = f"{title or 'Known'} ({code(record.repo)}, record {code(record.id)})"
-        outcome += standing(record)
-    return f"Line {failure.line}{times}: {code(failure.text, 140)}. {outcome}."
+        outcome = f" {title or 'Known'} ({code(record.repo)}, record {code(record.id)})"
+        outcome += f"{standing(record)}."
+    elif failure.kind != "error":  # It says enough by itself.
+        outcome = ""
+    return f"Line {failure.line}{times}: {said}.{outcome}"

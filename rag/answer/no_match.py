@@ -7,7 +7,7 @@ from rag.answer.draft import Draft
 from rag.answer.markdown import code, to_markdown
 from rag.answer.request import Request
 from rag.answer.search_words import continuation, search_words
-from rag.parse import Frame, Message, Paste
+from rag.parse import Finding, Frame, Message, Paste
 from rag.parse.languages import is_runtime_path, library_of
 from rag.rank.vagueness import is_vague
 from rag.retrieve import IndexView
@@ -55,6 +55,13 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     if request.follow_ups and not paste.messages:
         draft.say("text", "I don't see an earlier error here. Paste it, or describe what happens.")
         return draft
+    if request.compared and not paste.messages:
+        draft.say("text", "The passing log has every line that this one failed with.")
+        draft.say("text", "Check that it is the log of a run that passed, or ask without it.")
+        return draft
+    if paste.finding and all(follow_up.kind == "explain" for follow_up in request.follow_ups):
+        _add_to_finding(draft, paste, paste.finding, request)
+        return draft
     if any(follow_up.kind == "wrong" for follow_up in request.follow_ups):
         draft.say("text", "Sorry. I have no other candidate, so I don't know this error.")
     elif request.follow_ups:
@@ -85,12 +92,28 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
     return draft
 
 
+def _add_to_finding(draft: Draft, paste: Paste, finding: Finding, request: Request) -> None:
+    """The log's own lines stand above this. For an assertion or a diff, they say it all."""
+    if finding.kind in ("assertion", "format") or not finding.is_plain:
+        return
+    error = paste.messages[0]
+    draft.say("text", "I don't know this error.")
+    if wanted := search_words(error, _tool(paste)):
+        draft.say("bullet", f"Search for: {code(wanted)}")
+    if request.can_run_commands and (hint := _teach(error)):
+        draft.say("text", hint)
+
+
+def _tool(paste: Paste) -> str:
+    frames = paste.messages[0].frames
+    library = library_of(frames[0].path) if frames else None
+    return library[1] if library else paste.printer.name
+
+
 def _describe(draft: Draft, paste: Paste, request: Request) -> None:
     """Say what can be read off the paste itself: the tool, the line, the frame, the words."""
     error = paste.messages[0]
-    library = library_of(error.frames[0].path) if error.frames else None
-    tool = library[1] if library else paste.printer.name
-    if tool:
+    if tool := _tool(paste):
         platform = f" on {paste.printer.platform}" * (paste.printer.platform not in ("", "Linux"))
         draft.say("bullet", f"Tool: {code(tool, 60)}{platform}")
     said = [*error.headline.split(), *continuation(error).split()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rag.conversation.follow_ups import FollowUp
 from rag.model import Intent
+from rag.parse import Paste
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Request:
     about: str = ""  # The id of the record that the question is pinned to.
     can_run_commands: bool = True
     line_numbers: Sequence[int] = ()  # Where the paste is an extract: its lines' own numbers.
+    log: Paste | None = None  # The whole paste, of which the explained failure is a part.
+    compared: bool = False  # With the log of a passing run.
 
     def line(self, number: int) -> int:
         """Return a paste's line number as the user counts it, in the whole log."""

@@ -3,17 +3,19 @@
 import itertools
 import re
 
+from rag.answer.request import Request
 from rag.retrieve import Candidate
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _MAX_BETWEEN = 2000  # Characters between two matched words: a value, or a log's prefix.
 
 
-def span_in(question: str, candidate: Candidate) -> tuple[int, int] | None:
-    message, alignment = candidate.message, candidate.alignment
+def span_in(candidate: Candidate, request: Request) -> tuple[int, int] | None:
+    question, message, alignment = request.sent, candidate.message, candidate.alignment
     if not message or not message.number:
         return None
-    breaks = itertools.islice(_LINE_BREAK.finditer(question), message.number - 1)
+    breaks = re.finditer("\n" if request.line_numbers else _LINE_BREAK, question)
+    breaks = itertools.islice(breaks, request.line(message.number) - 1)
     line_start = max((one.end() for one in breaks), default=0)
     text = alignment.span() if alignment else message.text.partition("\n")[0]
     start = question.find(text, line_start) if text else -1

@@ -51,6 +51,8 @@ def next_step(paste: Paste, unknown_cause: str) -> str:
         return FOREIGN_HINT
     if paste.is_prose:
         return "Paste the exact message, and I can check it."
+    if paste.finding:  # It is the whole log already.
+        return ""
     return "If yours isn't here, paste more of the log around the error."
 
 

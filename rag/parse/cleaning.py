@@ -30,24 +30,23 @@ _LOGGER = re.compile(
 )
 _SECTION = re.compile(
     r"(?:\S{1,30}\dZ )?"  # A CI service's timestamp.
-    f"(?:(?P<failed>{'|'.join(fmt.failed_section for fmt in FORMATS if fmt.failed_section)})"
-    f"|{'|'.join(fmt.section for fmt in FORMATS if fmt.section)})"
+    f"(?:{'|'.join(fmt.section for fmt in FORMATS if fmt.section)})"
 )
 _FAILURE = re.compile(r"Traceback \(|(?:Error|Exception|error|panic|fatal): |ERROR|FATAL")
 
 
-def clean_lines(text: str) -> Iterator[Line]:
+def clean_lines(text: str, first: int = 1) -> Iterator[Line]:
+    """Yield a text's lines, which count from `first`."""
     text = printable(text)
     listing = next((listing for listing in _LISTINGS if listing.sign.search(text)), None)
-    for number, raw in enumerate(text.split("\n"), 1):
+    for number, raw in enumerate(text.split("\n"), first):
         if not raw or raw.isspace() or (listing and raw.startswith(listing.context)):
             continue
         if listing and raw.startswith(listing.failing):
             yield Line(raw, number)
         elif not raw.lstrip().startswith("```"):
             line = _strip_prefixes(Line(raw, number))
-            if section := _SECTION.match(raw):
-                line.starts_section, line.section_failed = True, bool(section["failed"])
+            line.starts_section = bool(_SECTION.match(raw))
             yield from _unpack(line, _MAX_PACKING)
 
 

@@ -17,11 +17,11 @@ _ENDS_IN_COLON = re.compile(rb":\n(?=(.*))")
 # A quick filter, which lets too much through. The parser decides later.
 _LABELS = (
     rb"ERR|Error|error|Exception|FATA|fatal|panic|CRITICAL|SEVERE|E   |E\d{4} |F\d{4} "
-    rb"|\.[A-Z]\w{1,80}: "
+    rb"|\.[A-Z]\w{1,80}: |FAIL|not ok|\xe2(?:\x97\x8f|\x9c[\x95-\x98])"  # The last are ● and ✖.
 )
 _LABEL = re.compile(_LABELS)
 _SIGN = re.compile(
-    _LABELS + rb"|FAIL|Fa[it]|fail|Interrupt|Timeout|critical|terminat|denied|refused|not found"
+    _LABELS + rb"|Fa[it]|fail|Interrupt|Timeout|critical|terminat|denied|refused|not found"
     rb"|No such|Cannot|cannot|:in [`']|: (?<=[a-z]: )"  # The last is for any exception's class.
 )
 
@@ -35,6 +35,14 @@ class Block(NamedTuple):
     position: int  # How many lines, so cut, stand before it.
     number: int
     is_one_line: bool
+
+    def lines(self) -> list[tuple[int, str]]:
+        """Return each line with its number. One that a carriage return starts has no new one."""
+        numbered, number = [], self.number
+        for n, text in enumerate(self.data.decode(errors="replace").split("\n")):
+            number += n > 0 and not self.is_one_line and not text.startswith("\r")
+            numbered.append((number, text.replace("\r", "")))
+        return numbered
 
 
 @dataclass(slots=True, eq=False)

@@ -1,32 +1,37 @@
 """Cut a log of any length down to a question: the first of each of its failures, and its end.
 
 As the log streams by, clustering.py counts its similar lines and keeps the surroundings of each
-cluster's first. Only those are parsed, at the end.
+cluster's first, and landmarks.py keeps a build's steps. Only those are parsed, at the end.
 """
 
 import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain
 
 from rag.parse import parse
+from rag.parse.builds.log import GAP
 from rag.parse.cleaning import MAX_LINE, clean_lines
 from rag.parse.clustering import Block, Cluster, Clusterer
 from rag.parse.failures import MAX_FAILURES, dedup_key
+from rag.parse.landmarks import Kept, Landmarks, lines_of
 from rag.parse.languages import LANGUAGES
 from rag.parse.messages import MessageReader
 from rag.parse.model import Line, Message, Salience
 
 _MAX_WHOLE = 4 * 2**20  # Bytes that may still be a megabyte of characters.
+_MAX_LINES = 8000  # A paste with more is quicker condensed than read whole.
 _BLOCK = 2**15  # Also how far a traceback is followed, at least, on each side of its message.
 _LONG_LINE = 2**16
 _FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
-_GAP = "$ …"  # A prompt starts a section, so nothing is read across it.
+_FAILED_TEST = re.compile("FAIL|not ok|●|✖|✗|Assert|: error|^E  ".encode())
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
 _MAX_SUSPICIOUS = 12  # Lines that are only worded like failures.
 # One failure may have many error lines, so as many are taken as the list of failures has room for.
+_IN_A_BUILD, _ABOVE, _BELOW = 24, 40, 60  # Clusters that are kept, and their lines.
 _TRIES = (12, 24, 48, 96, 192)
 
 
@@ -35,27 +40,43 @@ class Extract:
     """A log, condensed if it was too long to be a question."""
 
     text: str
-    line_numbers: list[int] | None = None  # In the log, of each line. None if it is the whole log.
+    line_numbers: list[int] | None = None  # In the log, of each line. None if they are the same.
     counts: list[int] | None = None  # How often the whole log has each of the text's failures.
 
 
+def fitted(paste: str) -> Extract:
+    """Return a paste as it is to be parsed: condensed if it has very many lines."""
+    returns = paste.count("\r") - paste.count("\r\n")
+    if paste.count("\n") + returns > _MAX_LINES:
+        condenser = Condenser(whole=False)
+        condenser.feed(paste.encode())
+        return condenser.extract(len(paste))
+    if not returns or "\n" not in paste:
+        return Extract(paste)
+    # After a lone carriage return, as in a progress bar, a line is read anew but not counted.
+    breaks = (found != "\r" for found in re.findall(r"\r\n?|\n", paste))
+    return Extract(paste, list(accumulate(breaks, initial=1)))
+
+
 class Condenser:
-    def __init__(self) -> None:
-        self._whole: bytearray | None = bytearray()
+    def __init__(self, *, whole: bool = True) -> None:
+        """Unless `whole` is set, even a log that is short enough is condensed."""
+        self._whole = bytearray() if whole else None
         self._pending = bytearray()
         self._after_return = self._in_long_line = False
         self._position, self._number = 0, 1
         self._around: list[Block] = []  # The last block, and the one before it.
-        self._clusterer = Clusterer()
+        self._clusterer, self._landmarks = Clusterer(), Landmarks()
 
     def feed(self, data: bytes) -> None:
         """Take the next part of the log, in UTF-8."""
         if self._whole is not None:
             self._whole += data
             self._whole = self._whole if len(self._whole) <= _MAX_WHOLE else None
-        skip = self._after_return and data.startswith(b"\n")
-        self._after_return = data.endswith(b"\r") if data else self._after_return
-        self._pending += data[skip:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = b"\r" * self._after_return + data
+        self._after_return = data.endswith(b"\r")  # A line feed may follow.
+        # The return is kept, to mark a line that has no number of its own.
+        self._pending += data.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n\r")
         while len(self._pending) > _BLOCK + _LONG_LINE:
             self._take_block()
 
@@ -70,7 +91,10 @@ class Condenser:
             self._pending += b"\n"
         while self._pending:
             self._take_block()
-        return _extract(self._clusterer.clusters(), self._around, limit)
+        clusters = self._clusterer.clusters()
+        if not self._landmarks.has_steps and (found := _extract(clusters, self._around, limit)):
+            return found
+        return _extract_build(clusters, self._landmarks, limit)
 
     def _take_block(self) -> None:
         pending = self._pending
@@ -89,12 +113,13 @@ class Condenser:
             data = b"\n".join(_shortened(piece) for piece in pieces)
         del pending[:taken]
         block = Block(data, self._position, self._number, is_one_line)
-        lines = data.count(b"\n") + 1
-        self._position += lines
-        self._number += (end >= 0) if is_one_line else lines
+        self._position += data.count(b"\n") + 1
+        self._number += 0 if is_one_line else data.count(b"\n") - data.count(b"\n\r")
+        self._number += end >= 0 and not pending.startswith(b"\r")
         self._around.append(block)  # The clusters that began in the last block share this list.
         self._around = self._around[-2:]
         self._clusterer.add(block, self._around)
+        self._landmarks.add(block)
 
 
 def _pieces(line: bytes) -> Iterator[bytes]:
@@ -120,16 +145,11 @@ class _Window:
 
     def __init__(self, blocks: list[Block]) -> None:
         self.offset = blocks[0].position - 1  # From a line here to its position in the log.
-        self.lines = [
-            (block.number + (0 if block.is_one_line else n), text)
-            for block in blocks
-            for n, text in enumerate(block.data.decode(errors="replace").split("\n"))
-        ]
+        self.lines = [line for block in blocks for line in block.lines()]
 
     def _clean(self, first: int, last: int) -> list[Line]:
         text = "\n".join(text for _, text in self.lines[first - 1 : last])
-        lines = clean_lines(text)
-        return [replace(line, number=line.number + first - 1) for line in lines if line.text]
+        return [line for line in clean_lines(text, first) if line.text]
 
     @cached_property
     def messages(self) -> list[Message]:
@@ -182,7 +202,8 @@ def _cluster_key(message: Message) -> tuple[str, str]:
     return name, text.partition("\n")[0].strip()
 
 
-def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract:
+def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract | None:
+    """Return the extract of a program's log, or None if it turns out to be a build's."""
     counts: Counter[tuple[str, str]] = Counter()
     errors: dict[frozenset[tuple[str, str]], Cluster] = {}
     suspicious = []
@@ -204,13 +225,37 @@ def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract:
         chosen = [*ranked[:size], *suspicious[:_MAX_SUSPICIOUS]]
         text, numbers = _join(chosen, end, windows, limit)
         failures = parse(text).failures
+        if any(one.paste.finding for one in failures):
+            return None
         if best and len(failures) >= MAX_FAILURES:
             break
         best = Extract(text, numbers, [counts[_cluster_key(f.root)] or f.count for f in failures])
         if size >= len(ranked):
             break
-    assert best
     return best
+
+
+def _extract_build(clusters: list[Cluster], landmarks: Landmarks, limit: int) -> Extract:
+    """Keep the ends of the failed steps, and what stands around the likeliest lines before them."""
+    failed = [one for one in clusters if _FAILED_TEST.search(one.line)]
+    failed.sort(key=lambda one: one.position)
+    chosen = [*failed[: _IN_A_BUILD // 2], *failed[-4:], *clusters[:_IN_A_BUILD]]
+    windows = (lines_of(x.around, x.position - _ABOVE, x.position + _BELOW) for x in chosen)
+    kept: Kept = {}
+    for part in chain(landmarks.parts(), windows):
+        limit = _keep(kept, part, limit)
+    return Extract(*_joined(kept))
+
+
+def _keep(kept: Kept, part: Kept, room: int) -> int:
+    """Add the lines if all of them fit, and return the room that is left."""
+    new = {position: line for position, line in part.items() if position not in kept}
+    gaps = sum(position - 1 not in new for position in new)
+    size = sum(len(text) + 1 for _, text in new.values()) + gaps * (len(GAP) + 1)
+    if size > room:
+        return room
+    kept |= new
+    return room - size
 
 
 def _join(
@@ -221,19 +266,18 @@ def _join(
     last = ending.offset + (ending.messages[-1].number if ending.messages else 1)
     positions = {last, *(cluster.position for cluster in chosen)}
     places = [(end, last, _END_CONTEXT), *((k.around, k.position, _CONTEXT) for k in chosen)]
-    kept: dict[int, tuple[int, str]] = {}
+    kept: Kept = {}
     for blocks, position, context in places:
         window = windows.get(id(blocks)) or windows.setdefault(id(blocks), _Window(blocks))
         span = window.span(position - window.offset, positions, context)
-        offset = window.offset
-        new = {n + offset: window.lines[n - 1] for n in span if n + offset not in kept}
-        size = sum(len(text) + 1 for _, text in new.values()) + len(_GAP) + 1
-        if size <= limit:
-            kept |= new
-            limit -= size
+        limit = _keep(kept, {n + window.offset: window.lines[n - 1] for n in span}, limit)
+    return _joined(kept)
+
+
+def _joined(kept: Kept) -> tuple[str, list[int]]:
     lines: list[tuple[int, str]] = []
     for position in sorted(kept):
         if lines and position - 1 not in kept:
-            lines.append((kept[position][0], _GAP))
+            lines.append((kept[position][0], GAP))
         lines.append(kept[position])
     return "\n".join(text for _, text in lines), [number for number, _ in lines]

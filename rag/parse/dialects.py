@@ -55,7 +55,6 @@ class Format:
     failure_label: str = ""  # See `Language.failure_label`.
     listing: Listing | None = None
     section: str = ""  # A pattern for the start of a line that heads an independent step or test.
-    failed_section: str = ""  # The same, of one that has failed, whatever it goes on to say.
     summary: str = ""  # A pattern for a message that only sums up the failures before it.
     noise: str = ""  # See `Language.noise`.
 

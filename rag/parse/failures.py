@@ -40,8 +40,8 @@ def split(messages: list[Message], headings: list[Line]) -> list[Group]:
     """Return the failures in the log's order. Repeats are counted; a summary line is no failure."""
     distinct: dict[tuple[str, str], Group] = {}
     section_starts = [line.number for line in headings]
-    for section, inside in groupby(messages, lambda m: bisect_right(section_starts, m.number)):
-        for group in _groups(list(inside), section > 0 and headings[section - 1].section_failed):
+    for _, inside in groupby(messages, lambda m: bisect_right(section_starts, m.number)):
+        for group in groups_in(list(inside)):
             root = group.root
             name, text = dedup_key(root)
             first = distinct.setdefault((name, text.partition("\n")[0]), group)
@@ -51,15 +51,14 @@ def split(messages: list[Message], headings: list[Line]) -> list[Group]:
     return groups if len(groups) <= MAX_FAILURES else groups[: MAX_FAILURES - 10] + groups[-10:]
 
 
-def _groups(messages: list[Message], has_failed: bool) -> list[Group]:
+def groups_in(messages: list[Message]) -> list[Group]:
+    """Return the failures among one section's messages, repeats and all."""
     specific = [m for m in messages if not m.is_summary]
     errors = [m for m in specific if m.salience >= Salience.ERROR]
-    if not errors:  # A step that is said to have failed needs no label on its message.
+    if not errors:  # Where a summary says that something failed, its message needs no label.
         suspicious = [m for m in specific if m.salience == Salience.SUSPICIOUS][-1:]
-        if not has_failed and len(specific) == len(messages):
-            return []
-        said = suspicious or specific[: int(has_failed)]
-        return [Group(said, specific[-_CONTEXT:])] if said else []
+        has_failed = suspicious and len(specific) < len(messages)
+        return [Group(suspicious, specific[-_CONTEXT:])] if has_failed else []
     groups: list[Group] = []
     for _, members in groupby(errors, lambda m: m.chain):
         chain = list(members)

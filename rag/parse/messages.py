@@ -20,7 +20,16 @@ _NAMED_LIKE_AN_ERROR = re.compile(
 )
 # At the end of a traceback, or with its module, any name is a class: django's NoReverseMatch.
 _ANY_CLASS = re.compile(rf"(?P<class>{_CLASS}[A-Za-z_]\w{{1,80}})(?P<code>)(?: ?:(?: +|$)|$)")
-_CAMEL_CLASS = re.compile(r"(?:^|\.)(?:[A-Z][a-z0-9]+){2,}$|\.[A-Z]\w*$|^[a-z]+\.\w*(?:error|out)$")
+_WITH_ITS_MODULE = re.compile(r"^[a-z_][\w$.]*\.(?:[A-Z]\w*|\w*(?:error|out))$")
+_CAMEL_CASE = re.compile(r"(?:^|\.)(?:[A-Z][a-z0-9]+){2,}$|\.[A-Z]\w*$")
+# Alone, such a name is mostly a field's, as clang's `InstalledDir:` is.
+_NAMES_A_FAILURE = re.compile(
+    r"Not[A-Z]|No[A-Z]|In(?:valid|complete|compatible|sufficient)|Un(?!it|iq|iv|ix|der)[a-z]{4}"
+    r"|Bad|Missing|Illegal|Improper|Denied|Refused|Fail|Forbidden|Exceeded|Expired|Exists|Violat"
+    r"|Conflict|Mismatch|TooM|TooL|OutOf|Overflow|Abort|Exit$|Stop|Fault|BackOff|^Err|Cannot|Timed"
+)
+_NAMES_A_TEST = re.compile(r"(?:Tests?|TestCase|Spec|Suite|IT)$")
+_PASSED = re.compile(r"[✓✔√] |ok +\d|(?:--- )?PASS\b|.* (?:PASSED|\.\.\. ok| OK)(?: +[\[(].{1,9})?$")
 _LABEL = re.compile(
     r"(?:[\w.-]{1,30}: )?"  # The program's name.
     r"(?:error|fatal error|fatal|panic|(?P<warning>warning|warn))(?: ?\[(?P<code>\w{1,40})\])?: +",
@@ -171,7 +180,7 @@ class MessageReader:
         """Consume the line and return True if it is source code that a traceback quotes."""
         text = line.text
         mark = _SOURCE_MARK.match(text)
-        if not mark and self._header(text, at_start=True):
+        if line.prefix.strip() == "E" or (not mark and self._header(text, at_start=True)):
             return False
         frame = self._frames[-1] if self._frames else None
         if mark:
@@ -187,7 +196,7 @@ class MessageReader:
     def _header(self, text: str, *, at_start: bool = False) -> re.Match[str] | None:
         """Return the match of the exception's class in this line, if it has one."""
         found = _ANY_CLASS.match(text)
-        if found and (_CAMEL_CLASS.search(found["class"]) or _NAMED_LIKE_AN_ERROR.match(text)):
+        if found and (self._is_a_class(found) or _NAMED_LIKE_AN_ERROR.match(text)):
             return found
         if found and self._frames and found["class"][0].isupper() and found.end() < len(text):
             return found
@@ -198,7 +207,22 @@ class MessageReader:
             return found if found and not found[0].endswith("(") else None
         return _NAMED_LIKE_AN_ERROR.search(text, 0, 300)
 
+    def _is_a_class(self, found: re.Match[str]) -> bool:
+        name = found["class"]
+        if _NAMES_A_TEST.search(name):
+            return False
+        if _WITH_ITS_MODULE.match(name):
+            return True
+        if not _CAMEL_CASE.search(name):
+            return False
+        if self._frames or self._link or _NAMES_A_FAILURE.search(name):
+            return True
+        return bool(_WORDED_LIKE_A_FAILURE.search(found.string[found.end() :].lower()))
+
     def _message(self, line: Line, text: str) -> None:
+        if _PASSED.match(text):  # Its name may well be that of an error.
+            self._start(line, text, Salience.INFO)
+            return
         if preamble := _PREAMBLE.match(text):
             text = text[preamble.end() :]
         header = self._header(text)

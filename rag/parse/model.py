@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Literal
 
 from rag.parse.tools import Printer
 
+Kind = Literal["error", "test", "assertion", "lint", "format"]
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
 # `grep: …`, `/usr/bin/ld: …`, or a system log's `nginx[12]:`.
 _SPEAKER = re.compile(
@@ -52,8 +54,7 @@ class Line:
     level: Salience | None = None  # What the prefix said, if it named a level.
     prefixed: bool = False
     prefix: str = ""  # What was stripped from its start.
-    starts_section: bool = False  # It heads an independent step or test,
-    section_failed: bool = False  # which it says has failed.
+    starts_section: bool = False  # It heads an independent step or test.
 
 
 @dataclass(slots=True)
@@ -101,6 +102,38 @@ class Message:
 
 
 @dataclass(slots=True)
+class Step:
+    """One step of a CI job."""
+
+    first: int
+    last: int
+    name: str = ""
+    command: str = ""
+    failed: bool = False
+    is_cleanup: bool = False
+    reason: int = 0  # The line in which the service says why it ended the step.
+
+
+@dataclass(slots=True)
+class Finding:
+    """What a build's log itself says about a failure."""
+
+    kind: Kind
+    first: int
+    last: int
+    lines: list[str]  # The few that matter.
+    step: str = ""
+    command: str = ""
+    test: str = ""
+    expected: str = ""
+    got: str = ""
+    place: str = ""  # As `file:line`.
+    compares: bool = False  # It shows two values that differ, though maybe not which was expected.
+    is_plain: bool = True  # Else it is only the likeliest of lines that say little, or stand early.
+    is_last: bool = False  # It is what the step printed last.
+
+
+@dataclass(slots=True)
 class Paste:
     messages: list[Message]  # Those worth looking up, the likeliest root cause first.
     language: str
@@ -110,7 +143,11 @@ class Paste:
     question: str  # The part that a person wrote, rather than a program.
     is_prose: bool  # Nothing in it looks like a program's output.
     failures: list["Failure"] = field(default_factory=list)  # In the log's order.
-    lines: list[Line] = field(default_factory=list, repr=False)  # Of the whole log.
+    lines: list[Line] = field(default_factory=list, repr=False)  # Of the whole log, or the step.
+    culprit: int | None = None  # The index of the failure that ended the run, if the log tells.
+    unlisted: int = 0  # How many more failures it has, at least.
+    steps: list[Step] = field(default_factory=list, repr=False)
+    finding: Finding | None = None  # Of a paste that is one of a build's failures.
 
     @property
     def wrapped_error(self) -> Message | None:

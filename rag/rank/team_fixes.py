@@ -98,6 +98,11 @@ def _own(
     return [], ""
 
 
+def is_by_rule(ranking: Ranking) -> bool:
+    """Whether a fix that was saved for this very error leads."""
+    return isinstance(ranking, (_FixedRanking, UnconfirmedRanking))
+
+
 def latest_fixed(rankings: Sequence[Ranking]) -> int | None:
     """Return which of a log's failures the team has saved a fix for last, if for any."""
     times = [one.fixed_at if isinstance(one, _FixedRanking) else "" for one in rankings]
@@ -142,7 +147,7 @@ def _quotes_another(one: _Fixed, paste: Paste) -> bool:
 
 
 def _root(paste: Paste) -> Message:
-    return paste.failures[0].root if paste.failures else paste.messages[0]
+    return paste.failures[paste.culprit or 0].root if paste.failures else paste.messages[0]
 
 
 def _leading_messages(paste: Paste, ranking: Ranking) -> list[Message]:

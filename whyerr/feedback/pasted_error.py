@@ -9,6 +9,7 @@ from index.text.template import parse_template, short_class
 from rag.engine import Engine
 from rag.model import MAX_QUESTION_CHARACTERS, Answer, Failure, Question
 from rag.parse import Message, Paste, parse
+from rag.parse.condensing import fitted
 from rag.rank.decision import ANSWER_FROM
 from rag.rank.patterns import occurs
 from rag.rank.places import line_of
@@ -36,16 +37,16 @@ def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
 def pasted_reach(
     reader: Reader, text: str, repos: Sequence[str], failure: int | None, draft: Reach | None
 ) -> Reach:
-    """Return the reach of a fix for a paste's `failure`, or else its first that has no fix yet.
+    """Return the reach of a fix for a paste's `failure`, or else for one that has no fix yet.
 
-    Given a `draft`, one line is that draft's message as its writer has corrected it.
+    That is the one which ended the run, or else the first. Given a `draft`, one line is that draft's message as its writer has corrected it.
     """
     if len(text) > MAX_QUESTION_CHARACTERS:
         raise Invalid("error: it is over the limit of 1 MB. Send the part around the failure.")
     text = printable(text).strip()
     if draft and text == draft.message:
         return corrected(draft, text)
-    paste = parse(text)
+    paste = parse(fitted(text).text)
     if not paste.messages:
         raise Invalid("error: it is empty. Paste the error that the fix is for.")
     if draft and "\n" not in text:
@@ -57,7 +58,9 @@ def pasted_reach(
 
     if failure is None and len(paste.failures) > 1:
         lacking = unfixed(reader, answer := ask(None))
-        failure = answer.failures.index(lacking[0]) + 1 if lacking else 1
+        numbers = [answer.failures.index(one) + 1 for one in lacking] or [1]
+        is_open = paste.culprit is not None and (answer.failure in numbers or not lacking)
+        failure = answer.failure if is_open else numbers[0]
     if failure is not None and not 0 < failure <= max(len(paste.failures), 1):
         raise Invalid("failure: the paste has no such one. They count from 1.")
     root = paste.messages[0]

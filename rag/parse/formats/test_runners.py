@@ -3,6 +3,6 @@
 from rag.parse.dialects import Format
 
 FORMAT = Format(
-    failed_section=r"(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w",
+    section=r"(?:FAIL|ERROR): \w+ \(|\s{0,8}--- FAIL: |---- \S+ stdout ----|  ● \w",
     summary=r"\w+ \([\w.]+\)$|FAILED \((?:failures|errors)=|test result: FAILED",
 )

@@ -1,0 +1,186 @@
+"""Turn a located report or burst into a failure: the messages to look up, and what to show."""
+
+import re
+import textwrap
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rag.parse.builds import assertions
+from rag.parse.builds.locating import Burst
+from rag.parse.builds.log import GAP, Log
+from rag.parse.builds.reports import Report, Strength
+from rag.parse.builds.wording import is_closing, is_labelled, is_routine, strength_of
+from rag.parse.choosing import worth_looking_up
+from rag.parse.cleaning import clean_lines
+from rag.parse.failures import groups_in
+from rag.parse.messages import MessageReader
+from rag.parse.model import Finding, Line, Message, Salience
+
+_MAX_SHOWN, _MAX_WIDTH = 6, 200
+_AROUND = 4  # Lines beside an error whose lesser messages may tell what it is.
+_TRACE = 200
+_SOURCE = re.compile(r"\s*(?:> {1,9}(?:\d+ ?\|)?|Failure/Error:|code:) *\S")
+# What stands around a message in a test's report.
+_NO_MESSAGE = re.compile(
+    r"\s*(?:\W*$|(?:at|#|❯) .*:\d|\S+:\d+(?::\d+|: in \S+)?$|Failure/Error:.|code:|stacktrace:|Stack Trace:"
+    r"|Traceback \(|File \"|(?:> )?\d+ ?\||\S+#test.*:$|Failed test|at \S+ line \d|note: run with"
+    r"|at [\w.$<>`\[\], /]+\()"
+)
+
+
+class Described(NamedTuple):
+    messages: list[Message]  # The root first.
+    finding: Finding
+
+
+@dataclass
+class Output:
+    """What one step printed."""
+
+    log: Log
+    lines: list[Line]
+    messages: list[Message]
+
+    def between(self, first: int, last: int) -> list[Message]:
+        start = bisect_left(self.messages, first, key=lambda m: m.number)
+        return self.messages[start : bisect_right(self.messages, last, key=lambda m: m.number)]
+
+
+def describe_report(report: Report) -> Described:
+    """Describe what a reader of a test runner or a linter has found."""
+    messages = _read(report.body) if report.kind != "format" else []
+    if report.kind == "test":
+        return _test(report, messages)
+    if report.kind == "format":
+        text = f"{report.place.partition(':')[0]} is not as the check wants it"
+        messages = [Message(text, report.first, Salience.ERROR)]
+    root = messages[0] if messages else _message(report.first, report.body[report.first])
+    root.salience, root.summary_end = max(root.salience, Salience.ERROR), 0
+    finding = Finding(report.kind, report.first, report.last, _shown(list(report.body.values())))
+    finding.place = report.place
+    return Described(_led_by(root, messages), finding)
+
+
+def _test(report: Report, messages: list[Message]) -> Described:
+    said = {n: line for n, line in report.body.items() if not _NO_MESSAGE.match(line)}
+    errors = [m for m in worth_looking_up(messages) if m.salience >= Salience.ERROR]
+    errors += [m for m in messages if m.error_class and m.is_summary]
+    errors = [m for m in errors if m.text or m.error_class]
+    errors = [m for m in errors if m.error_class or is_labelled(m)]
+    if errors and (errors[0].error_class or errors[0].number in said):
+        root = errors[0]
+    else:
+        number = next(iter(said), report.heading)
+        root = _message(number, "\n".join(x.strip() for x in [*said.values()][:8]) or report.test)
+        messages = [m for m in messages if m.number != number]
+    root.summary_end = 0
+    text = report.text[:20_000]
+    finding = Finding("test", report.first, report.last, [], test=report.test)
+    if report.expected and report.got:
+        finding.expected, finding.got = report.expected, report.got
+    elif not root.error_class or assertions.is_assertion(root.headline):
+        finding.expected, finding.got = assertions.compared(text)
+        finding.compares = bool(assertions.sides_of(text)) or assertions.has_diff(text)
+    finding.compares |= bool(finding.expected)
+    if finding.compares or assertions.is_assertion(root.headline):
+        finding.kind = "assertion"
+    finding.place = assertions.place_in(text)
+    source = [line for n, line in report.body.items() if _SOURCE.match(line) and n <= root.number]
+    source = source[-1:] or [line for line in report.body.values() if _SOURCE.match(line)][:1]
+    below = [line for n, line in said.items() if n >= root.number and line not in source]
+    finding.lines = _shown([line.strip() for line in source]) + _shown(
+        below[: 1 if finding.expected else _MAX_SHOWN - len(source)]
+    )
+    return Described(_led_by(root, messages), finding)
+
+
+def describe_burst(burst: Burst, output: Output) -> Described:
+    """Describe lines that only look like a failure."""
+    lead, rows = burst.lead, output.log.bare.lines
+    near = output.between(lead.first - _TRACE, burst.marks[-1].report.last + _AROUND)
+    own = _errors_at(lead, near) or [_unlabelled_at(lead, near, output)]
+    root = own[0]
+    first, last = min(m.number for m in own), max(m.last_line for m in own)
+    beside = [m for m in near if m not in own and _may_tell(m, first - m.number, m.number - last)]
+    closings = [m for number in burst.closings[:3] for m in output.between(number, number)]
+    messages = _led_by(root, [*own, *beside, *(m for m in closings if m.is_summary)])
+    start = min(root.number, lead.first) if root.number - lead.first < _MAX_SHOWN else root.number
+    last = max(last, start, min(burst.marks[-1].report.last, start + _MAX_SHOWN))
+    shown = [line for line in rows[start : last + 1] if not _NO_MESSAGE.match(line)]
+    finding = Finding("error", first, last, _shown(shown or [rows[root.number]]))
+    trace = (f"{frame.path}:{frame.line}" for frame in root.frames if frame.line)
+    finding.place = next(filter(None, map(assertions.place_in, trace)), "")
+    return Described(messages, finding)
+
+
+def _errors_at(lead: Report, near: list[Message]) -> list[Message]:
+    """Return the labelled messages of the failure that starts at the lead, its root first."""
+    # What stands above it is another failure, unless it is a link of its chain.
+    chain = next((m.chain for m in near if m.number == lead.first), None)
+    since = [m for m in near if m.number >= lead.first or m.chain == chain]
+    for group in groups_in(since):
+        if any(m.number == lead.first and is_labelled(m) for m in group.errors):
+            own = [m for m in group.errors if is_labelled(m) and not _only_says_so(m)]
+            return worth_looking_up(own or group.errors)
+    return []
+
+
+def _unlabelled_at(lead: Report, near: list[Message], output: Output) -> Message:
+    """Return the message that has the lead's line, or that starts there if that says more."""
+    owner = next((m for m in reversed(near) if m.number <= lead.first <= m.last_line), None)
+    is_strong = lead.strength >= Strength.LABELLED
+    if not owner or (owner.number < lead.first and (is_strong or owner.salience >= Salience.ERROR)):
+        start = bisect_left(output.lines, lead.first, key=lambda line: line.number)
+        below = MessageReader(output.lines[start : start + 3 * _AROUND]).messages[:1]
+        is_there = below and below[0].number == lead.first
+        owner = below[0] if is_there else _message(lead.first, lead.text)
+    owner.salience = max(owner.salience, Salience.ERROR if is_strong else Salience.SUSPICIOUS)
+    return owner
+
+
+def _may_tell(message: Message, above: int, below: int) -> bool:
+    """Whether a lesser message, so many lines above or below an error, may be a part of it."""
+    if not Salience.INFO < message.salience < Salience.ERROR or is_routine(message.text):
+        return False
+    if max(above, below) <= 1:
+        return True
+    is_its_own = strength_of(Line(message.headline, 0), message) >= Strength.LABELLED
+    reach = _AROUND if message.salience == Salience.WARNING else 3 * _AROUND
+    return not is_its_own and above <= reach and below <= _AROUND
+
+
+def last_lines(output: Output, number: int) -> list[str]:
+    """Return a line with the few before it."""
+    end = bisect_right(output.lines, number, key=lambda line: line.number)
+    numbers = dict.fromkeys(line.number for line in output.lines[max(0, end - 4) : end])
+    return _shown([output.log.bare.lines[n] for n in numbers])
+
+
+def _only_says_so(message: Message) -> bool:
+    return is_closing(Line(message.headline, message.number), message)
+
+
+def _read(body: dict[int, str]) -> list[Message]:
+    if not body:
+        return []
+    first = min(body)
+    text = "\n".join(body.get(number, "") for number in range(first, max(body) + 1))
+    lines = [line for line in clean_lines(text, first) if line.text]
+    for line in lines:
+        line.starts_section = False
+    return MessageReader(lines).messages
+
+
+def _message(number: int, text: str) -> Message:
+    return Message(text.strip()[:1500], number, Salience.SUSPICIOUS, last_line=number)
+
+
+def _led_by(root: Message, messages: list[Message]) -> list[Message]:
+    return [root, *(m for m in worth_looking_up(messages) if m is not root)][:8]
+
+
+def _shown(lines: list[str]) -> list[str]:
+    kept = [line.rstrip().expandtabs(4) for line in lines if line.strip() and line != GAP]
+    kept = textwrap.dedent("\n".join(kept[:_MAX_SHOWN])).split("\n") if kept else []
+    return [line if len(line) <= _MAX_WIDTH else f"{line[: _MAX_WIDTH - 1]}…" for line in kept]
