@@ -96,7 +96,10 @@ class Engine:
             return answer(seen, explained, ranking, failures, request)
 
     def ask_each(self, log: Extract) -> list[Answer]:
-        """Return an answer for each of a log's failures, and always at least one."""
+        """Return an answer for each of a log's failures, and always at least one.
+
+        Of a build's, the one that ended it comes first, and then only those that a record answers.
+        """
         log = log if log.line_numbers else fitted(log.text)
         question, paste = Question(question=log.text), parse(log.text)
         if len(paste.failures) < 2:
@@ -105,11 +108,17 @@ class Engine:
         failures = self._search_each(view, paste, log)
         numbers = log.line_numbers or ()
         request = Request("cause", question.limit, sent="", line_numbers=numbers, log=paste)
-        return [answer(view, one.failure.paste, one.ranking, failures, request) for one in failures]
+        shown = failures
+        if paste.finding and paste.culprit is not None:
+            first = failures[paste.culprit]
+            shown = [
+                first,
+                *(x for x in failures if x is not first and x.ranking.verdict == "answered"),
+            ]
+        return [answer(view, one.failure.paste, one.ranking, failures, request) for one in shown]
 
     def _search_each(self, view: IndexView, paste: Paste, log: Extract) -> list[RankedFailure]:
-        is_build = any(one.paste.finding for one in paste.failures)
-        counts = (not is_build and log.counts) or [one.count for one in paste.failures]
+        counts = (not paste.finding and log.counts) or [one.count for one in paste.failures]
         return [
             RankedFailure(replace(one, count=count), search(view, one.paste, self._weights))
             for one, count in zip(paste.failures, counts, strict=True)

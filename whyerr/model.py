@@ -44,5 +44,7 @@ def describe(errors: Sequence[Any]) -> str:
             field, reason = "the body", "send a JSON object, as Content-Type: application/json"
         elif error["type"] == "string_too_long" and field in ("question", "q"):
             reason = "it is over the limit of 1 MB. Send the part of the log around the failure"
+        elif error["type"] == "string_too_long" and field == "passing":
+            reason = "it is over the limit of 1 MB. Send the part for the step that failed"
         sentences.append(printable(f"{field[:100]}: {reason}."))
     return " ".join(sentences)

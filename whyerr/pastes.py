@@ -8,22 +8,43 @@ from typing import IO
 from rag.conversation import may_follow_up, new_words
 from rag.model import MAX_QUESTION_CHARACTERS
 from rag.parse import Salience, parse
+from rag.parse.builds.passing import reduced
+from rag.parse.cleaning import MAX_LINE
 from rag.parse.condensing import Condenser, Extract
 from whyerr.errors import WhyerrError
 from whyerr.ingest.formats.decoding import as_utf_8, decode, gunzip, open_text
 
 
-def read_log(stream: IO[bytes], warn: Callable[[str], None]) -> Extract:
-    """Read a log of any length, plain or gzipped, and condense it to fit a question."""
-
+def _blocks(stream: IO[bytes], warn: Callable[[str], None]) -> Iterator[bytes]:
     def unpack(file: IO[bytes]) -> Iterator[bytes]:
         try:
             yield from gunzip(file)  # With no limit, as a log packs as well as a zip bomb.
         except (EOFError, zlib.error, gzip.BadGzipFile):
             warn("The gzipped log is cut off or damaged. This is about the part before that.")
 
+    return as_utf_8(stream, unpack)
+
+
+def read_passing(stream: IO[bytes], warn: Callable[[str], None]) -> str:
+    """Read the log of a passing run, of any length, and reduce it to fit a question."""
+
+    def lines() -> Iterator[str]:
+        rest = b""
+        for block in _blocks(stream, warn):
+            *whole, rest = (rest + block).replace(b"\r", b"\n").split(b"\n")
+            yield from (line[:MAX_LINE].decode(errors="replace") for line in whole)
+            rest = rest[:MAX_LINE]
+        yield rest.decode(errors="replace")
+
+    if not (text := reduced(lines(), MAX_QUESTION_CHARACTERS)).strip():
+        raise WhyerrError("The passing log is empty. Give the log of a run that passed.")
+    return text
+
+
+def read_log(stream: IO[bytes], warn: Callable[[str], None]) -> Extract:
+    """Read a log of any length, plain or gzipped, and condense it to fit a question."""
     condenser = Condenser()
-    for block in as_utf_8(stream, unpack):
+    for block in _blocks(stream, warn):
         condenser.feed(block)
     log = condenser.extract(MAX_QUESTION_CHARACTERS)
     is_one_long_line = log.line_numbers and max(log.line_numbers) == 1

@@ -1,7 +1,7 @@
 """`ask` and `show`."""
 
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
@@ -12,13 +12,16 @@ from api.cli.options import (
     json_option,
     model_option,
     no_handbook_option,
+    passing_option,
     setting,
+    summary_option,
 )
-from api.cli.terminal import print_blocks, print_json, progress, standard_input, warn
+from api.cli.summary import append_summary, as_markdown
+from api.cli.terminal import label_of, print_blocks, print_json, progress, standard_input, warn
 from whyerr.errors import WhyerrError
 from whyerr.library import Library
 from whyerr.model import MAX_MATCHES, make_question
-from whyerr.pastes import Extract, read_log
+from whyerr.pastes import Extract, read_log, read_passing
 from whyerr.rendering import write_record
 from whyerr.session import Session
 from whyerr.text import printable
@@ -38,6 +41,8 @@ from whyerr.text import printable
 @click.option(
     "--failure", type=click.IntRange(1), metavar="N", help="Explain the log's Nth failure."
 )
+@passing_option
+@summary_option
 @click.option("--about", metavar="ID", help="The record that the question is about.")
 @click.option(
     "--likely-message",
@@ -50,6 +55,8 @@ from whyerr.text import printable
 def ask(
     words: tuple[str, ...],
     as_json: bool,
+    passing: IO[bytes] | None,
+    summary: Path | None,
     no_handbook: bool,
     folder: Path,
     store: str | None,
@@ -70,6 +77,7 @@ def ask(
             "The question is empty. Give it as an argument, or pipe a log in (with 2>&1)."
         )
     fields["likely_message"] = printable(fields["likely_message"] or "") or None
+    fields["passing"] = passing and read_passing(passing, warn)
     question = make_question(question=log.text, **fields)
     session = Session(folder, store, model, no_handbook, progress, warn)
     answer = session.ask(question, log)
@@ -81,9 +89,11 @@ def ask(
     if as_json:
         print_json(answer.model_dump_json())
     else:
-        print_blocks(with_commands(answer.blocks), answer.verdict)
+        print_blocks(with_commands(answer.blocks), label_of(answer))
         if found > 1:
             warn(f"\nTo open another failure, ask again with --failure N, from 1 to {found}.")
+    if summary:
+        append_summary(summary, ["### whyerr", *as_markdown(log.text, [answer.blocks])])
     if session.needs_handbook:
         warn(HANDBOOK_HINT)
     if session.model_error:

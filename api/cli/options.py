@@ -77,3 +77,15 @@ HANDBOOK_HINT = (
     "This index lacks the handbook, which has fixes for everyday errors. Add it with "
     "`whyerr add --handbook`."
 )
+passing_option = click.option(
+    "--passing",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="The log of a run that passed. What both logs have is set aside.",
+)
+summary_option = click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also append the answer to this file, as Markdown with secrets masked.",
+)

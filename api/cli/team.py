@@ -3,16 +3,17 @@
 import json
 import textwrap
 from pathlib import Path
+from typing import IO
 
 import click
 
-from api.cli.options import index_option, json_option, setting
+from api.cli.options import index_option, json_option, passing_option, setting
 from api.cli.terminal import print_blocks, print_json, standard_input, warn
 from whyerr.feedback import model
 from whyerr.feedback.reach import WHOLE_RECORD, is_narrow
 from whyerr.library import Library
 from whyerr.model import MAX_QUESTION_CHARACTERS
-from whyerr.pastes import decode
+from whyerr.pastes import decode, read_passing
 from whyerr.rendering import one_line, write_warnings
 from whyerr.text import printable
 
@@ -24,6 +25,7 @@ from whyerr.text import printable
 @click.option(
     "--failure", type=click.IntRange(1), metavar="N", help="Which of the log's failures it is for."
 )
+@passing_option
 @click.option("--repo", metavar="OWNER/NAME", help="The project of the error on standard input.")
 @setting("--author", metavar="NAME", help="Who to cite.")
 @click.option("--as-typed", is_flag=True, help="Mask nothing in the text.")
@@ -37,6 +39,7 @@ def fix(
     about: str | None,
     widen: bool,
     failure: int | None,
+    passing: IO[bytes] | None,
     repo: str | None,
     author: str | None,
     as_typed: bool,
@@ -57,13 +60,13 @@ def fix(
       whyerr fix --text "Renew the lease: make lease" < error.log
     """
     if confirm is not None:
-        if text is not None or any([about, widen, failure, repo, as_typed, edit, delete]):
+        if text is not None or any([about, widen, failure, passing, repo, as_typed, edit, delete]):
             raise click.UsageError("--confirm takes a fix as it is. Give only --author with it.")
         _confirm(Library.open(folder, store=store, create=False), confirm, author, as_json)
         return
     if (text is None) == (not delete) or (edit and delete):
         raise click.UsageError("Give either --text, or --delete or --confirm alone.")
-    if (widen or failure) and (edit or delete):
+    if (widen or failure or passing) and (edit or delete):
         raise click.UsageError("A saved fix keeps its errors. Delete it, and save it again.")
     library = Library.open(folder, store=store, create=not (about or edit or delete))
     if text is None:
@@ -79,6 +82,7 @@ def fix(
             about=about,
             error=error,
             failure=failure,
+            passing=read_passing(passing, warn) if passing else None,
             widen=widen,
             repo=repo,
             author=author,

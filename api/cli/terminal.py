@@ -15,9 +15,9 @@ from typing import IO, TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from whyerr.model import Block
+    from whyerr.model import Answer, Block
 
-_VERDICT_COLOURS = {"answered": "green", "unsure": "yellow", "no-match": "red"}
+_VERDICT_COLOURS = {"answered": "green", "unsure": "yellow", "no-match": "red", "found": "cyan"}
 # JSON escapes the first 32 control characters. Terminals obey these as well.
 _OTHER_CONTROLS = re.compile("[\x7f-\x9f]")
 
@@ -36,6 +36,13 @@ def standard_input() -> IO[bytes]:
 
 def print_json(text: str) -> None:
     print(_OTHER_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def label_of(answer: "Answer") -> str:
+    """Return the verdict, or "found" where the log says it all and no record is wanted."""
+    kind = answer.failures[answer.failure - 1].kind if answer.failure else None
+    is_whole = answer.verdict == "no-match" and kind in ("assertion", "format")
+    return "found" if is_whole else answer.verdict
 
 
 def print_blocks(

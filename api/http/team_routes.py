@@ -50,6 +50,7 @@ class Confirmation(_Json):
 
 class _Reaching(_Json):
     failure: int | None = Field(default=None, description="Which of the paste's failures, from 1.")
+    passing: str | None = Field(default=None, description="As the paste was asked about with.")
     reach: Reach | None = Field(
         default=None, description="The draft's, with its message as `error`."
     )

@@ -82,7 +82,7 @@ def create_mcp_server(service: Service, access: Access) -> MCPServer:
             answer = await service.ask(Question.model_validate(asked))
         if answer.candidates:
             answer.answer += f"\n\n{_HOW_TO_OPEN}"
-        return answer.model_dump(exclude={"blocks"})
+        return answer.model_dump(exclude={"blocks", "log_steps"})
 
     @tool
     async def search_error(

@@ -68,7 +68,7 @@ class Service:
     ) -> Future[Answer]:
         """Queue a question, with `Library.answer`'s options. Cancelling the future drops it."""
         turns = (turn.content for turn in question.history or () if turn.role == "user")
-        size = len(question.question) + sum(map(len, turns))
+        size = len(question.question) + len(question.passing or "") + sum(map(len, turns))
         outcome: Future[Answer] = Future()
 
         def start(asked: Question) -> Future[Answer]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from index.record import Record
+from index.text.masking import mask
 from rag.answer import findings
 from rag.answer.draft import Draft
 from rag.answer.markdown import code, one_line
@@ -78,7 +79,8 @@ def _failure(one: RankedFailure, record: Record | None, request: Request) -> Fai
     if finding := one.failure.paste.finding:
         failure.kind = finding.kind
         failure.lines = request.line(finding.first), request.line(finding.last)
-        for name in ("step", "command", "test", "expected", "got", "place"):
+        failure.step, failure.command = mask(finding.step) or None, mask(finding.command) or None
+        for name in ("test", "expected", "got", "place"):
             setattr(failure, name, one_line(getattr(finding, name), _MAX_TEXT) or None)
     return failure
 
@@ -87,7 +89,7 @@ def log_steps(request: Request) -> list[LogStep]:
     """Return the steps of a job's log. Of very many, the first have to go."""
     return [
         LogStep(
-            name=step.name or step.command,
+            name=mask(step.name or step.command),
             lines=(request.line(step.first), request.line(step.last)),
             failed=step.failed,
         )

@@ -1,11 +1,12 @@
 """Say what a build's log itself shows of a failure. None of it is from a record."""
 
+from index.text.masking import mask
 from rag.answer.draft import Draft
 from rag.answer.markdown import code
 from rag.model import Verdict
 from rag.parse import Finding
 
-_MAX_NAME = 120
+_MAX_NAME, _MAX_WIDTH = 120, 200
 
 
 def write(finding: Finding, line: int, verdict: Verdict) -> Draft:
@@ -20,11 +21,12 @@ def write(finding: Finding, line: int, verdict: Verdict) -> Draft:
         say("bullet", f"Expected: {code(finding.expected)}")
         say("bullet", f"Got: {code(finding.got)}")
     if finding.step:
-        say("bullet", f"Step: {code(finding.step, _MAX_NAME)}")
+        say("bullet", f"Step: {code(mask(finding.step), _MAX_NAME)}")
     if finding.command:
-        say("bullet", f"Command: {code(finding.command, _MAX_NAME)}")
+        say("bullet", f"Command: {code(mask(finding.command), _MAX_NAME)}")
     if lines := finding.lines[: 3 if verdict == "answered" else None]:
-        say("code", "\n".join(lines))
+        masked = mask("\n".join(lines)).split("\n")  # Cutting first could part a secret.
+        say("code", "\n".join(x if len(x) <= _MAX_WIDTH else f"{x[:_MAX_WIDTH]}…" for x in masked))
     return draft
 
 

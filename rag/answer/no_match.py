@@ -59,6 +59,9 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
         draft.say("text", "The passing log has every line that this one failed with.")
         draft.say("text", "Check that it is the log of a run that passed, or ask without it.")
         return draft
+    if not paste.messages and not paste.is_prose:
+        draft.say("text", "I see no failure here: it ends in success. Paste the run that failed.")
+        return draft
     if paste.finding and all(follow_up.kind == "explain" for follow_up in request.follow_ups):
         _add_to_finding(draft, paste, paste.finding, request)
         return draft

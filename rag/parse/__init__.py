@@ -5,7 +5,9 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from index.text.characters import printable
-from rag.parse import builds, failures
+from rag.parse import failures
+from rag.parse.builds import Build
+from rag.parse.builds.endings import last_words
 from rag.parse.choosing import worth_looking_up
 from rag.parse.cleaning import clean_lines
 from rag.parse.messages import MessageReader
@@ -37,7 +39,7 @@ _ASKING = re.compile(
 def parse(text: str, passing: str = "") -> Paste:
     """Parse a paste. Of a build's log, the lines that a `passing` run has too are no failures."""
     text = printable(text)
-    build = builds.Build(text, passing) if passing or "\n" in text.strip() else None
+    build = Build(text, passing) if passing or "\n" in text.strip() else None
     if build and (job := build.failed_job()):
         return job
     lines = [line for line in clean_lines(text) if line.text]
@@ -47,7 +49,7 @@ def parse(text: str, passing: str = "") -> Paste:
         return located
     if not paste.is_prose:
         paste.failures = _failures(paste, lines, reader.messages)
-        paste.culprit = builds.last_words(paste, reader.messages)
+        paste.culprit = last_words(paste, reader.messages)
     return paste
 
 

@@ -47,7 +47,7 @@ class Extract:
 def fitted(paste: str) -> Extract:
     """Return a paste as it is to be parsed: condensed if it has very many lines."""
     returns = paste.count("\r") - paste.count("\r\n")
-    if paste.count("\n") + returns > _MAX_LINES:
+    if paste.count("\n") + returns > _MAX_LINES < sum(map(bool, paste.splitlines())):
         condenser = Condenser(whole=False)
         condenser.feed(paste.encode())
         return condenser.extract(len(paste))
@@ -224,9 +224,9 @@ def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract |
     for size in _TRIES:
         chosen = [*ranked[:size], *suspicious[:_MAX_SUSPICIOUS]]
         text, numbers = _join(chosen, end, windows, limit)
-        failures = parse(text).failures
-        if any(one.paste.finding for one in failures):
+        if (paste := parse(text)).finding:
             return None
+        failures = paste.failures
         if best and len(failures) >= MAX_FAILURES:
             break
         best = Extract(text, numbers, [counts[_cluster_key(f.root)] or f.count for f in failures])

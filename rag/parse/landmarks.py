@@ -1,4 +1,4 @@
-"""What a build's long log can't do without: its steps' markers, and the ends of those that failed."""
+"""What must be kept of a build's long log: its steps' markers, and the failed steps' ends."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -29,7 +29,9 @@ _NAMES_A_FAILURE = re.compile(
     r"|Conflict|Mismatch|TooM|TooL|OutOf|Overflow|Abort|Exit$|Stop|Fault|BackOff|^Err|Cannot|Timed"
 )
 _NAMES_A_TEST = re.compile(r"(?:Tests?|TestCase|Spec|Suite|IT)$")
-_PASSED = re.compile(r"[✓✔√] |ok +\d|(?:--- )?PASS\b|.* (?:PASSED|\.\.\. ok| OK)(?: +[\[(].{1,9})?$")
+_PASSED = re.compile(
+    r"[✓✔√] |ok +\d|(?:--- )?PASS\b|.* (?:PASSED|\.\.\. ok| OK)(?: +[\[(].{1,9})?$"
+)
 _LABEL = re.compile(
     r"(?:[\w.-]{1,30}: )?"  # The program's name.
     r"(?:error|fatal error|fatal|panic|(?P<warning>warning|warn))(?: ?\[(?P<code>\w{1,40})\])?: +",

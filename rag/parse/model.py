@@ -111,7 +111,8 @@ class Step:
     command: str = ""
     failed: bool = False
     is_cleanup: bool = False
-    reason: int = 0  # The line in which the service says why it ended the step.
+    verdict: int = 0  # The line in which the service says that it failed,
+    reason: int = 0  # and that in which it says why it ended the step itself.
 
 
 @dataclass(slots=True)
@@ -147,7 +148,7 @@ class Paste:
     culprit: int | None = None  # The index of the failure that ended the run, if the log tells.
     unlisted: int = 0  # How many more failures it has, at least.
     steps: list[Step] = field(default_factory=list, repr=False)
-    finding: Finding | None = None  # Of a paste that is one of a build's failures.
+    finding: Finding | None = None  # Of a build's failure. A whole log has its culprit's.
 
     @property
     def wrapped_error(self) -> Message | None:

@@ -26,6 +26,7 @@ _TEST = re.compile(
     r"_+ (?:ERROR at \w+ of )?([\w.]+)(?:\[.*\])? _+$|(?:FAIL|ERROR): (\w+) \(|--- FAIL: (\w+)"
     r"|---- (\S+) stdout|● (\w.*)|not ok \d+ - (.+)"
 )
+_CASE = re.compile(r"^(Test\w*(?=/)|[\w.]+(?=\[.*\]$)).*")  # A subtest, or a test's parameters.
 _COMPILED = (".pyx", ".pxi")  # A library's, whose paths don't say so.
 _SAYS_NOTHING = ("index", "__init__", "mod", "page", "route")  # Without its folder.
 
@@ -33,6 +34,7 @@ _SAYS_NOTHING = ("index", "__init__", "mod", "page", "route")  # Without its fol
 class Place(NamedTuple):
     file: str
     function: str  # Or the test.
+    inside: str = ""  # The function that a test failed in.
 
 
 def line_of(message: Message) -> str:
@@ -64,7 +66,8 @@ def place_of(message: Message, paste: Paste) -> Place:
         return Place(_short(path), "")
     test = failed_test(message, paste)
     if frame := next((one for one in _frames(message, paste) if is_own(one.path)), None):
-        return Place(_short(frame.path), test or _function(frame, message, paste))
+        function = _function(frame, message, paste)
+        return Place(_short(frame.path), test or function, function)
     # A test runner names the file in a line of its own.
     near = (x for x in paste.lines if test and -_JUST_ABOVE < x.number - message.number < _NEAR)
     ordered = sorted(near, key=lambda line: line.number < message.number)
@@ -95,6 +98,8 @@ def _short(path: str) -> str:
 
 
 def failed_test(message: Message, paste: Paste) -> str:
+    if paste.finding and paste.finding.test:
+        return _CASE.sub(r"\1", paste.finding.test)
     for line in reversed([line for line in paste.lines if line.number <= message.number]):
         if found := _TEST.match(line.text):
             return found[found.lastindex or 0]

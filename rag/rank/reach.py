@@ -39,8 +39,9 @@ def has_the_rest(reach: Reach, message: Message, paste: Paste) -> bool:
     place = place_of(message, paste)
     if not reach.file and not reach.function:
         return not any(place)
-    wanted = zip((reach.file, reach.function), place, strict=True)
-    return all(fits(ours, theirs) for ours, theirs in wanted if ours)
+    if reach.file and not fits(reach.file, place.file):
+        return False
+    return not reach.function or any(fits(reach.function, name) for name in place[1:])
 
 
 def is_quoted_in(pattern: str, question: str) -> bool:

@@ -155,6 +155,8 @@ def _leading_messages(paste: Paste, ranking: Ranking) -> list[Message]:
     root = _root(paste)
     if ranking.verdict == "answered":
         others = [ranking.ranked[0].candidate.message]
+    elif paste.finding and paste.finding.test:
+        others = list(paste.messages)
     else:
         others = [one for one in paste.messages if one.chain == root.chain]
     return [root, *(one for one in others if one and one is not root)]

@@ -83,6 +83,8 @@ def test_each_failure_is_answered_and_can_be_opened(library):
     log = (PASTES / "ci-job.txt").read_text()
     answer = library.ask(log)
     assert [one.record_id for one in answer.failures] == ["ledger", "moved", None, None, None]
+    assert (answer.failure, answer.verdict) == (5, "no-match")  # The job went on until then.
+    answer = library.ask(log, failure=1)
     assert [match.id for match in answer.matches] == ["ledger"]
     assert all(f"Line {one.line}" in answer.answer for one in answer.failures)
     start, end = answer.matches[0].span
@@ -90,7 +92,6 @@ def test_each_failure_is_answered_and_can_be_opened(library):
         log[start:end] == "ledger 2026-10 is closed for posting" and log.count("\n", 0, start) == 6
     )
     assert library.ask(log, failure=2).matches[0].id == "moved"
-    assert library.ask(log, failure=5).verdict == "no-match"
 
 
 @pytest.mark.parametrize(

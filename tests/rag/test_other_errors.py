@@ -257,4 +257,4 @@ def test_of_unknown_failures_the_last_is_described(handbook):
 def test_a_far_line_is_not_taken_for_a_wrappers_error(handbook):
     packages = "\n".join(f"added quilt-{n}" for n in range(40))
     log = f"added error-ex\n{packages}\n3 translations are stale\nmake: *** [all] Error 1"
-    assert "`3 translations are stale`" in handbook.ask(log).answer
+    assert [one.text for one in handbook.ask(log).failures] == ["3 translations are stale"]

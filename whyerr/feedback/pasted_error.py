@@ -35,32 +35,41 @@ def unfixed(reader: Reader, answer: Answer) -> list[Failure]:
 
 
 def pasted_reach(
-    reader: Reader, text: str, repos: Sequence[str], failure: int | None, draft: Reach | None
+    reader: Reader,
+    text: str,
+    repos: Sequence[str],
+    failure: int | None,
+    draft: Reach | None,
+    passing: str | None,
 ) -> Reach:
-    """Return the reach of a fix for a paste's `failure`, or else for one that has no fix yet.
+    """Return the reach of a fix for a paste's `failure`.
 
-    That is the one which ended the run, or else the first. Given a `draft`, one line is that draft's message as its writer has corrected it.
+    Without one, that is the failure which ended the run, or else the first that has no fix yet.
+    Given a `draft`, one line is that draft's message as its writer has corrected it.
     """
+    if len(passing or "") > MAX_QUESTION_CHARACTERS:
+        raise Invalid("passing: it is over the limit of 1 MB. Send the part for the failed step.")
     if len(text) > MAX_QUESTION_CHARACTERS:
         raise Invalid("error: it is over the limit of 1 MB. Send the part around the failure.")
     text = printable(text).strip()
     if draft and text == draft.message:
         return corrected(draft, text)
-    paste = parse(fitted(text).text)
+    paste = parse(fitted(text).text, passing or "")
     if not paste.messages:
-        raise Invalid("error: it is empty. Paste the error that the fix is for.")
+        what = "it shows no failure" if text else "it is empty"
+        raise Invalid(f"error: {what}. Paste the error that the fix is for.")
     if draft and "\n" not in text:
         return corrected(draft, line_of(paste.messages[0]))
 
     def ask(number: int | None) -> Answer:
-        question = Question(question=text, failure=number)
+        question = Question(question=text, failure=number, passing=passing)
         return Engine(reader, wait_for_model=False).ask(question, repos)
 
-    if failure is None and len(paste.failures) > 1:
+    if failure is None and paste.culprit is not None:
+        failure = paste.culprit + 1
+    elif failure is None and len(paste.failures) > 1:
         lacking = unfixed(reader, answer := ask(None))
-        numbers = [answer.failures.index(one) + 1 for one in lacking] or [1]
-        is_open = paste.culprit is not None and (answer.failure in numbers or not lacking)
-        failure = answer.failure if is_open else numbers[0]
+        failure = answer.failures.index(lacking[0]) + 1 if lacking else 1
     if failure is not None and not 0 < failure <= max(len(paste.failures), 1):
         raise Invalid("failure: the paste has no such one. They count from 1.")
     root = paste.messages[0]

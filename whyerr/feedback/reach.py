@@ -57,7 +57,7 @@ def reach_of(message: Message, paste: Paste, *, typed: bool, explained: Message 
     is_bland = not reach.details and (_OPENING.search(line) or not _telling_words(pattern))
     if not is_bland and not _is_slip(message, paste):
         return reach
-    file, function = map(_masked_name, place_of(message, paste))
+    file, function = map(_masked_name, place_of(message, paste)[:2])
     if file or function:
         return reach.model_copy(update={"file": file, "function": function})
     if not is_bland and len(_telling_words(without_quoted(pattern, ""))) > 1:

@@ -67,6 +67,7 @@ class TeamLibrary:
         about: str | None = None,
         error: str | None = None,
         failure: int | None = None,
+        passing: str | None = None,
         reach: Reach | None = None,
         widen: bool = False,
         repo: str | None = None,
@@ -88,11 +89,13 @@ class TeamLibrary:
             raise Invalid(f"repo: fixes are taken here only for {', '.join(access.only_repos)}.")
         if error:
             self.index.refresh()
-            draft = self.draft_fix(error, failure=failure, reach=reach, widen=widen, access=access)
+            draft = self.draft_fix(
+                error, failure=failure, passing=passing, reach=reach, widen=widen, access=access
+            )
             check_is_telling(draft.reach)
             repo = repo or next(iter(access.allowed_repos()), "team")
             record = team_record(self.reader, draft.reach, repo)
-        elif failure or reach or widen:
+        elif failure or passing or reach or widen:
             raise Invalid("A fix on a record applies to all of it. To choose, give the `error`.")
         else:
             record = self._existing(about or "", access)
@@ -168,6 +171,7 @@ class TeamLibrary:
         error: str,
         *,
         failure: int | None = None,
+        passing: str | None = None,
         reach: Reach | None = None,
         widen: bool = False,
         access: Access = OWNER,
@@ -177,7 +181,7 @@ class TeamLibrary:
         With a draft's `reach`, `error` is its message, which may be corrected. To `widen` a fix
         is to give it for this message with any values, in any place.
         """
-        kept = pasted_reach(self.reader, error, access.allowed_repos(), failure, reach)
+        kept = pasted_reach(self.reader, error, access.allowed_repos(), failure, reach, passing)
         kept = widened(kept) if widen else kept
         return FixDraft(kept.message, kept, applies_to(kept), is_narrow(kept))
 

@@ -37,7 +37,9 @@ def can_reword(answer: Answer) -> bool:
 
 
 def _lead(answer: Answer) -> int:
-    return next(n for n, block in enumerate(answer.blocks) if not block.restates_matches)
+    """Return the index of the first block after what is said of the log."""
+    blocks = enumerate(answer.blocks)
+    return next(n for n, block in blocks if not block.restates_matches and block.part != "log")
 
 
 def excerpt(question: str) -> Excerpt:

@@ -5,7 +5,8 @@ import { blockViews } from "./blocks.js";
 import { copyButton } from "./code.js";
 import { element, list, row, smallButton } from "./dom.js";
 import { addFixButton } from "./fixes.js";
-import { VERDICTS, chainView, likelihood, othersView } from "./matches.js";
+import { logView } from "./log.js";
+import { chainView, explainedFailure, likelihood, othersView, outcomeOf } from "./matches.js";
 import { pasteView } from "./paste.js";
 import { call } from "./server.js";
 import { votesView } from "./votes.js";
@@ -13,14 +14,15 @@ import { votesView } from "./votes.js";
 // `paste` is the text that the answer's spans refer to, and `fixFor` what a new fix would be for.
 // `given` says how the record was chosen, if not by a search. `choose(match)` opens another record.
 export function answerView(answer, { paste, fixFor, given, choose, withOthers, addMore }) {
-  if (answer.candidates?.length) return unsureView(answer, { fixFor, given, choose, addMore });
+  if (answer.candidates?.length) return unsureView(answer, { paste, fixFor, given, choose, addMore });
   const [first] = answer.matches;
   const chain = answer.matches.filter((match, n) => !n || match.role === "wrapper");
   const blocks = answer.blocks.filter((block) => !block.restatesMatches);
   // Warnings and people's fixes come before all else but the opening lines.
-  const opening = blocks.findIndex((block) => block.part !== "warning");
+  const opening = blocks.findIndex((block) => !["warning", "log"].includes(block.part));
   const isUrgent = (block) => block.part === "warning" || (block.fixId && !block.unconfirmed);
   const leading = Math.max(opening, blocks.findLastIndex(isUrgent)) + 1;
+  const log = logView(answer, paste);
   const isList = blocks[0].kind === "heading"; // Of many errors, so no one record takes a vote or a fix.
   const reason = given ?? (first && `${likelihood(first.score)}: ${first.why}`);
   return element(
@@ -28,35 +30,40 @@ export function answerView(answer, { paste, fixFor, given, choose, withOthers, a
     { class: `answer ${answer.verdict}` },
     verdictView(answer, reason),
     blockViews(blocks.slice(0, leading), answer.citations),
-    first && paste && pasteView(paste, chain),
+    first && paste && !log && pasteView(paste, chain),
     first && (first.span || !paste) && chainView(chain),
     blockViews(blocks.slice(leading), answer.citations),
+    log,
     withOthers && othersView(answer, choose),
     !isList && actionsView(answer, chain, fixFor),
   );
 }
 
-function verdictView({ verdict }, reason) {
-  return element("div", { class: "verdict" }, element("h2", {}, VERDICTS[verdict]), element("bdi", {}, reason));
+function verdictView(answer, reason) {
+  const [name, label] = outcomeOf({ ...explainedFailure(answer), verdict: answer.verdict });
+  return element("div", { class: `verdict is-${name}` }, element("h2", {}, label), element("bdi", {}, reason));
 }
 
 // Only the candidates, each with a button: their steps are for whoever opens one.
-function unsureView(answer, { fixFor, given, choose, addMore }) {
+function unsureView(answer, { paste, fixFor, given, choose, addMore }) {
   const { blocks, citations } = answer;
   const candidates = answer.matches.filter(({ id }) => answer.candidates.includes(id));
   const items = candidates.map((match) => [
     blockViews([{ ...blocks.find((block) => block.candidate === match.id), kind: "text" }], citations),
     smallButton("Ask about this one", () => choose(match)),
   ]);
-  const [lead, ...rest] = blocks.filter((block) => !block.restatesMatches);
+  const own = blocks.filter((block) => !block.restatesMatches);
+  const opening = own.findIndex((block) => block.part !== "log") + 1;
+  const log = logView(answer, paste);
   return element(
     "article",
     { class: "answer unsure" },
     verdictView(answer, given),
-    blockViews([lead], citations),
+    blockViews(own.slice(0, opening), citations),
     list("ol", { class: "candidates" }, items),
-    blockViews(rest, citations),
-    addMore && row(smallButton(answer.failure ? "Paste more of the log" : "Paste the error", addMore)),
+    blockViews(own.slice(opening), citations),
+    log,
+    addMore && !log && row(smallButton(answer.failure ? "Paste more of the log" : "Paste the error", addMore)),
     actionsView(answer, candidates, fixFor),
   );
 }

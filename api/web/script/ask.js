@@ -5,7 +5,7 @@ import { recordName } from "./credit.js";
 import { $, button, element, fill, list, onSubmit, refill, shorten, smallButton } from "./dom.js";
 import { forgetDrafts, keepDraft } from "./drafts.js";
 import { MAX_QUESTION, readLog } from "./logs.js";
-import { VERDICTS, failuresView } from "./matches.js";
+import { explainedFailure, failuresView, outcomeOf } from "./matches.js";
 import { listProjects, unknownProjectView } from "./projects.js";
 import { call, fetchRecord } from "./server.js";
 import { attempt, load, showProblem } from "./status.js";
@@ -118,7 +118,8 @@ function addTurn(turn) {
   $("answers").append(view);
   if ($("follow-up").value === turn.request.question) setFollowUp("");
   const lead = turn.answer.blocks.find((block) => !block.restatesMatches);
-  fill($("announcement"), `${VERDICTS[turn.answer.verdict]}. ${lead?.text ?? ""}`);
+  const [, outcome] = outcomeOf({ ...explainedFailure(turn.answer), verdict: turn.answer.verdict });
+  fill($("announcement"), `${outcome}. ${lead?.text ?? ""}`);
   if (!document.activeElement.matches("textarea, input")) view.focus({ preventScroll: true });
   if (turns.length > 1 || turn.request.failure || view.getBoundingClientRect().top > innerHeight * 0.7)
     view.scrollIntoView();

@@ -4,24 +4,35 @@ import { recordName, sourceName } from "./credit.js";
 import { button, counted, element, externalLink, facts, list, shorten, smallButton } from "./dom.js";
 import { recordLink } from "./record.js";
 
-export const VERDICTS = { answered: "Answered", unsure: "Not sure", "no-match": "No match" };
+const VERDICTS = { answered: "Answered", unsure: "Not sure", "no-match": "No match" };
 const MIN_SCORE = 0.1; // A less likely candidate is noise, and is folded away.
 
 export const likelihood = (score) => `${score < 0.01 ? "under 1" : Math.min(99, Math.round(100 * score))}% likely`;
+export const explainedFailure = ({ failures, failure }) => failures?.[failure - 1];
+
+// A class's name and a label. Of a failed assertion or a diff, the log says it all.
+export function outcomeOf({ verdict, kind }) {
+  const isWhole = verdict === "no-match" && ["assertion", "format"].includes(kind);
+  return isWhole ? ["found", "Found"] : [verdict, VERDICTS[verdict]];
+}
+
 const matchLink = (match) => recordLink(match.id, recordName(match));
 
 export function failuresView(answer, open) {
   if (answer.failures.length < 2) return null;
-  const items = answer.failures.map(({ line, text, count, verdict }, n) => {
+  const items = answer.failures.map((failure, n) => {
+    const { line, text, test, count } = failure;
+    const [name, outcome] = outcomeOf(failure);
     const label = [
-      element("span", { class: "outcome" }, VERDICTS[verdict]),
-      element("bdi", { class: "message" }, shorten(text, 160)),
+      element("span", { class: "outcome" }, outcome),
+      element("bdi", { class: "message" }, test && `${shorten(test, 80)}: `, shorten(text, 160)),
       element("span", { class: "quiet" }, facts(`line ${line}`, count > 1 && `${count} times`)),
     ];
-    const attributes = { class: `is-${verdict}`, "aria-current": n + 1 === answer.failure && "true" };
+    const attributes = { class: `is-${name}`, "aria-current": n + 1 === answer.failure && "true" };
     return button(label, () => open(n + 1), attributes);
   });
-  const heading = element("h2", {}, `${items.length} failures in this log`);
+  const more = answer.unlisted ? ` of at least ${items.length + answer.unlisted}` : "";
+  const heading = element("h2", {}, `${items.length}${more} failures in this log`);
   return element("section", { class: "failures" }, heading, list("ol", {}, items));
 }
 

@@ -5,8 +5,8 @@ import re
 _VALUE = r"(?P<{}>\S.{{0,400}}?)"
 _EXPECTED, _GOT = _VALUE.format("expected"), _VALUE.format("got")
 _LABELLED_EXPECTED = re.compile(
-    r"^[\sE#$]*(?:expected(?: (?:value|length|substring|pattern|number of calls|path))?|want(?:ed)?)"
-    r"(?:->\S+)? *[:=] +(?:is )?(\S.*?),?$",
+    r"^[\sE#$]*(?:expected(?: (?:value|length|substring|pattern|number of calls|path))?"
+    r"|want(?:ed)?)(?:->\S+)? *[:=] +(?:is )?(\S.*?),?$",
     re.IGNORECASE | re.MULTILINE,
 )
 _LABELLED_GOT = re.compile(
@@ -88,7 +88,9 @@ def sides_of(text: str) -> tuple[str, str] | None:
 
 
 def has_diff(text: str) -> bool:
-    return any(line.lstrip()[:1] in ("-", "+") and _LEGEND.search(line) for line in text.split("\n"))
+    return any(
+        line.lstrip()[:1] in ("-", "+") and _LEGEND.search(line) for line in text.split("\n")
+    )
 
 
 def is_assertion(line: str) -> bool:

@@ -10,22 +10,23 @@ from rag.parse.builds import assertions
 from rag.parse.builds.locating import Burst
 from rag.parse.builds.log import GAP, Log
 from rag.parse.builds.reports import Report, Strength
+from rag.parse.builds.tasks import Tasks
 from rag.parse.builds.wording import is_closing, is_labelled, is_routine, strength_of
 from rag.parse.choosing import worth_looking_up
-from rag.parse.cleaning import clean_lines
+from rag.parse.cleaning import MAX_LINE, clean_lines
 from rag.parse.failures import groups_in
 from rag.parse.messages import MessageReader
-from rag.parse.model import Finding, Line, Message, Salience
+from rag.parse.model import Finding, Line, Message, Salience, Step
 
-_MAX_SHOWN, _MAX_WIDTH = 6, 200
+_MAX_SHOWN = 6
 _AROUND = 4  # Lines beside an error whose lesser messages may tell what it is.
 _TRACE = 200
 _SOURCE = re.compile(r"\s*(?:> {1,9}(?:\d+ ?\|)?|Failure/Error:|code:) *\S")
 # What stands around a message in a test's report.
 _NO_MESSAGE = re.compile(
-    r"\s*(?:\W*$|(?:at|#|❯) .*:\d|\S+:\d+(?::\d+|: in \S+)?$|Failure/Error:.|code:|stacktrace:|Stack Trace:"
-    r"|Traceback \(|File \"|(?:> )?\d+ ?\||\S+#test.*:$|Failed test|at \S+ line \d|note: run with"
-    r"|at [\w.$<>`\[\], /]+\()"
+    r"\s*(?:\W*$|(?:at|#|❯) .*:\d|\S+:\d+(?::\d+|: in \S+)?$|Failure/Error:.|code:|stacktrace:"
+    r"|Stack Trace:|Traceback \(|File \"|(?:> )?\d+ ?\||\S+#test.*:$|Failed test|at \S+ line \d"
+    r"|note: run with|at [\w.$<>`\[\], /]+\()"
 )
 
 
@@ -39,12 +40,19 @@ class Output:
     """What one step printed."""
 
     log: Log
+    step: Step
+    tasks: Tasks
     lines: list[Line]
     messages: list[Message]
+    reports: list[Report]
 
     def between(self, first: int, last: int) -> list[Message]:
         start = bisect_left(self.messages, first, key=lambda m: m.number)
         return self.messages[start : bisect_right(self.messages, last, key=lambda m: m.number)]
+
+
+def describe(burst: Burst, output: Output) -> Described:
+    return _unread(burst, output) if burst.lead.kind == "error" else describe_report(burst.lead)
 
 
 def describe_report(report: Report) -> Described:
@@ -72,8 +80,10 @@ def _test(report: Report, messages: list[Message]) -> Described:
         root = errors[0]
     else:
         number = next(iter(said), report.heading)
-        root = _message(number, "\n".join(x.strip() for x in [*said.values()][:8]) or report.test)
-        messages = [m for m in messages if m.number != number]
+        root = next((m for m in messages if m.number == number), None) or _message(
+            number, "\n".join(line.strip() for line in [*said.values()][:8]) or report.test
+        )
+        root.salience = max(root.salience, Salience.SUSPICIOUS)
     root.summary_end = 0
     text = report.text[:20_000]
     finding = Finding("test", report.first, report.last, [], test=report.test)
@@ -95,7 +105,7 @@ def _test(report: Report, messages: list[Message]) -> Described:
     return Described(_led_by(root, messages), finding)
 
 
-def describe_burst(burst: Burst, output: Output) -> Described:
+def _unread(burst: Burst, output: Output) -> Described:
     """Describe lines that only look like a failure."""
     lead, rows = burst.lead, output.log.bare.lines
     near = output.between(lead.first - _TRACE, burst.marks[-1].report.last + _AROUND)
@@ -130,7 +140,8 @@ def _unlabelled_at(lead: Report, near: list[Message], output: Output) -> Message
     """Return the message that has the lead's line, or that starts there if that says more."""
     owner = next((m for m in reversed(near) if m.number <= lead.first <= m.last_line), None)
     is_strong = lead.strength >= Strength.LABELLED
-    if not owner or (owner.number < lead.first and (is_strong or owner.salience >= Salience.ERROR)):
+    reach = 0 if is_strong or not owner or owner.salience >= Salience.ERROR else 2
+    if not owner or lead.first - owner.number > reach:
         start = bisect_left(output.lines, lead.first, key=lambda line: line.number)
         below = MessageReader(output.lines[start : start + 3 * _AROUND]).messages[:1]
         is_there = below and below[0].number == lead.first
@@ -153,7 +164,7 @@ def _may_tell(message: Message, above: int, below: int) -> bool:
 def last_lines(output: Output, number: int) -> list[str]:
     """Return a line with the few before it."""
     end = bisect_right(output.lines, number, key=lambda line: line.number)
-    numbers = dict.fromkeys(line.number for line in output.lines[max(0, end - 4) : end])
+    numbers = sorted({number, *(line.number for line in output.lines[max(0, end - 4) : end])})
     return _shown([output.log.bare.lines[n] for n in numbers])
 
 
@@ -181,6 +192,7 @@ def _led_by(root: Message, messages: list[Message]) -> list[Message]:
 
 
 def _shown(lines: list[str]) -> list[str]:
-    kept = [line.rstrip().expandtabs(4) for line in lines if line.strip() and line != GAP]
-    kept = textwrap.dedent("\n".join(kept[:_MAX_SHOWN])).split("\n") if kept else []
-    return [line if len(line) <= _MAX_WIDTH else f"{line[: _MAX_WIDTH - 1]}…" for line in kept]
+    kept = [
+        line[:MAX_LINE].rstrip().expandtabs(4) for line in lines if line.strip() and line != GAP
+    ]
+    return textwrap.dedent("\n".join(kept[:_MAX_SHOWN])).split("\n") if kept else []

@@ -22,7 +22,10 @@ _NO_DIAGNOSTIC = re.compile(
     r"|required (?:from|by)|(?:anonymous fn|[\w.:\"]+[.\"][^\s/]+)/\d|\(\w+\)$|in \w+ expansion"
 )
 _RULE = re.compile(r"[A-Z]{1,5}\d{2,5}\b|[CRW]: ")
-_STYLISH = r"[ \t]{0,8}(?P<line>\d{1,7}):(?P<column>\d{1,5})[ \t]+(?P<level>error|warning|✖|⚠|)\s*(?P<text>\S.*)"
+_STYLISH = (
+    r"[ \t]{0,8}(?P<line>\d{1,7}):(?P<column>\d{1,5})[ \t]+"
+    r"(?P<level>error|warning|✖|⚠|)[ \t]*(?P<text>\S.*)"
+)
 _ARROW = rf"(?P<text>\S.*)\n *--> (?P<path>{_PATH}):(?P<line>\d{{1,7}})"
 _SHELLCHECK = r"In (?P<path>\S{1,300}) line (?P<line>\d{1,7}):\n.*\n[ \t]*\^[-^]* (?P<text>SC\d+.*)"
 _DIFF = (
@@ -36,10 +39,10 @@ _GOES_ON = re.compile(r"$|\s|\d+\s|.{0,400}\b(?:note|help): |\[(?i:error)\]\s(?:
 
 
 def diagnostics(rows: Rows, first: int, last: int, limit: int) -> list[Report]:
-    """Return the diagnostics between these lines: of each form, the first and the last few."""
+    """Return the diagnostics between these lines: of each form, the first `limit`."""
     found: dict[int, Report] = {}
     for read in (_inline, _stylish, _with_arrow, _shellcheck, _diffs, _unformatted):
-        reports = list(islice(read(rows, first, last), 20 * limit))
+        reports = list(islice(read(rows, first, last), limit))
         found |= {report.first: report for report in reports}
     reports = [found[number] for number in sorted(found)]
     for report, after in zip(reports, [*(x.first for x in reports[1:]), last + 1], strict=False):

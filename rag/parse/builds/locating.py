@@ -24,7 +24,9 @@ _LIKE_A_MESSAGE = 1.5  # For one that is at least shaped like one.
 _INDENTED = 0.3  # What such a line counts as, since it mostly goes on with the one above.
 _PASSED = 10  # Points off for the output of a task that passed.
 _USAGE = re.compile(r"[Uu]sage(?: of \S+)?:")
-_RETRIED = re.compile(r"\(ignored\)|\b(?:re-?trying|will retry|retry \d|ignoring|falling back|continuing)\b", re.I)
+_RETRIED = re.compile(
+    r"\(ignored\)|\b(?:re-?trying|will retry|retry \d|ignoring|falling back|continuing)\b", re.I
+)
 
 
 @dataclass
@@ -64,7 +66,9 @@ class Burst:
 
     def add(self, mark: Mark) -> None:
         self.marks.append(mark)
-        if min(mark.report.strength, Strength.PLACED) >= min(self.anchor.report.strength, Strength.PLACED):
+        if min(mark.report.strength, Strength.PLACED) >= min(
+            self.anchor.report.strength, Strength.PLACED
+        ):
             self.anchor = mark
 
 
@@ -160,12 +164,14 @@ class _Walk:
             strength = burst.lead.strength
             # A test runner goes on after a failure, so what follows says less against it.
             weight = 0.5 if self._tests_failed and strength >= Strength.PLACED else 1
-            burst.score = max(x.points - weight * math.log2(1 + self.at - x.at) for x in burst.marks)
+            burst.score = max(
+                x.points - weight * math.log2(1 + self.at - x.at) for x in burst.marks
+            )
             if strength != Strength.WORDED:
                 burst.score += _CLOSED * bool(burst.closings)
             elif self.at - burst.marks[-1].at <= _BETWEEN and not self._tests_failed:
                 burst.score += _LAST_WORD
-        return sorted(reversed(bursts), key=lambda burst: -burst.score)
+        return sorted(bursts, key=lambda burst: (-burst.score, -burst.anchor.report.first))
 
 
 def _report_of(line: Line, strength: Strength) -> Report:

@@ -49,9 +49,7 @@ def _read_numbered(rows: Rows, report: Report) -> None:
 
 def _read_go(rows: Rows, report: Report) -> None:
     """With -v, what a test logs stands above its verdict. A panic stands below it."""
-    if rows.lines[report.last + 1 : report.last + 2] and rows.first(
-        "panic: ", report.last + 1, report.last + 1
-    ):
+    if rows.first("panic: ", report.last + 1, report.last + 1):
         end = rows.first(r"FAIL\b|exit status", report.last + 1, report.last + _MAX_BODY)
         last = min(end - 1 if end else report.last + _MAX_BODY, rows.last)
         report.body |= {n: rows.lines[n] for n in range(report.last + 1, last + 1)}
@@ -95,9 +93,9 @@ def _read_tap(rows: Rows, report: Report) -> None:
     fields: dict[str, dict[int, str]] = {}
     for number, line in lines.items():
         if indent(line) == depth and (found := _YAML_FIELD.match(line, depth)):
-            key, value = found[1], found[3]
+            key, said = found[1], found[3]
             is_text = key not in ("expected", "actual")
-            fields[key] = {number: value.strip("'\"") if is_text else value} if value else {}
+            fields[key] = {number: said.strip("'\"") if is_text else said} if said else {}
         elif key and indent(line) > depth:
             fields[key][number] = line.strip()
 
@@ -172,7 +170,8 @@ RUNNERS = [
     ),
     Runner(  # Minitest.
         ("Failure:\n", "Error:\n"),
-        r" *(?:\d+\) )?(?:Failure|Error):(?=\n(?P<name>[A-Z][^#\n]{0,200}#test[^\n\[]*?)(?: \[|:$))",
+        r" *(?:\d+\) )?(?:Failure|Error):"
+        r"(?=\n(?P<name>[A-Z][^#\n]{0,200}#test[^\n\[]*?)(?: \[|:$))",
         end=rf"{_TOTALS}|(?:bin/)?rails test |[.EFS]+$",
     ),
     Runner(  # PHPUnit.
@@ -189,7 +188,8 @@ RUNNERS = [
     ),
     Runner(  # Surefire and Failsafe, under Maven.
         ("<<< ",),
-        r"(?:\[ERROR\] )?(?!Tests run)(?P<name>[^\s\[].{0,300}?)(?: --)? +Time elapsed: .* <<< [FE]",
+        r"(?:\[ERROR\] )?(?!Tests run)(?P<name>[^\s\[].{0,300}?)(?: --)?"
+        r" +Time elapsed: .* <<< [FE]",
         end=r"\[(?:INFO|ERROR|WARNING)\]|Running |Results ?:|Tests run: |(?<=\)\n)$",
     ),
     Runner((" FAILED",), r"(?P<name>[^\s>].{0,300} > .{1,300}) FAILED$"),  # Gradle.
@@ -238,9 +238,11 @@ def failed_tests(rows: Rows, first: int, last: int, limit: int) -> list[Report]:
 
 def _reports(rows: Rows, runner: Runner, first: int, last: int, limit: int) -> Iterator[Report]:
     headings = list(rows.find(runner.heading, first, last))
-    pending = range(rows.first("Pending:", first) or 0, rows.first("Failures:$|Finished", first) or 0)
+    pending = range(
+        rows.first("Pending:", first) or 0, rows.first("Failures:$|Finished", first) or 0
+    )
     afters = [*(number for number, _ in headings[1:]), last + 1]
-    for (number, found), after in list(zip(headings, afters, strict=False))[: 4 * limit]:
+    for (number, found), after in list(zip(headings, afters, strict=False))[:limit]:
         start, after = number + found[0].count("\n"), min(after, number + _MAX_BODY)
         if runner.end == _DEDENT:
             end = rf"[ \t]{{0,{min(indent(rows.lines[number]), 40)}}}\S"

@@ -29,6 +29,8 @@ class Service:
 
 
 _ERROR = r"##\[error\](?!\[notice\])"
+# Of a command with several lines, only the last one's end is left here.
+_TRAVIS_COMMAND = r'(?:.{0,200}?The command "(?P<command>.*)|(?!ERROR: ).*)" '
 SERVICES = [
     Service(  # Azure Pipelines, whose logs have groups like GitHub's too.
         ("##[section]",),
@@ -55,12 +57,12 @@ SERVICES = [
     ),
     Service(  # GitLab CI. A log that is copied from its page has only the sections' titles.
         ("section_start:", "ERROR: Job failed", "Running with gitlab-runner"),
-        start=r'section_start:\d+:(?P<name>(?:prepare|get|restore|download|step|build)_\w+)'
+        start=r"section_start:\d+:(?P<name>(?:prepare|get|restore|download|step|build)_\w+)"
         r'|Executing "\w+" stage of the job script',
         failed=r"ERROR: Job failed(?:: (?:exit|command terminated)|$)",
         command=r"\$ (?P<command>.*)",
         cleanup=r"section_start:\d+:(?:after_script|archive_cache|upload_artifacts|cleanup_)"
-        r"|Running after.script|Uploading artifacts for failed|Cleaning up (?:project dir|file bas)",
+        r"|Running after.script|Uploading artifacts for failed|Cleaning up (?:project|file b)",
         stopped=r"ERROR: Job failed(?: \(system failure\)|: execution took|: failed to|: cancel)",
         noise=r"section_(?:start|end):|\d\d:\d\d$",
         stops_at_command=True,
@@ -79,8 +81,8 @@ SERVICES = [
     Service(  # Travis CI.
         ("travis_time:", "travis_fold:", "Your build exited with", "Your build has been stopped"),
         start=r"travis_time:start:.*\n+\$ (?P<command>.*)",
-        failed=r'(?:The command "(?P<command>.*))?" (?:failed and )?exited with [1-9]\d*(?:\.| dur)',
-        passed=r'(?:The command ".*)?" exited with 0\.',
+        failed=rf"{_TRAVIS_COMMAND}(?:failed and )?exited with [1-9]\d*(?:\.$| during)",
+        passed=r'.*" exited with 0\.$',
         cleanup=r"travis_fold:start:(?:cache\.2|after_(?:script|failure)|before_cache)",
         stopped=r"No output has been received in|The job exceeded the maximum|The log length has",
         noise=r"travis_(?:time|fold):|Done\. Your build|Your build has been stopped",
@@ -165,9 +167,9 @@ def _steps(rows: Rows, service: Service) -> Iterator[Step]:
 
 
 def _read_outcome(rows: Rows, service: Service, step: Step) -> None:
-    for _, found in rows.find(service.failed, step.first, step.last):
+    for number, found in rows.find(service.failed, step.first, step.last):
         said = found.groupdict()
-        step.failed, step.name = True, short(said.get("name")) or step.name
+        step.verdict, step.name = number, short(said.get("name")) or step.name
         step.command = step.command or short(said.get("command"))
         # "Finished: FAILURE" and its like may follow the line that told of the step.
         step.failed = bool(step.name or step.command or _last_output(rows, service, step))
@@ -181,12 +183,12 @@ def _read_outcome(rows: Rows, service: Service, step: Step) -> None:
 def _last_output(rows: Rows, service: Service, step: Step) -> int:
     """Return the step's last line that is no marker, or 0."""
     for number in range(step.last, step.first - 1, -1):
-        if rows.lines[number].strip() and not is_marker(rows, service, number):
+        if rows.lines[number].strip() and not _is_marker(rows, service, number):
             return number
     return 0
 
 
-def is_marker(rows: Rows, service: Service, number: int) -> bool:
+def _is_marker(rows: Rows, service: Service, number: int) -> bool:
     patterns = (service.noise, service.failed, service.passed, service.start)
     return any(rows.first(pattern, number, number) for pattern in patterns)
 

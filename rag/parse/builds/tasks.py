@@ -101,9 +101,7 @@ def read_tasks(log: Log, first: int, last: int, quoted: set[int]) -> Tasks:
     return tasks
 
 
-def _ended(
-    starts: list[tuple[int, dict[str, str]]], failed: set[str], end: int
-) -> Iterator[str]:
+def _ended(starts: list[tuple[int, dict[str, str]]], failed: set[str], end: int) -> Iterator[str]:
     """Yield the name for a build's closing report: that of the task which failed."""
     yield next((x["name"] for n, x in starts if n < end and x["id"] in failed), "")
 

@@ -8,7 +8,8 @@ from rag.parse.model import Line, Message, Salience
 _FAILS = r"fail(?:s|ed|ing|ures?)?|error(?:s|ed)?|abort(?:ed|ing)?|problems?|offenses?|issues?"
 _EXIT = re.compile(
     r"\b(?:exit(?:ed|ing)?|return(?:ed)?|failed|terminated|finished|completed)"
-    r"(?: with| an?| non-?zero| error| exit| return){0,4} (?:code|status|value)[ :=('\"]{1,3}-?[1-9]"
+    r"(?: with| an?| non-?zero| error| exit| return){0,4}"
+    r" (?:code|status|value)[ :=('\"]{1,3}-?[1-9]"
     r"|\bexit(?:ed with)? [1-9]|\(ignored\)$|\*\*\* .* error \d",
 )
 _COUNTS = re.compile(
@@ -37,11 +38,12 @@ _PASSES = re.compile(
     r"|^(?:Compiling|Checking|Download(?:ing|ed)|Installing|Collecting|Fetching|Using|Copying) "
 )
 _CROSSED = re.compile(
-    r"^[✗✘✕×✖❌⨯]\s*\w|(?<![\w/.-])(?:FAIL|FAILED|FAILURE)(?![\w/.-])|\*\*\*Failed|^Assertion [Ff]ailed"
+    r"^[✗✘✕×✖❌⨯]\s*\w|(?<![\w/.-])FAIL(?:ED|URE)?(?![\w/.-])|\*\*\*Failed|^Assertion [Ff]ailed"
     r"|\b[Tt]est [Ff]ailed at\b|── (?:Failure|Error)|^(?:Failure|Failed|Error) (?:->|→|in \()"
 )
 _LABELLED = re.compile(
-    r"(?:^|\s)(?:ERROR|FATAL|[Ee]rror|[Ff]atal|[Ee]xception)(?: ?[(\[][\w -]{1,30}[)\]])?(?::(?!:)|!)"
+    r"(?:^|\s)(?:ERROR|FATAL|[Ee]rror|[Ff]atal|[Ee]xception)"
+    r"(?: ?[(\[][\w -]{1,30}[)\]])?(?::(?!:)|!)"
     r"|^(?:[\w.-]{1,30} )?(?:ERROR|Error|error) (?!0|\S+$)|\bERROR\b|^\*\* \([\w.]+\) |^E: |^\[!\] "
     r"|^! [A-Z]|\b(?:undefined reference to|[Ss]egmentation fault|core dumped|command not found)\b"
     r"|No rule to make target|\b[Kk]illed(?: |$)|^[\w./-]{1,60}: \(\d+\) "
@@ -86,10 +88,11 @@ def strength_of(line: Line, message: Message | None) -> Strength:
     text = line.text[:400]
     if message and is_labelled(message):
         return Strength.LABELLED
-    if _CROSSED.search(text) and line.level != Salience.WARNING:
+    tagged = f"{text} {line.prefix[-40:]}"  # As in `[ FAILED ]`.
+    if _CROSSED.search(tagged) and line.level != Salience.WARNING:
         return Strength.CROSSED
     is_quiet = message and message.salience <= Salience.WARNING
-    if is_quiet or _PASSES.search(text):
+    if is_quiet or _PASSES.search(tagged):
         return Strength.LAST_LINE
     if _LABELLED.search(text):
         return Strength.LABELLED

@@ -128,6 +128,6 @@ PIECES = ["\n", "\r\n", "\r", "é", "ERROR no\n", "oops:\n", traceback("KeyError
 def test_each_kept_line_stands_at_its_number(runs, step):
     log = ("start" * 2000 + "\n") * 21 + "".join(piece * times for piece, times in runs)
     extract = condensed(log, 200_000, step)
-    lines = log.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = log.split("\n")
     for number, kept in zip(extract.line_numbers, extract.text.split("\n"), strict=True):
         assert kept == "$ …" or kept[:400].strip("\ufffd") in lines[number - 1]

@@ -23,7 +23,7 @@ CASES = {
 CONTAINS = {
     "ci-job": {"own-ledger", "rust-move", "node-addr", "sa-detached", "git-push"},
     "ci-pytest": {"pytest", "own-ledger", "ci-job", "json", "sa-rawsql"},
-    "own-ledger": {"ci-job", "ci-pytest"},
+    "git-push": {"ci-job"},
     "pytest": {"ci-pytest"},
 }
 GO_TEST = "--- FAIL: TestAdd (0.00s)\n    add_test.go:9: sum is 3, should be 4\nFAIL"
