@@ -45,9 +45,9 @@ def list_failures(
             record = known or _first_record(view, one.ranking)
         listed.append(failure := _failure(one, record, request))
         if in_full and record:
-            draft.mention("step", _line(failure, record), record, restates_matches=True)
+            draft.mention("step", _line(failure, one, record), record, restates_matches=True)
         elif in_full:
-            draft.say("step", _line(failure, None), restates_matches=True)
+            draft.say("step", _line(failure, one, None), restates_matches=True)
     is_first_word = not request.about and all(x.kind == "explain" for x in request.follow_ups)
     for number, (one, failure) in enumerate(zip(searched, listed, strict=True), 1):
         if several and one.ranking is shown:
@@ -101,12 +101,15 @@ def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
     return next((one.record for one in select(view, ranking.ranked, 1).results), None)
 
 
-def _line(failure: Failure, record: Record | None) -> str:
+def _line(failure: Failure, one: RankedFailure, record: Record | None) -> str:
     times = f", {failure.count} times" * (failure.count > 1)
     said = code(failure.text, 140)
+    if failure.expected and failure.got:
+        said = f"Expected {code(failure.expected, 50)}, got {code(failure.got, 50)}"
+    elif (finding := one.failure.paste.finding) and finding.sides:
+        said = "{} differs from {}".format(*(code(side, 50) for side in finding.sides))
     if failure.test:
-        values = f"Expected {code(failure.expected or '', 50)}, got {code(failure.got or '', 50)}"
-        said = f"test {code(failure.test, 80)}. {values if failure.expected else said}"
+        said = f"test {code(failure.test, 80)}. {said}"
     outcome = " I'm not sure." if failure.verdict == "unsure" else " I don't know it."
     if record:
         title = one_line((record.title or "").replace("`", ""), 100)

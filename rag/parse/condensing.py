@@ -31,6 +31,7 @@ _FAILED_TEST = re.compile("FAIL|not ok|●|✖|✗|Assert|: error|^E  ".encode()
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
 _MAX_SUSPICIOUS = 12  # Lines that are only worded like failures.
 # One failure may have many error lines, so as many are taken as the list of failures has room for.
+_ENDING = 500  # Lines that may show at once that it is a build's log.
 _IN_A_BUILD, _ABOVE, _BELOW = 24, 40, 60  # Clusters that are kept, and their lines.
 _TRIES = (12, 24, 48, 96, 192)
 
@@ -193,6 +194,10 @@ class _Window:
         return range(first, last + 1)
 
 
+def _window(blocks: list[Block], known: dict[int, _Window]) -> _Window:
+    return known.get(id(blocks)) or known.setdefault(id(blocks), _Window(blocks))
+
+
 def _is_failure(message: Message) -> bool:
     return message.salience >= Salience.ERROR and not message.is_summary
 
@@ -204,11 +209,14 @@ def _cluster_key(message: Message) -> tuple[str, str]:
 
 def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract | None:
     """Return the extract of a program's log, or None if it turns out to be a build's."""
+    windows: dict[int, _Window] = {}
+    if parse("\n".join(text for _, text in _window(end, windows).lines[-_ENDING:])).finding:
+        return None
     counts: Counter[tuple[str, str]] = Counter()
     errors: dict[frozenset[tuple[str, str]], Cluster] = {}
     suspicious = []
     for cluster in clusters:
-        window = _Window(cluster.around)
+        window = _window(cluster.around, windows)
         said = window.messages_at(cluster.position - window.offset)
         if names := frozenset(_cluster_key(m) for m in said if _is_failure(m)):
             counts.update(dict.fromkeys(names, cluster.count))
@@ -219,7 +227,6 @@ def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract |
     # The rare ones are the news, but the most frequent say how the log's program was doing.
     frequent = sorted(errors, key=lambda names: -min(counts[name] for name in names))[:3]
     ranked = [errors[names] for names in dict.fromkeys([*frequent, *errors])]
-    windows: dict[int, _Window] = {}
     best = None
     for size in _TRIES:
         chosen = [*ranked[:size], *suspicious[:_MAX_SUSPICIOUS]]
@@ -262,13 +269,13 @@ def _join(
     chosen: list[Cluster], end: list[Block], windows: dict[int, _Window], limit: int
 ) -> tuple[str, list[int]]:
     """Return the failures' lines that fit, in the log's order, and each line's number."""
-    ending = windows.setdefault(id(end), _Window(end))
+    ending = _window(end, windows)
     last = ending.offset + (ending.messages[-1].number if ending.messages else 1)
     positions = {last, *(cluster.position for cluster in chosen)}
     places = [(end, last, _END_CONTEXT), *((k.around, k.position, _CONTEXT) for k in chosen)]
     kept: Kept = {}
     for blocks, position, context in places:
-        window = windows.get(id(blocks)) or windows.setdefault(id(blocks), _Window(blocks))
+        window = _window(blocks, windows)
         span = window.span(position - window.offset, positions, context)
         limit = _keep(kept, {n + window.offset: window.lines[n - 1] for n in span}, limit)
     return _joined(kept)

@@ -129,7 +129,8 @@ class Finding:
     expected: str = ""
     got: str = ""
     place: str = ""  # As `file:line`.
-    compares: bool = False  # It shows two values that differ, though maybe not which was expected.
+    sides: tuple[str, str] | None = None  # Of a comparison, whichever of them was expected.
+    compares: bool = False  # It shows two values that differ, in one of these ways or as a diff.
     is_plain: bool = True  # Else it is only the likeliest of lines that say little, or stand early.
     is_last: bool = False  # It is what the step printed last.
 

@@ -61,7 +61,7 @@ def describe_report(report: Report) -> Described:
     if report.kind == "test":
         return _test(report, messages)
     if report.kind == "format":
-        text = f"{report.place.partition(':')[0]} is not as the check wants it"
+        text = f"{'Diff in' if report.body else 'Not formatted:'} {report.place.partition(':')[0]}"
         messages = [Message(text, report.first, Salience.ERROR)]
     root = messages[0] if messages else _message(report.first, report.body[report.first])
     root.salience, root.summary_end = max(root.salience, Salience.ERROR), 0
@@ -91,7 +91,8 @@ def _test(report: Report, messages: list[Message]) -> Described:
         finding.expected, finding.got = report.expected, report.got
     elif not root.error_class or assertions.is_assertion(root.headline):
         finding.expected, finding.got = assertions.compared(text)
-        finding.compares = bool(assertions.sides_of(text)) or assertions.has_diff(text)
+        finding.sides = assertions.sides_of(text)
+        finding.compares = bool(finding.sides) or assertions.has_diff(text)
     finding.compares |= bool(finding.expected)
     if finding.compares or assertions.is_assertion(root.headline):
         finding.kind = "assertion"

@@ -51,9 +51,9 @@ def _along_with(lead: Report, bursts: list[Burst], tasks: Tasks) -> list[Report]
     distinct: dict[tuple[str, ...], Report] = {}
     for one in sorted(marked, key=lambda report: report.heading):
         is_tolerated = one.first in tasks.passed and lead.first not in tasks.passed
-        if one.kind != "error" and one.strength >= least and one.first >= start:
-            if not is_tolerated:  # A summary or a second try prints them again.
-                distinct.setdefault((one.test, one.place, _gist(one)), one)
+        if one.kind != "error" and one.strength >= least and one.first >= start and not is_tolerated:
+            # A summary or a second try prints them again.
+            distinct.setdefault((one.test, one.place, _gist(one)), one)
     # Each test fails by itself, and a compiler's first error may cause the others.
     return sorted(distinct.values(), key=lambda one: _tool_of(one) != _tool_of(lead))
 

@@ -100,7 +100,7 @@ def _read_tap(rows: Rows, report: Report) -> None:
             fields[key][number] = line.strip()
 
     def value(*keys: str) -> str:
-        return next((" ".join(fields[key].values()) for key in keys if fields.get(key)), "")
+        return next((", ".join(fields[key].values()) for key in keys if fields.get(key)), "")
 
     message = fields.get("error") or fields.get("message") or {report.first: report.test}
     if name := value("name"):
