@@ -132,7 +132,7 @@ class Finding:
     sides: tuple[str, str] | None = None  # Of a comparison, whichever of them was expected.
     compares: bool = False  # It shows two values that differ, in one of these ways or as a diff.
     is_plain: bool = True  # Else it is only the likeliest of lines that say little, or stand early.
-    is_last: bool = False  # It is what the step printed last.
+    is_sure: bool = True  # Else another line may as well have ended the step.
 
 
 @dataclass(slots=True)

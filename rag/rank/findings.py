@@ -16,7 +16,7 @@ def within_reason(ranking: Ranking, finding: Finding | None) -> Ranking:
     if finding.kind == "format" or (finding.kind == "assertion" and not _adds(ranking, finding)):
         return Ranking([])
     # The record may be right about the line, and the line be the wrong one.
-    if not finding.is_plain and not finding.is_last:
+    if not finding.is_sure:
         ranked = [replace(x, score=min(x.score, _MAX_IF_GUESSED)) for x in ranking.ranked]
         return replace(ranking, ranked=ranked)
     return ranking

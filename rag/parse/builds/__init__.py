@@ -53,7 +53,8 @@ class Build:
         if strongest < Strength.DIAGNOSED and not self._passing:
             if endings.has_passed(whole.lines, messages):
                 return listed([], self._steps)
-            if strongest < Strength.PLACED and is_short:
+            is_all_warnings = reports[1:] and all(m.salience < Salience.ERROR for m in messages)
+            if strongest < Strength.PLACED and is_short and not is_all_warnings:
                 return None
             if endings.is_a_service(whole.lines, messages):
                 return None
@@ -86,7 +87,7 @@ class Build:
     def _output(
         self, step: Step, lines: list[Line], messages: list[Message], reports: list[Report]
     ) -> Output:
-        tasks = read_tasks(self._log, step.first, step.last, lines_of(reports))
+        tasks = read_tasks(self._log, step.first, step.last, reports)
         return Output(self._log, step, tasks, lines, messages, reports)
 
     def _bursts(self, output: Output) -> list[Burst]:

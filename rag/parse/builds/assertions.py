@@ -25,6 +25,7 @@ _IN_A_SENTENCE = [
         rf"(?:\b[Gg]ot:?|\) =) {_GOT}[,;]? (?:but )?(?:want(?:ed)?|expected):? {_EXPECTED}$",
         rf"\b(?:[Ee]xpected|[Ww]ant):? (?!(?:an?|no|to|the|error|nil)\b){_EXPECTED}[,;]? "
         rf"(?:but )?(?:got|actual is|received):? {_GOT}$",
+        rf"^got:\n{_GOT}\nwant:\n{_EXPECTED}\Z",
         rf"^\s*{_GOT} !== {_EXPECTED}$",
     )
 ]
@@ -125,7 +126,7 @@ def _changes(text: str) -> tuple[str, str] | None:
     changed = [x for x in below if x[:1] in ("-", "+") and not _OTHER_LEGEND.search(x[:16])]
     expected = [line[1:].strip().rstrip(",") for line in changed if line[0] == legend[1]]
     got = [line[1:].strip().rstrip(",") for line in changed if line[0] != legend[1]]
-    if expected and got and max(len(expected), len(got)) <= _MAX_CHANGED:
+    if expected and got and expected != got and max(len(expected), len(got)) <= _MAX_CHANGED:
         return ", ".join(expected), ", ".join(got)
     return None
 

@@ -20,7 +20,7 @@ from rag.parse.model import Finding, Line, Message, Salience, Step
 
 _MAX_SHOWN = 6
 _AROUND = 4  # Lines beside an error whose lesser messages may tell what it is.
-_TRACE = 200
+_TRACE, _SHORT = 200, 12  # Lines of a trace, and of a test's report.
 _SOURCE = re.compile(r"\s*(?:> {1,9}(?:\d+ ?\|)?|Failure/Error:|code:) *\S")
 # What stands around a message in a test's report.
 _NO_MESSAGE = re.compile(
@@ -122,6 +122,16 @@ def _unread(burst: Burst, output: Output) -> Described:
     finding = Finding("error", first, last, _shown(shown or [rows[root.number]]))
     trace = (f"{frame.path}:{frame.line}" for frame in root.frames if frame.line)
     finding.place = next(filter(None, map(assertions.place_in, trace)), "")
+    if (
+        burst.strength == Strength.CROSSED and not root.error_class
+    ):  # A test of a runner that has no reader.
+        marked = [mark.report.first for mark in burst.marks if mark.report.first < first + _SHORT]
+        said = "\n".join(
+            row for row in rows[max(0, first - 2) : max(marked, default=last) + 1] if row.strip()
+        )
+        finding.expected, finding.got = assertions.compared(said)
+        if finding.expected or assertions.is_assertion(said):
+            finding.kind, finding.compares = "assertion", True
     return Described(messages, finding)
 
 

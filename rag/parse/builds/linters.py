@@ -6,15 +6,17 @@ from itertools import islice
 
 from rag.parse.builds.log import Rows, indent
 from rag.parse.builds.reports import Report, Strength
+from rag.parse.builds.wording import is_closing
+from rag.parse.model import Line
 
 _PATH = r"(?:[A-Za-z]:)?[\w./\\@~+\[\]$-]{0,300}(?:\.[A-Za-z][\w+]{0,9}|file)"
 _ERRORS = r"(?i:(?:fatal |syntax |parse )?error|fatal)\b|[EF]:"
 _WARNINGS = r"(?i:\w*warn(?:ing)?)\b"
 # After a level or a sign, `file:1:2: `, `file(1,2): `, `file:[1,2] ` or `file:1:2 - `.
 _INLINE = (
-    r"[ \t]{0,8}(?P<level>\[(?i:error|warn|warning)\] {1,9}|(?:[ew]:|ERROR:?(?: in)?|❌) {1,3})?"
+    r"[ \t]{0,8}(?P<level>\[(?i:error|warn|warning)\] {1,9}|(?:[ew]:|ERROR:?(?: in)?|❌|vet:) {1,3})?"
     rf"(?:file://)?(?P<path>{_PATH})(?::\[?|\(|: \()(?P<line>\d{{1,7}})(?P<column>[:,] ?\d{{1,5}})?"
-    r"(?:[-:,]\d{1,7}){0,2}[)\]]?(?: ?:| -|(?<=\])|(?= [A-Z]+\d)) +(?P<text>\S.*|$)"
+    r"(?:[-:,]\d{1,7}){0,2}[)\]]?(?: ?:| -|(?<=\])|(?= [A-Z]+\d)|(?(level)(?(column)|(?!))|(?!))) +(?P<text>\S.*|$)"
 )
 # Frames, notes, and the lines that lead up to a diagnostic.
 _NO_DIAGNOSTIC = re.compile(
@@ -74,11 +76,17 @@ def _inline(rows: Rows, first: int, last: int) -> Iterator[Report]:
             strength = Strength.WARNING
         elif re.match(_ERRORS, text) or level or _RULE.match(text):
             strength = Strength.DIAGNOSED
-        elif not text or (indent(line) and not found["column"]):  # What a Go test logs.
+        elif not text or not (found["column"] or _stands_alone(rows, number, text)):
             continue
         else:
             strength = Strength.PLACED
         yield _report(strength, number, line, found["path"], found["line"])
+
+
+def _stands_alone(rows: Rows, number: int, text: str) -> bool:
+    """Whether a bare `file:line: text` is a finding, and not a test's remark or a logger's line."""
+    is_a_remark = indent(rows.lines[number]) or "SKIP" in rows.lines[number - 1]
+    return not is_a_remark and not is_closing(Line(text, number), None)
 
 
 def _is_a_host(found: re.Match[str]) -> bool:
@@ -126,14 +134,17 @@ def _diffs(rows: Rows, first: int, last: int) -> Iterator[Report]:
         end = rows.first(r"(?:[^-+ @\\\n]|--- .*\n\+\+\+ )", start, last) or last + 1
         changed = {n: rows.lines[n] for n, _ in islice(rows.find("[-+]", start, end - 1), 12)}
         report = Report("format", Strength.PLACED, number, end - 1, changed, number)
-        report.place = f"{found['path']}:{found['line'] or found['hunk']}"
+        line = int(found["line"] or found["hunk"]) + min(changed, default=start) - start
+        report.place = f"{found['path']}:{line}"
         if changed and found["path"] != previous:
             yield report
         previous = found["path"]
 
 
 def _unformatted(rows: Rows, first: int, last: int) -> Iterator[Report]:
-    if rows.has("ould reformat", "Code style issues") and not rows.has("\n@@"):
+    if rows.has("ould reformat", "Checking formatting", "Code style issues") and not rows.has(
+        "\n@@"
+    ):
         for number, found in rows.find(_UNFORMATTED, first, last):
             report = Report("format", Strength.DIAGNOSED, number, number, {}, number)
             report.place = found["path"] or found["file"]

@@ -7,14 +7,15 @@ from rag.parse.builds.describing import Described, Output, describe, describe_re
 from rag.parse.builds.locating import Burst
 from rag.parse.builds.reports import Report, Strength
 from rag.parse.builds.tasks import Tasks
+from rag.parse.failures import dedup_key
 from rag.parse.model import Failure, Line, Paste, Step
 from rag.parse.parts import part_of
 from rag.parse.tools import Printer
 
 MAX_LISTED = 10
 MAX_READ = 50  # Reports of a step. The rest are only counted.
-_MAX_RIVALS = 2  # Other bursts that are listed, as the best may be the wrong one.
-_RIVAL_WITHIN = 5  # Points.
+_MAX_RIVALS = 3  # Other bursts that are listed, as the best may be the wrong one.
+_RIVAL_WITHIN, _CLOSE = 5, 1.5  # Points.
 _PLAIN_FROM = 4.6  # A labelled error has as much with 20 lines after it, and a mere last line less.
 _CONTEXT = 6000  # Characters of a report that may name its tool.
 
@@ -28,19 +29,38 @@ class Found(NamedTuple):
 
 def failures_of(output: Output, bursts: list[Burst], question: str, *, with_rivals: bool) -> Found:
     best, reports = bursts[0], []
+    # Where a mere line is the best, another that is only worded like a failure may be as good.
+    least = min(best.lead.strength, Strength.PLACED)
+    near = (one for one in bursts[1:] if one.score > best.score - _RIVAL_WITHIN)
+    rivals = [
+        one for one in near if with_rivals and one.lead.strength >= max(least, Strength.WORDED)
+    ]
     if best.lead.kind != "error":
         reports = _along_with(best.lead, bursts, output.tasks)
         described = list(map(describe_report, reports[:MAX_READ]))
+        if best.lead.strength < Strength.DIAGNOSED:
+            others = [one for one in rivals if one.lead.kind == "error"]
+            described[1:1] = [describe(one, output) for one in others[:_MAX_RIVALS]]
     else:
-        near = (one for one in bursts[1:] if one.score > best.score - _RIVAL_WITHIN)
-        rivals = [one for one in near if one.lead.strength > Strength.WORDED and with_rivals]
         described = [describe(one, output) for one in [best, *rivals[:_MAX_RIVALS]]]
         finding = described[0].finding
-        finding.is_plain, finding.is_last = best.score >= _PLAIN_FROM, best.is_last
+        finding.is_plain = best.score >= _PLAIN_FROM
+        finding.is_sure = _is_sure(best, rivals, described)
         if best.lead.strength in (Strength.LAST_LINE, Strength.STOPPED):
             finding.lines = last_lines(output, best.lead.first)
     failures = [_failure(one, output, question) for one in described]
     return Found(failures, len(reports[MAX_READ:]))
+
+
+def _is_sure(best: Burst, rivals: list[Burst], described: list[Described]) -> bool:
+    """Whether a record's word on the best burst is an answer about the build."""
+    root = described[0].messages[0]
+    close = (
+        x for one, x in zip(rivals, described[1:], strict=False) if one.score > best.score - _CLOSE
+    )
+    is_contested = any(dedup_key(one.messages[0]) != dedup_key(root) for one in close)
+    is_a_wrapper = root.is_summary and bool(rivals)
+    return (best.score >= _PLAIN_FROM or best.is_last) and not is_contested and not is_a_wrapper
 
 
 def _along_with(lead: Report, bursts: list[Burst], tasks: Tasks) -> list[Report]:
@@ -51,7 +71,12 @@ def _along_with(lead: Report, bursts: list[Burst], tasks: Tasks) -> list[Report]
     distinct: dict[tuple[str, ...], Report] = {}
     for one in sorted(marked, key=lambda report: report.heading):
         is_tolerated = one.first in tasks.passed and lead.first not in tasks.passed
-        if one.kind != "error" and one.strength >= least and one.first >= start and not is_tolerated:
+        if (
+            one.kind != "error"
+            and one.strength >= least
+            and one.first >= start
+            and not is_tolerated
+        ):
             # A summary or a second try prints them again.
             distinct.setdefault((one.test, one.place, _gist(one)), one)
     # Each test fails by itself, and a compiler's first error may cause the others.

@@ -7,25 +7,38 @@ line is the failure, as a cause is printed before what it leads to. No record ha
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rag.parse.builds.log import GAP
 from rag.parse.builds.reports import Report, Strength, lines_of
 from rag.parse.builds.tasks import Tasks
-from rag.parse.builds.wording import counts_failed_tests, is_closing, is_routine, strength_of
+from rag.parse.builds.wording import (
+    counts_failed_tests,
+    is_closing,
+    is_labelled,
+    is_routine,
+    strength_of,
+)
 from rag.parse.model import Line, Message, Salience
 
 _BETWEEN = 3  # Ordinary lines inside a burst.
-_PER_COMMAND, _PER_GAP = 20, 1000  # What another command, and an extract's gap, count as in lines.
-_CLOSED = 3  # Points for a burst after which a tool says that it has failed.
-_LAST_WORD = 2  # For a last line that is worded like a failure.
-_LIKE_A_MESSAGE = 1.5  # For one that is at least shaped like one.
-_INDENTED = 0.3  # What such a line counts as, since it mostly goes on with the one above.
-_PASSED = 10  # Points off for the output of a task that passed.
+# What these count as, in ordinary lines. An indented one mostly goes on with the line above.
+_INDENTED, _COMMAND, _GAP = 0.3, 20, 1000
+# Points on top of a line's strength:
+_CLOSED = 3  # a tool says right after it that it has failed,
+_DETAILED = 2  # a failed test's mark has more to it, unlike one in a summary,
+_LAST_WORD, _LAST_WITHIN = 2, 6  # it is worded like a failure, and among so many last lines,
+_LIKE_A_MESSAGE = 1.5  # or it is the last, and has a colon.
+# Points off:
+_TOLERATED = 3  # the tool says that it goes on,
+_PASSED = 10  # or it is the output of a task that passed.
+_PLACE = re.compile(r"\w\.[A-Za-z]\w{0,5}(?::| line |\()\d")
 _USAGE = re.compile(r"[Uu]sage(?: of \S+)?:")
 _RETRIED = re.compile(
-    r"\(ignored\)|\b(?:re-?trying|will retry|retry \d|ignoring|falling back|continuing)\b", re.I
+    r"\(ignored\)|\b(?:re-?trying|will retry|retry \d|trying again|ignoring|been ignored"
+    r"|falling back|continuing)\b",
+    re.IGNORECASE,
 )
 
 
@@ -43,6 +56,8 @@ class Burst:
     marks: list[Mark]
     anchor: Mark  # The latest of its strongest marks.
     score: float = 0
+    is_tolerated: bool = False
+    has_place: bool = False  # A line in it or right below it names a file and a line.
     closings: list[int] = field(default_factory=list)  # Lines in which a tool says that it failed.
 
     @property
@@ -50,8 +65,12 @@ class Burst:
         return max(self.marks, key=lambda mark: _tier(mark.report.strength)).report
 
     @property
+    def strength(self) -> Strength:
+        return max(mark.report.strength for mark in self.marks)
+
+    @property
     def is_last(self) -> bool:
-        """Whether nothing that says anything follows it."""
+        """Whether next to nothing follows it."""
         return self.score >= self.anchor.points
 
     def takes(self, mark: Mark) -> bool:
@@ -66,9 +85,7 @@ class Burst:
 
     def add(self, mark: Mark) -> None:
         self.marks.append(mark)
-        if min(mark.report.strength, Strength.PLACED) >= min(
-            self.anchor.report.strength, Strength.PLACED
-        ):
+        if mark.report.strength >= min(self.anchor.report.strength, Strength.PLACED):
             self.anchor = mark
 
 
@@ -86,22 +103,45 @@ def rank_bursts(
 ) -> list[Burst]:
     """Return a step's bursts, the likeliest first. A passing run has what `is_known`."""
     walk = _Walk(tasks, is_known)
-    starts = {message.number: message for message in reversed(messages)}
-    owners = {n: m for m in messages for n in range(m.number, m.last_line + 1)}
     reported, inside = {report.heading: report for report in reports}, lines_of(reports)
     commands = {task.line for task in tasks.starts if task.command}
-    head, in_usage = Line("", 0), False
-    for line in lines:
-        number, message = line.number, starts.get(line.number)
-        head = line if message else head
-        in_usage = bool(_USAGE.match(line.text)) or (in_usage and line.indent > 0)
-        if report := reported.pop(number, None):
+    for line, message, is_own in _with_messages(lines, messages):
+        if report := reported.pop(line.number, None):
             walk.mark(report)
-        elif line.text == GAP or number in commands:
-            walk.at += _PER_GAP if line.text == GAP else _PER_COMMAND
-        elif not in_usage and number not in inside and _is_output(line, head, owners.get(number)):
+        elif line.text == GAP or line.number in commands:
+            walk.at += _GAP if line.text == GAP else _COMMAND
+        elif is_own and line.number not in inside:
             walk.read(line, message)
+        if _PLACE.search(line.text[:400]):
+            walk.note_place()
     return walk.ranked()
+
+
+def _with_messages(
+    lines: list[Line], messages: list[Message]
+) -> Iterator[tuple[Line, Message | None, bool]]:
+    """Yield each line with the message that it starts, and whether it says something of its own.
+
+    A frame doesn't, nor the rest of an error, the fields below its trace, or a command's usage.
+    """
+    starts = {message.number: message for message in reversed(messages)}
+    owners = {n: m for m in messages for n in range(m.number, m.last_line + 1)}
+    head, is_error, block = Line("", 0), False, None
+    for line in lines:
+        message, owner = starts.get(line.number), owners.get(line.number)
+        block = block if block is not None and line.indent > block else None
+        is_own = owner is not None and block is None
+        if message:
+            head = line
+            is_error = message.salience >= Salience.ERROR and not is_closing(line, message)
+            is_own |= is_error
+        elif is_error:
+            is_own &= line.indent <= head.indent and line.number - head.number > _BETWEEN
+        if _USAGE.match(line.text):
+            block, is_own = line.indent, False
+        elif message and message.frames and is_labelled(message) and block is None:
+            block = line.indent
+        yield line, message, is_own
 
 
 class _Walk:
@@ -116,39 +156,45 @@ class _Walk:
         self._tests_failed = False
 
     def read(self, line: Line, message: Message | None) -> None:
-        is_passed, is_retried = line.number in self._passed, bool(_RETRIED.search(line.text))
-        if not is_passed and is_closing(line, message):
+        is_retried = bool(_RETRIED.search(line.text))
+        if line.number not in self._passed and is_closing(line, message):
             self._tests_failed |= counts_failed_tests(line.text)
-            if self._bursts and self.at - self._bursts[-1].marks[-1].at <= _BETWEEN:
-                self._bursts[-1].closings += [line.number] * (not is_retried)
-            elif message and message.error_class:  # It names the command that failed.
+            if latest := self._latest():
+                latest.closings += [line.number] * (not is_retried)
+            elif message and message.error_class:  # It may name the command that failed.
                 self.mark(_report_of(line, Strength.WORDED), message)
         else:
-            # A runner names a test again, without its cross, where it gives the details.
-            is_named = line.text in self._crossed
-            strength = Strength.CROSSED if is_named else strength_of(line, message)
-            if strength == Strength.CROSSED:
-                self._crossed.add(line.text[1:].strip())
-            report = _report_of(line, strength)
-            if strength > Strength.LAST_LINE:
-                self.mark(report, message, is_retried=is_retried)
-            elif not is_passed:
-                routine = is_routine(line.text)
-                self.at += _INDENTED if line.indent and not routine else 1
-                if not routine and not self._is_known(report):
-                    points = strength + _LIKE_A_MESSAGE * (": " in line.text)
-                    self._last_line = Mark(report, self.at, points)
-        self.at += (_BETWEEN + 1) * is_retried
+            self._read_output(line, message)
+        if is_retried:
+            if (latest := self._latest()) and self.at - latest.marks[-1].at <= 1:
+                latest.is_tolerated = True
+            self.at += _BETWEEN + 1
 
-    def mark(
-        self, report: Report, message: Message | None = None, *, is_retried: bool = False
-    ) -> None:
+    def _latest(self) -> Burst | None:
+        """Return the burst that the next line would belong to."""
+        return next((x for x in self._bursts[-1:] if self.at - x.marks[-1].at <= _BETWEEN), None)
+
+    def _read_output(self, line: Line, message: Message | None) -> None:
+        # A runner names a test again, without its cross, where it gives the details.
+        is_named = line.text in self._crossed
+        report = _report_of(line, Strength.CROSSED if is_named else strength_of(line, message))
+        if report.strength == Strength.CROSSED:
+            self._crossed.add(line.text[1:].strip())
+        if report.strength > Strength.LAST_LINE:
+            self.mark(report, message)
+        elif line.number not in self._passed:
+            routine = is_routine(line.text)
+            self.at += _INDENTED if line.indent and not routine else 1
+            if not routine and not self._is_known(report):
+                points = report.strength + _LIKE_A_MESSAGE * (": " in line.text)
+                self._last_line = Mark(report, self.at, points)
+
+    def mark(self, report: Report, message: Message | None = None) -> None:
         is_passed = report.first in self._passed
         if self._is_known(report):
             self.at += not is_passed
             return
-        points = report.strength - _PASSED * is_passed - _CLOSED * is_retried
-        mark = Mark(report, self.at, points, is_passed)
+        mark = Mark(report, self.at, report.strength - _PASSED * is_passed, is_passed)
         mark.chain = message.chain if message and message.frames and message.error_class else None
         if self._bursts and self._bursts[-1].takes(mark):
             self._bursts[-1].add(mark)
@@ -156,22 +202,40 @@ class _Walk:
             self._bursts.append(Burst([mark], mark))
         self.at += report.strength <= Strength.WORDED and not is_passed  # Much that is harmless is.
 
+    def note_place(self) -> None:
+        if latest := self._latest():
+            latest.has_place = True
+
     def ranked(self) -> list[Burst]:
         bursts = self._bursts
         if (last := self._last_line) and not self._tests_failed:
             bursts = [*bursts, Burst([last], last)]
         for burst in bursts:
-            strength = burst.lead.strength
-            # A test runner goes on after a failure, so what follows says less against it.
-            weight = 0.5 if self._tests_failed and strength >= Strength.PLACED else 1
-            burst.score = max(
-                x.points - weight * math.log2(1 + self.at - x.at) for x in burst.marks
+            burst.score = self._score(burst)
+        tests = [x for x in bursts if self._is_a_test(x)]
+        # Of equals, the first failed test leads, and else the last line.
+        others = [x for x in reversed(bursts) if not self._is_a_test(x)]
+        return sorted([*tests, *others], key=lambda burst: -burst.score)
+
+    def _is_a_test(self, burst: Burst) -> bool:
+        return self._tests_failed and burst.strength == Strength.CROSSED
+
+    def _score(self, burst: Burst) -> float:
+        if self._is_a_test(burst) and not burst.is_tolerated:  # Its runner went on to the end.
+            is_detailed = burst.has_place or any(
+                x.points != burst.anchor.points for x in burst.marks
             )
-            if strength != Strength.WORDED:
-                burst.score += _CLOSED * bool(burst.closings)
-            elif self.at - burst.marks[-1].at <= _BETWEEN and not self._tests_failed:
-                burst.score += _LAST_WORD
-        return sorted(bursts, key=lambda burst: (-burst.score, -burst.anchor.report.first))
+            return max(x.points for x in burst.marks) - 1 + _DETAILED * is_detailed
+        # What follows says less against a compiler's error, or amid tests.
+        goes_on = burst.strength >= (Strength.PLACED if self._tests_failed else Strength.DIAGNOSED)
+        weight = 0.5 if goes_on else 1
+        score = max(x.points - weight * math.log2(1 + self.at - x.at) for x in burst.marks)
+        if burst.is_tolerated:
+            return score - _TOLERATED
+        if burst.strength == Strength.WORDED:
+            is_last = self.at - burst.marks[-1].at <= _LAST_WITHIN and not self._tests_failed
+            return score + _LAST_WORD * is_last
+        return score + _CLOSED * bool(burst.closings)
 
 
 def _report_of(line: Line, strength: Strength) -> Report:
@@ -183,12 +247,3 @@ def alone(line: Line, strength: Strength) -> Burst:
     """Return a burst of one line that ends its step."""
     mark = Mark(_report_of(line, strength), 0, strength)
     return Burst([mark], mark, score=strength)
-
-
-def _is_output(line: Line, head: Line, owner: Message | None) -> bool:
-    """Whether a line says something of its own, unlike a frame or the rest of an error."""
-    if owner is None:
-        return False
-    if line is head or owner.salience < Salience.ERROR:
-        return True
-    return line.indent <= head.indent and line.number - head.number > _BETWEEN

@@ -21,7 +21,7 @@ class Runner:
     end: str = _DEDENT  # The first line after the report, if that is not the next heading.
     needs: str = r"\S"  # What a true report has below its heading.
     read: Callable[[Rows, Report], None] | None = None  # What is particular to it.
-    is_brief: bool = False  # A summary's line, which counts only where there are no reports.
+    is_brief: bool = False  # It counts only where there are no fuller reports.
 
 
 def _read_pytest(rows: Rows, report: Report) -> None:
@@ -84,10 +84,11 @@ _YAML_FIELD = re.compile(r"(\w+):(?: +|$)([|>][-+]?$)?(.*)")
 def _read_tap(rows: Rows, report: Report) -> None:
     """Turn the YAML below a test into the error as it is printed elsewhere."""
     lines = {n: line for n, line in report.body.items() if line.strip()}
-    if not lines:
-        report.body = {report.first: report.test}
     if not lines or lines[min(lines)].strip() != "---":
-        report.body = {n: re.sub(r"^\s*# ?", "", line) for n, line in report.body.items()}
+        # prove prints the details elsewhere.
+        is_told = _follows_subtests(rows, report) or (not lines and rows.has(f"'{report.test}'\n"))
+        body = {n: re.sub(r"^\s*# ?", "", line) for n, line in lines.items()}
+        report.body = {} if is_told else body or {report.first: report.test}
         return
     depth, key = indent(lines.pop(min(lines))), ""
     fields: dict[str, dict[int, str]] = {}
@@ -117,8 +118,25 @@ def _read_brief(rows: Rows, report: Report) -> None:
     report.body = {report.first: said or line}
 
 
+def _read_with_heading(rows: Rows, report: Report) -> None:
+    report.body = {report.first: rows.lines[report.first]} | report.body
+
+
+def _read_boxed(rows: Rows, report: Report) -> None:
+    report.body = {n: line.lstrip()[2:] for n, line in report.body.items()}
+
+
 def _read_perl(rows: Rows, report: Report) -> None:
     report.body = {n: line.lstrip().removeprefix("#") for n, line in report.body.items()}
+    if _follows_subtests(rows, report):
+        report.body = {}
+
+
+def _follows_subtests(rows: Rows, report: Report) -> bool:
+    """Whether a TAP test only fails because one of its subtests has."""
+    above = next((x for x in rows.lines[report.first - 1 : report.first - 3 : -1] if x.strip()), "")
+    is_deeper = indent(above) > indent(rows.lines[report.first])
+    return is_deeper and above.lstrip().startswith(("# Looks like you failed", "1.."))
 
 
 RUNNERS = [
@@ -179,6 +197,12 @@ RUNNERS = [
         r"\d+\) (?P<name>[\w\\]{1,300}::\w+.*)",
         end=r"--$|(?:FAILURES|ERRORS)!|There w(?:as|ere) \d",
     ),
+    Runner(  # PHPUnit's `--testdox`.
+        ("✘ ",),
+        r" *✘ (?P<name>.+)(?=\n *[│┐])",
+        end=r"(?! *[│├┐┴])",
+        read=_read_boxed,
+    ),
     Runner(  # Mocha, RSpec, ExUnit, and others that number their failures.
         (" failing", "Failure", " failure", " failed", ") test "),
         r"(?P<indent> {0,8})\d{1,4}\) ?(?P<name>.*)(?=\n\s*\n?(?P=indent) {2,}\S)",
@@ -196,7 +220,7 @@ RUNNERS = [
     Runner(  # go test.
         ("--- FAIL: ",),
         r" *--- FAIL: (?P<name>\S+)",
-        end=r"\s*--- [A-Z]{4}: |\S",
+        end=r"\s*--- [A-Z]{4}: |(?<!got:\n)(?<!want:\n)(?!got:|want:)\S",
         needs="",
         read=_read_go,
     ),
@@ -209,6 +233,13 @@ RUNNERS = [
         ("Error Message:",),
         r" *(?:Failed|X) +(?P<name>\S.{0,300}?)(?: \[[^\]\n]{1,20}\])?\n *Error Message:",
         end=r" *(?:(?:Passed|Failed|Skipped)[ !]|Test Run |Total tests|Standard \w+ Messages)",
+    ),
+    Runner(  # cargo test with `--nocapture`.
+        ("test result: FAILED",),
+        r"(?=thread '(?P<name>(?!main')[\w:]{1,300})' (?:\(\d+\) )?panicked)",
+        end=r"FAILED|test |failures:",
+        read=_read_with_heading,
+        is_brief=True,
     ),
     Runner(  # pytest's short summary.
         ("FAILED ", "ERROR "),

@@ -25,6 +25,7 @@ class Service:
     skipped: str = "(?!)"  # It is not run, as an earlier one has failed.
     noise: str = "(?!)"
     goes_on: bool = False  # It runs the other steps after one has failed.
+    ends_in_cleanup: bool = False  # Its cleanup has steps. Else a step after it is another job's.
     stops_at_command: bool = False  # A step's last command is the one that failed.
 
 
@@ -73,10 +74,12 @@ SERVICES = [
         failed=r"Failed in branch (?P<name>.*)|ERROR: script returned exit code"
         r"|Build step .* marked build as failure|Finished: (?:FAILURE|UNSTABLE)",
         command=r"\+ (?P<command>.*)",
-        cleanup=r"\[Pipeline\] (?:\{ \(Declarative: Post|End of Pipeline)",
+        cleanup=r"\[Pipeline\] (?:\{ \(Declarative: Post|End of Pipeline)|(?<=build as failure\n)"
+        r"|Performing Post build task",
         stopped=r"Cancelling nested steps due to timeout|Build timed out \(after",
         skipped=r'Stage ".*" skipped due to earlier',
         noise=r"\[Pipeline\] |Stage \".*\" skipped|Post stage$",
+        ends_in_cleanup=True,
     ),
     Service(  # Travis CI.
         ("travis_time:", "travis_fold:", "Your build exited with", "Your build has been stopped"),
@@ -87,6 +90,7 @@ SERVICES = [
         stopped=r"No output has been received in|The job exceeded the maximum|The log length has",
         noise=r"travis_(?:time|fold):|Done\. Your build|Your build has been stopped",
         goes_on=True,
+        ends_in_cleanup=True,
     ),
     Service(  # Buildkite.
         ("🚨 Error: The command", "~~~ Running ", "~~~ Preparing "),
@@ -156,8 +160,9 @@ def _steps(rows: Rows, service: Service) -> Iterator[Step]:
     starts = sorted({1, *marks, *cleanup, *ends})
     is_cleanup, before = False, None
     for first, after in zip(starts, [*starts[1:], rows.last + 1], strict=True):
-        # Several jobs may follow each other, but Travis has commands in its cleanup.
-        is_cleanup = first in cleanup or (is_cleanup and (service.goes_on or first not in marks))
+        is_cleanup = first in cleanup or (
+            is_cleanup and (service.ends_in_cleanup or first not in marks)
+        )
         said = marks.get(first, {})
         step = Step(first, after - 1, short(said.get("name")), short(said.get("command")))
         step.is_cleanup = is_cleanup

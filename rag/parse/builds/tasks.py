@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rag.parse.builds.log import GAP, Log
+from rag.parse.builds.reports import Report, Strength, lines_of
 from rag.parse.builds.steps import short
 
 
@@ -72,9 +72,9 @@ class Tasks:
         return self.vertices.get(line) or next(named, None) or next(below, next(iter(above), None))
 
 
-def read_tasks(log: Log, first: int, last: int, quoted: set[int]) -> Tasks:
-    """Read the tasks between these lines. The `quoted` ones are a report's, as a diff's are."""
-    tasks, rows = Tasks(), log.bare
+def read_tasks(log: Log, first: int, last: int, reports: list[Report]) -> Tasks:
+    """Read the tasks between these lines. What the reports quote, as a diff does, starts none."""
+    tasks, rows, quoted = Tasks(), log.bare, lines_of(reports)
     for tool in TOOLS:
         if not rows.has(*tool.signs):
             continue
@@ -85,12 +85,17 @@ def read_tasks(log: Log, first: int, last: int, quoted: set[int]) -> Tasks:
         if not failed or not starts:
             continue
         afters = [*(n for n, _ in starts[1:]), last + 1]
+        name = next((said["name"] for _, said in starts if said["id"] in failed), "")
         for (start, said), after in zip(starts, afters, strict=True):
             end = rows.first(f"{tool.end}|{_GAP}", start, after - 1)
             if said["id"] not in failed:
                 tasks.passed.update(range(start, end or after))
-            if end and rows.lines[end] != GAP:
-                tasks.starts += [Task(end, name, "") for name in _ended(starts, failed, end)]
+            if end and rows.lines[end] != GAP:  # The build's closing report is about that task.
+                tasks.starts.append(Task(end, name, ""))
+    # A compiler's errors come by another stream, and may stand under any task's name.
+    tasks.passed -= lines_of([one for one in reports if one.strength == Strength.DIAGNOSED])
+    for start, _ in rows.find(r"\* Exception is:", first, last):  # Gradle's own trace.
+        tasks.passed.update(range(start, rows.first(r"BUILD FAILED|=====", start, last) or last))
     tasks.starts += [Task(n, "", "") for n, _ in rows.find(_GAP, first, last)]
     tasks.starts.sort()
     if rows.has("make"):
@@ -99,11 +104,6 @@ def read_tasks(log: Log, first: int, last: int, quoted: set[int]) -> Tasks:
     if log.marked.has(" ERROR"):
         _read_vertices(log, first, last, tasks)
     return tasks
-
-
-def _ended(starts: list[tuple[int, dict[str, str]]], failed: set[str], end: int) -> Iterator[str]:
-    """Yield the name for a build's closing report: that of the task which failed."""
-    yield next((x["name"] for n, x in starts if n < end and x["id"] in failed), "")
 
 
 def _read_vertices(log: Log, first: int, last: int, tasks: Tasks) -> None:

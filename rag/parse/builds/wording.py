@@ -10,8 +10,10 @@ _EXIT = re.compile(
     r"\b(?:exit(?:ed|ing)?|return(?:ed)?|failed|terminated|finished|completed)"
     r"(?: with| an?| non-?zero| error| exit| return){0,4}"
     r" (?:code|status|value)[ :=('\"]{1,3}-?[1-9]"
-    r"|\bexit(?:ed with)? [1-9]|\(ignored\)$|\*\*\* .* error \d",
+    r"|\bexit(?:ed with)? [1-9]|\(ignored\)$|\*\*\* .* error \d"
+    r"|(?:n't|not) (?:exit|complete|run|finish)(?: \S+){0,3} successfully",
 )
+_NONE = re.compile(r"\b(?:0|no) (?:tests? )?(?:fail|error)\w*|\b(?:fail|error)\w*[:=] *0\b")
 _COUNTS = re.compile(
     r"(?:^|[^\w\s] |\b(?:found|detected|with|to|were|was|and|had|has|generated) )"
     r"(?:[1-9]\d*|one|two|three|four)(?:(?:/| of | out of )\d+)?(?: [a-z()]+){0,2}"
@@ -21,7 +23,7 @@ _TESTS = re.compile(r"test|spec|example|scenario|assertion|pass|failing|failure|
 _FAILED = re.compile(rf"\b(?:{_FAILS}|fatal|unsuccessful|stopped|incomplete)\b")
 # A line that has no other words only says that something failed.
 _GENERIC = frozenset(
-    f"""{_FAILS} fail fails failed failing failure failures error errors errored aborted aborting
+    """fail fails failed failing failure failures error errors errored aborted aborting
     fatal unsuccessful stopped incomplete problem problems issues a an the to of in on at for with
     by due during after some there was were is are has have had not did no one or more and see
     above below previous details output log logs full please check found detected occurred
@@ -33,12 +35,13 @@ _GENERIC = frozenset(
 _WHOLE = re.compile(r"\b(?:build|suite|target|task|job|step|stage)\b")
 _WORD = re.compile(r"[a-z][\w'./:@-]*[a-z\d]|[a-z]")
 _PASSES = re.compile(
-    r"[✓✔√]|\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK|SUCCESS)\b|^ok\b|\.\.\. ?(?:ok|done|yes|no)\b"
-    r"|^(?:=== RUN|# Subtest|◇|checking |-- [A-Z])"
+    r"[✓✔√]|\[\+\] *$|\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK|SUCCESS)\b|^ok\b|\.\.\. ?(?:ok|done|yes|no)\b"
+    r"|^(?:=== RUN|# Subtest|◇|checking |-- [A-Z]|note: )"
     r"|^(?:Compiling|Checking|Download(?:ing|ed)|Installing|Collecting|Fetching|Using|Copying) "
 )
 _CROSSED = re.compile(
-    r"^[✗✘✕×✖❌⨯]\s*\w|(?<![\w/.-])FAIL(?:ED|URE)?(?![\w/.-])|\*\*\*Failed|^Assertion [Ff]ailed"
+    r"^[✗✘✕×✖❌⨯]\s*\w|(?<![\w/.-])FAIL(?:ED|URE)?(?![\w/.-])|\*\*\*Failed|\[-\] *$"
+    r"|\b[Aa]ssert(?:ion)? ?[Ff]ail(?:ed|ure)\b|^(?:Actual|Received|But was|Got) *: "
     r"|\b[Tt]est [Ff]ailed at\b|── (?:Failure|Error)|^(?:Failure|Failed|Error) (?:->|→|in \()"
 )
 _LABELLED = re.compile(
@@ -46,8 +49,9 @@ _LABELLED = re.compile(
     r"(?: ?[(\[][\w -]{1,30}[)\]])?(?::(?!:)|!)"
     r"|^(?:[\w.-]{1,30} )?(?:ERROR|Error|error) (?!0|\S+$)|\bERROR\b|^\*\* \([\w.]+\) |^E: |^\[!\] "
     r"|^! [A-Z]|\b(?:undefined reference to|[Ss]egmentation fault|core dumped|command not found)\b"
-    r"|No rule to make target|\b[Kk]illed(?: |$)|^[\w./-]{1,60}: \(\d+\) "
+    r"|No rule to make target|\b[Kk]illed(?: |$)|Sanitizer: |^[\w./-]{1,60}: \(\d+\) "
 )
+_LABEL = re.compile(r"(?i:err|fatal|panic|critical|severe)|\b[EF][ \d]|\bE$")
 _WORDED = re.compile(
     r"(?<![\w/.=-])(?:error|exception|fail(?:s|ed|ure|ing)?|cannot|can't|could ?n.t|unable|invalid"
     r"|denied|refused|not (?:found|defined|exist|allowed|supported|match|available|installed|set)"
@@ -55,11 +59,13 @@ _WORDED = re.compile(
     r"|unrecognized|unresolved|timed? ?out|no such|no space|exceed(?:s|ed)|must|out of memory"
     r"|forbidden|unauthorized|expected|mismatch|broken|crashed|rejected|conflicts?"
     r"|no \w+ (?:named|found|specified)|already (?:exists|in use)|too (?:long|many|large|few)|bad"
-    r"|corrupt(?:ed)?|illegal|wrong|unbound|violat\w+|disconnected|unreachable|unavailable)(?![\w/-]|\.\w)"
+    r"|corrupt(?:ed)?|illegal|wrong|unbound|violat\w+|disconnected|unreachable"
+    r"|unavailable)(?![\w/-]|\.\w)"
 )
 _ROUTINE = re.compile(
     r"(?:real|user|sys)\s+\d|(?:Total )?[Tt]ime\b|(?:Done|Finished|Ran|Took|Duration|Elapsed)\b"
     r"|\W*$|(?i:.{0,40}\b(?:leaving directory|new release of|for more info|deprecat))"
+    r"|\D{0,40}https?://\S+$"
 )
 
 
@@ -67,10 +73,13 @@ def is_closing(line: Line, message: Message | None) -> bool:
     """Whether the line only says that something failed, or how many things did."""
     if message and message.is_summary:
         return True
-    text = line.text[:400].lower()
+    text = _NONE.sub("", line.text[:400].lower())
     if _EXIT.search(text):
         return True
-    if not _FAILED.search(text) or (message and message.error_class):
+    if message and message.error_class:
+        said = set(_WORD.findall(message.text[:400].lower()))
+        return said <= _GENERIC and any(map(_FAILED.match, said))
+    if not _FAILED.search(text):
         return False
     if _COUNTS.search(text) and not _PASSES.match(line.text):
         return len(set(_WORD.findall(text)) - _GENERIC) < 6
@@ -79,7 +88,7 @@ def is_closing(line: Line, message: Message | None) -> bool:
 
 
 def counts_failed_tests(text: str) -> bool:
-    text = text[:400].lower()
+    text = _NONE.sub("", text[:400].lower())
     return bool(_TESTS.search(text) and "fail" in text)
 
 
@@ -88,7 +97,7 @@ def strength_of(line: Line, message: Message | None) -> Strength:
     text = line.text[:400]
     if message and is_labelled(message):
         return Strength.LABELLED
-    tagged = f"{text} {line.prefix[-40:]}"  # As in `[ FAILED ]`.
+    tagged = f"{text} {line.prefix[-40:]}".removesuffix("- ")  # As in `[ FAILED ]`.
     if _CROSSED.search(tagged) and line.level != Salience.WARNING:
         return Strength.CROSSED
     is_quiet = message and message.salience <= Salience.WARNING
@@ -102,7 +111,7 @@ def strength_of(line: Line, message: Message | None) -> Strength:
 
 def is_labelled(message: Message) -> bool:
     """Whether it calls itself an error. Frames make an exception of whatever stands above them."""
-    has_label = message.error_class or message.prefix.strip(" >|") or message.depth
+    has_label = message.error_class or _LABEL.search(message.prefix) or message.depth
     return message.salience >= Salience.ERROR and bool(has_label or not message.frames)
 
 
