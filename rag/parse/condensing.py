@@ -26,6 +26,7 @@ _MAX_WHOLE = 4 * 2**20  # Bytes that may still be a megabyte of characters.
 _MAX_LINES = 8000  # A paste with more is quicker condensed than read whole.
 _BLOCK = 2**15  # Also how far a traceback is followed, at least, on each side of its message.
 _LONG_LINE = 2**16
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
 _FAILED_TEST = re.compile("FAIL|not ok|●|✖|✗|Assert|: error|^E  ".encode())
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
@@ -55,8 +56,8 @@ def fitted(paste: str) -> Extract:
     if not returns or "\n" not in paste:
         return Extract(paste)
     # After a lone carriage return, as in a progress bar, a line is read anew but not counted.
-    breaks = (found != "\r" for found in re.findall(r"\r\n?|\n", paste))
-    return Extract(paste, list(accumulate(breaks, initial=1)))
+    breaks = (found != "\r" for found in _LINE_BREAK.findall(paste))
+    return Extract(_LINE_BREAK.sub("\n", paste), list(accumulate(breaks, initial=1)))
 
 
 class Condenser:

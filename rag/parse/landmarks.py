@@ -35,7 +35,7 @@ class Landmarks:
         lines = block.lines()
         rows = Log(printable("\n".join(text for _, text in lines))).marked
         ending = (service.failed, service.stopped, service.cleanup, service.error, service.skipped)
-        for pattern in (service.start, service.passed, service.command, *ending):
+        for pattern in (service.start, service.passed, service.command, service.footer, *ending):
             for number, found in rows.find(pattern):
                 for n in range(number - 1, min(len(lines), number - 1 + found[0].count("\n"))):
                     self._markers.append((block.position + n, (lines[n][0], lines[n][1][:400])))

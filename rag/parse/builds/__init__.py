@@ -49,16 +49,20 @@ class Build:
         step = Step(1, self._log.bare.last)
         reports = self._reports(step)
         strongest = max((one.strength for one in reports), default=Strength.LAST_LINE)
+        output = self._output(step, whole.lines, messages, reports)
         is_short = endings.is_short(messages) and not self._passing
+        is_short &= all(
+            m.number not in output.tasks.passed or m.salience < Salience.SUSPICIOUS
+            for m in messages
+        )
         if strongest < Strength.DIAGNOSED and not self._passing:
             if endings.has_passed(whole.lines, messages):
                 return listed([], self._steps)
             is_all_warnings = reports[1:] and all(m.salience < Salience.ERROR for m in messages)
             if strongest < Strength.PLACED and is_short and not is_all_warnings:
                 return None
-            if endings.is_a_service(whole.lines, messages):
+            if not output.tasks.passed and endings.is_a_service(whole.lines, messages):
                 return None
-        output = self._output(step, whole.lines, messages, reports)
         bursts = self._bursts(output)
         if is_short and (not bursts or bursts[0].lead.kind == "error"):
             return None
@@ -88,6 +92,9 @@ class Build:
         self, step: Step, lines: list[Line], messages: list[Message], reports: list[Report]
     ) -> Output:
         tasks = read_tasks(self._log, step.first, step.last, reports)
+        if tasks.vertices:  # Their lines are mixed, and must not go on with each other's messages.
+            lines = [line for line in lines if line.number not in tasks.passed]
+            messages = MessageReader(lines).messages
         return Output(self._log, step, tasks, lines, messages, reports)
 
     def _bursts(self, output: Output) -> list[Burst]:

@@ -4,6 +4,7 @@ import re
 import textwrap
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from rag.parse.builds import assertions
@@ -110,6 +111,8 @@ def _unread(burst: Burst, output: Output) -> Described:
     """Describe lines that only look like a failure."""
     lead, rows = burst.lead, output.log.bare.lines
     near = output.between(lead.first - _TRACE, burst.marks[-1].report.last + _AROUND)
+    passed = output.tasks.passed
+    near = [m for m in near if (m.number in passed) == (lead.first in passed)]
     own = _errors_at(lead, near) or [_unlabelled_at(lead, near, output)]
     root = own[0]
     first, last = min(m.number for m in own), max(m.last_line for m in own)
@@ -118,7 +121,9 @@ def _unread(burst: Burst, output: Output) -> Described:
     messages = _led_by(root, [*own, *beside, *(m for m in closings if m.is_summary)])
     start = min(root.number, lead.first) if root.number - lead.first < _MAX_SHOWN else root.number
     last = max(last, start, min(burst.marks[-1].report.last, start + _MAX_SHOWN))
-    shown = [line for line in rows[start : last + 1] if not _NO_MESSAGE.match(line)]
+    own_rows = (rows[n] for n in range(start, last + 1) if (n in passed) == (start in passed))
+    shown = [line for line in own_rows if not _NO_MESSAGE.match(line)]
+    shown[1:] = takewhile(lambda line: not is_closing(Line(line, 0), None), shown[1:_MAX_SHOWN])
     finding = Finding("error", first, last, _shown(shown or [rows[root.number]]))
     trace = (f"{frame.path}:{frame.line}" for frame in root.frames if frame.line)
     finding.place = next(filter(None, map(assertions.place_in, trace)), "")

@@ -14,9 +14,12 @@ _ERRORS = r"(?i:(?:fatal |syntax |parse )?error|fatal)\b|[EF]:"
 _WARNINGS = r"(?i:\w*warn(?:ing)?)\b"
 # After a level or a sign, `file:1:2: `, `file(1,2): `, `file:[1,2] ` or `file:1:2 - `.
 _INLINE = (
-    r"[ \t]{0,8}(?P<level>\[(?i:error|warn|warning)\] {1,9}|(?:[ew]:|ERROR:?(?: in)?|❌|vet:) {1,3})?"
+    r"[ \t]{0,8}"
+    r"(?P<level>\[(?i:error|warn|warning)\] {1,9}|(?:[ew]:|ERROR:?(?: in)?|❌|vet:) {1,3})?"
     rf"(?:file://)?(?P<path>{_PATH})(?::\[?|\(|: \()(?P<line>\d{{1,7}})(?P<column>[:,] ?\d{{1,5}})?"
-    r"(?:[-:,]\d{1,7}){0,2}[)\]]?(?: ?:| -|(?<=\])|(?= [A-Z]+\d)|(?(level)(?(column)|(?!))|(?!))) +(?P<text>\S.*|$)"
+    r"(?:[-:,]\d{1,7}){0,2}[)\]]?"
+    # A mere space will do before a rule's code, or after both a level and a column.
+    r"(?: ?:| -|(?<=\])|(?= [A-Z]+\d)|(?(level)(?(column)|(?!))|(?!))) +(?P<text>\S.*|$)"
 )
 # Frames, notes, and the lines that lead up to a diagnostic.
 _NO_DIAGNOSTIC = re.compile(

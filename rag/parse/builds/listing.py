@@ -31,7 +31,9 @@ def failures_of(output: Output, bursts: list[Burst], question: str, *, with_riva
     best, reports = bursts[0], []
     # Where a mere line is the best, another that is only worded like a failure may be as good.
     least = min(best.lead.strength, Strength.PLACED)
-    near = (one for one in bursts[1:] if one.score > best.score - _RIVAL_WITHIN)
+    near = (
+        x for x in bursts[1:] if x.score > best.score - _RIVAL_WITHIN and not x.anchor.is_passed
+    )
     rivals = [
         one for one in near if with_rivals and one.lead.strength >= max(least, Strength.WORDED)
     ]

@@ -23,8 +23,9 @@ from rag.parse.builds.wording import (
 from rag.parse.model import Line, Message, Salience
 
 _BETWEEN = 3  # Ordinary lines inside a burst.
-# What these count as, in ordinary lines. An indented one mostly goes on with the line above.
-_INDENTED, _COMMAND, _GAP = 0.3, 20, 1000
+# What these count as, in ordinary lines. A passing run has the first too, and an indented one
+# mostly goes on with the line above.
+_KNOWN, _INDENTED, _COMMAND, _GAP = 0.1, 0.3, 20, 1000
 # Points on top of a line's strength:
 _CLOSED = 3  # a tool says right after it that it has failed,
 _DETAILED = 2  # a failed test's mark has more to it, unlike one in a summary,
@@ -183,16 +184,16 @@ class _Walk:
         if report.strength > Strength.LAST_LINE:
             self.mark(report, message)
         elif line.number not in self._passed:
-            routine = is_routine(line.text)
-            self.at += _INDENTED if line.indent and not routine else 1
-            if not routine and not self._is_known(report):
+            routine, known = is_routine(line.text), self._is_known(report)
+            self.at += _KNOWN if known else _INDENTED if line.indent and not routine else 1
+            if not routine and not known:
                 points = report.strength + _LIKE_A_MESSAGE * (": " in line.text)
                 self._last_line = Mark(report, self.at, points)
 
     def mark(self, report: Report, message: Message | None = None) -> None:
         is_passed = report.first in self._passed
         if self._is_known(report):
-            self.at += not is_passed
+            self.at += _KNOWN
             return
         mark = Mark(report, self.at, report.strength - _PASSED * is_passed, is_passed)
         mark.chain = message.chain if message and message.frames and message.error_class else None

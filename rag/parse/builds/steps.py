@@ -17,8 +17,9 @@ class Service:
     start: str  # Of a step. It may have the groups `name` and `command`.
     failed: str  # The step failed. It may have the same groups.
     passed: str = "(?!)"
-    command: str = "(?!)"  # An echoed command, in the group `command`.
+    command: str = "(?!)"  # An echoed `command`, if the last of a step is the one that failed.
     header: str = ""  # The last line of what is printed before a step's own output.
+    footer: str = "(?!)"  # The first line of what is printed after it.
     cleanup: str = "(?!)"  # What follows is done whether the job failed or not.
     error: str = "(?!)"  # As a step's last line, it means that the step failed.
     stopped: str = "(?!)"  # The service ended the step itself, for the reason that it gives here.
@@ -26,7 +27,6 @@ class Service:
     noise: str = "(?!)"
     goes_on: bool = False  # It runs the other steps after one has failed.
     ends_in_cleanup: bool = False  # Its cleanup has steps. Else a step after it is another job's.
-    stops_at_command: bool = False  # A step's last command is the one that failed.
 
 
 _ERROR = r"##\[error\](?!\[notice\])"
@@ -38,7 +38,6 @@ SERVICES = [
         start=r"##\[section\]Starting: (?P<name>.*)",
         failed=rf"{_ERROR}.{{0,200}}(?:exited with code|failed with (?:exit|return) code)",
         passed=r"##\[section\]Finishing: ",
-        command=r"(?:##)?\[command\](?P<command>.*)",
         header=r"Help {2,20}: .*\n=+$|=+ Starting Command Output",
         error=_ERROR,
         stopped=rf"{_ERROR}The (?:operation was canceled|task has timed out|job running on agent)",
@@ -48,7 +47,6 @@ SERVICES = [
         ("##[group]", "##[error]", "Process completed with exit code"),
         start=r"##\[group\]Run (?P<command>.*)",
         failed=r"(?:##\[error\]|Error: )Process completed with exit code",
-        command=r"\[command\](?P<command>.*)",
         header=r"shell: .*\n(?:env:\n(?:.*\n){0,200}?)?##\[endgroup\]"
         r"|(?:with|env):\n(?:.*\n){0,200}?##\[endgroup\]",
         cleanup=r"Post job cleanup\.|Cleaning up orphan processes",
@@ -66,17 +64,16 @@ SERVICES = [
         r"|Running after.script|Uploading artifacts for failed|Cleaning up (?:project|file b)",
         stopped=r"ERROR: Job failed(?: \(system failure\)|: execution took|: failed to|: cancel)",
         noise=r"section_(?:start|end):|\d\d:\d\d$",
-        stops_at_command=True,
     ),
     Service(  # Jenkins says only at the end that something failed.
         ("[Pipeline] ", "marked build as failure", "Finished: FAILURE"),
         start=r"\[Pipeline\] \{ \((?!Declarative: Post)(?P<name>.*)\)$|\[\S+\] \$ \S+ -xe ",
         failed=r"Failed in branch (?P<name>.*)|ERROR: script returned exit code"
         r"|Build step .* marked build as failure|Finished: (?:FAILURE|UNSTABLE)",
-        command=r"\+ (?P<command>.*)",
         cleanup=r"\[Pipeline\] (?:\{ \(Declarative: Post|End of Pipeline)|(?<=build as failure\n)"
         r"|Performing Post build task",
         stopped=r"Cancelling nested steps due to timeout|Build timed out \(after",
+        footer=r"Post stage$",
         skipped=r'Stage ".*" skipped due to earlier',
         noise=r"\[Pipeline\] |Stage \".*\" skipped|Post stage$",
         ends_in_cleanup=True,
@@ -86,6 +83,7 @@ SERVICES = [
         start=r"travis_time:start:.*\n+\$ (?P<command>.*)",
         failed=rf"{_TRAVIS_COMMAND}(?:failed and )?exited with [1-9]\d*(?:\.$| during)",
         passed=r'.*" exited with 0\.$',
+        footer=r"travis_time:end:",
         cleanup=r"travis_fold:start:(?:cache\.2|after_(?:script|failure)|before_cache)",
         stopped=r"No output has been received in|The job exceeded the maximum|The log length has",
         noise=r"travis_(?:time|fold):|Done\. Your build|Your build has been stopped",
@@ -96,7 +94,6 @@ SERVICES = [
         ("🚨 Error: The command", "~~~ Running ", "~~~ Preparing "),
         start=r"(?:~~~|---|\+\+\+) (?!FAIL|PASS|SKIP|[ab]/|\S+[./]\w+(?:\t|$))(?P<name>.*)",
         failed=r"🚨 Error: .{0,100}(?:exited with status|was interrupted)",
-        command=r"\$ (?P<command>.*)",
         noise=r"\^\^\^ \+\+\+|user command error",
     ),
     Service(  # CircleCI.
@@ -204,14 +201,13 @@ def _output(rows: Rows, service: Service, step: Step) -> Step:
     headers = rows.find(service.header, step.first, step.last) if service.header else ()
     for number, found in [*headers][:1] or rows.find(service.start, step.first, step.first + 3):
         own.first = number + found[0].count("\n")
-    own.last = rows.first("Post stage$", own.first, own.last) or own.last
-    if service.goes_on:  # It prints the command again, which may have many lines.
-        ended = [number for number, _ in rows.find("travis_time:end:", own.first, own.last)]
-        own.last = ended[-1] if ended and not own.reason else own.last
-    if service.stops_at_command:
-        for number, found in rows.find(service.command, own.first, own.last):
-            if found[0][1:] != GAP and not _SAYS_LITTLE.match(found["command"]):
-                own.first, own.command = number + 1, short(found["command"])
+    if not own.reason:
+        own.last = max(
+            (n for n, _ in rows.find(service.footer, own.first, own.last)), default=own.last
+        )
+    for number, found in rows.find(service.command, own.first, own.last):
+        if found[0][1:] != GAP and not _SAYS_LITTLE.match(found["command"]):
+            own.first, own.command = number + 1, short(found["command"])
     return own
 
 

@@ -35,6 +35,7 @@ TOOLS = [
         end=r"FAILURE: Build |BUILD (?:FAILED|SUCCESSFUL)",
     ),
     Tool(("\n> ",), start=r"> \S+@\S* (?P<name>[\w:.-]+)(?: \S+)?\n> (?P<command>.*)"),  # npm.
+    Tool(("[command]",), start=r"(?:##)?\[command\](?P<command>.*)"),  # Azure's and GitHub's.
     Tool(
         ("$ ", "\n+"),
         start=r"(?:\(\S{1,40}\) )?(?:(?:\S{1,80}@\S{1,120})?\$|\+{1,3}) (?P<command>[a-z./].*)",
@@ -115,7 +116,7 @@ def _read_vertices(log: Log, first: int, last: int, tasks: Tasks) -> None:
     for number, found in lines:
         if found[2]:
             heads[found[1]] = Task(number, found[2], short(found[3].removeprefix("RUN ")))
-        if found[1] not in ends:
+        if found[1] not in ends or log.marked.lines[number] == f"#{found[1]} ...":
             tasks.passed.add(number)
         elif found[1] in heads:
             tasks.vertices[number] = heads[found[1]]

@@ -35,8 +35,8 @@ _GENERIC = frozenset(
 _WHOLE = re.compile(r"\b(?:build|suite|target|task|job|step|stage)\b")
 _WORD = re.compile(r"[a-z][\w'./:@-]*[a-z\d]|[a-z]")
 _PASSES = re.compile(
-    r"[✓✔√]|\[\+\] *$|\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK|SUCCESS)\b|^ok\b|\.\.\. ?(?:ok|done|yes|no)\b"
-    r"|^(?:=== RUN|# Subtest|◇|checking |-- [A-Z]|note: )"
+    r"[✓✔√]|\[\+\] *$|\b(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|OK|SUCCESS)\b|^ok\b"
+    r"|\.\.\. ?(?:ok|done|yes|no)\b|^(?:=== RUN|# Subtest|◇|checking |-- [A-Z]|note: )"
     r"|^(?:Compiling|Checking|Download(?:ing|ed)|Installing|Collecting|Fetching|Using|Copying) "
 )
 _CROSSED = re.compile(

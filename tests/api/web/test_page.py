@@ -15,6 +15,7 @@ from tests.api.web.browser import (
     stop_clock,
     stored,
 )
+from tests.builds import chatter, github, line_of, printed
 from tests.runbooks import CLIENTS, NO_RESTART, POSTGRES
 from tests.support import CHAIN, KEYFRAME, many
 from tests.unsure import KILNS, fixes_in, unsure_question
@@ -250,6 +251,25 @@ def test_a_new_index_offers_everyday_pastes_that_it_answers(page, team):
     expect(page.locator(".record")).to_contain_text(
         f"(model-written) · reproduced and fixed with {tested.reproduced_with}"
     )
+
+
+def test_a_builds_log_opens_at_its_failure_with_its_other_steps_folded(page, team):
+    log = github("<img src=x onerror=alert(1)>\n", chatter(250) + printed("pytest"), chatter(5))
+    page.goto(team.url)
+    ask(page, log)
+    expect(page.locator(".verdict h2")).to_have_text("Found")
+    expect(page.locator(".log details[open] summary")).to_contain_text("./check · failed")
+    expect(line := page.locator(".log [aria-current]")).to_have_text("E       assert 13 == 30")
+    expect(line).to_have_attribute("data-number", str(line_of(log, "assert 13 == 30")))
+    page.locator(".log-steps").scroll_into_view_if_needed()
+    expect(line).to_be_in_viewport()
+    expect(page.locator(".log")).not_to_contain_text("module-0 ")
+    press(page, "Earlier lines")
+    page.locator(".log summary", has_text="./setup").click()
+    expect(page.locator(".log pre")).to_contain_text(["<img src=x", "module-0 "])
+    page.get_by_role("button", name="KeyError").click()
+    expect(line).to_contain_text("KeyError: 'plum'")
+    expect(page.locator(".verdict h2")).to_have_text("Answered")
 
 
 def test_each_failure_of_a_log_can_be_opened(page, team):
