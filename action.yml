@@ -30,7 +30,10 @@ runs:
         status=0
         if [[ -n $SCRIPT ]]; then
           output=$(mktemp "$RUNNER_TEMP/whyerr.XXXXXX")
-          bash --noprofile --norc -eo pipefail -c "$SCRIPT" 2>&1 | tee "$output" || status=$?
+          # With the runner's own markers, whyerr knows the command, and that it failed.
+          echo "##[group]Run ${SCRIPT%%$'\n'*}" > "$output"
+          bash --noprofile --norc -eo pipefail -c "$SCRIPT" 2>&1 | tee -a "$output" || status=$?
+          printf '\n##[error]Process completed with exit code %s.\n' "$status" >> "$output"
           if ((status)); then LOG=$output; fi
         fi
         echo "status=$status" >> "$GITHUB_OUTPUT"
@@ -56,7 +59,11 @@ runs:
       run: |
         "$GITHUB_ACTION_PATH/scripts/env"
         options=(--summary "$GITHUB_STEP_SUMMARY" --index "${INDEX:-$RUNNER_TEMP/whyerr-index}")
-        if [[ -n $PASSING ]]; then options+=(--passing "$PASSING"); fi
+        if [[ -s $PASSING ]]; then
+          options+=(--passing "$PASSING")
+        elif [[ -n $PASSING ]]; then
+          echo "::warning::The passing log is missing or empty, so whyerr does without it."
+        fi
         # The answer quotes the log, in which the runner must not see commands of its own.
         token=$RANDOM$RANDOM$RANDOM$RANDOM
         echo "::stop-commands::$token"

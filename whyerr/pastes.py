@@ -36,8 +36,11 @@ def read_passing(stream: IO[bytes], warn: Callable[[str], None]) -> str:
             rest = rest[:MAX_LINE]
         yield rest.decode(errors="replace")
 
-    if not (text := reduced(lines(), MAX_QUESTION_CHARACTERS)).strip():
-        raise WhyerrError("The passing log is empty. Give the log of a run that passed.")
+    text = reduced(lines(), MAX_QUESTION_CHARACTERS)
+    if not text.strip() or text.count("\0") > len(text) / 500:
+        raise WhyerrError(
+            "The passing log is empty, or no text. Give the log of a run that passed."
+        )
     return text
 
 

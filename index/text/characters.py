@@ -10,7 +10,7 @@ _ESCAPED = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f
 _NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
 _ANSI_ESCAPE = re.compile(
     r"(?:\x1b|\\x1b|\\u001[bB]|\\033|\\e|#033|\^\[|␛|\ufffd)\[[0-9;?]{0,40}[A-Za-z]"
-    r"|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\[\d{1,2}(?:;\d{1,3}){0,5}m(?!s\b)"
+    r"|\x1b\(B|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\[\d{1,2}(?:;\d{1,3}){0,5}m(?!s\b)"
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff\u200b]")
 _LOOKALIKES = {"\xa0": " ", "‘": "'", "’": "'", "“": '"', "”": '"'}

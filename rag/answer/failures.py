@@ -38,17 +38,24 @@ def list_failures(
     several = len(searched) > 1 and not request.about
     if in_full := several and not request.follow_ups:
         draft.say("heading", _heading(len(searched), request), restates_matches=True)
+    records: list[Record | None] = []
     for one in searched:
         record = None
         if one.ranking.verdict == "answered":
             known = shown_record if one.ranking is shown else None
             record = known or _first_record(view, one.ranking)
-        listed.append(failure := _failure(one, record, request))
-        if in_full and record:
-            draft.mention("step", _line(failure, one, record), record, restates_matches=True)
-        elif in_full:
-            draft.say("step", _line(failure, one, None), restates_matches=True)
-    is_first_word = not request.about and all(x.kind == "explain" for x in request.follow_ups)
+        listed.append(_failure(one, record, request))
+        records.append(record)
+    in_several_steps = len({(x.step, x.command) for x in listed}) > 1
+    for failure, one, record in zip(listed, searched, records, strict=True) if in_full else ():
+        line = _line(failure, one, record, with_step=in_several_steps)
+        if record:
+            draft.mention("step", line, record, restates_matches=True)
+        else:
+            draft.say("step", line, restates_matches=True)
+    # Without a record, what the log shows is all that a follow-up can get.
+    kinds = ("explain", "detail") if shown.verdict == "no-match" else ("explain",)
+    is_first_word = not request.about and all(x.kind in kinds for x in request.follow_ups)
     for number, (one, failure) in enumerate(zip(searched, listed, strict=True), 1):
         if several and one.ranking is shown:
             draft.say("heading", f"Failure {number}, at line {failure.line}", restates_matches=True)
@@ -101,8 +108,10 @@ def _first_record(view: IndexView, ranking: Ranking) -> Record | None:
     return next((one.record for one in select(view, ranking.ranked, 1).results), None)
 
 
-def _line(failure: Failure, one: RankedFailure, record: Record | None) -> str:
+def _line(failure: Failure, one: RankedFailure, record: Record | None, *, with_step: bool) -> str:
     times = f", {failure.count} times" * (failure.count > 1)
+    if with_step and (step := failure.step or failure.command):
+        times += f", in {code(step, 60)}"
     said = code(failure.text, 140)
     if failure.expected and failure.got:
         said = f"Expected {code(failure.expected, 50)}, got {code(failure.got, 50)}"

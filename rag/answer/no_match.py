@@ -57,10 +57,12 @@ def write(view: IndexView, paste: Paste, request: Request) -> Draft:
         return draft
     if request.compared and not paste.messages:
         draft.say("text", "The passing log has every line that this one failed with.")
-        draft.say("text", "Check that it is the log of a run that passed, or ask without it.")
+        draft.say("text", "So this run stopped without a word, at its last line, or both failed.")
         return draft
     if not paste.messages and not paste.is_prose:
-        draft.say("text", "I see no failure here: it ends in success. Paste the run that failed.")
+        draft.say(
+            "text", "I see no failure: this run passed. Paste a failed one, or the error alone."
+        )
         return draft
     if paste.finding and all(follow_up.kind == "explain" for follow_up in request.follow_ups):
         _add_to_finding(draft, paste, paste.finding, request)

@@ -63,7 +63,7 @@ _SOURCE_MARK = re.compile(r"(?:(?P<here>-{1,6}>|❱|>) *\d{0,6}|\d{1,6})(?: +|$)
 # For text in lower case, which is three times as fast as ignoring case.
 _WORDED_LIKE_A_FAILURE = re.compile(
     r"error|exception|fail|cannot|can't|could ?n.t|unable|invalid|denied|refused|not |missing"
-    r"|unknown|unexpected|unsupported|timed? ?out|no such|exceed|must |out of|killed"
+    r"|unknown|unexpected|unsupported|timed? ?out(?!-\d)|no such|exceed|must |out of|killed"
 )
 
 

@@ -111,7 +111,7 @@ class Step:
     command: str = ""
     failed: bool = False
     is_cleanup: bool = False
-    verdict: int = 0  # The line in which the service says that it failed,
+    verdict: int = 0  # The line that shows its failure, if it has printed nothing,
     reason: int = 0  # and that in which it says why it ended the step itself.
 
 

@@ -11,8 +11,13 @@ _MAX_IF_GUESSED = 0.5
 
 def within_reason(ranking: Ranking, finding: Finding | None) -> Ranking:
     """Return the ranking, less what would mislead. A team's fix for this very failure stands."""
-    if not finding or not ranking.ranked or is_by_rule(ranking):
+    if not finding or not ranking.ranked:
         return ranking
+    if is_by_rule(ranking):
+        own = [x for x in ranking.ranked if x.candidate.entry.document_source != "handbook"]
+        return replace(ranking, ranked=own) if finding.compares and own else ranking
+    if not finding.is_plain and ranking.verdict != "answered":  # A guess about a guess.
+        return Ranking([])
     if finding.kind == "format" or (finding.kind == "assertion" and not _adds(ranking, finding)):
         return Ranking([])
     # The record may be right about the line, and the line be the wrong one.

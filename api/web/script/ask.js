@@ -120,7 +120,8 @@ function addTurn(turn) {
   const lead = turn.answer.blocks.find((block) => !block.restatesMatches);
   const [, outcome] = outcomeOf({ ...explainedFailure(turn.answer), verdict: turn.answer.verdict });
   fill($("announcement"), `${outcome}. ${lead?.text ?? ""}`);
-  if (!document.activeElement.matches("textarea, input")) view.focus({ preventScroll: true });
+  const target = (turn.request.failure && view.querySelector(".failures [aria-current]")) || view;
+  if (!document.activeElement.matches("textarea, input")) target.focus({ preventScroll: true });
   if (turns.length > 1 || turn.request.failure || view.getBoundingClientRect().top > innerHeight * 0.7)
     view.scrollIntoView();
 }

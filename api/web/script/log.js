@@ -6,6 +6,7 @@ import { explainedFailure } from "./matches.js";
 const AROUND = 100; // Lines that are drawn at first. A step may have 100,000.
 const MORE = 1000;
 const MAX_LINE = 2000;
+const MAX_LISTED = 5; // Steps on each side of the failed one.
 const CODES = /\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B|\x1b_[^\x07]*\x07|^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z /g;
 
 export function logView(answer, paste) {
@@ -14,16 +15,15 @@ export function logView(answer, paste) {
   const lines = paste.split("\n");
   const steps = answer.logSteps.length ? answer.logSteps : [{ name: "The whole log", lines: [1, lines.length] }];
   const views = joined(steps).map((step) => stepView(step, lines, failure));
-  const box = element("div", { class: "log-steps", tabindex: 0, role: "group", "aria-label": "The log" }, views);
-  // It can be scrolled only once it is on the page.
-  const observer = new ResizeObserver(() => {
-    const line = box.querySelector("[aria-current]");
-    if (!box.clientHeight || !line) return;
-    box.scrollTop = line.offsetTop - box.clientHeight / 3;
-    observer.disconnect();
-  });
-  observer.observe(box);
-  return element("section", { class: "log" }, element("h3", {}, `In your log, line ${failure.line}`), box);
+  const at = Math.max(0, views.findIndex((view) => view.open));
+  const box = [folded(views.slice(0, at), "earlier step"), views[at], folded(views.slice(at + 1), "later step")];
+  const heading = element("h3", {}, `In your log, line ${failure.line}`);
+  return element("section", { class: "log" }, heading, element("div", { class: "log-steps" }, box));
+}
+
+function folded(views, noun) {
+  if (views.length <= MAX_LISTED) return views;
+  return element("details", { class: "steps" }, element("summary", {}, counted(views.length, noun)), views);
 }
 
 // What stands between two steps has no name, and is one fold.
@@ -39,16 +39,28 @@ function joined(steps) {
 
 function stepView({ name, failed, lines: [first, last] }, lines, failure) {
   const isOpen = first <= failure.line && failure.line <= last;
-  const title = [name && shorten(name, 100), failed && "failed", counted(last - first + 1, "line")];
+  const title = [shorten(name || "Other output", 100), failed && "failed", counted(last - first + 1, "line")];
   const attributes = { class: failed && "failed", open: isOpen, toggle: draw };
   const view = element("details", attributes, element("summary", {}, facts(...title)));
   function draw() {
     if (!view.open || view.children.length > 1) return;
     const middle = isOpen ? failure.line : failed ? last : first;
-    view.append(...linesView(lines, [first, last], middle, failure));
+    view.append(scrolled(linesView(lines, [first, last], middle, failure), middle));
   }
   draw();
   return view;
+}
+
+function scrolled(content, number) {
+  const box = element("div", { class: "log-lines", tabindex: 0, role: "group", "aria-label": "Its lines" }, content);
+  // It can be scrolled only once it is on the page.
+  const observer = new ResizeObserver(() => {
+    if (!box.clientHeight) return;
+    box.scrollTop = (box.querySelector(`[data-number="${number}"]`)?.offsetTop ?? 0) - box.clientHeight / 3;
+    observer.disconnect();
+  });
+  observer.observe(box);
+  return box;
 }
 
 // The lines around `middle`, between buttons for the rest.

@@ -21,7 +21,8 @@ const matchLink = (match) => recordLink(match.id, recordName(match));
 export function failuresView(answer, open) {
   if (answer.failures.length < 2) return null;
   const items = answer.failures.map((failure, n) => {
-    const { line, text, test, count } = failure;
+    const { line, test, expected, got, count } = failure;
+    const text = expected ? `expected ${shorten(expected, 60)}, got ${shorten(got, 60)}` : failure.text;
     const [name, outcome] = outcomeOf(failure);
     const label = [
       element("span", { class: "outcome" }, outcome),

@@ -17,7 +17,7 @@ from rag.parse.builds.passing import is_in, shapes_in
 from rag.parse.builds.reports import Report, Strength, lines_of
 from rag.parse.builds.runners import failed_tests
 from rag.parse.builds.steps import Service, read_job
-from rag.parse.builds.tasks import read_tasks
+from rag.parse.builds.tasks import Tasks, read_tasks
 from rag.parse.cleaning import clean_lines
 from rag.parse.messages import MessageReader
 from rag.parse.model import Line, Message, Paste, Salience, Step
@@ -34,41 +34,44 @@ class Build:
 
     def failed_job(self) -> Paste | None:
         """Return the failures of a CI job, if its markers say that a step failed."""
-        if not self._job or not self._job.failed:
+        if not (job := self._job) or not (job.failed or job.has_passed):
             return None
-        found: list[Found] = []
-        for step in self._job.failed[:MAX_LISTED]:
-            lines = self._own_lines(self._job.service, step)
-            output = self._output(step, lines, MessageReader(lines).messages, self._reports(step))
+        found: list[tuple[Step, Found]] = []
+        for step in [] if job.has_passed else job.failed[:MAX_LISTED]:
+            lines, reports = self._own_lines(job.service, step), self._reports(step)
+            tasks = read_tasks(self._log, step.first, step.last, reports)
+            output = Output(self._log, step, tasks, *_read_apart(lines, tasks), reports)
             if bursts := self._bursts(output):
-                found.append(failures_of(output, bursts, "", with_rivals=not found))
-        return listed(found, self._steps)
+                found.append((step, failures_of(output, bursts, "", with_rivals=not found)))
+        return listed(_tests_first(found, job.steps), job.steps)
 
     def without_steps(self, whole: Paste, messages: list[Message]) -> Paste | None:
         """Return the failures of a log that names no failed step, unless it is no build's."""
         step = Step(1, self._log.bare.last)
         reports = self._reports(step)
+        tasks = read_tasks(self._log, step.first, step.last, reports)
         strongest = max((one.strength for one in reports), default=Strength.LAST_LINE)
-        output = self._output(step, whole.lines, messages, reports)
+        # Whoever pastes a few lines has chosen them, but not if some are plainly harmless.
         is_short = endings.is_short(messages) and not self._passing
-        is_short &= all(
-            m.number not in output.tasks.passed or m.salience < Salience.SUSPICIOUS
-            for m in messages
-        )
+        is_chosen = is_short and not (tasks.passed or tasks.is_traced)
         if strongest < Strength.DIAGNOSED and not self._passing:
             if endings.has_passed(whole.lines, messages):
                 return listed([], self._steps)
             is_all_warnings = reports[1:] and all(m.salience < Salience.ERROR for m in messages)
-            if strongest < Strength.PLACED and is_short and not is_all_warnings:
+            if strongest < Strength.PLACED and is_chosen and not is_all_warnings:
                 return None
-            if not output.tasks.passed and endings.is_a_service(whole.lines, messages):
+            if not tasks.passed and endings.is_a_service(whole.lines, messages):
                 return None
+        read = _read_apart(whole.lines, tasks, messages)
+        output = Output(self._log, step, tasks, *read, reports)
         bursts = self._bursts(output)
-        if is_short and (not bursts or bursts[0].lead.kind == "error"):
+        if is_short and (not bursts or bursts[0].anchor.is_passed):
+            return None
+        if is_chosen and bursts[0].lead.kind == "error":
             return None
         found = [failures_of(output, bursts, whole.question, with_rivals=True)] if bursts else []
         paste = listed(found, self._steps)
-        return _with_all_its_lines(paste, whole) if is_short else paste
+        return _with_all_its_lines(paste, whole) if is_chosen else paste
 
     def _own_lines(self, service: Service, step: Step) -> list[Line]:
         marked = self._log.marked
@@ -88,18 +91,9 @@ class Build:
         inside = lines_of(tests)
         return tests + [one for one in placed if one.first not in inside]
 
-    def _output(
-        self, step: Step, lines: list[Line], messages: list[Message], reports: list[Report]
-    ) -> Output:
-        tasks = read_tasks(self._log, step.first, step.last, reports)
-        if tasks.vertices:  # Their lines are mixed, and must not go on with each other's messages.
-            lines = [line for line in lines if line.number not in tasks.passed]
-            messages = MessageReader(lines).messages
-        return Output(self._log, step, tasks, lines, messages, reports)
-
     def _bursts(self, output: Output) -> list[Burst]:
         """Return what may have failed a step, the likeliest first."""
-        rows, step = self._log.bare.lines, output.step
+        rows, step, passed = self._log.bare.lines, output.step, output.tasks.passed
         bursts = rank_bursts(
             output.lines,
             output.messages,
@@ -109,12 +103,38 @@ class Build:
         )
         if step.reason:
             return [alone(Line(rows[step.reason], step.reason), Strength.STOPPED), *bursts]
-        if bursts or (self._passing and not step.failed):
+        closing = endings.first_closing([x for x in output.lines if x.number not in passed])
+        if (bursts and not bursts[0].anchor.is_passed) or not (closing or step.failed):
             return bursts
         # It only says that it failed, or not even that.
-        number = endings.first_closing(output.lines) or step.verdict or step.last
+        number = closing or step.verdict or step.last
         last = alone(Line(rows[number], number), Strength.LAST_LINE)
-        return [] if is_in(self._passing, last.lead, rows) else [last]
+        return [] if closing and is_in(self._passing, last.lead, rows) else [last]
+
+
+def _read_apart(
+    lines: list[Line], tasks: Tasks, messages: list[Message] | None = None
+) -> tuple[list[Line], list[Message]]:
+    """Return the lines and their messages, none of which goes on in another task's output."""
+    if messages is not None and not tasks.passed and not tasks.starts:
+        return lines, messages
+    if tasks.vertices:  # Their lines are mixed.
+        lines = [line for line in lines if line.number not in tasks.passed]
+    starts = {task.line + n for task in tasks.starts for n in (0, 1)}
+    starts |= tasks.passed ^ {number + 1 for number in tasks.passed}
+    lines = [replace(x, starts_section=True) if x.number in starts else x for x in lines]
+    return lines, MessageReader(lines).messages
+
+
+def _tests_first(found: list[tuple[Step, Found]], steps: list[Step]) -> list[Found]:
+    """A step that fails right after the tests have was mostly run to show why they did."""
+    tests = [step for step, one in found if one.has_tests]
+    if tests and not found[0][1].has_tests:
+        earlier, chosen = tests[-1], found[0][0]
+        between = [x for x in steps if earlier.last < x.first and x.last < chosen.first]
+        if earlier.first < chosen.first and all(x.failed or not x.command for x in between):
+            found.sort(key=lambda pair: pair[0] is not earlier)
+    return [one for _, one in found]
 
 
 def _with_all_its_lines(paste: Paste, whole: Paste) -> Paste:

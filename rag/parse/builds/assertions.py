@@ -21,7 +21,8 @@ _IN_A_SENTENCE = [
         rf"expected \[{_EXPECTED}\] but found \[{_GOT}\]",
         rf"Error: expected {_GOT} to (?:be|(?:deeply |strictly )?equal) (?![a-z]{{2,}} )"
         rf"(?!(?:true|false|null|undefined|defined|truthy|falsy|ok|empty)\b){_EXPECTED}(?: //.*)?$",
-        rf"Failed asserting that {_GOT} (?:is identical to|matches expected) {_EXPECTED}\.$",
+        rf"Failed asserting that (?:actual )?{_GOT} "
+        rf"(?:is identical to|matches expected) {_EXPECTED}\.$",
         rf"(?:\b[Gg]ot:?|\) =) {_GOT}[,;]? (?:but )?(?:want(?:ed)?|expected):? {_EXPECTED}$",
         rf"\b(?:[Ee]xpected|[Ww]ant):? (?!(?:an?|no|to|the|error|nil)\b){_EXPECTED}[,;]? "
         rf"(?:but )?(?:got|actual is|received):? {_GOT}$",
@@ -58,15 +59,28 @@ _PLACE = re.compile(
     r'(?::(?:line )?|"?,? line )(?P<line>\d{1,7})\b'
 )
 _NOT_THE_USERS = re.compile(
-    r"node_modules|node:|-packages/|/lib/python\d|/gems/|/vendor/|/rustc/|/go/src/(?:testing|runtime)"
-    r"|/pkg/mod/|/registry/src/|^\s*at (?:[\w.]+//?)?(?:org\.(?:junit|opentest4j|assertj|hamcrest"
-    r"|mockito|testng|springframework|apache)|junit|javax?|jdk|sun|kotlin)\.|^\s*\((?:elixir|ex_unit)"
+    r"node_modules|node:|-packages/|/lib/python\d|/gems/|/vendor/|/rustc/|_testmain|/go/src/\w+/"
+    r"|/pkg/mod/|/registry/src/|^\s*\((?:elixir|ex_unit)"
+    r"|^\s*at (?:[\w.]+//?)?(?:org\.(?:junit|opentest4j|assertj|hamcrest|mockito|testng"
+    r"|springframework|apache)|junit|javax?|jdk|sun|kotlin)\."
 )
+_SPACES = str.maketrans(" \t", "·→")
 _MAX_CHANGED = 3  # A longer diff is shown as it is.
 
 
 def compared(text: str) -> tuple[str, str]:
     """Return what was expected and what came, or "" for both."""
+    return _told_apart(*_compared(text))
+
+
+def _told_apart(one: str, other: str) -> tuple[str, str]:
+    """Show the spaces of two values that differ in nothing else, as an answer joins spaces."""
+    if one.split() != other.split():
+        return one, other
+    return one.translate(_SPACES), other.translate(_SPACES)
+
+
+def _compared(text: str) -> tuple[str, str]:
     expected, got = _LABELLED_EXPECTED.search(text), _LABELLED_GOT.search(text)
     if expected and got and _is_whole(expected[1]) and _is_whole(got[1]):
         return expected[1], got[1]
@@ -85,7 +99,7 @@ def compared(text: str) -> tuple[str, str]:
 
 def sides_of(text: str) -> tuple[str, str] | None:
     found = next(filter(None, (pattern.search(text) for pattern in _SIDES)), None)
-    return (found[1], found[2]) if found else None
+    return _told_apart(found[1], found[2]) if found else None
 
 
 def has_diff(text: str) -> bool:

@@ -116,7 +116,7 @@ def _unread(burst: Burst, output: Output) -> Described:
     own = _errors_at(lead, near) or [_unlabelled_at(lead, near, output)]
     root = own[0]
     first, last = min(m.number for m in own), max(m.last_line for m in own)
-    beside = [m for m in near if m not in own and _may_tell(m, first - m.number, m.number - last)]
+    beside = _beside(root, [m for m in near if m not in own], first, last, output)
     closings = [m for number in burst.closings[:3] for m in output.between(number, number)]
     messages = _led_by(root, [*own, *beside, *(m for m in closings if m.is_summary)])
     start = min(root.number, lead.first) if root.number - lead.first < _MAX_SHOWN else root.number
@@ -127,17 +127,19 @@ def _unread(burst: Burst, output: Output) -> Described:
     finding = Finding("error", first, last, _shown(shown or [rows[root.number]]))
     trace = (f"{frame.path}:{frame.line}" for frame in root.frames if frame.line)
     finding.place = next(filter(None, map(assertions.place_in, trace)), "")
-    if (
-        burst.strength == Strength.CROSSED and not root.error_class
-    ):  # A test of a runner that has no reader.
-        marked = [mark.report.first for mark in burst.marks if mark.report.first < first + _SHORT]
-        said = "\n".join(
-            row for row in rows[max(0, first - 2) : max(marked, default=last) + 1] if row.strip()
-        )
-        finding.expected, finding.got = assertions.compared(said)
-        if finding.expected or assertions.is_assertion(said):
-            finding.kind, finding.compares = "assertion", True
+    if burst.strength == Strength.CROSSED and not root.error_class:
+        _add_values(finding, burst, rows)
     return Described(messages, finding)
+
+
+def _add_values(finding: Finding, burst: Burst, rows: list[str]) -> None:
+    """Read the assertion of a test whose runner has no reader."""
+    marked = [x.report.first for x in burst.marks if x.report.first < finding.first + _SHORT]
+    lines = rows[max(0, finding.first - 2) : max(marked, default=finding.last) + 1]
+    said = "\n".join(filter(str.strip, lines))
+    finding.expected, finding.got = assertions.compared(said)
+    if finding.expected or assertions.is_assertion(said):
+        finding.kind, finding.compares = "assertion", True
 
 
 def _errors_at(lead: Report, near: list[Message]) -> list[Message]:
@@ -156,7 +158,8 @@ def _unlabelled_at(lead: Report, near: list[Message], output: Output) -> Message
     """Return the message that has the lead's line, or that starts there if that says more."""
     owner = next((m for m in reversed(near) if m.number <= lead.first <= m.last_line), None)
     is_strong = lead.strength >= Strength.LABELLED
-    reach = 0 if is_strong or not owner or owner.salience >= Salience.ERROR else 2
+    is_apart = not owner or owner.salience >= Salience.ERROR or _only_says_so(owner)
+    reach = 0 if is_strong or is_apart else 2
     if not owner or lead.first - owner.number > reach:
         start = bisect_left(output.lines, lead.first, key=lambda line: line.number)
         below = MessageReader(output.lines[start : start + 3 * _AROUND]).messages[:1]
@@ -166,21 +169,33 @@ def _unlabelled_at(lead: Report, near: list[Message], output: Output) -> Message
     return owner
 
 
-def _may_tell(message: Message, above: int, below: int) -> bool:
-    """Whether a lesser message, so many lines above or below an error, may be a part of it."""
-    if not Salience.INFO < message.salience < Salience.ERROR or is_routine(message.text):
-        return False
-    if max(above, below) <= 1:
-        return True
-    is_its_own = strength_of(Line(message.headline, 0), message) >= Strength.LABELLED
-    reach = _AROUND if message.salience == Salience.WARNING else 3 * _AROUND
-    return not is_its_own and above <= reach and below <= _AROUND
+def _beside(
+    root: Message, near: list[Message], first: int, last: int, output: Output
+) -> list[Message]:
+    """Return the lesser messages around an error that may be parts of it."""
+    commands = {task.line for task in output.tasks.starts}
+
+    def is_a_part(message: Message) -> bool:
+        distance = max(first - message.number, message.number - last)
+        if message.number in commands or is_routine(message.text):
+            return False
+        if not Salience.INFO < message.salience < Salience.ERROR:
+            return False
+        is_its_own = strength_of(Line(message.headline, 0), message) >= Strength.LABELLED
+        reach = _AROUND if message.salience == Salience.WARNING else 3 * _AROUND
+        return distance <= 1 or (not is_its_own and distance <= reach)
+
+    above = [] if root.frames else [m for m in reversed(near) if m.number < first]
+    inside = [m for m in near if first <= m.number <= last and is_a_part(m)]
+    below = [m for m in near if last < m.number <= last + _AROUND]
+    return [*takewhile(is_a_part, above), *inside, *takewhile(is_a_part, below)]
 
 
 def last_lines(output: Output, number: int) -> list[str]:
     """Return a line with the few before it."""
     end = bisect_right(output.lines, number, key=lambda line: line.number)
-    numbers = sorted({number, *(line.number for line in output.lines[max(0, end - 4) : end])})
+    above = (line.number for line in output.lines[max(0, end - 4) : end])
+    numbers = sorted({number, *(n for n in above if n not in output.tasks.passed)})
     return _shown([output.log.bare.lines[n] for n in numbers])
 
 

@@ -135,7 +135,8 @@ def _diffs(rows: Rows, first: int, last: int) -> Iterator[Report]:
     for number, found in rows.find(_DIFF, first, last) if rows.has("\n@@", "Diff in ") else ():
         start = number + found[0].count("\n")
         end = rows.first(r"(?:[^-+ @\\\n]|--- .*\n\+\+\+ )", start, last) or last + 1
-        changed = {n: rows.lines[n] for n, _ in islice(rows.find("[-+]", start, end - 1), 12)}
+        signed = (islice(rows.find(sign, start, end - 1), 3) for sign in ("-", r"\+"))
+        changed = {n: rows.lines[n] for n in sorted(n for some in signed for n, _ in some)}
         report = Report("format", Strength.PLACED, number, end - 1, changed, number)
         line = int(found["line"] or found["hunk"]) + min(changed, default=start) - start
         report.place = f"{found['path']}:{line}"

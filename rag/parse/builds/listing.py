@@ -25,6 +25,7 @@ class Found(NamedTuple):
 
     failures: list[Failure]
     unread: int
+    has_tests: bool
 
 
 def failures_of(output: Output, bursts: list[Burst], question: str, *, with_rivals: bool) -> Found:
@@ -40,6 +41,7 @@ def failures_of(output: Output, bursts: list[Burst], question: str, *, with_riva
     if best.lead.kind != "error":
         reports = _along_with(best.lead, bursts, output.tasks)
         described = list(map(describe_report, reports[:MAX_READ]))
+        described[0].finding.is_plain = described[0].finding.is_sure = best.score >= _PLAIN_FROM
         if best.lead.strength < Strength.DIAGNOSED:
             others = [one for one in rivals if one.lead.kind == "error"]
             described[1:1] = [describe(one, output) for one in others[:_MAX_RIVALS]]
@@ -51,7 +53,7 @@ def failures_of(output: Output, bursts: list[Burst], question: str, *, with_riva
         if best.lead.strength in (Strength.LAST_LINE, Strength.STOPPED):
             finding.lines = last_lines(output, best.lead.first)
     failures = [_failure(one, output, question) for one in described]
-    return Found(failures, len(reports[MAX_READ:]))
+    return Found(failures, len(reports[MAX_READ:]), best.lead.kind == "test")
 
 
 def _is_sure(best: Burst, rivals: list[Burst], described: list[Described]) -> bool:

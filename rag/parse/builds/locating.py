@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from rag.parse.builds.log import GAP
 from rag.parse.builds.reports import Report, Strength, lines_of
+from rag.parse.builds.steps import follows_up
 from rag.parse.builds.tasks import Tasks
 from rag.parse.builds.wording import (
     counts_failed_tests,
@@ -35,6 +36,8 @@ _LIKE_A_MESSAGE = 1.5  # or it is the last, and has a colon.
 _TOLERATED = 3  # the tool says that it goes on,
 _PASSED = 10  # or it is the output of a task that passed.
 _PLACE = re.compile(r"\w\.[A-Za-z]\w{0,5}(?::| line |\()\d")
+_MAY_FAIL_SILENTLY = re.compile(r"\+ (?!(?:echo|exit|set|true|false|return|rm|cd|\w+=\S*)\b)")
+_WARNINGS_COUNT = re.compile(r"warning|problem|offense|issue", re.IGNORECASE)
 _USAGE = re.compile(r"[Uu]sage(?: of \S+)?:")
 _RETRIED = re.compile(
     r"\(ignored\)|\b(?:re-?trying|will retry|retry \d|trying again|ignoring|been ignored"
@@ -106,11 +109,11 @@ def rank_bursts(
     walk = _Walk(tasks, is_known)
     reported, inside = {report.heading: report for report in reports}, lines_of(reports)
     commands = {task.line for task in tasks.starts if task.command}
-    for line, message, is_own in _with_messages(lines, messages):
+    for line, message, is_own in _with_messages(lines, messages, is_known):
         if report := reported.pop(line.number, None):
             walk.mark(report)
         elif line.text == GAP or line.number in commands:
-            walk.at += _GAP if line.text == GAP else _COMMAND
+            walk.note_command(line)
         elif is_own and line.number not in inside:
             walk.read(line, message)
         if _PLACE.search(line.text[:400]):
@@ -119,7 +122,7 @@ def rank_bursts(
 
 
 def _with_messages(
-    lines: list[Line], messages: list[Message]
+    lines: list[Line], messages: list[Message], is_known: Callable[[Report], bool]
 ) -> Iterator[tuple[Line, Message | None, bool]]:
     """Yield each line with the message that it starts, and whether it says something of its own.
 
@@ -136,6 +139,7 @@ def _with_messages(
             head = line
             is_error = message.salience >= Salience.ERROR and not is_closing(line, message)
             is_own |= is_error
+            is_error = is_error and not is_known(_report_of(line, Strength.LABELLED))
         elif is_error:
             is_own &= line.indent <= head.indent and line.number - head.number > _BETWEEN
         if _USAGE.match(line.text):
@@ -154,14 +158,16 @@ class _Walk:
         self._bursts: list[Burst] = []
         self._last_line: Mark | None = None
         self._crossed: set[str] = set()
-        self._tests_failed = False
+        self._tests_failed = self._is_tidying = False
 
     def read(self, line: Line, message: Message | None) -> None:
         is_retried = bool(_RETRIED.search(line.text))
         if line.number not in self._passed and is_closing(line, message):
             self._tests_failed |= counts_failed_tests(line.text)
             if latest := self._latest():
-                latest.closings += [line.number] * (not is_retried)
+                # A warning fails nothing, unless the tool counts it.
+                is_its = latest.strength != Strength.WARNING or _WARNINGS_COUNT.search(line.text)
+                latest.closings += [line.number] * bool(is_its and not is_retried)
             elif message and message.error_class:  # It may name the command that failed.
                 self.mark(_report_of(line, Strength.WORDED), message)
         else:
@@ -200,8 +206,17 @@ class _Walk:
         if self._bursts and self._bursts[-1].takes(mark):
             self._bursts[-1].add(mark)
         else:
-            self._bursts.append(Burst([mark], mark))
+            self._bursts.append(Burst([mark], mark, is_tolerated=self._is_tidying))
         self.at += report.strength <= Strength.WORDED and not is_passed  # Much that is harmless is.
+
+    def note_command(self, line: Line) -> None:
+        # As in a trap, it may tidy up after the failure before it.
+        self._is_tidying = line.text[:2] == "+ " and follows_up(line.text) and bool(self._latest())
+        self.at += _GAP if line.text == GAP else _BETWEEN + 1 if self._is_tidying else _COMMAND
+        if _MAY_FAIL_SILENTLY.match(line.text):
+            self._last_line = Mark(
+                _report_of(line, Strength.LAST_LINE), self.at, Strength.LAST_LINE
+            )
 
     def note_place(self) -> None:
         if latest := self._latest():

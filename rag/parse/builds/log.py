@@ -1,10 +1,13 @@
 """A log's lines as the tools printed them: indented, and without what a CI service put before."""
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import accumulate
+
+from index.text.characters import printable
 
 GAP = "$ …"  # For what an extract leaves out. As a prompt, it lets nothing be read across it.
 # Each service's timestamp, after the job and step that `gh run view --log` adds, then a container.
@@ -16,6 +19,7 @@ _INNER_PREFIX = r"""
     (?:\#\d{1,3}\ \d{1,5}\.\d{1,3}(?:\ |$) | \#\#\[(?:error|warning)\]
       | [\w.-]{1,60}[-_]\d{1,3}\ {1,30}\|\ ? | [@\w./-]{1,60}:(?:build|test|lint)[\w:-]{0,30}:\ )
 """
+_GO_EVENT = r'\{"Time":"[^"]*","Action":".*\}$'  # Of `go test -json`.
 
 
 @cache
@@ -64,10 +68,21 @@ class Rows:
         return next((number for number, _ in self.find(pattern, first, last)), None)
 
 
+def _go_output(event: re.Match[str]) -> str:
+    try:
+        output = json.loads(event[0]).get("Output", "")
+    except (ValueError, RecursionError):
+        return event[0]
+    return "\n" + printable(str(output)).partition("\n")[0]
+
+
 class Log:
     def __init__(self, text: str) -> None:
         """Take a printable text."""
-        self.marked = Rows(_WITH_PREFIX.sub("\n", f"\n{text}"))  # With the markers of steps.
+        text = _WITH_PREFIX.sub("\n", f"\n{text}")
+        if '"Action":"' in text:
+            text = at_line_start(_GO_EVENT).sub(_go_output, text)
+        self.marked = Rows(text)  # With the markers of steps.
         self.bare = Rows(_WITH_INNER_PREFIX.sub("\n", self.marked.text))
 
 

@@ -47,6 +47,10 @@ def _read_numbered(rows: Rows, report: Report) -> None:
     report.test = report.test.rstrip(": ─")
 
 
+_GO_ENTRY = re.compile(r"\s+\S+\.go:\d+:")
+_GO_COMPLAINS = re.compile(r"(?i)^\s*$|\b(?:want|got)\b|expect|should|err|fail|mismatch|not |n't")
+
+
 def _read_go(rows: Rows, report: Report) -> None:
     """With -v, what a test logs stands above its verdict. A panic stands below it."""
     if rows.first("panic: ", report.last + 1, report.last + 1):
@@ -54,8 +58,16 @@ def _read_go(rows: Rows, report: Report) -> None:
         last = min(end - 1 if end else report.last + _MAX_BODY, rows.last)
         report.body |= {n: rows.lines[n] for n in range(report.last + 1, last + 1)}
         report.last = last
-    if any(line.strip() for line in report.body.values()):
-        return
+    if not any(line.strip() for line in report.body.values()):
+        _read_above(rows, report)
+    # What it only logs looks like its errors, but seldom comes last or sounds like one.
+    entries = [n for n, line in report.body.items() if _GO_ENTRY.match(line)]
+    worded = (n for n in entries if _GO_COMPLAINS.search(report.body[n].partition(": ")[2]))
+    start = next(worded, entries[-1] if entries else 0)
+    report.body = {n: line for n, line in report.body.items() if n >= start}
+
+
+def _read_above(rows: Rows, report: Report) -> None:
     above = {}
     for number in range(report.first - 1, max(0, report.first - _MAX_BODY), -1):
         line = rows.lines[number]
@@ -68,7 +80,7 @@ def _read_go(rows: Rows, report: Report) -> None:
                 break
         above = {}
     report.body = dict(sorted(report.body.items()))
-    if not report.body and not rows.first(r"\s+--- ", report.first + 1, report.first + 1):
+    if not report.body and not rows.has(f"--- FAIL: {report.test}/"):
         # It failed without a word, so a framework inside it may have said more.
         report.body, report.strength = {report.first: rows.lines[report.first]}, Strength.PLACED
     report.first = min([report.first, *report.body])
@@ -120,6 +132,13 @@ def _read_brief(rows: Rows, report: Report) -> None:
 
 def _read_with_heading(rows: Rows, report: Report) -> None:
     report.body = {report.first: rows.lines[report.first]} | report.body
+
+
+def _read_panic(rows: Rows, report: Report) -> None:
+    """A test may be meant to panic. Those that failed are listed at the end."""
+    _read_with_heading(rows, report)
+    if not rows.has(f"\n    {report.test}\n"):
+        report.body = {}
 
 
 def _read_boxed(rows: Rows, report: Report) -> None:
@@ -224,6 +243,12 @@ RUNNERS = [
         needs="",
         read=_read_go,
     ),
+    Runner(  # go test, when it runs out of time.
+        ("test timed out",),
+        r"(?=panic: test timed out.*\n\s+running tests:\n\s+(?P<name>\S+))",
+        end=r"FAIL\b|exit status",
+        read=_read_with_heading,
+    ),
     Runner(  # cargo test.
         (" stdout ----",),
         r"---- (?P<name>.{1,300}) stdout ----",
@@ -238,7 +263,7 @@ RUNNERS = [
         ("test result: FAILED",),
         r"(?=thread '(?P<name>(?!main')[\w:]{1,300})' (?:\(\d+\) )?panicked)",
         end=r"FAILED|test |failures:",
-        read=_read_with_heading,
+        read=_read_panic,
         is_brief=True,
     ),
     Runner(  # pytest's short summary.

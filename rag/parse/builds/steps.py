@@ -17,6 +17,7 @@ class Service:
     start: str  # Of a step. It may have the groups `name` and `command`.
     failed: str  # The step failed. It may have the same groups.
     passed: str = "(?!)"
+    finished: str = "(?!)"  # The job is over. If nothing has failed, it passed.
     command: str = "(?!)"  # An echoed `command`, if the last of a step is the one that failed.
     header: str = ""  # The last line of what is printed before a step's own output.
     footer: str = "(?!)"  # The first line of what is printed after it.
@@ -38,6 +39,7 @@ SERVICES = [
         start=r"##\[section\]Starting: (?P<name>.*)",
         failed=rf"{_ERROR}.{{0,200}}(?:exited with code|failed with (?:exit|return) code)",
         passed=r"##\[section\]Finishing: ",
+        finished=r"##\[section\]Finishing: Finalize Job",
         header=r"Help {2,20}: .*\n=+$|=+ Starting Command Output",
         error=_ERROR,
         stopped=rf"{_ERROR}The (?:operation was canceled|task has timed out|job running on agent)",
@@ -46,9 +48,10 @@ SERVICES = [
     Service(  # GitHub Actions. Its page shows `##[error]` as "Error: ".
         ("##[group]", "##[error]", "Process completed with exit code"),
         start=r"##\[group\]Run (?P<command>.*)",
-        failed=r"(?:##\[error\]|Error: )Process completed with exit code",
+        failed=r"(?:.{0,2000}##\[error\]|Error: )Process completed with exit code",
         header=r"shell: .*\n(?:env:\n(?:.*\n){0,200}?)?##\[endgroup\]"
         r"|(?:with|env):\n(?:.*\n){0,200}?##\[endgroup\]",
+        finished=r"Cleaning up orphan processes",
         cleanup=r"Post job cleanup\.|Cleaning up orphan processes",
         error=_ERROR,
         stopped=rf"{_ERROR}The (?:operation was canceled|action .{{0,200}}timed out|runner has)",
@@ -60,6 +63,7 @@ SERVICES = [
         r'|Executing "\w+" stage of the job script',
         failed=r"ERROR: Job failed(?:: (?:exit|command terminated)|$)",
         command=r"\$ (?P<command>.*)",
+        finished=r"Job succeeded",
         cleanup=r"section_start:\d+:(?:after_script|archive_cache|upload_artifacts|cleanup_)"
         r"|Running after.script|Uploading artifacts for failed|Cleaning up (?:project|file b)",
         stopped=r"ERROR: Job failed(?: \(system failure\)|: execution took|: failed to|: cancel)",
@@ -70,6 +74,7 @@ SERVICES = [
         start=r"\[Pipeline\] \{ \((?!Declarative: Post)(?P<name>.*)\)$|\[\S+\] \$ \S+ -xe ",
         failed=r"Failed in branch (?P<name>.*)|ERROR: script returned exit code"
         r"|Build step .* marked build as failure|Finished: (?:FAILURE|UNSTABLE)",
+        finished=r"Finished: SUCCESS",
         cleanup=r"\[Pipeline\] (?:\{ \(Declarative: Post|End of Pipeline)|(?<=build as failure\n)"
         r"|Performing Post build task",
         stopped=r"Cancelling nested steps due to timeout|Build timed out \(after",
@@ -83,6 +88,7 @@ SERVICES = [
         start=r"travis_time:start:.*\n+\$ (?P<command>.*)",
         failed=rf"{_TRAVIS_COMMAND}(?:failed and )?exited with [1-9]\d*(?:\.$| during)",
         passed=r'.*" exited with 0\.$',
+        finished=r"Done\. Your build exited with 0",
         footer=r"travis_time:end:",
         cleanup=r"travis_fold:start:(?:cache\.2|after_(?:script|failure)|before_cache)",
         stopped=r"No output has been received in|The job exceeded the maximum|The log length has",
@@ -108,10 +114,10 @@ SERVICES = [
 # Steps that are commonly run after a failure too, and may then fail in turn.
 _FOLLOWS_UP = re.compile(
     r"upload|artifact|report|cover|codecov|\blogs?\b|notif|slack|summary|result|clean|junit|comment"
-    r"|\b(?:down|stop|cat|echo|exit|rm|ls|tail|describe)\b|tear ?down|^post|^finalize",
+    r"|\b(?:down|stop|cat|echo|exit|rm|ls|tail|describe|ps|df|dmesg|status)\b|kubectl get|debug"
+    r"|tear ?down|^post|^finalize",
     re.IGNORECASE,
 )
-_SAYS_LITTLE = re.compile(r"(?:echo|exit|true|false|set|return|rm|cd|export|test|\[)(?:\s|$)")
 _MAX_NAME = 200
 
 
@@ -119,6 +125,7 @@ class Job(NamedTuple):
     service: Service
     steps: list[Step]
     failed: list[Step]  # Cut to their own output. The one that failed the job comes first.
+    has_passed: bool
 
 
 def service_of(rows: Rows) -> Service | None:
@@ -143,10 +150,13 @@ def read_job(rows: Rows) -> Job | None:
             last.reason = rows.first(service.stopped, last.first) or 0
     failed = [step for step in own if step.failed]
     if failed and not service.goes_on:  # An earlier failure was tolerated, or the job had ended.
-        usual = [step for step in failed if not _FOLLOWS_UP.search(step.name or step.command)]
+        usual = [step for step in failed if not follows_up(step.name or step.command)]
         culprit = usual[-1] if usual else failed[0]
         failed.sort(key=lambda step: step is not culprit)
-    return Job(service, steps, [_output(rows, service, step) for step in failed])
+    bad = f"{service.failed}|{service.error}|{service.stopped}"
+    has_passed = bool(rows.first(service.finished)) and not rows.first(bad)
+    outputs = [_output(rows, service, step) for step in failed]
+    return Job(service, steps, outputs, has_passed)
 
 
 def _steps(rows: Rows, service: Service) -> Iterator[Step]:
@@ -206,9 +216,13 @@ def _output(rows: Rows, service: Service, step: Step) -> Step:
             (n for n, _ in rows.find(service.footer, own.first, own.last)), default=own.last
         )
     for number, found in rows.find(service.command, own.first, own.last):
-        if found[0][1:] != GAP and not _SAYS_LITTLE.match(found["command"]):
-            own.first, own.command = number + 1, short(found["command"])
+        if found[0][1:] != GAP and not found["command"].startswith(("exit", "false")):
+            own.first, own.command, own.verdict = number + 1, short(found["command"]), number
     return own
+
+
+def follows_up(step: str) -> bool:
+    return bool(_FOLLOWS_UP.search(step))
 
 
 def short(name: str | None) -> str:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rag.parse.builds.harmless import TRACED, harmless_lines
 from rag.parse.builds.log import GAP, Log
 from rag.parse.builds.reports import Report, Strength, lines_of
 from rag.parse.builds.steps import short
@@ -36,10 +37,8 @@ TOOLS = [
     ),
     Tool(("\n> ",), start=r"> \S+@\S* (?P<name>[\w:.-]+)(?: \S+)?\n> (?P<command>.*)"),  # npm.
     Tool(("[command]",), start=r"(?:##)?\[command\](?P<command>.*)"),  # Azure's and GitHub's.
-    Tool(
-        ("$ ", "\n+"),
-        start=r"(?:\(\S{1,40}\) )?(?:(?:\S{1,80}@\S{1,120})?\$|\+{1,3}) (?P<command>[a-z./].*)",
-    ),
+    Tool(("$ ",), start=r"(?:\(\S{1,40}\) )?(?:\S{1,80}@\S{1,120})?\$ (?P<command>[a-z./].*)"),
+    Tool(("\n+ ",), start=TRACED),
 ]
 _MAKE = r"g?make(?:\[\d+\])?: \*\*\* \[(?:\S+ )?(?P<target>[^\]\n]{1,200})\] (?!.*\(ignored\))"
 _VERTEX = r"#(\d{1,3}) (?:(\[[^\]\n]{1,100}\]) (.*)|(ERROR)|)"
@@ -61,6 +60,7 @@ class Tasks:
     starts: list[Task] = field(default_factory=list)
     targets: list[Task] = field(default_factory=list)  # make names one when it has failed.
     vertices: dict[int, Task] = field(default_factory=dict)  # BuildKit names one in each line.
+    is_traced: bool = False  # A shell echoes each command.
 
     def command_above(self, line: int) -> int:
         return max((x.line for x in self.starts if x.command and x.line < line), default=0)
@@ -69,7 +69,7 @@ class Tasks:
         """Return the innermost task that printed the line."""
         above = self.starts[: bisect_right(self.starts, line, key=lambda task: task.line)][-1:]
         below = (one for one in self.targets if 0 <= one.line - line < _MAKE_WITHIN)
-        named = (task for task in above if task.name)
+        named = (task for task in above if task.name or task.line == line)
         return self.vertices.get(line) or next(named, None) or next(below, next(iter(above), None))
 
 
@@ -95,10 +95,10 @@ def read_tasks(log: Log, first: int, last: int, reports: list[Report]) -> Tasks:
                 tasks.starts.append(Task(end, name, ""))
     # A compiler's errors come by another stream, and may stand under any task's name.
     tasks.passed -= lines_of([one for one in reports if one.strength == Strength.DIAGNOSED])
-    for start, _ in rows.find(r"\* Exception is:", first, last):  # Gradle's own trace.
-        tasks.passed.update(range(start, rows.first(r"BUILD FAILED|=====", start, last) or last))
+    tasks.passed.update(*harmless_lines(rows, first, last, quoted))
     tasks.starts += [Task(n, "", "") for n, _ in rows.find(_GAP, first, last)]
     tasks.starts.sort()
+    tasks.is_traced = any(rows.lines[task.line].startswith("+ ") for task in tasks.starts)
     if rows.has("make"):
         made = rows.find(_MAKE, first, last)
         tasks.targets = [Task(n, f"make {short(found['target'])}", "") for n, found in made]

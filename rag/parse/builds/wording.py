@@ -11,7 +11,7 @@ _EXIT = re.compile(
     r"(?: with| an?| non-?zero| error| exit| return){0,4}"
     r" (?:code|status|value)[ :=('\"]{1,3}-?[1-9]"
     r"|\bexit(?:ed with)? [1-9]|\(ignored\)$|\*\*\* .* error \d"
-    r"|(?:n't|not) (?:exit|complete|run|finish)(?: \S+){0,3} successfully",
+    r"|(?:n't|not) (?:exit|complete|run|finish)(?: \S+){0,3} successfully|too many warnings",
 )
 _NONE = re.compile(r"\b(?:0|no) (?:tests? )?(?:fail|error)\w*|\b(?:fail|error)\w*[:=] *0\b")
 _COUNTS = re.compile(
@@ -56,7 +56,8 @@ _WORDED = re.compile(
     r"(?<![\w/.=-])(?:error|exception|fail(?:s|ed|ure|ing)?|cannot|can't|could ?n.t|unable|invalid"
     r"|denied|refused|not (?:found|defined|exist|allowed|supported|match|available|installed|set)"
     r"|(?:is|are|was|were|does|did|do)(?: not|n't)|missing|unknown|unexpected|unsupported|undefined"
-    r"|unrecognized|unresolved|timed? ?out|no such|no space|exceed(?:s|ed)|must|out of memory"
+    r"|unrecognized|unresolved|timed? ?out|not meet"
+    r"|no such|no space|exceed(?:s|ed)|must|out of memory"
     r"|forbidden|unauthorized|expected|mismatch|broken|crashed|rejected|conflicts?"
     r"|no \w+ (?:named|found|specified)|already (?:exists|in use)|too (?:long|many|large|few)|bad"
     r"|corrupt(?:ed)?|illegal|wrong|unbound|violat\w+|disconnected|unreachable"
@@ -65,6 +66,7 @@ _WORDED = re.compile(
 _ROUTINE = re.compile(
     r"(?:real|user|sys)\s+\d|(?:Total )?[Tt]ime\b|(?:Done|Finished|Ran|Took|Duration|Elapsed)\b"
     r"|\W*$|(?i:.{0,40}\b(?:leaving directory|new release of|for more info|deprecat))"
+    r"|plugins: |\S+: In (?:member )?function "
     r"|\D{0,40}https?://\S+$"
 )
 

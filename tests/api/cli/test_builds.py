@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -83,6 +84,11 @@ def test_the_action_fails_as_its_command_does_and_says_why(known, tmp_path):
     assert log.index("::stop-commands::") < log.index("Expected: `30`")
 
 
+def test_the_action_names_a_silent_command_and_does_without_a_missing_log(known, tmp_path):
+    status, log, summary = run_action(tmp_path, known, run="test -f app", passing="none.log")
+    assert status == 1 and "::warning::" in log and "Command: `test -f app`" in summary
+
+
 def test_the_action_adds_nothing_to_a_command_that_passes(known, tmp_path):
     assert run_action(tmp_path, known, run="echo fine") == (0, "fine\n", "")
     assert run_action(tmp_path, known)[0] == 2
@@ -130,7 +136,7 @@ def test_the_gitlab_job_explains_each_job_that_failed(known, tmp_path):
     with loopback(lambda asked: (200, {}, replies[asked.path.partition("?")[0]].encode())) as api:
         env = {"CI_API_V4_URL": api.url, "CI_PROJECT_ID": "1", "CI_PIPELINE_ID": "2"}
         env |= {"WHYERR_GITLAB_TOKEN": "t", "WHYERR_INDEX": str(known), "WHYERR_NO_HANDBOOK": "1"}
-        env["PATH"] = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+        env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         subprocess.run(
             ["sh", "-c", *job["script"]], env=environment(**env), cwd=tmp_path, check=True
         )

@@ -261,7 +261,7 @@ def test_a_builds_log_opens_at_its_failure_with_its_other_steps_folded(page, tea
     expect(page.locator(".log details[open] summary")).to_contain_text("./check · failed")
     expect(line := page.locator(".log [aria-current]")).to_have_text("E       assert 13 == 30")
     expect(line).to_have_attribute("data-number", str(line_of(log, "assert 13 == 30")))
-    page.locator(".log-steps").scroll_into_view_if_needed()
+    page.locator(".log-lines").scroll_into_view_if_needed()
     expect(line).to_be_in_viewport()
     expect(page.locator(".log")).not_to_contain_text("module-0 ")
     press(page, "Earlier lines")

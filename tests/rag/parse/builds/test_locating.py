@@ -1,5 +1,7 @@
 """Which step and which line failed a build."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -140,6 +142,55 @@ def test_the_errors_of_a_task_that_passed_are_not_the_failure(ask):
     assert (explained(ask(log)).line, explained(ask(log)).step) == (42, ":seed")
 
 
+GO_NOISE = f"=== RUN   TestNoisy\n    a_test.go:3: {PORT_IN_USE}\n--- PASS: TestNoisy (0.00s)\n"
+
+
+@pytest.mark.parametrize("in_a_job", [False, True])
+@pytest.mark.parametrize(
+    ("log", "failure"),
+    [
+        (f"+ ./seed\n{PORT_IN_USE}\n+ true\n+ ./load\nload.sh: line 3: 15 Killed ./load\n", "Killed"),
+        (f"+ ./seed\n{PORT_IN_USE}\n+ ./pack\npacked\n+ test -f dist/app\n", "+ test -f"),
+        (f"+ ruff check\n{printed('ruff')}+ true\n+ black --check .\nwould reformat a.py\n", "would reformat"),
+        (f"+ ./load\nerror: {UNKNOWN}\n+ rm lock\nrm: cannot remove 'lock': No such file\n", UNKNOWN),
+        (f"./seed\n{PORT_IN_USE}\nmake: [Makefile:3: seed] Error 1 (ignored)\n{UNKNOWN}\nmake: *** [all] Error 1\n", UNKNOWN),
+        (f"error: {UNKNOWN}\nmake: *** [b] Error 1\nmake: *** Waiting for unfinished jobs....\n{chatter(300)}{PORT_IN_USE}\n", UNKNOWN),
+        (f"  console.error\n    {PORT_IN_USE}\n\nPASS ./a.test.js\nJest: Coverage (50%) does not meet the threshold\n", "Coverage"),
+        (f"{GO_NOISE}=== RUN   TestSlow\npanic: test timed out after 1s\n\trunning tests:\n\t\tTestSlow (1s)\n", "timed out"),
+        (f"{GO_NOISE}=== RUN   TestUp\n    a_test.go:4: seed 4\n    a_test.go:5: got 503, want 200\n--- FAIL: TestUp (0.00s)\n", "got 503"),
+    ],
+    ids=["|| true", "silent", "linter", "trap", "ignored", "make -j", "console", "timeout", "logged"],
+)  # fmt: skip
+def test_what_the_log_shows_to_be_harmless_is_not_the_failure(ask, log, failure, in_a_job):
+    answer = ask(log := github("", log, "") if in_a_job else log)
+    assert explained(answer).line == line_of(log, failure) and answer.verdict != "answered"
+
+
+def test_go_tests_events_are_read_as_their_output(ask):
+    lines = printed("go-test").splitlines(keepends=True)
+    events = ({"Time": "2026-03-01T10:00:00Z", "Action": "output", "Output": x} for x in lines)
+    log = "\n".join(json.dumps(event, separators=(",", ":")) for event in events)
+    assert [(x.test, x.line) for x in ask(log).failures] == [("TestTotal", 2), ("TestReceipt", 4)]
+
+
+def test_a_step_that_fails_right_after_the_tests_is_not_the_culprit(ask):
+    log = github_step("go test", printed("go-test"), True) + github_step(
+        "./probe", CURL + "\n", True
+    )
+    answer = ask(log)
+    assert explained(answer).test == "TestTotal" and "in `./probe`" in answer.answer
+
+
+def test_a_job_that_passed_has_no_failure(ask):
+    log = f"{github_step('./check', PORT_IN_USE + chr(10))}Post job cleanup.\nCleaning up orphan processes"
+    assert not ask(log).failures and "this run passed" in ask(log).answer
+
+
+def test_a_follow_up_gets_what_the_log_shows(ask):
+    history = [{"role": "user", "content": gitlab("", f"{UNKNOWN}\n", "")}]
+    assert "`./check`" in ask("which step failed?", history=history).answer
+
+
 def test_a_runner_without_a_reader(ask):
     failed = "[-] adds tax\n  Expected: 30\n  Actual: 13\n  at cart.Tests.ps1:4\n"
     passed = "[+] reports an error in a bad cart\n" * 300
@@ -180,6 +231,10 @@ class TestWithAPassingRun:
         line = "curl: (22) The requested URL returned error: {}\n"
         answer = ask(self.log(line.format(503), 10), passing=self.log(line.format(404), 11))
         assert [one.line for one in answer.failures] == [6]
+
+    def test_a_new_line_below_a_known_error_is_no_part_of_it(self, ask):
+        failed, passed = (f"KeyError: 'a'\nhealth: HTTP {n}\n{chatter(5)}" for n in (503, 200))
+        assert [one.text for one in ask(failed, passing=passed).failures] == ["health: HTTP 503"]
 
     def test_a_test_that_fails_in_both_is_set_aside(self, ask):
         tolerated = printed("go-test").replace("TestReceipt", "TestOld")

@@ -145,6 +145,16 @@ def test_which_side_was_expected_is_said_only_if_the_source_shows_it(ask):
     assert "`13` differs from `30`" in ask(printed("cargo-test")).answer
 
 
+def test_values_that_differ_only_in_spaces_show_them(ask):
+    log = printed("go-test").replace('"apple: 10 USD"', '"apple:  10 EUR"')
+    assert ask(log).failures[1].got == '"apple:··10·EUR"'
+
+
+def test_a_test_that_is_meant_to_panic_has_not_failed(ask):
+    log = "thread 'empty' panicked at src/lib.rs:3:3:\nno items\ntest empty ... ok\n"
+    assert len(ask(log + printed("cargo-test-nocapture")).failures) == 1
+
+
 def test_an_assertion_with_a_known_message_is_still_looked_up(ask):
     known = "AssertionError: Torch not compiled with CUDA enabled"
     log = printed("unittest").replace("AssertionError: 13 != 30", known)
