@@ -59,10 +59,11 @@ function addRun(nodes, run, citation) {
   return nodes;
 }
 
-function blockView({ kind, text, url }, citation, mark) {
+function blockView({ kind, text, url, part }, citation, mark) {
   if (kind === "heading") return element("h3", {}, prose(text));
   if (kind === "code") {
-    const box = isToRun(citation?.field) ? wholeCode(text, citation) : codeBox(text, text, { copyable: false });
+    const mayRun = part !== "log" && isToRun(citation?.field);
+    const box = mayRun ? wholeCode(text, citation) : codeBox(text, text, { copyable: false });
     return element("div", { class: "cited-code" }, box, mark);
   }
   const content = kind === "link" ? externalLink(url, text) : prose(asWritten(text, citation));

@@ -57,7 +57,8 @@ class Build:
         if strongest < Strength.DIAGNOSED and not self._passing:
             if endings.has_passed(whole.lines, messages):
                 return listed([], self._steps)
-            is_all_warnings = reports[1:] and all(m.salience < Salience.ERROR for m in messages)
+            are_counted = reports[1:] or self._log.bare.has("too many warnings")
+            is_all_warnings = are_counted and all(m.salience < Salience.ERROR for m in messages)
             if strongest < Strength.PLACED and is_chosen and not is_all_warnings:
                 return None
             if not tasks.passed and endings.is_a_service(whole.lines, messages):

@@ -98,13 +98,21 @@ def _test(report: Report, messages: list[Message]) -> Described:
     if finding.compares or assertions.is_assertion(root.headline):
         finding.kind = "assertion"
     finding.place = assertions.place_in(text)
-    source = [line for n, line in report.body.items() if _SOURCE.match(line) and n <= root.number]
-    source = source[-1:] or [line for line in report.body.values() if _SOURCE.match(line)][:1]
-    below = [line for n, line in said.items() if n >= root.number and line not in source]
-    finding.lines = _shown([line.strip() for line in source]) + _shown(
-        below[: 1 if finding.expected else _MAX_SHOWN - len(source)]
-    )
+    finding.lines = _lines_of_test(report, said, root.number, has_values=bool(finding.expected))
     return Described(_led_by(root, messages), finding)
+
+
+def _lines_of_test(report: Report, said: dict[int, str], at: int, *, has_values: bool) -> list[str]:
+    """Return the source line that failed, and the message or the start of its diff."""
+    quoted = {n: line.strip() for n, line in report.body.items() if _SOURCE.match(line)}
+    source = [line for n, line in quoted.items() if n <= at][-1:] or [*quoted.values()][:1]
+    below = [line for n, line in said.items() if n >= at and n not in quoted]
+    if has_values:
+        below = below[:1]
+    elif assertions.has_diff("\n".join(below)):
+        signed = [[n for n, x in enumerate(below) if x.lstrip()[0] == sign][:3] for sign in "-+"]
+        below = [below[n] for n in sorted(signed[0] + signed[1])]
+    return _shown(source) + _shown(below)
 
 
 def _unread(burst: Burst, output: Output) -> Described:

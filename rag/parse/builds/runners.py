@@ -68,7 +68,7 @@ def _read_go(rows: Rows, report: Report) -> None:
 
 
 def _read_above(rows: Rows, report: Report) -> None:
-    above = {}
+    above, report.body = {}, {}
     for number in range(report.first - 1, max(0, report.first - _MAX_BODY), -1):
         line = rows.lines[number]
         if not line.startswith("=== "):

@@ -145,6 +145,12 @@ def test_which_side_was_expected_is_said_only_if_the_source_shows_it(ask):
     assert "`13` differs from `30`" in ask(printed("cargo-test")).answer
 
 
+def test_a_long_diff_is_shown_with_both_its_sides(ask):
+    removed = "".join(f'    -   "line{n}": {n},\n' for n in range(9))
+    answer = ask(printed("jest").replace('    -   "currency": "EUR",\n', removed), failure=2)
+    assert '-   "line0": 0,' in answer.answer and '+   "currency": "USD",' in answer.answer
+
+
 def test_values_that_differ_only_in_spaces_show_them(ask):
     log = printed("go-test").replace('"apple: 10 USD"', '"apple:  10 EUR"')
     assert ask(log).failures[1].got == '"apple:··10·EUR"'
