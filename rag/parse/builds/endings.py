@@ -29,10 +29,10 @@ def has_passed(lines: list[Line], messages: list[Message]) -> bool:
 
 
 def is_a_service(lines: list[Line], messages: list[Message]) -> bool:
-    """Whether it is mostly stamped lines or exceptions, with no word that a build has failed."""
+    """Whether it is mostly stamped lines or errors, with no word that a build has failed."""
     stamped = sum(bool(m.timestamp) or m.salience == Salience.INFO for m in messages)
     levelled = sum(line.level is not None for line in lines)
-    raised = sum(m.salience == Salience.EXCEPTION for m in messages)
+    raised = sum(m.salience >= Salience.ERROR for m in messages)
     if 2 * max(stamped, levelled, raised) < len(messages):
         return False
     return not any(_closes(m) for m in messages[-_ENDING:] if m.number > lines[-1].number - _ENDING)

@@ -52,7 +52,7 @@ class Rows:
         return len(self.lines) - 1
 
     def has(self, *signs: str) -> bool:
-        return any(sign in self.text for sign in signs)
+        return any(map(self.text.__contains__, signs))
 
     def find(
         self, pattern: str, first: int = 1, last: int | None = None

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from index.text.characters import printable
+from index.text.characters import plain_spelling, printable
 from rag.parse.builds.log import Log
 from rag.parse.builds.reports import Report
 
@@ -21,7 +21,7 @@ _MAX_REMEMBERED = 200_000
 
 
 def shape(line: str) -> str:
-    return _VARYING.sub("", line[:500])
+    return _VARYING.sub("", plain_spelling(line)[:500])
 
 
 def shapes_in(log: str) -> set[str]:

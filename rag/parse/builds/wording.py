@@ -5,6 +5,7 @@ import re
 from rag.parse.builds.reports import Strength
 from rag.parse.model import Line, Message, Salience
 
+_READ = 250  # Characters of a line.
 _FAILS = r"fail(?:s|ed|ing|ures?)?|error(?:s|ed)?|abort(?:ed|ing)?|problems?|offenses?|issues?"
 _EXIT = re.compile(
     r"\b(?:exit(?:ed|ing)?|return(?:ed)?|failed|terminated|finished|completed)"
@@ -75,11 +76,11 @@ def is_closing(line: Line, message: Message | None) -> bool:
     """Whether the line only says that something failed, or how many things did."""
     if message and message.is_summary:
         return True
-    text = _NONE.sub("", line.text[:400].lower())
+    text = _NONE.sub("", line.text[:_READ].lower())
     if _EXIT.search(text):
         return True
     if message and message.error_class:
-        said = set(_WORD.findall(message.text[:400].lower()))
+        said = set(_WORD.findall(message.text[:_READ].lower()))
         return said <= _GENERIC and any(map(_FAILED.match, said))
     if not _FAILED.search(text):
         return False
@@ -90,13 +91,13 @@ def is_closing(line: Line, message: Message | None) -> bool:
 
 
 def counts_failed_tests(text: str) -> bool:
-    text = _NONE.sub("", text[:400].lower())
+    text = _NONE.sub("", text[:_READ].lower())
     return bool(_TESTS.search(text) and "fail" in text)
 
 
 def strength_of(line: Line, message: Message | None) -> Strength:
     """Return how strongly a line that no reader knows suggests a failure."""
-    text = line.text[:400]
+    text = line.text[:_READ]
     if message and is_labelled(message):
         return Strength.LABELLED
     tagged = f"{text} {line.prefix[-40:]}".removesuffix("- ")  # As in `[ FAILED ]`.
@@ -119,4 +120,4 @@ def is_labelled(message: Message) -> bool:
 
 def is_routine(text: str) -> bool:
     """Whether a line says nothing of a failure, even as a failed command's last."""
-    return bool(_ROUTINE.match(text) or _PASSES.search(text[:400]))
+    return bool(_ROUTINE.match(text) or _PASSES.search(text[:_READ]))
