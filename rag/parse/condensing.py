@@ -245,7 +245,7 @@ def _extract(clusters: list[Cluster], end: list[Block], limit: int) -> Extract |
         if best and len(failures) >= MAX_FAILURES:
             break
         best = Extract(text, numbers, [counts[_cluster_key(f.root)] or f.count for f in failures])
-        if size >= len(ranked):
+        if size >= len(ranked) or len(numbers) > _MAX_LINES // 4:
             break
     return best
 

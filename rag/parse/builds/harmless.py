@@ -7,7 +7,8 @@ from itertools import pairwise
 from rag.parse.builds.log import Rows
 from rag.parse.builds.steps import follows_up
 
-TRACED = r"\+ (?P<command>[a-z./:'\[].*)"  # As `set -x` echoes a command.
+# As `set -x` echoes a command. npm and pnpm list the packages that they add in the same way.
+TRACED = r"\+ (?!\S+[@ ]\d+\.\d+\.\d)(?P<command>[a-z./:'\[].*)"
 _ASSIGNS = re.compile(r"\w+=|set |trap |local |export |return\b|false$|kill |wait\b|'?\[")
 _IGNORED_WITHIN = 2  # Lines above make's word that it ignores an error.
 

@@ -166,7 +166,8 @@ class _Walk:
             self._tests_failed |= counts_failed_tests(line.text)
             if latest := self._latest():
                 # A warning fails nothing, unless the tool counts it.
-                is_its = latest.strength != Strength.WARNING or _WARNINGS_COUNT.search(line.text)
+                is_a_warning = latest.anchor.report.strength == Strength.WARNING
+                is_its = not is_a_warning or _WARNINGS_COUNT.search(line.text)
                 latest.closings += [line.number] * bool(is_its and not is_retried)
             elif message and message.error_class:  # It may name the command that failed.
                 self.mark(_report_of(line, Strength.WORDED), message)
