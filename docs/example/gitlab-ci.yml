@@ -1,11 +1,11 @@
-# Explains the pipeline's failed jobs. Set WHYERR_IMAGE, and WHYERR_GITLAB_TOKEN with the scope
+# Explains the pipeline's failed jobs. Set EXPLAIN_IMAGE, and EXPLAIN_TOKEN with the scope
 # read_api. The logs come from GitLab itself, where its masked variables are masked already.
 whyerr:
   stage: .post
   when: on_failure
   allow_failure: true
   image:
-    name: $WHYERR_IMAGE
+    name: $EXPLAIN_IMAGE
     entrypoint: [""]
   variables:
     GIT_STRATEGY: none
@@ -16,7 +16,7 @@ whyerr:
       import os, subprocess, httpx
 
       project = "{CI_API_V4_URL}/projects/{CI_PROJECT_ID}".format_map(os.environ)
-      token = {"Authorization": "Bearer " + os.environ["WHYERR_GITLAB_TOKEN"]}
+      token = {"Authorization": "Bearer " + os.environ["EXPLAIN_TOKEN"]}
       gitlab = httpx.Client(base_url=project, headers=token, follow_redirects=True, timeout=60)
       failed = f"/pipelines/{os.environ['CI_PIPELINE_ID']}/jobs?scope[]=failed"
       for job in gitlab.get(failed).raise_for_status().json():

@@ -30,7 +30,7 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 _FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
 _FAILED_TEST = re.compile("FAIL|not ok|●|✖|✗|Assert|: error|^E  ".encode())
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
-_NEAR = 60  # Lines that mostly hold a failure and its context.
+_NEAR = 25  # Lines that mostly hold a failure and its context.
 _MAX_SUSPICIOUS = 12  # Lines that are only worded like failures.
 # One failure may have many error lines, so as many are taken as the list of failures has room for.
 _ENDING = 500  # Lines that may show at once that it is a build's log.
@@ -149,6 +149,7 @@ class _Window:
     def __init__(self, blocks: list[Block]) -> None:
         self.offset = blocks[0].position - 1  # From a line here to its position in the log.
         self.lines = [line for block in blocks for line in block.lines()]
+        self._near: dict[int, list[Message]] = {}  # The messages around a line.
 
     def _clean(self, first: int, last: int) -> list[Line]:
         text = "\n".join(text for _, text in self.lines[first - 1 : last])
@@ -169,7 +170,9 @@ class _Window:
     def span(self, number: int, chosen: set[int], context: int) -> range:
         """Return the lines of the failure here and its context, up to any unchosen failure."""
         first, last = max(1, number - _NEAR), min(len(self.lines), number + _NEAR)
-        near = self._span(MessageReader(self._clean(first, last)).messages, number, chosen, context)
+        if number not in self._near:
+            self._near[number] = MessageReader(self._clean(first, last)).messages
+        near = self._span(self._near[number], number, chosen, context)
         # Only a long trace, or a line at the window's edge, needs all of the window read.
         is_inside = first < near.start and near.stop <= last
         return near if is_inside else self._span(self.messages, number, chosen, context)

@@ -34,6 +34,7 @@ _NO_MESSAGE = re.compile(
 class Described(NamedTuple):
     messages: list[Message]  # The root first.
     finding: Finding
+    repeats: int = 1
 
 
 @dataclass
@@ -137,7 +138,8 @@ def _unread(burst: Burst, output: Output) -> Described:
     finding.place = next(filter(None, map(assertions.place_in, trace)), "")
     if burst.strength == Strength.CROSSED and not root.error_class:
         _add_values(finding, burst, rows)
-    return Described(messages, finding)
+    repeats = sum(m.headline == root.headline and m.chain > root.chain for m in near)
+    return Described(messages, finding, 1 + repeats * (root in near))
 
 
 def _add_values(finding: Finding, burst: Burst, rows: list[str]) -> None:

@@ -46,7 +46,10 @@ def failures_of(output: Output, bursts: list[Burst], question: str, *, with_riva
             others = [one for one in rivals if one.lead.kind == "error"]
             described[1:1] = [describe(one, output) for one in others[:_MAX_RIVALS]]
     else:
-        described = [describe(one, output) for one in [best, *rivals[:_MAX_RIVALS]]]
+        # Where no service says that the run went on unharmed, an earlier exception may matter.
+        raised = [] if output.step.failed else [x for x in bursts[1:] if _is_raised(x, output)]
+        others = [*rivals, *(one for one in raised[:_MAX_RIVALS] if one not in rivals)]
+        described = [describe(one, output) for one in [best, *others[:_MAX_RIVALS]]]
         finding = described[0].finding
         finding.is_plain = best.score >= _PLAIN_FROM
         finding.is_sure = _is_sure(best, rivals, described)
@@ -54,6 +57,11 @@ def failures_of(output: Output, bursts: list[Burst], question: str, *, with_riva
             finding.lines = last_lines(output, best.lead.first)
     failures = [_failure(one, output, question) for one in described]
     return Found(failures, len(reports[MAX_READ:]), best.lead.kind == "test")
+
+
+def _is_raised(burst: Burst, output: Output) -> bool:
+    said = output.between(burst.lead.first, burst.lead.first)
+    return not burst.anchor.is_passed and any(message.error_class for message in said)
 
 
 def _is_sure(best: Burst, rivals: list[Burst], described: list[Described]) -> bool:
@@ -99,7 +107,7 @@ def _gist(report: Report) -> str:
 
 
 def _failure(described: Described, output: Output, question: str) -> Failure:
-    (messages, finding), step = described, output.step
+    (messages, finding, count), step = described, output.step
     finding.step, finding.command = step.name, step.command
     if (task := output.tasks.at(messages[0].number)) and task.name:
         finding.step = " › ".join(filter(None, [step.name or step.command, task.name]))
@@ -110,7 +118,7 @@ def _failure(described: Described, output: Output, question: str) -> Failure:
     rows = output.log.bare.lines[finding.first : min(finding.last, finding.first + 40) + 1]
     part = part_of(messages, output.lines, commands, question, "\n".join(rows)[:_CONTEXT])
     part.finding = finding
-    return Failure(messages[0], 1, part)
+    return Failure(messages[0], count, part)
 
 
 def listed(found: list[Found], steps: list[Step]) -> Paste:
@@ -121,7 +129,7 @@ def listed(found: list[Found], steps: list[Step]) -> Paste:
     distinct: dict[tuple[str, ...], Failure] = {}
     for failure in every:
         first = distinct.setdefault(_identity(failure, len(every) > MAX_LISTED), failure)
-        first.count += first is not failure
+        first.count += failure.count * (first is not failure)
     culprit, *_ = failures = list(distinct.values())
     shown = sorted(failures[:MAX_LISTED], key=lambda failure: failure.root.number)
     whole = replace(culprit.paste, failures=shown, steps=steps)

@@ -55,7 +55,7 @@ class Mark:
     chain: int | None = None  # Of an exception with frames.
 
 
-@dataclass
+@dataclass(eq=False)
 class Burst:
     marks: list[Mark]
     anchor: Mark  # The latest of its strongest marks.

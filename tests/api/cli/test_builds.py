@@ -135,7 +135,7 @@ def test_the_gitlab_job_explains_each_job_that_failed(known, tmp_path):
     }
     with loopback(lambda asked: (200, {}, replies[asked.path.partition("?")[0]].encode())) as api:
         env = {"CI_API_V4_URL": api.url, "CI_PROJECT_ID": "1", "CI_PIPELINE_ID": "2"}
-        env |= {"WHYERR_GITLAB_TOKEN": "t", "WHYERR_INDEX": str(known), "WHYERR_NO_HANDBOOK": "1"}
+        env |= {"EXPLAIN_TOKEN": "t", "WHYERR_INDEX": str(known), "WHYERR_NO_HANDBOOK": "1"}
         env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         subprocess.run(
             ["sh", "-c", *job["script"]], env=environment(**env), cwd=tmp_path, check=True
