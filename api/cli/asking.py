@@ -14,7 +14,6 @@ from api.cli.options import (
     no_handbook_option,
     passing_option,
     setting,
-    summary_option,
 )
 from api.cli.summary import append_summary, as_markdown
 from api.cli.terminal import label_of, print_blocks, print_json, progress, standard_input, warn
@@ -42,7 +41,12 @@ from whyerr.text import printable
     "--failure", type=click.IntRange(1), metavar="N", help="Explain the log's Nth failure."
 )
 @passing_option
-@summary_option
+@click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also append the answer to this file, as Markdown with secrets masked.",
+)
 @click.option("--about", metavar="ID", help="The record that the question is about.")
 @click.option(
     "--likely-message",

@@ -83,9 +83,3 @@ passing_option = click.option(
     metavar="FILE",
     help="The log of a run that passed. What both logs have is set aside.",
 )
-summary_option = click.option(
-    "--summary",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Also append the answer to this file, as Markdown with secrets masked.",
-)

@@ -5,6 +5,7 @@ import unicodedata
 
 from pydantic import BeforeValidator
 
+LINE_BREAK = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))")
 _NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")

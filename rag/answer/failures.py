@@ -60,7 +60,7 @@ def list_failures(
         if several and one.ranking is shown:
             draft.say("heading", f"Failure {number}, at line {failure.line}", restates_matches=True)
         if is_first_word and one.ranking is shown and (finding := one.failure.paste.finding):
-            draft.blocks += findings.write(finding, failure.line, failure.verdict).blocks
+            findings.write(draft, finding, failure.line, failure.verdict)
     draft.blocks += rest
     return listed
 

@@ -9,9 +9,8 @@ from rag.parse import Finding
 _MAX_NAME, _MAX_WIDTH = 120, 200
 
 
-def write(finding: Finding, line: int, verdict: Verdict) -> Draft:
+def write(draft: Draft, finding: Finding, line: int, verdict: Verdict) -> None:
     """Write where it failed and the lines that matter: fewer, if a record is to explain them."""
-    draft = Draft()
 
     def say(kind: str, text: str) -> None:
         draft.say(kind, text, part="log")
@@ -27,7 +26,6 @@ def write(finding: Finding, line: int, verdict: Verdict) -> Draft:
     if lines := finding.lines[: 3 if verdict == "answered" else None]:
         masked = mask("\n".join(lines)).split("\n")  # Cutting first could part a secret.
         say("code", "\n".join(x if len(x) <= _MAX_WIDTH else f"{x[:_MAX_WIDTH]}…" for x in masked))
-    return draft
 
 
 def _lead(finding: Finding, line: int, verdict: Verdict) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+from index.text.characters import LINE_BREAK
 from rag.model import Block
 
 WARNING_SIGN = "⚠️"
@@ -13,7 +14,6 @@ _MARKUP = re.compile(
     r"[`*]|\\(?=[^\w\s]|_|$)|<(?=\S)|&(?=#?\w+;)|~(?=~)|(?<!\w)_|_(?!\w)|\[(?=\^?\d+\])|\](?=[(\[:])"
 )
 _MAY_BE_MARKUP = frozenset("`*\\<&~_[]")
-_LINE_END = re.compile(r"\r\n?|\n")
 _LINE_MARKUP = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=|~-])")
 
 
@@ -79,7 +79,7 @@ def to_markdown(blocks: Sequence[Block], links: Mapping[int, str | None] | None 
         in_list = block.kind == previous.kind and block.kind in ("step", "bullet")
         gap, text = "\n" if in_list else "\n\n", _block(block, step, mark)
         if block.part == "warning":
-            text = "> " + _LINE_END.sub("\n> ", text)
+            text = "> " + LINE_BREAK.sub("\n> ", text)
             gap = "\n>\n" if previous.part == "warning" and not in_list else gap
         parts += [gap, text]
         previous = block

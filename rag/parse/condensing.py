@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
 
+from index.text.characters import LINE_BREAK
 from rag.parse import parse
 from rag.parse.builds.log import GAP
 from rag.parse.cleaning import MAX_LINE, clean_lines
 from rag.parse.clustering import Block, Cluster, Clusterer
 from rag.parse.failures import MAX_FAILURES, dedup_key
-from rag.parse.landmarks import Kept, Landmarks, lines_of
+from rag.parse.landmarks import Kept, Landmarks, lines_between
 from rag.parse.languages import LANGUAGES
 from rag.parse.messages import MessageReader
 from rag.parse.model import Line, Message, Salience
@@ -26,15 +27,14 @@ _MAX_WHOLE = 4 * 2**20  # Bytes that may still be a megabyte of characters.
 _MAX_LINES = 8000  # A paste with more is quicker condensed than read whole.
 _BLOCK = 2**15  # Also how far a traceback is followed, at least, on each side of its message.
 _LONG_LINE = 2**16
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 _FAILURE_IN_LINE = re.compile(rb"Error:|Exception:|ERROR|FATAL|error:|fatal:|panic:")
 _FAILED_TEST = re.compile("FAIL|not ok|●|✖|✗|Assert|: error|^E  ".encode())
 _CONTEXT, _END_CONTEXT = 10, 40  # In messages.
 _NEAR = 25  # Lines that mostly hold a failure and its context.
 _MAX_SUSPICIOUS = 12  # Lines that are only worded like failures.
-# One failure may have many error lines, so as many are taken as the list of failures has room for.
 _ENDING = 500  # Lines that may show at once that it is a build's log.
 _IN_A_BUILD, _ABOVE, _BELOW = 24, 40, 60  # Clusters that are kept, and their lines.
+# One failure may have many error lines, so as many are taken as the list of failures has room for.
 _TRIES = (12, 24, 48, 96, 192)
 
 
@@ -57,8 +57,8 @@ def fitted(paste: str) -> Extract:
     if not returns or "\n" not in paste:
         return Extract(paste)
     # After a lone carriage return, as in a progress bar, a line is read anew but not counted.
-    breaks = (found != "\r" for found in _LINE_BREAK.findall(paste))
-    return Extract(_LINE_BREAK.sub("\n", paste), list(accumulate(breaks, initial=1)))
+    breaks = (found != "\r" for found in LINE_BREAK.findall(paste))
+    return Extract(LINE_BREAK.sub("\n", paste), list(accumulate(breaks, initial=1)))
 
 
 class Condenser:
@@ -258,7 +258,7 @@ def _extract_build(clusters: list[Cluster], landmarks: Landmarks, limit: int) ->
     failed = [one for one in clusters if _FAILED_TEST.search(one.line)]
     failed.sort(key=lambda one: one.position)
     chosen = [*failed[: _IN_A_BUILD // 2], *failed[-4:], *clusters[:_IN_A_BUILD]]
-    windows = (lines_of(x.around, x.position - _ABOVE, x.position + _BELOW) for x in chosen)
+    windows = (lines_between(x.around, x.position - _ABOVE, x.position + _BELOW) for x in chosen)
     kept: Kept = {}
     for part in chain(landmarks.parts(), windows):
         limit = _keep(kept, part, limit)

@@ -48,11 +48,11 @@ class Landmarks:
         last = self._recent[-1]
         ends = [*self._ends, (last.position + len(last.lines()), list(self._recent))]
         for size in (_LINES_BEFORE // 8, _LINES_BEFORE):
-            yield from (lines_of(blocks, end - size, end + 10) for end, blocks in ends)
+            yield from (lines_between(blocks, end - size, end + 10) for end, blocks in ends)
             yield dict(self._markers)
 
 
-def lines_of(blocks: list[Block], first: int, last: int) -> Kept:
+def lines_between(blocks: list[Block], first: int, last: int) -> Kept:
     """Return the lines between these positions."""
     return {
         position: line

@@ -37,7 +37,7 @@ class Build:
         if not (job := self._job) or not (job.failed or job.has_passed):
             return None
         found: list[tuple[Step, Found]] = []
-        for step in [] if job.has_passed else job.failed[:MAX_LISTED]:
+        for step in job.failed[:MAX_LISTED]:
             lines, reports = self._own_lines(job.service, step), self._reports(step)
             tasks = read_tasks(self._log, step.first, step.last, reports)
             output = Output(self._log, step, tasks, *_read_apart(lines, tasks), reports)
@@ -104,8 +104,10 @@ class Build:
         )
         if step.reason:
             return [alone(Line(rows[step.reason], step.reason), Strength.STOPPED), *bursts]
+        if bursts and not bursts[0].anchor.is_passed:
+            return bursts
         closing = endings.first_closing([x for x in output.lines if x.number not in passed])
-        if (bursts and not bursts[0].anchor.is_passed) or not (closing or step.failed):
+        if not closing and not step.failed:
             return bursts
         # It only says that it failed, or not even that.
         number = closing or step.verdict or step.last

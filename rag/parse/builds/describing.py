@@ -132,7 +132,7 @@ def _unread(burst: Burst, output: Output) -> Described:
     last = max(last, start, min(burst.marks[-1].report.last, start + _MAX_SHOWN))
     own_rows = (rows[n] for n in range(start, last + 1) if (n in passed) == (start in passed))
     shown = [line for line in own_rows if not _NO_MESSAGE.match(line)]
-    shown[1:] = takewhile(lambda line: not is_closing(Line(line, 0), None), shown[1:_MAX_SHOWN])
+    shown[1:] = takewhile(lambda line: not is_closing(line), shown[1:_MAX_SHOWN])
     finding = Finding("error", first, last, _shown(shown or [rows[root.number]]))
     trace = (f"{frame.path}:{frame.line}" for frame in root.frames if frame.line)
     finding.place = next(filter(None, map(assertions.place_in, trace)), "")
@@ -210,7 +210,7 @@ def last_lines(output: Output, number: int) -> list[str]:
 
 
 def _only_says_so(message: Message) -> bool:
-    return is_closing(Line(message.headline, message.number), message)
+    return is_closing(message.headline, message)
 
 
 def _read(body: dict[int, str]) -> list[Message]:

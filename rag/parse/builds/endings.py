@@ -25,7 +25,7 @@ def has_passed(lines: list[Line], messages: list[Message]) -> bool:
     if any(m.salience >= Salience.ERROR or m.salience == Salience.WARNING for m in messages):
         return False
     ending = lines[-_ENDING:]
-    return not any(is_closing(x, None) or strength_of(x, None) >= Strength.WORDED for x in ending)
+    return not any(is_closing(x.text) or strength_of(x, None) >= Strength.WORDED for x in ending)
 
 
 def is_a_service(lines: list[Line], messages: list[Message]) -> bool:
@@ -40,13 +40,12 @@ def is_a_service(lines: list[Line], messages: list[Message]) -> bool:
 
 def _closes(message: Message) -> bool:
     is_logged = bool(message.timestamp) and message.salience != Salience.SUSPICIOUS
-    line = Line(message.headline, message.number)
-    return message.is_summary or (not is_logged and is_closing(line, message))
+    return message.is_summary or (not is_logged and is_closing(message.headline, message))
 
 
 def first_closing(lines: list[Line]) -> int | None:
     """Return the number of the first line near the end that says that something failed."""
-    return next((line.number for line in lines[-_ENDING:] if is_closing(line, None)), None)
+    return next((line.number for line in lines[-_ENDING:] if is_closing(line.text)), None)
 
 
 def last_words(paste: Paste, messages: list[Message]) -> int | None:

@@ -28,8 +28,9 @@ def harmless_lines(rows: Rows, first: int, last: int, quoted: set[int]) -> Itera
     if rows.has("console."):  # Jest shows what any test has logged.
         pattern = r"  console\.(?:error|warn|log|info|debug)\b.*(?:\n(?:    .*|$)){1,200}"
         yield from (range(n, n + x[0].count("\n")) for n, x in rows.find(pattern, first, last))
-    for start, _ in rows.find(r"\* Exception is:", first, last):  # Gradle's own trace.
-        yield range(start, rows.first(r"BUILD FAILED|=====", start, last) or last)
+    if rows.has("* Exception is:"):  # Gradle's own trace.
+        for start, _ in rows.find(r"\* Exception is:", first, last):
+            yield range(start, rows.first(r"BUILD FAILED|=====", start, last) or last)
 
 
 def _of_make(rows: Rows, first: int, last: int) -> Iterator[range]:

@@ -7,7 +7,6 @@ from itertools import islice
 from rag.parse.builds.log import Rows, indent
 from rag.parse.builds.reports import Report, Strength
 from rag.parse.builds.wording import is_closing
-from rag.parse.model import Line
 
 _PATH = r"(?:[A-Za-z]:)?[\w./\\@~+\[\]$-]{0,300}(?:\.[A-Za-z][\w+]{0,9}|file)"
 _ERRORS = r"(?i:(?:fatal |syntax |parse )?error|fatal)\b|[EF]:"
@@ -89,7 +88,7 @@ def _inline(rows: Rows, first: int, last: int) -> Iterator[Report]:
 def _stands_alone(rows: Rows, number: int, text: str) -> bool:
     """Whether a bare `file:line: text` is a finding, and not a test's remark or a logger's line."""
     is_a_remark = indent(rows.lines[number]) or "SKIP" in rows.lines[number - 1]
-    return not is_a_remark and not is_closing(Line(text, number), None)
+    return not is_a_remark and not is_closing(text)
 
 
 def _is_a_host(found: re.Match[str]) -> bool:
@@ -146,9 +145,8 @@ def _diffs(rows: Rows, first: int, last: int) -> Iterator[Report]:
 
 
 def _unformatted(rows: Rows, first: int, last: int) -> Iterator[Report]:
-    if rows.has("ould reformat", "Checking formatting", "Code style issues") and not rows.has(
-        "\n@@"
-    ):
+    is_a_list = rows.has("ould reformat", "Checking formatting", "Code style issues")
+    if is_a_list and not rows.has("\n@@"):
         for number, found in rows.find(_UNFORMATTED, first, last):
             report = Report("format", Strength.DIAGNOSED, number, number, {}, number)
             report.place = found["path"] or found["file"]

@@ -137,7 +137,7 @@ def _with_messages(
         is_own = owner is not None and block is None
         if message:
             head = line
-            is_error = message.salience >= Salience.ERROR and not is_closing(line, message)
+            is_error = message.salience >= Salience.ERROR and not is_closing(line.text, message)
             is_own |= is_error
             is_error = is_error and not is_known(_report_of(line, Strength.LABELLED))
         elif is_error:
@@ -162,7 +162,7 @@ class _Walk:
 
     def read(self, line: Line, message: Message | None) -> None:
         is_retried = bool(_RETRIED.search(line.text))
-        if line.number not in self._passed and is_closing(line, message):
+        if line.number not in self._passed and is_closing(line.text, message):
             self._tests_failed |= counts_failed_tests(line.text)
             if latest := self._latest():
                 # A warning fails nothing, unless the tool counts it.

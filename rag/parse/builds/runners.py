@@ -293,12 +293,14 @@ def failed_tests(rows: Rows, first: int, last: int, limit: int) -> list[Report]:
 
 
 def _reports(rows: Rows, runner: Runner, first: int, last: int, limit: int) -> Iterator[Report]:
-    headings = list(rows.find(runner.heading, first, last))
+    if not (headings := list(rows.find(runner.heading, first, last))):
+        return
+    # RSpec lists its pending examples as it does the failed ones.
     pending = range(
         rows.first("Pending:", first) or 0, rows.first("Failures:$|Finished", first) or 0
     )
     afters = [*(number for number, _ in headings[1:]), last + 1]
-    for (number, found), after in list(zip(headings, afters, strict=False))[:limit]:
+    for (number, found), after in zip(headings[:limit], afters, strict=False):
         start, after = number + found[0].count("\n"), min(after, number + _MAX_BODY)
         if runner.end == _DEDENT:
             end = rf"[ \t]{{0,{min(indent(rows.lines[number]), 40)}}}\S"

@@ -154,9 +154,9 @@ def read_job(rows: Rows) -> Job | None:
         culprit = usual[-1] if usual else failed[0]
         failed.sort(key=lambda step: step is not culprit)
     bad = f"{service.failed}|{service.error}|{service.stopped}"
-    has_passed = bool(rows.first(service.finished)) and not rows.first(bad)
-    outputs = [_output(rows, service, step) for step in failed]
-    return Job(service, steps, outputs, has_passed)
+    if rows.first(service.finished) and not rows.first(bad):
+        return Job(service, steps, [], has_passed=True)
+    return Job(service, steps, [_output(rows, service, step) for step in failed], has_passed=False)
 
 
 def _steps(rows: Rows, service: Service) -> Iterator[Step]:

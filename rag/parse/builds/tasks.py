@@ -21,7 +21,7 @@ class Tool(NamedTuple):
 TOOLS = [
     Tool(  # Docker's old builder.
         ("returned a non-zero code",),
-        start=r"(?P<name>Step \d+/\d+) : (?P<id>(?:RUN )?(?P<command>.*))",
+        start=r"(?P<name>Step \d+/\d+) : (?:RUN )?(?P<command>.*)",
     ),
     Tool(
         ("[INFO] --- ",),
@@ -96,7 +96,8 @@ def read_tasks(log: Log, first: int, last: int, reports: list[Report]) -> Tasks:
     # A compiler's errors come by another stream, and may stand under any task's name.
     tasks.passed -= lines_of([one for one in reports if one.strength == Strength.DIAGNOSED])
     tasks.passed.update(*harmless_lines(rows, first, last, quoted))
-    tasks.starts += [Task(n, "", "") for n, _ in rows.find(_GAP, first, last)]
+    if rows.has(GAP):
+        tasks.starts += [Task(n, "", "") for n, _ in rows.find(_GAP, first, last)]
     tasks.starts.sort()
     tasks.is_traced = any(rows.lines[task.line].startswith("+ ") for task in tasks.starts)
     if rows.has("make"):

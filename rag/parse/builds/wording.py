@@ -72,11 +72,11 @@ _ROUTINE = re.compile(
 )
 
 
-def is_closing(line: Line, message: Message | None) -> bool:
+def is_closing(line: str, message: Message | None = None) -> bool:
     """Whether the line only says that something failed, or how many things did."""
     if message and message.is_summary:
         return True
-    text = _NONE.sub("", line.text[:_READ].lower())
+    text = _NONE.sub("", line[:_READ].lower())
     if _EXIT.search(text):
         return True
     if message and message.error_class:
@@ -84,7 +84,7 @@ def is_closing(line: Line, message: Message | None) -> bool:
         return said <= _GENERIC and any(map(_FAILED.match, said))
     if not _FAILED.search(text):
         return False
-    if _COUNTS.search(text) and not _PASSES.match(line.text):
+    if _COUNTS.search(text) and not _PASSES.match(line):
         return len(set(_WORD.findall(text)) - _GENERIC) < 6
     # It may have the name of what failed.
     return len(set(_WORD.findall(text)) - _GENERIC) <= bool(_WHOLE.search(text))
