@@ -91,5 +91,5 @@ def _parse_each_handbook_file_once():
     from whyerr.ingest import handbook
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(handbook, "read_document", cache(handbook.read_document))
+        patch.setattr(handbook, "_read_subject", cache(handbook._read_subject))
         yield

@@ -17,10 +17,13 @@ import tracemalloc
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import whyerr
 from bench.comparing import HEADING, row
+from bench.queries import OWN, rows_in
 from index.text.characters import printable
 from rag.model import MAX_QUESTION_CHARACTERS, Question
 from rag.parse.builds.log import Log
@@ -106,6 +109,17 @@ def speed(library: Library, cases: list[Case]) -> None:
         row("Peak memory for 40 MB, against 10", peak(ten * 4), peak(ten), "MB")
 
 
+def short_pastes(library: Library) -> None:
+    """Compare whole answers with those that don't look for a build, in turns."""
+    pastes = [one["query"] for one in rows_in(OWN / "everyday-fitted.jsonl")]
+    ours, plain = [], []
+    for paste in pastes:
+        ours.append(min(cpu(library.ask, paste) for _ in range(3)))
+        with patch("rag.parse.Build", lambda *_: None):
+            plain.append(min(cpu(library.ask, paste) for _ in range(3)))
+    row("A short paste, median", 1000 * median(ours), 1000 * median(plain), "ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure how a build's failure is found.")
     parser.add_argument("logs", type=Path)
@@ -124,6 +138,7 @@ def main() -> None:
         library.ask("the model is loaded for this question")
         if options.speed:
             speed(library, cases)
+            short_pastes(library)
         else:
             score(library, cases, without_markers if options.no_markers else lambda x: x["log"])
 

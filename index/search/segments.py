@@ -65,7 +65,7 @@ class Segments:
         try:
             segment = Segment(**setting)
             files = [self.folder(segment) / name for name in segment.hashes]
-            state = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+            state = [(str(f), (stat := f.stat()).st_size, stat.st_mtime_ns) for f in files]
             if state != self._verified.get(kind) and _hashes(files) != segment.hashes:
                 return None
         except (OSError, TypeError, ValueError):

@@ -63,6 +63,8 @@ _keys = lru_cache(maxsize=20_000)(stem_each)
 def pair_words(template: Template, text: Text) -> list[Pair]:
     """Anchor on the longest run of words in common, then grow it in both directions."""
     keys = _keys(template.words)
+    if text.positions.keys().isdisjoint(keys):  # As for many of a record's other wordings.
+        return []
     grow = partial(_grow, keys, template.gaps, text)
     options = [[*grow(a, -1)[::-1], a, *grow(a, 1)] for a in _anchors(keys, template.gaps, text)]
     if not options:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
@@ -14,9 +14,10 @@ from index.reader import Reader, Vectors
 from index.record import Record
 from index.text import RULES_VERSION
 from rag.parse.tools import TOOL_NAMED
-from whyerr.ingest.formats.documents import Reproduction, read_document
-from whyerr.ingest.formats.documents.records import section_fields
 from whyerr.ingest.source import Batch, Run, Steps
+
+if TYPE_CHECKING:  # A question shouldn't wait for the document readers to load.
+    from whyerr.ingest.formats.documents import Document, Reproduction
 
 FOLDER = Path(__file__).parents[2] / "handbook"
 # `scripts/check-handbook --record` writes these two. The first has, by the digest of each
@@ -47,7 +48,7 @@ def repos() -> list[str]:
 
 class HandbookRecord(NamedTuple):
     record: Record
-    reproduction: Reproduction | None
+    reproduction: "Reproduction | None"
 
 
 def subjects() -> list[str]:
@@ -62,17 +63,25 @@ def edition() -> str:
     return digest.hexdigest()
 
 
-def digest_of(reproduction: Reproduction) -> str:
+def digest_of(reproduction: "Reproduction") -> str:
     return xxhash.xxh3_64_hexdigest(
         "\0".join([*reproduction.needs, reproduction.script, reproduction.repair]).encode()
     )
 
 
+def _read_subject(text: str, subject: str) -> "Document":
+    from whyerr.ingest.formats.documents import read_document
+
+    return read_document(text, "markdown", subject, as_written=True)
+
+
 def read_handbook() -> Iterator[HandbookRecord]:
+    from whyerr.ingest.formats.documents.records import section_fields
+
     reproduced = json.loads(REPRODUCED_FILE.read_text(encoding="utf-8"))
     for subject in subjects():
         text = (FOLDER / f"{subject}.md").read_text(encoding="utf-8")
-        document = read_document(text, "markdown", subject, as_written=True)
+        document = _read_subject(text, subject)
         every = section_fields(document, f"handbook/{subject}", subject)
         for section, fields in zip(document.sections, every, strict=True):
             fields["url"] = fields.pop("reference")
